@@ -1,0 +1,52 @@
+# One make for the whole tree. Each folder's Makefile.inc lists its sources and its unit tests.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/kernels/abi \
+	$(MHD_CFLAGS) $(JANSSON_CFLAGS) $(UV_CFLAGS) $(SQLITE_CFLAGS) $(MPFR_CFLAGS) \
+	$(SLEEF_CFLAGS) $(XXHASH_CFLAGS) $(CURL_CFLAGS) $(CRITERION_CFLAGS)
+
+# Results must not depend on the compiler, so nothing is fused. Nothing reads errno or the
+# floating-point flags after arithmetic, and saying so lets loops vectorise.
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi $(WERROR) -pthread \
+	-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+TESTS =
+EXTRA_DIST = README.md docs
+
+# What each layer links with, from the bottom up.
+BASE_LIBS = libbase.a libtensor.a -lm
+OPS_LIBS = libops.a libstats.a libmodel.a $(BASE_LIBS) $(MPFR_LIBS)
+BUILTIN_LIBS = $(builtin_archives) $(SLEEF_LIBS)
+BACKEND_LIBS = libbackend.a $(BUILTIN_LIBS) libmodel.a $(BASE_LIBS) $(UV_LIBS) $(XXHASH_LIBS)
+JUDGE_LIBS = libjudge.a $(BACKEND_LIBS) $(OPS_LIBS)
+WIRE_LIBS = libwire.a $(OPS_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS)
+STORE_LIBS = libstore.a $(BASE_LIBS) $(SQLITE_LIBS) $(UV_LIBS)
+JOBS_LIBS = libjobs.a $(JUDGE_LIBS) $(WIRE_LIBS) $(STORE_LIBS)
+
+include kernels/abi/Makefile.inc
+include kernels/tensor/Makefile.inc
+include kernels/builtin/Makefile.inc
+include kernels/plugins/Makefile.inc
+include daemon/base/Makefile.inc
+include daemon/model/Makefile.inc
+include daemon/stats/Makefile.inc
+include daemon/ops/Makefile.inc
+include daemon/backend/Makefile.inc
+include daemon/runner/Makefile.inc
+include daemon/judge/Makefile.inc
+include daemon/wire/Makefile.inc
+include daemon/store/Makefile.inc
+include daemon/jobs/Makefile.inc
+include daemon/http/Makefile.inc
+include daemon/Makefile.inc
+include schema/Makefile.inc
+include clients/cli/Makefile.inc
+include clients/dashboard/Makefile.inc
+include tests/Makefile.inc
+include deploy/Makefile.inc

@@ -1,0 +1,33 @@
+AC_INIT([kevald], [0.1.0])
+AC_CONFIG_AUX_DIR([m4/aux])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_CANONICAL_HOST
+
+: "${CFLAGS=-O3 -g}"
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SUBST([ARFLAGS], [cr])
+
+PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.75])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
+PKG_CHECK_MODULES([UV], [libuv >= 1.44])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.40])
+PKG_CHECK_MODULES([MPFR], [mpfr >= 4.1])
+PKG_CHECK_MODULES([SLEEF], [sleef >= 3.5])
+PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
+PKG_CHECK_MODULES([CURL], [libcurl])
+PKG_CHECK_MODULES([CRITERION], [criterion], [], [AC_MSG_WARN([make check needs criterion])])
+AC_CHECK_HEADER([dlpack/dlpack.h], [], [AC_MSG_ERROR([DLPack's header is missing])])
+AC_CHECK_HEADER([Random123/philox.h], [], [AC_MSG_ERROR([Random123's headers are missing])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+KV_BUILTIN_ISAS
+KV_DEVICE_PLUGINS
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,37 @@
+#include "daemon/base/memory.h"
+
+#include "daemon/base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *required(void *memory) {
+    if (!memory) {
+        kv_log("out of memory");
+        abort();
+    }
+    return memory;
+}
+
+void *kv_allocate(size_t count, size_t size) {
+    return required(calloc(count ? count : 1, size));
+}
+
+void *kv_reallocate(void *memory, size_t count, size_t size) {
+    return required(reallocarray(memory, count ? count : 1, size));
+}
+
+char *kv_duplicate(const char *text) {
+    return required(strdup(text));
+}
+
+char *kv_format(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return required(length < 0 ? NULL : text);
+}

@@ -1,0 +1,19 @@
+/* Messages in fixed buffers, and suggestions for typos. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+/* Appends to a string. What doesn't fit is cut off between UTF-8 characters. */
+void kv_text_append(char *text, size_t size, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+void kv_text_append_list(char *text, size_t size, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+
+/* Start with {.typed = word}, offer each known name, then read `nearest`. */
+typedef struct {
+    const char *typed;
+    const char *nearest;
+    size_t distance;
+} kv_suggestion;
+void kv_suggestion_offer(kv_suggestion *suggestion, const char *known);

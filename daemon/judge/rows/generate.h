@@ -1,0 +1,13 @@
+/* Input classes for row ops, where a class describes a whole row, and no value makes a sound
+ * kernel's result depend on the order of summation. */
+#pragma once
+
+#include "daemon/model/spec.h"
+
+/* Elements [first, first + count) of input k, whose fill is a class, in row-major order. `count` is
+ * at most KV_BLOCK. Float dtypes get `reals`, which the caller rounds; others get `integers`. */
+void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, double *reals,
+                      int64_t *integers);
+
+/* The class of the inputs behind an output element; KV_CLASS_NONE if they have other fills. */
+kv_input_class kv_rows_class_of(const kv_spec *spec, int64_t output_index);

@@ -1,0 +1,6 @@
+noinst_LIBRARIES += libmodel.a
+libmodel_a_SOURCES = \
+	daemon/model/result.c daemon/model/result.h \
+	daemon/model/sample.h \
+	daemon/model/spec.c daemon/model/spec.h \
+	daemon/model/tolerance.c daemon/model/tolerance.h

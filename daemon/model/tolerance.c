@@ -1,0 +1,12 @@
+#include "daemon/model/tolerance.h"
+
+const char *const kv_rule_names[KV_RULE_END] = {"",         "default", "exact", "torch",
+                                                "flaggems", "opencl",  "cann",  "pto"};
+
+const char *const kv_check_names[KV_CHECK_END] = {
+    "completed", "values", "support",       "ks",        "tails", "independence",
+    "seeding",   "bounds", "inputs_intact", "repeatable"};
+
+kv_optional kv_given(double value) {
+    return (kv_optional){true, value};
+}

@@ -1,0 +1,2 @@
+kevalincludedir = $(includedir)/keval
+kevalinclude_HEADERS = kernels/abi/keval/plugin.h

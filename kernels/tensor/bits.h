@@ -1,0 +1,58 @@
+/* Bit-level access to floats, in forms that compilers vectorise. */
+#pragma once
+
+#include <stdint.h>
+#include <string.h>
+
+/* Marks a hot loop's function: compiled again for AVX2, and picked when the program loads.
+ * ThreadSanitizer isn't ready that early. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define KV_HOT __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define KV_HOT
+#endif
+
+/* For the helpers of a KV_HOT function, which share its instruction set only when inlined. */
+#define KV_INLINE static inline __attribute__((always_inline))
+
+KV_INLINE uint64_t kv_double_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+KV_INLINE double kv_bits_double(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+KV_INLINE uint32_t kv_float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+KV_INLINE float kv_bits_float(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The largest power of two at or below |value|: 0 for subnormals, infinity for non-finite values.
+ */
+KV_INLINE double kv_binade(double value) {
+    return kv_bits_double(kv_double_bits(value) & 0x7ff0000000000000U);
+}
+
+KV_INLINE int64_t kv_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+KV_INLINE int64_t kv_max(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+KV_INLINE int64_t kv_divide_up(int64_t count, int64_t size) {
+    return (count + size - 1) / size;
+}

@@ -1,0 +1,78 @@
+#include "kernels/tensor/number.h"
+
+#include "kernels/tensor/convert.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+kv_number kv_number_real(double value) {
+    kv_number number = {.real = value};
+    if (fabs(value) < 0x1p63)
+        number.integer = (int64_t)value;
+    else if (!isnan(value))
+        number.integer = value < 0 ? INT64_MIN : INT64_MAX;
+    return number;
+}
+
+kv_number kv_number_integer(int64_t value) {
+    return (kv_number){.real = (double)value, .integer = value, .is_integer = true};
+}
+
+bool kv_number_fits(kv_number number, kv_dtype dtype) {
+    const kv_dtype_traits *traits = &kv_dtypes[dtype];
+    bool whole =
+        number.is_integer || (number.real == (double)number.integer && number.real < 0x1p63);
+    return traits->is_float ||
+           (whole && number.integer >= traits->min && number.integer <= traits->max);
+}
+
+kv_number kv_number_round(kv_number number, kv_dtype dtype) {
+    uint64_t element;
+    kv_number_store(dtype, number, &element);
+    return kv_number_load(dtype, &element);
+}
+
+kv_number kv_number_load(kv_dtype dtype, const void *element) {
+    uint64_t copy[1];
+    memcpy(copy, element, kv_dtypes[dtype].size);
+    if (kv_dtypes[dtype].is_float) {
+        double real;
+        kv_widen_reals(dtype, copy, 1, &real);
+        return kv_number_real(real);
+    }
+    int64_t integer;
+    kv_widen_integers(dtype, copy, 1, &integer);
+    return kv_number_integer(integer);
+}
+
+void kv_number_store(kv_dtype dtype, kv_number number, void *element) {
+    uint64_t copy[1];
+    if (kv_dtypes[dtype].is_float) {
+        bool rounds_again = number.is_integer && dtype != KV_FLOAT64;
+        double real = rounds_again ? kv_integer_to_odd(number.integer) : number.real;
+        kv_narrow_reals(dtype, &real, 1, copy);
+    } else {
+        kv_narrow_integers(dtype, &number.integer, 1, copy);
+    }
+    memcpy(element, copy, kv_dtypes[dtype].size);
+}
+
+kv_number_text kv_number_format(kv_number number, kv_dtype dtype) {
+    kv_number_text out;
+    if (number.is_integer) {
+        snprintf(out.text, sizeof out.text, "%" PRId64, number.integer);
+        return out;
+    }
+    double value = isnan(number.real) ? NAN : number.real;
+    kv_dtype precision = kv_dtypes[dtype].is_float ? dtype : KV_FLOAT64;
+    /* Everyday magnitudes start with their whole digits, so that 100 isn't 1e+02. */
+    int digits = fabs(value) >= 1 && fabs(value) < 1e9 ? (int)log10(fabs(value)) + 1 : 1;
+    for (; digits <= 17; digits++) {
+        snprintf(out.text, sizeof out.text, "%.*g", digits, value);
+        if (kv_round_to(precision, strtod(out.text, NULL)) == value)
+            break;
+    }
+    return out;
+}

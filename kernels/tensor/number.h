@@ -1,0 +1,29 @@
+/* One value of any dtype, without losing an int64's digits in a double. */
+#pragma once
+
+#include "kernels/tensor/dtype.h"
+
+/* Both members are always set: `real` is the nearest double, `integer` truncates and saturates. */
+typedef struct {
+    double real;
+    int64_t integer;
+    bool is_integer; /* `integer` is the exact value */
+} kv_number;
+
+kv_number kv_number_real(double value);
+kv_number kv_number_integer(int64_t value);
+
+/* Whether an integer dtype holds the number exactly. Any number fits a float dtype, by rounding. */
+bool kv_number_fits(kv_number number, kv_dtype dtype);
+
+/* The number as `dtype` stores it: rounded once, or wrapped. */
+kv_number kv_number_round(kv_number number, kv_dtype dtype);
+
+kv_number kv_number_load(kv_dtype dtype, const void *element);
+void kv_number_store(kv_dtype dtype, kv_number number, void *element);
+
+/* The fewest digits that read back as the same value of `dtype`, for messages. */
+typedef struct {
+    char text[32];
+} kv_number_text;
+kv_number_text kv_number_format(kv_number number, kv_dtype dtype);

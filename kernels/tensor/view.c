@@ -1,0 +1,102 @@
+#include "kernels/tensor/view.h"
+
+#include "kernels/tensor/convert.h"
+
+KV_INLINE void copy_sized(char *to, int64_t to_step, const char *from, int64_t from_step,
+                          int64_t count, int64_t size) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_step * size, from + i * from_step * size, (size_t)size);
+}
+
+static void copy_run(void *to, int64_t to_step, const void *from, int64_t from_step, int64_t count,
+                     size_t size) {
+    if (to_step == 1 && from_step == 1)
+        memcpy(to, from, (size_t)count * size);
+    else if (size == 8)
+        copy_sized(to, to_step, from, from_step, count, 8);
+    else if (size == 4)
+        copy_sized(to, to_step, from, from_step, count, 4);
+    else if (size == 2)
+        copy_sized(to, to_step, from, from_step, count, 2);
+    else
+        copy_sized(to, to_step, from, from_step, count, 1);
+}
+
+static int64_t inner_stride(const kv_layout *layout) {
+    return layout->shape.rank ? layout->strides[layout->shape.rank - 1] : 1;
+}
+
+/* How many of `count` elements from `first` lie in one row. */
+static int64_t run_length(const kv_layout *layout, int64_t first, int64_t count) {
+    if (layout->shape.rank <= 1)
+        return count;
+    int64_t row = layout->shape.extents[layout->shape.rank - 1];
+    return kv_min(count, row - first % row);
+}
+
+static bool is_one_run(const kv_view *view, int64_t first, int64_t count) {
+    return count > 0 && inner_stride(&view->layout) == 1 &&
+           run_length(&view->layout, first, count) == count;
+}
+
+void *kv_view_element(const kv_view *view, int64_t index) {
+    return (char *)view->storage +
+           (size_t)kv_layout_position(&view->layout, index) * kv_dtypes[view->dtype].size;
+}
+
+kv_number kv_view_get(const kv_view *view, int64_t index) {
+    return kv_number_load(view->dtype, kv_view_element(view, index));
+}
+
+void kv_view_gather(const kv_view *view, int64_t first, int64_t count, void *packed) {
+    size_t size = kv_dtypes[view->dtype].size;
+    for (int64_t done = 0, run; done < count; done += run) {
+        run = run_length(&view->layout, first + done, count - done);
+        copy_run((char *)packed + (size_t)done * size, 1, kv_view_element(view, first + done),
+                 inner_stride(&view->layout), run, size);
+    }
+}
+
+void kv_view_scatter(const kv_view *view, int64_t first, int64_t count, const void *packed) {
+    size_t size = kv_dtypes[view->dtype].size;
+    for (int64_t done = 0, run; done < count; done += run) {
+        run = run_length(&view->layout, first + done, count - done);
+        copy_run(kv_view_element(view, first + done), inner_stride(&view->layout),
+                 (const char *)packed + (size_t)done * size, 1, run, size);
+    }
+}
+
+const void *kv_view_packed(const kv_view *view, int64_t first, int64_t count, void *scratch) {
+    if (is_one_run(view, first, count))
+        return kv_view_element(view, first);
+    kv_view_gather(view, first, count, scratch);
+    return scratch;
+}
+
+void kv_view_read_reals(const kv_view *view, int64_t first, int64_t count, double *reals) {
+    uint64_t scratch[KV_BLOCK];
+    kv_widen_reals(view->dtype, kv_view_packed(view, first, count, scratch), count, reals);
+}
+
+void kv_view_read_integers(const kv_view *view, int64_t first, int64_t count, int64_t *integers) {
+    uint64_t scratch[KV_BLOCK];
+    kv_widen_integers(view->dtype, kv_view_packed(view, first, count, scratch), count, integers);
+}
+
+void kv_view_write_reals(const kv_view *view, int64_t first, int64_t count, const double *reals) {
+    uint64_t scratch[KV_BLOCK];
+    bool direct = is_one_run(view, first, count);
+    kv_narrow_reals(view->dtype, reals, count, direct ? kv_view_element(view, first) : scratch);
+    if (!direct)
+        kv_view_scatter(view, first, count, scratch);
+}
+
+void kv_view_write_integers(const kv_view *view, int64_t first, int64_t count,
+                            const int64_t *integers) {
+    uint64_t scratch[KV_BLOCK];
+    bool direct = is_one_run(view, first, count);
+    kv_narrow_integers(view->dtype, integers, count,
+                       direct ? kv_view_element(view, first) : scratch);
+    if (!direct)
+        kv_view_scatter(view, first, count, scratch);
+}
