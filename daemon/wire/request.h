@@ -1,0 +1,48 @@
+/* A job as it is posted, and its canonical form. */
+#pragma once
+
+#include "daemon/model/result.h"
+#include "daemon/wire/json.h"
+
+enum {
+    KV_MAX_LABELS = 32,
+    KV_LABEL_KEY_SIZE = 128,
+    KV_LABEL_VALUE_SIZE = 1024,
+    KV_REASON_SIZE = 1024
+};
+
+/* A known failure. */
+typedef struct {
+    bool fails;
+    unsigned classes; /* bit N waives element class N alone; 0 waives any failure */
+} kv_expectation;
+
+typedef struct {
+    kv_spec spec;
+    bool has_seed;  /* if not, the caller sets spec.seed before validating */
+    json_t *labels; /* an object of strings, or NULL */
+    json_t *reason; /* a string, or NULL */
+    kv_expectation expect;
+    char run[40]; /* the run to join, or "" */
+} kv_request;
+
+/* Checks types and names, and leaves the rest to kv_spec_validate. On failure there is nothing to
+ * free. */
+bool kv_request_read(const json_t *json, kv_request *request, kv_error *error);
+void kv_request_free(kv_request *request);
+
+/* A validated spec in canonical form. Reading and validating it gives the same spec and case. */
+json_t *kv_spec_json(const kv_spec *spec);
+
+/* The same with labels, expect and reason: a job document's `spec`. It leaves out `run`, so that a
+ * replay doesn't try to join a run that has closed. */
+json_t *kv_request_json(const kv_request *request);
+
+/* What identifies a validated spec's test across nights and releases: 16 hex digits. */
+typedef struct {
+    char text[17];
+} kv_case_id;
+kv_case_id kv_case_of(const kv_spec *spec);
+
+/* The count that a result adds to in its run: its verdict's name, "xfail" or "xpass". */
+const char *kv_counts_as(const kv_expectation *expect, const kv_result *result);
