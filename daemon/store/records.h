@@ -1,0 +1,133 @@
+/* Jobs and runs as the store keeps them: the fields that queries need, and a JSON document. Strings
+ * are borrowed: the caller's when writing, and valid only during the visit when reading. */
+#pragma once
+
+#include "daemon/model/result.h"
+#include "daemon/store/store.h"
+
+enum { KV_UUID_SIZE = 37, KV_MAX_SHARDS = 10000 };
+
+/* Keys are unique within a record. */
+typedef struct {
+    const char *key, *value;
+} kv_label;
+
+typedef struct {
+    const char *id;
+    const char *run_id; /* of a run already stored, or NULL */
+    int64_t position;   /* in its run's suite */
+    int64_t created_ms;
+    const char *state;  /* by the API's name; "done" and "cancelled" are final */
+    kv_verdict verdict; /* when done */
+    const char *case_hash, *op, *dtype, *backend, *host, *target;
+    const kv_label *labels;
+    int label_count;
+    uint64_t seed;
+
+    /* When done. */
+    const char *backend_hash; /* or NULL */
+    const char *diagnosis;    /* the first one's kind, or NULL */
+    bool excused;             /* it failed as its `expect` foretold: xfail */
+    bool surprising;          /* it passed despite its `expect`: xpass */
+    double limit_used;
+    int64_t kernel_ns;
+
+    const char *document;
+    const char *request; /* whatever else resuming it takes, or NULL; dropped once it is final */
+} kv_job_record;
+
+typedef struct {
+    const char *id;
+    int64_t created_ms;
+    const char *state;  /* by the API's name; "done" and "cancelled" are final */
+    kv_verdict verdict; /* when final */
+    const char *name, *backend, *host, *target; /* NULL stands for "" */
+    const kv_label *labels;
+    int label_count;
+
+    /* A run with a key is a shard; without a count, the only one. Once final, it joins the merged
+     * run of its key, name, backend and target, which lists show in its place. The store makes that
+     * run's document from the shards' `counts`, `created_at` and `finished_at`. */
+    const char *run_key;
+    int shard_index, shard_count;
+
+    const char *document;
+    const char *request; /* the suite, stored by the first write and dropped once it is final */
+} kv_run_record;
+
+/* Inserts or replaces, and adds a job that is final to the history. A record that is already final
+ * stays as it is. A job that ends before anyone is told of it needs only its final write. Lists
+ * show what was written last. A NULL request keeps the stored one. */
+bool kv_db_put_job(kv_db *db, const kv_job_record *job, kv_error *error);
+bool kv_db_put_run(kv_db *db, const kv_run_record *run, kv_error *error);
+
+/* A new string, or NULL with KV_NOT_FOUND. */
+char *kv_db_job_document(kv_db *db, const char *id, kv_error *error);
+char *kv_db_run_document(kv_db *db, const char *id, kv_error *error);
+
+/* A job or a run that isn't final. */
+typedef struct {
+    const char *id, *state, *document;
+    const char *request; /* or NULL */
+    const char *run_id;  /* a job's, or NULL */
+    int64_t position, created_ms;
+    int crashes;
+} kv_unfinished;
+typedef void kv_unfinished_visitor(void *context, const kv_unfinished *record);
+
+/* In order of arrival. */
+bool kv_db_unfinished_jobs(kv_db *db, kv_unfinished_visitor *visit, void *context, kv_error *error);
+bool kv_db_unfinished_runs(kv_db *db, kv_unfinished_visitor *visit, void *context, kv_error *error);
+
+/* Visits that job, if it is stored and isn't final. */
+bool kv_db_unfinished_job(kv_db *db, const char *id, kv_unfinished_visitor *visit, void *context,
+                          kv_error *error);
+
+/* Sets the count that recovery will see. */
+bool kv_db_set_crashes(kv_db *db, const char *job_id, int crashes, kv_error *error);
+
+/* What a run's counts need of each of its stored jobs. */
+typedef struct {
+    const char *id, *state;
+    int64_t position;
+    kv_verdict verdict;
+    bool excused, surprising;
+} kv_run_member;
+typedef void kv_member_visitor(void *context, const kv_run_member *member);
+bool kv_db_run_members(kv_db *db, const char *run_id, kv_member_visitor *visit, void *context,
+                       kv_error *error);
+
+/* Ties an Idempotency-Key to `id`, unless it has an owner already, and gives the owner either way.
+ * KV_INVALID if the owner came with another fingerprint (a hash of the route and body). A key lasts
+ * as long as its owner, so write both in one piece of work. */
+bool kv_db_claim_key(kv_db *db, const char *key, const char *fingerprint, const char *id,
+                     char owner[KV_UUID_SIZE], kv_error *error);
+
+/* A tensor of a job's, uploaded or kept, whose bytes are in a file beside the database. */
+typedef struct {
+    const char *name; /* such as "output" or "probes/3/inputs/0" */
+    const char *hash;
+    int64_t bytes;
+} kv_tensor_file;
+typedef void kv_tensor_file_visitor(void *context, const kv_tensor_file *file);
+
+bool kv_db_put_tensor_file(kv_db *db, const char *job_id, const kv_tensor_file *file,
+                           kv_error *error);
+bool kv_db_tensor_files(kv_db *db, const char *job_id, kv_tensor_file_visitor *visit, void *context,
+                        kv_error *error);
+bool kv_db_forget_tensor_files(kv_db *db, const char *job_id, kv_error *error);
+
+/* Of all jobs, for the quota. */
+bool kv_db_tensor_file_bytes(kv_db *db, int64_t *bytes, kv_error *error);
+
+/* Deletes a slice of the final jobs and runs created before a time; a run goes whole. Their counts
+ * and cases stay. Repeat while `more`. */
+enum { KV_EXPIRY_FILES = 64 };
+typedef struct {
+    int64_t before_ms;
+
+    bool more;
+    int orphan_count; /* deleted jobs whose tensor files the caller should now remove */
+    char orphans[KV_EXPIRY_FILES][KV_UUID_SIZE];
+} kv_expiry;
+bool kv_db_expire(kv_db *db, kv_expiry *expiry, kv_error *error);
