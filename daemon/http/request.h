@@ -1,0 +1,79 @@
+/* What a route's handler sees. It is called on the loop thread once the body is in and access is
+ * granted, and ends by calling one kv_reply function, or by deferring to a function that does. */
+#pragma once
+
+#include "daemon/base/error.h"
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct kv_request kv_request;
+typedef void kv_handler(kv_request *request);
+
+/* Where a handler runs. Each pool has threads of its own, so none waits behind a kernel. */
+typedef enum {
+    KV_ON_LOOP,   /* must not block */
+    KV_ON_READER, /* queries that take milliseconds */
+    KV_ON_BULK    /* work that grows with a file or the database */
+} kv_place;
+
+typedef struct {
+    const char *method; /* NULL ends a table; GET serves HEAD too */
+    const char *path;   /* a segment "{}" matches any one segment */
+    kv_handler *handle;
+    kv_place place;
+    const char *query; /* the parameters it takes, separated by spaces; others get a 422 */
+    bool spooled;      /* the body goes to a file, under the upload quota, not to memory */
+    bool privileged;   /* needs a write token although it is a GET */
+} kv_route;
+
+/* daemon/http/history defines these. */
+extern const kv_route kv_history_routes[];
+
+typedef struct {
+    struct kv_store *store;
+    struct kv_jobs *jobs;
+    const char *scratch; /* a folder beside the database, emptied at each start */
+} kv_services;
+const kv_services *kv_request_services(const kv_request *request);
+
+/* The text that the path's Nth "{}" matched, from 0. */
+const char *kv_request_capture(const kv_request *request, int index);
+
+/* Decoded values, or NULL. `index` counts the repeats of one parameter from 0. */
+const char *kv_request_query(const kv_request *request, const char *name, int index);
+const char *kv_request_header(const kv_request *request, const char *name);
+
+/* A body in memory, followed by a NUL. */
+const char *kv_request_body(const kv_request *request, size_t *size);
+
+/* A spooled body's file, which is removed when the request ends. */
+const char *kv_request_body_path(const kv_request *request);
+
+/* From the loop thread: goes on in `handler`, elsewhere. */
+void kv_request_defer(kv_request *request, kv_place place, kv_handler *handler);
+
+/* Each of these ends the request. `type` is a Content-Type. */
+void kv_reply_error(kv_request *request, const kv_error *error);
+void kv_reply_json(kv_request *request, unsigned status, json_t *stolen);
+void kv_reply_text(kv_request *request, unsigned status, const char *type, char *owned,
+                   size_t size);
+
+/* 200 with a whole file, which may be unlinked already. Takes the descriptor. */
+void kv_reply_file(kv_request *request, const char *type, int descriptor);
+
+/* A reply of any length, made in pieces as the client takes them. */
+typedef enum { KV_STREAM_MORE, KV_STREAM_END, KV_STREAM_FAILED } kv_stream_step;
+typedef struct kv_stream kv_stream;
+struct kv_stream {
+    /* On a reader thread: writes the next piece. A failure cuts the connection. */
+    kv_stream_step (*next)(kv_stream *self, FILE *piece);
+
+    /* On the loop thread, however the reply ends. */
+    void (*close)(kv_stream *self);
+};
+void kv_reply_stream(kv_request *request, const char *type, kv_stream *stream);
+
+/* Adds a header to the reply. Call it before the kv_reply function. */
+void kv_reply_header(kv_request *request, const char *name, const char *value);

@@ -1,0 +1,43 @@
+"""Daemons for the API tests. Each must end cleanly, with no sanitizer report in its log."""
+
+from contextlib import ExitStack
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Daemon  # noqa: E402
+
+
+def _daemons(tmp_path_factory):
+    with ExitStack() as stack:
+
+        def make(*flags, start=True, **options):
+            made = Daemon(tmp_path_factory.mktemp("kevald"), *flags, **options)
+            stack.callback(made.close)
+            return made.start() if start else made
+
+        yield make
+
+
+@pytest.fixture
+def start_daemon(tmp_path_factory):
+    """start_daemon("--threads", 1) gives a fresh daemon that lasts for the test."""
+    yield from _daemons(tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def start_module_daemon(tmp_path_factory):
+    """The same for a module-scoped fixture."""
+    yield from _daemons(tmp_path_factory)
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()
+
+
+@pytest.fixture(scope="module")
+def shared_daemon(start_module_daemon):
+    """One daemon for a module's tests that don't mind each other's history."""
+    return start_module_daemon()

@@ -1,0 +1,179 @@
+"""A real kevald on a free loopback port, and its tensors as NumPy arrays."""
+
+import http.client
+import json
+import os
+import re
+import select
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("KEVAL_BUILD", ROOT / "build")).resolve()
+SMALL = {"op": "remainder", "shapes": [[64]], "dtype": "float32", "seed": 1}
+PATIENCE_S = 120
+
+_SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error:")
+_ENDED = ("done", "cancelled", "incomplete")
+
+
+def pack(dtype, values):
+    """Raw little-endian bytes. bfloat16 values are cut short, so give ones that fit."""
+    if dtype == "bfloat16":
+        return (np.asarray(values, "<f4").view("<u4") >> 16).astype("<u2").tobytes()
+    return np.asarray(values, dtype).tobytes()
+
+
+def unpack(dtype, data):
+    """A flat array. bfloat16 comes as float32, and the 8-bit floats as their bits."""
+    if dtype == "bfloat16":
+        return (np.frombuffer(data, "<u2").astype("<u4") << 16).view("<f4")
+    return np.frombuffer(data, "uint8" if dtype.startswith("float8") else dtype)
+
+
+def eventually(condition):
+    """The first true value that `condition()` gives."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.01)
+    return value
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    data: bytes
+
+    @property
+    def body(self):
+        """Parsed if its type is JSON, else the bytes."""
+        is_json = self.headers.get_content_type().endswith(("/json", "+json"))
+        return json.loads(self.data) if is_json and self.data else self.data
+
+
+class Daemon:
+    """`env` adds to the environment; `prefix` is a command to run it under, such as prlimit."""
+
+    def __init__(self, folder, *flags, env=None, prefix=(), db=None):
+        self.folder = Path(folder)
+        self.db = Path(db or self.folder / "keval.db")
+        self.log_path = self.folder / "kevald.log"
+        self.flags = [str(flag) for flag in flags]
+        self.env = env or {}
+        self.prefix = list(prefix)
+        self.headers = {}  # sent with every request, such as Authorization
+        self.port = 0
+        self.process = None
+
+    def launch(self, port=0):
+        """Starts it, and tells whether it came to listen."""
+        command = [BUILD / "kevald", "--listen", f"127.0.0.1:{port}", "--db", self.db, *self.flags]
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(
+                [*self.prefix, *command],
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+                env=os.environ | self.env,
+            )
+        with self.process.stdout as stdout:
+            line = stdout.readline() if select.select([stdout], [], [], PATIENCE_S)[0] else ""
+        if not line.startswith("listening on "):
+            self.process.wait(PATIENCE_S)
+            return False
+        self.url = line.split()[-1]
+        self.port = int(self.url.rsplit(":", 1)[1])
+        return True
+
+    def start(self, same_port=False):
+        assert self.launch(self.port if same_port else 0), f"kevald did not start:\n{self.log}"
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """SIGTERM. Gives the exit status."""
+        self.process.send_signal(signal.SIGTERM)
+        try:
+            return self.process.wait(PATIENCE_S)
+        finally:
+            self.kill()
+
+    def restart(self):
+        """kill -9, then a start on the same database."""
+        self.kill()
+        self.start()
+
+    def close(self):
+        """Stops it, and fails unless it ends cleanly and no sanitizer has spoken."""
+        status = self.stop() if self.process and self.process.poll() is None else 0
+        assert not _SANITIZER_REPORT.search(self.log), self.log
+        assert status == 0, f"kevald ended with {status}:\n{self.log}"
+
+    @property
+    def log(self):
+        return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
+
+    def connect(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+
+    def send(self, method, path, body=None, headers=None):
+        """The whole Reply. A dict or list goes as JSON, and an array as its bytes."""
+        if isinstance(body, dict | list):
+            body = json.dumps(body)
+        elif isinstance(body, np.ndarray):
+            body = body.tobytes()
+        if isinstance(body, str):
+            body = body.encode()
+        connection = self.connect()
+        try:
+            connection.request(method, path, body, self.headers | (headers or {}))
+            reply = connection.getresponse()
+            return Reply(reply.status, reply.headers, reply.read())
+        finally:
+            connection.close()
+
+    def request(self, method, path, body=None, headers=None):
+        """(status, body)"""
+        reply = self.send(method, path, body, headers)
+        return reply.status, reply.body
+
+    def ok(self, method, path, body=None, headers=None):
+        status, reply = self.request(method, path, body, headers)
+        assert 200 <= status < 300, f"{method} {path}: {status} {str(reply)[:600]}"
+        return reply
+
+    def get(self, path):
+        return self.ok("GET", path)
+
+    def finish(self, kind, document):
+        """Long-polls one of the "jobs" or "runs" to its end."""
+        deadline = time.monotonic() + 5 * PATIENCE_S
+        while document["state"] not in _ENDED:
+            assert time.monotonic() < deadline, f"{document['id']} is still {document['state']}"
+            document = self.get(f"/v1/{kind}/{document['id']}?wait=30")
+        return document
+
+    def job(self, **spec):
+        return self.finish("jobs", self.ok("POST", "/v1/jobs", spec))
+
+    def run(self, **suite):
+        return self.finish("runs", self.ok("POST", "/v1/runs", suite))
+
+    def tensor(self, job, name, dtype):
+        """The whole storage of "inputs/0", "expected", "output" or "probes/3/expected"."""
+        return unpack(dtype, self.get(f"/v1/jobs/{job['id']}/{name}"))
+
+    def judge(self, data, /, **spec):
+        """The result of an external job whose output is these bytes, or this array."""
+        job = self.ok("POST", "/v1/jobs", {"backend": "external", **spec})
+        return self.finish("jobs", self.ok("PUT", f"/v1/jobs/{job['id']}/output", data))
