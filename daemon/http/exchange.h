@@ -1,5 +1,5 @@
 /* What a route's handler sees. It is called on the loop thread once the body is in and access is
- * granted, and ends by calling one kv_reply function, or by deferring to a function that does. */
+ * granted, and ends, then or later, by calling one kv_reply function. */
 #pragma once
 
 #include "daemon/base/error.h"
@@ -8,8 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
-typedef struct kv_request kv_request;
-typedef void kv_handler(kv_request *request);
+typedef struct kv_exchange kv_exchange;
+typedef void kv_handler(kv_exchange *exchange);
 
 /* Where a handler runs. Each pool has threads of its own, so none waits behind a kernel. */
 typedef enum {
@@ -36,32 +36,32 @@ typedef struct {
     struct kv_jobs *jobs;
     const char *scratch; /* a folder beside the database, emptied at each start */
 } kv_services;
-const kv_services *kv_request_services(const kv_request *request);
+const kv_services *kv_exchange_services(const kv_exchange *exchange);
 
 /* The text that the path's Nth "{}" matched, from 0. */
-const char *kv_request_capture(const kv_request *request, int index);
+const char *kv_exchange_capture(const kv_exchange *exchange, int index);
 
 /* Decoded values, or NULL. `index` counts the repeats of one parameter from 0. */
-const char *kv_request_query(const kv_request *request, const char *name, int index);
-const char *kv_request_header(const kv_request *request, const char *name);
+const char *kv_exchange_query(const kv_exchange *exchange, const char *name, int index);
+const char *kv_exchange_header(const kv_exchange *exchange, const char *name);
 
 /* A body in memory, followed by a NUL. */
-const char *kv_request_body(const kv_request *request, size_t *size);
+const char *kv_exchange_body(const kv_exchange *exchange, size_t *size);
 
 /* A spooled body's file, which is removed when the request ends. */
-const char *kv_request_body_path(const kv_request *request);
+const char *kv_exchange_body_path(const kv_exchange *exchange);
 
 /* From the loop thread: goes on in `handler`, elsewhere. */
-void kv_request_defer(kv_request *request, kv_place place, kv_handler *handler);
+void kv_exchange_defer(kv_exchange *exchange, kv_place place, kv_handler *handler);
 
 /* Each of these ends the request. `type` is a Content-Type. */
-void kv_reply_error(kv_request *request, const kv_error *error);
-void kv_reply_json(kv_request *request, unsigned status, json_t *stolen);
-void kv_reply_text(kv_request *request, unsigned status, const char *type, char *owned,
+void kv_reply_error(kv_exchange *exchange, const kv_error *error);
+void kv_reply_json(kv_exchange *exchange, unsigned status, json_t *stolen);
+void kv_reply_text(kv_exchange *exchange, unsigned status, const char *type, char *owned,
                    size_t size);
 
 /* 200 with a whole file, which may be unlinked already. Takes the descriptor. */
-void kv_reply_file(kv_request *request, const char *type, int descriptor);
+void kv_reply_file(kv_exchange *exchange, const char *type, int descriptor);
 
 /* A reply of any length, made in pieces as the client takes them. */
 typedef enum { KV_STREAM_MORE, KV_STREAM_END, KV_STREAM_FAILED } kv_stream_step;
@@ -73,7 +73,7 @@ struct kv_stream {
     /* On the loop thread, however the reply ends. */
     void (*close)(kv_stream *self);
 };
-void kv_reply_stream(kv_request *request, const char *type, kv_stream *stream);
+void kv_reply_stream(kv_exchange *exchange, const char *type, kv_stream *stream);
 
 /* Adds a header to the reply. Call it before the kv_reply function. */
-void kv_reply_header(kv_request *request, const char *name, const char *value);
+void kv_reply_header(kv_exchange *exchange, const char *name, const char *value);
