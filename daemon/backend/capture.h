@@ -1,0 +1,19 @@
+/* What a plugin prints during one job: the start and the end of it, in bounded memory. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { KV_CAPTURE_HALF = 4096 };
+
+/* Start from all zeros. */
+typedef struct {
+    uint64_t total;
+    char head[KV_CAPTURE_HALF];
+    char tail[KV_CAPTURE_HALF]; /* a ring, for all that follows the head */
+} kv_capture;
+
+void kv_capture_add(kv_capture *capture, const char *bytes, size_t size);
+
+/* The text, owned by the caller, or NULL if there is none. The capture starts again. */
+char *kv_capture_take(kv_capture *capture);

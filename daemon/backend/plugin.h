@@ -1,0 +1,21 @@
+/* A registered plugin and its runner, which lives from job to job. One job uses it at a time. */
+#pragma once
+
+#include "daemon/backend/buffers.h"
+
+typedef struct kv_plugin kv_plugin;
+
+kv_plugin *kv_plugin_new(const char *runner_path, const char *path, const char *argument);
+void kv_plugin_free(kv_plugin *plugin);
+
+/* Before a job's first call: picks up a rebuilt file. Its calls all run the same copy. */
+void kv_plugin_begin_job(kv_plugin *plugin);
+
+/* The call's tensors lie in `bank`. Starts a runner if there is none. `outcome` is zeroed. */
+void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *call,
+                    double timeout_s, kv_executor *executor, kv_call_outcome *outcome);
+
+void kv_plugin_stop_runner(kv_plugin *plugin);
+
+/* Moves the hash, device and log into the result, which may be NULL. */
+void kv_plugin_end_job(kv_plugin *plugin, kv_result *result);
