@@ -26,7 +26,7 @@ BUILTIN_LIBS = $(builtin_archives) $(SLEEF_LIBS)
 BACKEND_LIBS = libbackend.a $(BUILTIN_LIBS) libmodel.a $(BASE_LIBS) $(UV_LIBS) $(XXHASH_LIBS)
 JUDGE_LIBS = libjudge.a $(BACKEND_LIBS) $(OPS_LIBS)
 WIRE_LIBS = libwire.a $(OPS_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS)
-STORE_LIBS = libstore.a $(BASE_LIBS) $(SQLITE_LIBS) $(UV_LIBS)
+STORE_LIBS = libstore.a libmodel.a $(BASE_LIBS) $(SQLITE_LIBS) $(UV_LIBS) $(XXHASH_LIBS)
 JOBS_LIBS = libjobs.a $(JUDGE_LIBS) $(WIRE_LIBS) $(STORE_LIBS)
 
 include kernels/abi/Makefile.inc

@@ -1,2 +1,19 @@
+include schema/migrations/Makefile.inc
+
 noinst_LIBRARIES += libstore.a
-libstore_a_SOURCES =
+nodist_libstore_a_SOURCES = migrations.c
+libstore_a_SOURCES = \
+	daemon/store/cases.c \
+	daemon/store/db.c daemon/store/db.h \
+	daemon/store/file.c daemon/store/file.h \
+	daemon/store/jobs.c \
+	daemon/store/keys.c \
+	daemon/store/lookups.c \
+	daemon/store/observations.c daemon/store/observations.h \
+	daemon/store/records.h \
+	daemon/store/retention.c \
+	daemon/store/rows.c daemon/store/rows.h \
+	daemon/store/runs.c \
+	daemon/store/shards.c \
+	daemon/store/store.c daemon/store/store.h \
+	daemon/store/transfer.c daemon/store/transfer.h

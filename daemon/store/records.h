@@ -5,7 +5,7 @@
 #include "daemon/model/result.h"
 #include "daemon/store/store.h"
 
-enum { KV_UUID_SIZE = 37, KV_MAX_SHARDS = 10000 };
+enum { KV_UUID_SIZE = 37 };
 
 /* Keys are unique within a record. */
 typedef struct {
@@ -71,7 +71,6 @@ typedef struct {
     const char *request; /* or NULL */
     const char *run_id;  /* a job's, or NULL */
     int64_t position, created_ms;
-    int crashes;
 } kv_unfinished;
 typedef void kv_unfinished_visitor(void *context, const kv_unfinished *record);
 
@@ -82,9 +81,6 @@ bool kv_db_unfinished_runs(kv_db *db, kv_unfinished_visitor *visit, void *contex
 /* Visits that job, if it is stored and isn't final. */
 bool kv_db_unfinished_job(kv_db *db, const char *id, kv_unfinished_visitor *visit, void *context,
                           kv_error *error);
-
-/* Sets the count that recovery will see. */
-bool kv_db_set_crashes(kv_db *db, const char *job_id, int crashes, kv_error *error);
 
 /* What a run's counts need of each of its stored jobs. */
 typedef struct {
@@ -103,31 +99,10 @@ bool kv_db_run_members(kv_db *db, const char *run_id, kv_member_visitor *visit, 
 bool kv_db_claim_key(kv_db *db, const char *key, const char *fingerprint, const char *id,
                      char owner[KV_UUID_SIZE], kv_error *error);
 
-/* A tensor of a job's, uploaded or kept, whose bytes are in a file beside the database. */
-typedef struct {
-    const char *name; /* such as "output" or "probes/3/inputs/0" */
-    const char *hash;
-    int64_t bytes;
-} kv_tensor_file;
-typedef void kv_tensor_file_visitor(void *context, const kv_tensor_file *file);
-
-bool kv_db_put_tensor_file(kv_db *db, const char *job_id, const kv_tensor_file *file,
-                           kv_error *error);
-bool kv_db_tensor_files(kv_db *db, const char *job_id, kv_tensor_file_visitor *visit, void *context,
-                        kv_error *error);
-bool kv_db_forget_tensor_files(kv_db *db, const char *job_id, kv_error *error);
-
-/* Of all jobs, for the quota. */
-bool kv_db_tensor_file_bytes(kv_db *db, int64_t *bytes, kv_error *error);
-
 /* Deletes a slice of the final jobs and runs created before a time; a run goes whole. Their counts
  * and cases stay. Repeat while `more`. */
-enum { KV_EXPIRY_FILES = 64 };
 typedef struct {
     int64_t before_ms;
-
     bool more;
-    int orphan_count; /* deleted jobs whose tensor files the caller should now remove */
-    char orphans[KV_EXPIRY_FILES][KV_UUID_SIZE];
 } kv_expiry;
 bool kv_db_expire(kv_db *db, kv_expiry *expiry, kv_error *error);

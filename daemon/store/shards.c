@@ -1,0 +1,106 @@
+/* A shard is a run of its own, and its jobs stay with it. The merged run is made from the shards.
+ */
+#include "daemon/store/rows.h"
+
+static bool next_final_job(kv_db *db, int64_t run, kv_job_row *job) {
+    sqlite3_stmt *row = kv_db_query(db,
+                                    "SELECT seq, series, labels, created_ms, outcome FROM jobs"
+                                    " WHERE run = ? AND outcome >= 3 ORDER BY seq DESC LIMIT 1",
+                                    "l", run);
+    if (!kv_db_next(db, row))
+        return false;
+    *job = (kv_job_row){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                        sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
+                        sqlite3_column_int(row, 4)};
+    sqlite3_reset(row);
+    return true;
+}
+
+/* The run's row stays, so that importing it again brings nothing back. */
+static void supersede(kv_db *db, int64_t run) {
+    for (kv_job_row job; next_final_job(db, run, &job);) {
+        kv_row_count(db, &job, -1);
+        kv_case_forget(db, job.seq);
+        kv_row_delete_job(db, job.seq);
+    }
+    kv_db_run(db, "UPDATE runs SET state = 'superseded' WHERE seq = ?", "l", run);
+}
+
+/* The order doesn't depend on arrival, so daemons that swap exports agree. */
+static int64_t losing_attempt(kv_db *db, int64_t seq) {
+    return kv_db_integer(db,
+                         "SELECT other.seq FROM runs this JOIN runs other"
+                         " USING (merged_id, shard_index)"
+                         " WHERE this.seq = ? AND other.state != 'superseded'"
+                         " ORDER BY other.cut_short, other.created_ms DESC, other.id DESC"
+                         " LIMIT 1 OFFSET 1",
+                         "l", seq);
+}
+
+bool kv_shard_settle(kv_db *db, int64_t seq) {
+    bool stands = true;
+    for (int64_t loser; (loser = losing_attempt(db, seq));) {
+        supersede(db, loser);
+        stands = stands && loser != seq;
+    }
+    return stands;
+}
+
+#define SHARDS                                                                                     \
+    "shards AS MATERIALIZED (SELECT * FROM runs JOIN run_documents USING (seq)"                    \
+    " WHERE merged_id = ?1 AND state IN ('done', 'cancelled') ORDER BY shard_index)"
+
+static void write_row(kv_db *db, const char *id) {
+    kv_db_run(db,
+              "INSERT INTO runs (id, created_ms, name, backend, host, target, labels, run_key,"
+              " shard_count, listed) SELECT ?1, created_ms, name, backend, '', target, labels,"
+              " run_key, shard_count, 1 FROM runs"
+              " WHERE merged_id = ?1 AND state IN ('done', 'cancelled')"
+              " AND NOT EXISTS (SELECT 1 FROM runs WHERE id = ?1) LIMIT 1",
+              "t", id);
+    kv_db_run(db,
+              "WITH " SHARDS " UPDATE runs SET"
+              " labels = coalesce((SELECT labels FROM shards), labels),"
+              " (created_ms, state, verdict) = (SELECT coalesce(min(created_ms), runs.created_ms),"
+              "  iif(count(*) < runs.shard_count, 'incomplete', 'done'),"
+              "  CASE WHEN max(verdict = 'fail') THEN 'fail'"
+              "   WHEN count(*) < runs.shard_count OR max(verdict = 'error' OR cut_short)"
+              "    THEN 'error'"
+              "   WHEN max(verdict = 'pass') THEN 'pass' ELSE 'skip' END FROM shards)"
+              " WHERE id = ?1",
+              "t", id);
+}
+
+/* The lowest shard's document, with what differs between shards replaced. */
+static void write_document(kv_db *db, const char *id) {
+    kv_db_run(
+        db,
+        "WITH RECURSIVE " SHARDS ","
+        " merged AS (SELECT * FROM runs LEFT JOIN run_documents USING (seq) WHERE id = ?1),"
+        " indexes(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM indexes"
+        "  WHERE i + 1 < (SELECT shard_count FROM merged)),"
+        " counts AS (SELECT c.key, total(c.value) n FROM shards, json_each(document, '$.counts') c"
+        "  GROUP BY c.key ORDER BY min(c.id))"
+        " REPLACE INTO run_documents SELECT seq, json_set("
+        "  json_remove(coalesce((SELECT document FROM shards), document),"
+        "   '$.shard', '$.merged_run', '$.env.host'),"
+        "  '$.id', id, '$.state', state, '$.verdict', verdict, '$.shard_count', shard_count,"
+        "  '$.total', (SELECT CAST(total(document ->> 'total') AS INTEGER) FROM shards),"
+        "  '$.counts', json(iif(EXISTS (SELECT 1 FROM counts),"
+        "   (SELECT json_group_object(key, CAST(n AS INTEGER)) FROM counts),"
+        "   (SELECT json_group_object(key, 0) FROM json_each(document, '$.counts')))),"
+        "  '$.missing_shards', json((SELECT json_group_array(i) FROM indexes"
+        "   WHERE i NOT IN (SELECT shard_index FROM shards))),"
+        "  '$.shards', json((SELECT json_group_array(json_object('index', shard_index, 'id', id,"
+        "   'host', host, 'verdict', verdict)) FROM shards)),"
+        "  '$.created_at', strftime('%Y-%m-%dT%H:%M:%fZ', created_ms / 1000.0, 'unixepoch'),"
+        "  '$.finished_at', iif(state = 'done',"
+        "   (SELECT max(document ->> 'finished_at') FROM shards), NULL))"
+        " FROM merged",
+        "t", id);
+}
+
+void kv_shard_merge(kv_db *db, const char *merged_id) {
+    write_row(db, merged_id);
+    write_document(db, merged_id);
+}

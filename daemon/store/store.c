@@ -1,0 +1,281 @@
+#include "daemon/store/store.h"
+
+#include "daemon/base/log.h"
+#include "daemon/base/memory.h"
+#include "daemon/store/file.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+enum { READERS = 4, WORKERS = 1 + READERS };
+
+typedef struct task {
+    kv_store_work *work;
+    kv_store_done *done; /* NULL for one that its caller waits for */
+    void *context;
+    bool finished, failed;
+    kv_error error;
+    STAILQ_ENTRY(task) link;
+} task;
+typedef STAILQ_HEAD(, task) task_list;
+
+typedef struct {
+    task_list tasks;
+    uv_cond_t filled;
+} task_queue;
+
+typedef struct {
+    kv_store *store;
+    kv_db db;
+    uv_thread_t thread;
+} worker;
+
+struct kv_store {
+    char *path;
+    int lock;
+    worker workers[WORKERS]; /* the first one writes */
+    bool unavailable;        /* the writer's, so that a full disk is logged once */
+    uv_async_t wake;
+
+    uv_mutex_t mutex; /* guards the rest */
+    task_queue writes, reads;
+    task_list unreported;
+    uv_cond_t progressed;
+    int unfinished;
+    bool stopping;
+};
+
+static void finish(kv_store *store, task_list *tasks) {
+    uv_mutex_lock(&store->mutex);
+    for (task *first; (first = STAILQ_FIRST(tasks));) {
+        STAILQ_REMOVE_HEAD(tasks, link);
+        first->finished = true;
+        store->unfinished--;
+        if (first->done)
+            STAILQ_INSERT_TAIL(&store->unreported, first, link);
+    }
+    uv_cond_broadcast(&store->progressed);
+    uv_mutex_unlock(&store->mutex);
+    uv_async_send(&store->wake);
+}
+
+/* Waits for work, and moves all or the first of it to `taken`. False when it is time to stop. */
+static bool take(kv_store *store, task_queue *queue, bool all, task_list *taken) {
+    STAILQ_INIT(taken);
+    uv_mutex_lock(&store->mutex);
+    while (STAILQ_EMPTY(&queue->tasks) && !store->stopping)
+        uv_cond_wait(&queue->filled, &store->mutex);
+    task *first = STAILQ_FIRST(&queue->tasks);
+    if (all) {
+        STAILQ_CONCAT(taken, &queue->tasks);
+    } else if (first) {
+        STAILQ_REMOVE_HEAD(&queue->tasks, link);
+        STAILQ_INSERT_TAIL(taken, first, link);
+    }
+    uv_mutex_unlock(&store->mutex);
+    return first != NULL;
+}
+
+/* False if a task failed after changing something, when the rest must be run again without it. That
+ * is rare, and a savepoint around each would copy every page that it touches. */
+static bool try_group(kv_db *db, task_list *group) {
+    task *each;
+    kv_db_run(db, "BEGIN IMMEDIATE", "");
+    STAILQ_FOREACH(each, group, link) {
+        if (each->failed || db->failed)
+            continue;
+        int64_t changes = sqlite3_total_changes64(db->connection);
+        each->failed = !each->work(db, each->context, &each->error) || !kv_db_ok(db, &each->error);
+        if (each->failed && (db->failed || changes != sqlite3_total_changes64(db->connection)))
+            return false;
+    }
+    kv_db_commit(db);
+    STAILQ_FOREACH(each, group, link) {
+        each->failed = each->failed || !kv_db_ok(db, &each->error);
+    }
+    return true;
+}
+
+static void log_availability(kv_store *store, const task *last) {
+    bool unavailable = last->failed && last->error.kind == KV_UNAVAILABLE;
+    if (unavailable != store->unavailable)
+        kv_log("%s", unavailable ? last->error.detail : "the database takes writes again");
+    store->unavailable = unavailable;
+}
+
+static void write_groups(void *argument) {
+    worker *self = argument;
+    for (task_list group; take(self->store, &self->store->writes, true, &group);) {
+        for (bool settled = false; !settled; kv_db_roll_back(&self->db))
+            settled = try_group(&self->db, &group);
+        log_availability(self->store, STAILQ_FIRST(&group));
+        /* An emptied log is written from its start again, which needs no new space. */
+        if (self->store->unavailable)
+            sqlite3_wal_checkpoint(self->db.connection, NULL);
+        finish(self->store, &group);
+    }
+}
+
+static void read_singly(void *argument) {
+    worker *self = argument;
+    for (task_list one; take(self->store, &self->store->reads, false, &one);) {
+        task *read = STAILQ_FIRST(&one);
+        kv_db_run(&self->db, "BEGIN", "");
+        read->failed = !read->work(&self->db, read->context, &read->error);
+        kv_db_roll_back(&self->db);
+        finish(self->store, &one);
+    }
+}
+
+/* Whether there was anything to report. */
+static bool report(kv_store *store) {
+    task_list tasks = STAILQ_HEAD_INITIALIZER(tasks);
+    uv_mutex_lock(&store->mutex);
+    STAILQ_CONCAT(&tasks, &store->unreported);
+    uv_mutex_unlock(&store->mutex);
+    bool any = !STAILQ_EMPTY(&tasks);
+    for (task *each = STAILQ_FIRST(&tasks), *next; each; each = next) {
+        next = STAILQ_NEXT(each, link);
+        each->done(each->context, each->failed ? &each->error : NULL);
+        free(each);
+    }
+    return any;
+}
+
+static void on_wake(uv_async_t *wake) {
+    report(wake->data);
+}
+
+static void submit(kv_store *store, task_queue *queue, task *new_task) {
+    uv_mutex_lock(&store->mutex);
+    STAILQ_INSERT_TAIL(&queue->tasks, new_task, link);
+    store->unfinished++;
+    uv_mutex_unlock(&store->mutex);
+    uv_cond_signal(&queue->filled);
+}
+
+static task *task_of(kv_store_work *work, kv_store_done *done, void *context) {
+    task *made = kv_allocate(1, sizeof *made);
+    made->work = work;
+    made->done = done;
+    made->context = context;
+    return made;
+}
+
+void kv_store_write(kv_store *store, kv_store_work *work, kv_store_done *done, void *context) {
+    submit(store, &store->writes, task_of(work, done, context));
+}
+
+void kv_store_read(kv_store *store, kv_store_work *work, kv_store_done *done, void *context) {
+    submit(store, &store->reads, task_of(work, done, context));
+}
+
+static bool await(kv_store *store, task_queue *queue, task *awaited, kv_error *error) {
+    submit(store, queue, awaited);
+    uv_mutex_lock(&store->mutex);
+    while (!awaited->finished)
+        uv_cond_wait(&store->progressed, &store->mutex);
+    uv_mutex_unlock(&store->mutex);
+    if (awaited->failed)
+        *error = awaited->error;
+    return !awaited->failed;
+}
+
+bool kv_store_write_now(kv_store *store, kv_store_work *work, void *context, kv_error *error) {
+    return await(store, &store->writes, &(task){.work = work, .context = context}, error);
+}
+
+bool kv_store_read_now(kv_store *store, kv_store_work *work, void *context, kv_error *error) {
+    return await(store, &store->reads, &(task){.work = work, .context = context}, error);
+}
+
+const char *kv_store_path(const kv_store *store) {
+    return store->path;
+}
+
+static bool open_file(kv_store *store, const char *path, kv_error *error) {
+    store->lock = kv_file_lock(path, error);
+    if (store->lock < 0)
+        return false;
+    /* Absolute, so that SQLite takes no name for a URI or for ":memory:". */
+    store->path = realpath(path, NULL);
+    if (!store->path)
+        return kv_fail(error, KV_UNAVAILABLE, "can't open the database %s: %m", path);
+    bool opened = kv_file_open_writer(&store->workers[0].db, store->path, error);
+    for (int i = 1; opened && i < WORKERS; i++)
+        opened = kv_file_open_reader(&store->workers[i].db, store->path, error);
+    return opened;
+}
+
+/* The writer goes last, as only it can fold the log into the file. */
+static void close_file(kv_store *store) {
+    for (int i = WORKERS - 1; i >= 0; i--)
+        kv_db_disconnect(&store->workers[i].db);
+    if (store->lock >= 0)
+        close(store->lock);
+    free(store->path);
+}
+
+static void require(int status) {
+    if (status < 0) {
+        kv_log("can't start the store: %s", uv_strerror(status));
+        abort();
+    }
+}
+
+static void start_workers(kv_store *store, uv_loop_t *loop) {
+    STAILQ_INIT(&store->writes.tasks);
+    STAILQ_INIT(&store->reads.tasks);
+    STAILQ_INIT(&store->unreported);
+    require(uv_mutex_init(&store->mutex));
+    require(uv_cond_init(&store->writes.filled));
+    require(uv_cond_init(&store->reads.filled));
+    require(uv_cond_init(&store->progressed));
+    require(uv_async_init(loop, &store->wake, on_wake));
+    store->wake.data = store;
+    for (int i = 0; i < WORKERS; i++) {
+        worker *each = &store->workers[i];
+        each->store = store;
+        require(uv_thread_create(&each->thread, i ? read_singly : write_groups, each));
+    }
+}
+
+kv_store *kv_store_open(uv_loop_t *loop, const char *path, kv_error *error) {
+    /* Its statistics take one lock around every thread's allocations. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    kv_store *store = kv_allocate(1, sizeof *store);
+    if (!open_file(store, path, error)) {
+        close_file(store);
+        free(store);
+        return NULL;
+    }
+    start_workers(store, loop);
+    return store;
+}
+
+static void drain(kv_store *store) {
+    do {
+        uv_mutex_lock(&store->mutex);
+        while (store->unfinished)
+            uv_cond_wait(&store->progressed, &store->mutex);
+        uv_mutex_unlock(&store->mutex);
+    } while (report(store));
+}
+
+static void release(uv_handle_t *wake) {
+    free(wake->data);
+}
+
+void kv_store_close(kv_store *store) {
+    drain(store);
+    uv_mutex_lock(&store->mutex);
+    store->stopping = true;
+    uv_mutex_unlock(&store->mutex);
+    uv_cond_broadcast(&store->writes.filled);
+    uv_cond_broadcast(&store->reads.filled);
+    for (int i = 0; i < WORKERS; i++)
+        uv_thread_join(&store->workers[i].thread);
+    close_file(store);
+    uv_close((uv_handle_t *)&store->wake, release);
+}

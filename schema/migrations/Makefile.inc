@@ -1,0 +1,7 @@
+# In order. A released migration never changes: add the next one.
+migrations = $(srcdir)/schema/migrations/001-initial.sql
+EXTRA_DIST += $(migrations)
+CLEANFILES += migrations.c
+
+migrations.c: $(migrations) $(srcdir)/daemon/base/embed.sh
+	$(AM_V_GEN)$(EMBED) kv_migrations $(migrations) >$@.new && mv $@.new $@
