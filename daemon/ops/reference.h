@@ -24,6 +24,7 @@ typedef struct {
     const double *high, *low;
     const double *doubt;
     double relative_doubt; /* more doubt, as a share of |high| */
+    bool rounds_right;     /* rounding `high` to the dtype always gives the expected value */
 
     /* The absolute error that the default tolerance allows besides its ULPs, or NULL. */
     const double *bound;

@@ -1,0 +1,143 @@
+/* Binary ops other than division and powers. */
+#include "daemon/ops/elementwise/elementwise.h"
+#include "kernels/tensor/bits.h"
+
+#include <math.h>
+
+static double add(double a, double b) {
+    return a + b;
+}
+
+static long double add_wide(long double a, long double b) {
+    return a + b;
+}
+
+static int64_t add_integers(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static double subtract(double a, double b) {
+    return a - b;
+}
+
+static long double subtract_wide(long double a, long double b) {
+    return a - b;
+}
+
+static int64_t subtract_integers(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}
+
+static double multiply(double a, double b) {
+    return a * b;
+}
+
+static long double multiply_wide(long double a, long double b) {
+    return a * b;
+}
+
+static int64_t multiply_integers(int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)a * (uint64_t)b);
+}
+
+static double maximum(double a, double b) {
+    return isnan(a) || a > b || (a == b && !signbit(a)) ? a : b;
+}
+
+static int64_t maximum_integer(int64_t a, int64_t b) {
+    return kv_max(a, b);
+}
+
+static double minimum(double a, double b) {
+    return -maximum(-a, -b);
+}
+
+static int64_t minimum_integer(int64_t a, int64_t b) {
+    return kv_min(a, b);
+}
+
+KV_HOT static bool heaviside_block(const kv_arguments *restrict arguments,
+                                   kv_estimates *restrict estimates) {
+    if (!kv_arguments_are_real(arguments))
+        return false;
+    double at_nan = arguments->spec->params[0].integer ? NAN : 0;
+    for (int64_t i = 0; i < arguments->count; i++) {
+        double x = arguments->reals[0][i], at_zero = arguments->reals[1][i];
+        double step = x > 0 ? 1 : 0;
+        step = x == 0 ? at_zero : step;
+        estimates->high[i] = x != x ? at_nan : step;
+    }
+    return true;
+}
+
+static int64_t heaviside_integer(int64_t x, int64_t at_zero) {
+    return x == 0 ? at_zero : x > 0;
+}
+
+const kv_op kv_arithmetic_ops[] = {
+    {.name = "add",
+     .aliases = "TADD TADDS",
+     .meaning = "a + b; integers wrap",
+     .dtypes = KV_NUMBERS,
+     .input_count = 2,
+     .elementwise = &(const kv_elementwise){.binary = {add, add_wide, mpfr_add},
+                                            .rounds_right = true,
+                                            .integer = add_integers,
+                                            .lookalikes = "sub mul"}},
+    {.name = "sub",
+     .aliases = "subtract TSUB TSUBS",
+     .meaning = "a - b; integers wrap",
+     .dtypes = KV_NUMBERS,
+     .input_count = 2,
+     .elementwise = &(const kv_elementwise){.binary = {subtract, subtract_wide, mpfr_sub},
+                                            .rounds_right = true,
+                                            .integer = subtract_integers,
+                                            .lookalikes = "add"}},
+    {.name = "mul",
+     .aliases = "multiply TMUL TMULS",
+     .meaning = "a * b; integers wrap",
+     .dtypes = KV_NUMBERS,
+     .input_count = 2,
+     .elementwise = &(const kv_elementwise){.binary = {multiply, multiply_wide, mpfr_mul},
+                                            .rounds_right = true,
+                                            .integer = multiply_integers,
+                                            .lookalikes = "add"}},
+    {.name = "maximum",
+     .aliases = "TMAX TMAXS",
+     .meaning = "The larger; NaN if either is",
+     .dtypes = KV_NUMBERS,
+     .input_count = 2,
+     .elementwise = &(const kv_elementwise){.binary = {maximum},
+                                            .integer = maximum_integer,
+                                            .lookalikes = "minimum"}},
+    {.name = "minimum",
+     .aliases = "TMIN TMINS",
+     .meaning = "The smaller; NaN if either is",
+     .dtypes = KV_NUMBERS,
+     .input_count = 2,
+     .elementwise = &(const kv_elementwise){.binary = {minimum},
+                                            .integer = minimum_integer,
+                                            .lookalikes = "maximum"}},
+    {.name = "atan2",
+     .aliases = "arctan2",
+     .meaning = "The angle of the point (b, a)",
+     .dtypes = KV_FLOATS,
+     .input_count = 2,
+     .elementwise = &(const kv_elementwise){.binary = {atan2, atan2l, mpfr_atan2}, .ulp = 6}},
+    {.name = "copysign",
+     .meaning = "The magnitude of a with the sign of b",
+     .dtypes = KV_FLOATS,
+     .input_count = 2,
+     .elementwise = &(const kv_elementwise){.binary = {copysign}, .signed_zero = true}},
+    {.name = "heaviside",
+     .meaning = "0 below zero, 1 above, and the second input at either zero; NaN gives 0",
+     .dtypes = KV_NUMBERS,
+     .input_count = 2,
+     .params = {{"propagate_nan", NULL, KV_PARAM_BOOLEAN, 0, "NaN gives NaN, as in NumPy"}},
+     .elementwise = &(const kv_elementwise){.block = heaviside_block,
+                                            .integer = heaviside_integer,
+                                            .typical = {{-1, 1}, {0, 1}},
+                                            .typical_integer = {{-3, 3}},
+                                            .probe_params = {KV_POINTS(1)}}},
+    {0},
+};

@@ -1,0 +1,100 @@
+/* Conversions between any two dtypes. */
+#include "daemon/ops/elementwise/elementwise.h"
+#include "kernels/tensor/convert.h"
+
+#include <math.h>
+
+static bool truncates(const kv_spec *spec) {
+    return kv_dtypes[spec->dtype].is_float && (KV_INTEGERS & 1U << spec->output.dtype);
+}
+
+static bool fits_after_truncation(double value, kv_dtype dtype) {
+    return kv_number_fits(kv_number_real(trunc(value)), dtype);
+}
+
+static bool find_out_of_range(const kv_arguments *arguments, uint8_t *flags) {
+    if (!truncates(arguments->spec))
+        return false;
+    bool found = false;
+    for (int64_t i = 0; i < arguments->count; i++)
+        found |= flags[i] =
+            !fits_after_truncation(arguments->reals[0][i], arguments->spec->output.dtype);
+    return found;
+}
+
+/* Keeps the significand, with an exponent that the output holds. */
+static kv_number scale_into_range(const kv_spec *spec, kv_number value) {
+    const kv_dtype_traits *output = &kv_dtypes[spec->output.dtype];
+    if (!isfinite(value.real))
+        return kv_number_real(1);
+    int exponent, bits = (int)output->size * 8 - (output->min < 0);
+    double significand = frexp(output->min < 0 ? value.real : fabs(value.real), &exponent);
+    return kv_number_real(ldexp(significand, (exponent - 1) % bits + 1));
+}
+
+static void cast_reals(const kv_arguments *arguments, kv_estimates *estimates) {
+    kv_dtype output = arguments->spec->output.dtype;
+    for (int64_t i = 0; i < arguments->count; i++) {
+        double value = arguments->reals[0][i];
+        if (kv_dtypes[output].is_float)
+            estimates->high[i] = value;
+        else
+            estimates->integers[i] = output == KV_BOOL ? value != 0 : kv_number_real(value).integer;
+    }
+}
+
+static void cast_integers(const kv_arguments *arguments, kv_estimates *estimates) {
+    kv_dtype output = arguments->spec->output.dtype;
+    estimates->has_low = arguments->spec->dtype == KV_INT64 && kv_dtypes[output].is_float;
+    for (int64_t i = 0; i < arguments->count; i++) {
+        int64_t value = estimates->integers[i] = arguments->integers[0][i];
+        estimates->high[i] = output == KV_FLOAT64 ? (double)value : kv_integer_to_odd(value);
+        estimates->low[i] = (double)((long double)value - estimates->high[i]);
+    }
+}
+
+static bool cast_block(const kv_arguments *arguments, kv_estimates *estimates) {
+    if (kv_arguments_are_real(arguments))
+        cast_reals(arguments, estimates);
+    else
+        cast_integers(arguments, estimates);
+    return true;
+}
+
+static bool cast_accepts(const kv_spec *spec, const kv_number *inputs, kv_number actual) {
+    const kv_dtype_traits *output = &kv_dtypes[spec->output.dtype];
+    if (!output->is_float || output->size > 2)
+        return false;
+    double single = kv_number_round(inputs[0], KV_FLOAT32).real;
+    if (output->size == 1 && fabs(single) > output->max_finite &&
+        actual.real == copysign(output->max_finite, single))
+        return true;
+    double twice_rounded = kv_round_to(spec->output.dtype, single);
+    return isnan(twice_rounded) ? isnan(actual.real)
+                                : kv_double_bits(actual.real) == kv_double_bits(twice_rounded);
+}
+
+const kv_op kv_cast_ops[] = {
+    {.name = "cast",
+     .aliases = "to astype convert TCVT",
+     .meaning =
+         "To `output.dtype`: floats round to nearest even, and truncate to integers; integers wrap",
+     .dtypes = KV_NUMBERS | KV_FLOAT8S | KV_BOOLS,
+     .input_count = 1,
+     .gives = KV_GIVES_CHOSEN,
+     .alternatives_note =
+         "Going through float32 to a narrower float; saturating in the 8-bit floats",
+     .elementwise = &(const kv_elementwise){.block = cast_block,
+                                            .undefined = {find_out_of_range, 0, scale_into_range},
+                                            .accepts = cast_accepts,
+                                            .typical = {{-100, 100}},
+                                            .typical_integer = {{-1000, 1000}},
+                                            /* Each dtype's overflow threshold and smallest
+                                               subnormal tie, and the integers' ends. */
+                                            .hard_points = KV_POINTS(
+                                                127.5, 128, 255.5, 448, 464, 32767.5, 32768, 57344,
+                                                61440, 65504, 65520, 0x1p31 - 128, 0x1p31,
+                                                0x1p63 - 0x1p39, 0x1p63, 0x1.ffp127, 0x1.ffffffp127,
+                                                0x1p-10, 0x1p-17, 0x1p-25, 0x1p-134, 0x1p-150)}},
+    {0},
+};

@@ -1,0 +1,70 @@
+/* Ops that pick among their operands. */
+#include "daemon/ops/elementwise/elementwise.h"
+#include "kernels/tensor/bits.h"
+
+#include <math.h>
+
+static bool where_block(const kv_arguments *arguments, kv_estimates *estimates) {
+    bool real = kv_arguments_are_real(arguments);
+    for (int64_t i = 0; i < arguments->count; i++) {
+        int chosen = arguments->integers[0][i] ? 1 : 2;
+        if (real)
+            estimates->high[i] = arguments->reals[chosen][i];
+        else
+            estimates->integers[i] = arguments->integers[chosen][i];
+    }
+    return true;
+}
+
+static double clamp(const double *x) {
+    double raised = x[0] < x[1] ? x[1] : x[0];
+    return raised > x[2] ? x[2] : raised;
+}
+
+static int64_t clamp_integer(int64_t value, int64_t low, int64_t high) {
+    return kv_min(kv_max(value, low), high);
+}
+
+static bool clamp_integers(const kv_arguments *arguments, kv_estimates *estimates) {
+    if (kv_arguments_are_real(arguments))
+        return false;
+    const kv_number *bounds = arguments->spec->params;
+    const kv_dtype_traits *traits = &kv_dtypes[arguments->spec->dtype];
+    int64_t low = clamp_integer(bounds[0].integer, traits->min, traits->max);
+    int64_t high = clamp_integer(bounds[1].integer, traits->min, traits->max);
+    for (int64_t i = 0; i < arguments->count; i++)
+        estimates->integers[i] = clamp_integer(arguments->integers[0][i], low, high);
+    return true;
+}
+
+static bool check_clamp(const kv_number *params, kv_dtype dtype, kv_error *error) {
+    static const char *const pointers[] = {"/params/min", "/params/max"};
+    for (int i = 0; i < 2; i++)
+        if (!isinf(params[i].real) && !kv_number_fits(params[i], dtype))
+            return kv_invalid(error, pointers[i], "the bound %s is not a value of %s",
+                              kv_number_format(params[i], KV_FLOAT64).text, kv_dtypes[dtype].name);
+    return true;
+}
+
+const kv_op kv_selection_ops[] = {
+    {.name = "where",
+     .aliases = "select TSEL",
+     .meaning = "The second input where the first, a bool, is true; else the third",
+     .dtypes = KV_NUMBERS | KV_BOOLS,
+     .input_count = 3,
+     .elementwise = &(const kv_elementwise){.block = where_block, .first_is_bool = true}},
+    {.name = "clamp",
+     .aliases = "clip",
+     .meaning = "min(max(x, min), max); NaN stays NaN",
+     .dtypes = KV_NUMBERS,
+     .input_count = 1,
+     .params = {{"min", "a_min", KV_PARAM_REAL, -INFINITY, "The lower bound"},
+                {"max", "a_max", KV_PARAM_REAL, INFINITY, "The upper bound"}},
+     .check_params = check_clamp,
+     .elementwise =
+         &(const kv_elementwise){.general = {clamp},
+                                 .block = clamp_integers,
+                                 .probe_params = {KV_POINTS(1, -5, -0.1, 2, -INFINITY, -7, 4),
+                                                  KV_POINTS(6, 3, 2.7, INFINITY, 3, -2, 4)}}},
+    {0},
+};
