@@ -1,0 +1,55 @@
+/* The files that belong to jobs: uploads, reports and kept outputs. Each job has a folder beside
+ * the database, and all share one quota. A file appears whole, on disk, and never changes.
+ * Any thread may call these; most of them block. */
+#pragma once
+
+#include "daemon/jobs/disk.h"
+
+typedef struct kv_spool kv_spool;
+
+/* Creates the folders, empties the scratch one, and adds up what is stored. */
+kv_spool *kv_spool_open(const char *folder, uint64_t quota, kv_error *error);
+void kv_spool_close(kv_spool *spool);
+const char *kv_spool_scratch(const kv_spool *spool);
+
+/* KV_TOO_LARGE if one file of that size could never be stored. */
+bool kv_spool_could_hold(const kv_spool *spool, uint64_t bytes, kv_error *error);
+
+/* Says whose files may go, oldest job first, when a draft needs the room. */
+typedef bool kv_spool_filter(void *context, const char *job);
+void kv_spool_allow_eviction(kv_spool *spool, kv_spool_filter *is_evictable, void *context);
+
+/* A file being written in the scratch folder. Start with {.spool = spool}. */
+typedef struct {
+    kv_spool *spool;
+    char *path; /* NULL until it is first written */
+    int file;
+    uint64_t size;
+} kv_draft;
+
+/* KV_BUSY past the quota, and KV_UNAVAILABLE from the disk. */
+bool kv_draft_append(kv_draft *draft, const void *bytes, uint64_t size, kv_error *error);
+
+/* Gives an empty draft `size` zero bytes, to be written through a mapping. */
+bool kv_draft_allocate(kv_draft *draft, uint64_t size, kv_error *error);
+void kv_draft_discard(kv_draft *draft);
+
+/* Names one of a job's files. */
+typedef struct {
+    const char *job;
+    char name[32];
+} kv_file_name;
+
+/* Makes a draft that file, unless one is there: then `existed` is set, and it is left as it is. */
+bool kv_spool_publish(kv_draft *draft, kv_file_name name, bool *existed, kv_error *error);
+
+bool kv_spool_has(const kv_spool *spool, kv_file_name name);
+
+/* A descriptor for reading, or -1 with errno set. */
+int kv_spool_read(const kv_spool *spool, kv_file_name name);
+
+/* Removes the files of each job that the filter picks. */
+void kv_spool_sweep(kv_spool *spool, kv_spool_filter *picks, void *context);
+
+/* False with KV_NOT_FOUND if there is no such file. */
+bool kv_spool_map(const kv_spool *spool, kv_file_name name, kv_mapping *mapping, kv_error *error);
