@@ -4,13 +4,20 @@ noinst_LIBRARIES += libstore.a
 nodist_libstore_a_SOURCES = migrations.c
 libstore_a_SOURCES = \
 	daemon/store/cases.c \
+	daemon/store/changes.c \
+	daemon/store/counts.c \
 	daemon/store/db.c daemon/store/db.h \
 	daemon/store/file.c daemon/store/file.h \
+	daemon/store/filter.c daemon/store/filter.h \
+	daemon/store/functions.c daemon/store/functions.h \
 	daemon/store/jobs.c \
 	daemon/store/keys.c \
+	daemon/store/lists.c \
 	daemon/store/lookups.c \
 	daemon/store/observations.c daemon/store/observations.h \
+	daemon/store/query.h \
 	daemon/store/records.h \
+	daemon/store/reports.c \
 	daemon/store/retention.c \
 	daemon/store/rows.c daemon/store/rows.h \
 	daemon/store/runs.c \

@@ -4,15 +4,9 @@
 #include <string.h>
 #include <xxhash.h>
 
-kv_observations kv_column_observations(sqlite3_stmt *statement, int column) {
-    kv_observations recent = {0};
+static kv_observations observations_in(sqlite3_stmt *statement, int column) {
     const void *blob = sqlite3_column_blob(statement, column);
-    size_t size = sqlite3_column_bytes(statement, column);
-    if (blob && size <= sizeof recent.items) {
-        memcpy(recent.items, blob, size);
-        recent.count = (int)(size / sizeof *recent.items);
-    }
-    return recent;
+    return kv_observations_load(blob, sqlite3_column_bytes(statement, column));
 }
 
 static void set_observations(kv_db *db, int64_t seq, const kv_observations *recent) {
@@ -47,7 +41,7 @@ void kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job)
         "ttt", job->case_hash, job->backend, job->target);
     if (kv_db_next(db, stored)) {
         seq = sqlite3_column_int64(stored, 0);
-        recent = kv_column_observations(stored, 1);
+        recent = observations_in(stored, 1);
         sqlite3_reset(stored);
     } else {
         kv_db_run(db, "INSERT INTO cases (case_hash, backend, target) VALUES (?, ?, ?)", "ttt",
@@ -87,7 +81,7 @@ void kv_case_forget(kv_db *db, int64_t job_seq) {
     if (!kv_db_next(db, stored))
         return;
     int64_t seq = sqlite3_column_int64(stored, 0);
-    kv_observations recent = kv_column_observations(stored, 1);
+    kv_observations recent = observations_in(stored, 1);
     bool since_lost = sqlite3_column_int(stored, 2);
     sqlite3_reset(stored);
     bool streak_broke = recent.count && kv_observations_streak(&recent) < recent.count;

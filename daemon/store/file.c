@@ -2,6 +2,7 @@
 
 #include "daemon/base/embedded.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/functions.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -116,6 +117,7 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
                    "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
                    "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
                    "PRAGMA secure_delete = OFF");
+    kv_db_add_functions(db);
     migrate(db);
     return kv_db_ok(db, error);
 }
@@ -126,5 +128,6 @@ bool kv_file_open_reader(kv_db *db, const char *path, kv_error *error) {
     /* Sorting in memory keeps reads working on a full disk. The query opens the log now, while
      * descriptors are to be had. */
     run_script(db, "PRAGMA cache_size = -8000; PRAGMA temp_store = MEMORY; SELECT * FROM marks");
+    kv_db_add_functions(db);
     return kv_db_ok(db, error);
 }

@@ -11,6 +11,15 @@ enum { SETTLED = 10 };
 const char *const kv_case_status_names[KV_STATUS_END] = {"passing", "failing", "flaky",
                                                          "intermittent"};
 
+kv_observations kv_observations_load(const void *items, size_t size) {
+    kv_observations recent = {0};
+    if (items && size <= sizeof recent.items) {
+        memcpy(recent.items, items, size);
+        recent.count = (int)(size / sizeof *recent.items);
+    }
+    return recent;
+}
+
 static void remove_at(kv_observations *recent, int index) {
     recent->count--;
     memmove(recent->items + index, recent->items + index + 1,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { KV_RECENT = 16 };
@@ -22,6 +23,8 @@ typedef struct {
     int count;
     kv_observation items[KV_RECENT];
 } kv_observations;
+
+kv_observations kv_observations_load(const void *items, size_t size);
 
 /* Drops the oldest if there is no room. */
 void kv_observations_add(kv_observations *recent, kv_observation observation);

@@ -7,6 +7,10 @@
 
 enum { KV_UUID_SIZE = 37 };
 
+/* The states of jobs and of runs. */
+enum { KV_STATE_END = 7 };
+extern const char *const kv_state_names[KV_STATE_END];
+
 /* Keys are unique within a record. */
 typedef struct {
     const char *key, *value;

@@ -8,17 +8,19 @@
 #include <string.h>
 #include <xxhash.h>
 
-static const char *const states[] = {"queued", "running", "awaiting_upload", "cancelled", "done"};
+/* A job's states come first, in the order of their outcomes. */
+const char *const kv_state_names[KV_STATE_END] = {
+    "queued", "running", "awaiting_upload", "cancelled", "done", "open", "incomplete"};
 
 int kv_row_outcome(const char *state, kv_verdict verdict) {
     for (int outcome = 0; outcome < KV_ROW_PASS; outcome++)
-        if (strcmp(state, states[outcome]) == 0)
+        if (strcmp(state, kv_state_names[outcome]) == 0)
             return outcome;
     return verdict == KV_NO_VERDICT ? KV_ROW_ERROR : KV_ROW_PASS + (int)verdict - KV_PASS;
 }
 
 const char *kv_row_state(int outcome) {
-    return states[outcome < KV_ROW_PASS ? outcome : KV_ROW_PASS];
+    return kv_state_names[outcome < KV_ROW_PASS ? outcome : KV_ROW_PASS];
 }
 
 kv_verdict kv_row_verdict(int outcome) {

@@ -45,7 +45,6 @@ void kv_row_count(kv_db *db, const kv_job_row *job, int weight);
 /* Adds a job that passed or failed to its case, or takes one out while its row is still there. */
 void kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job);
 void kv_case_forget(kv_db *db, int64_t job_seq);
-kv_observations kv_column_observations(sqlite3_stmt *statement, int column);
 
 /* Deletes the job and all that hangs on it. The summaries stay. */
 void kv_row_delete_job(kv_db *db, int64_t seq);

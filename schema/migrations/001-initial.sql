@@ -99,7 +99,7 @@ CREATE TABLE cases (
     recent BLOB,                     -- see daemon/store/observations.h
     UNIQUE (case_hash, backend, target)
 ) STRICT;
-CREATE INDEX cases_by_series ON cases (series, status);
+CREATE INDEX cases_by_status ON cases (status, series);
 
 CREATE TABLE targets (target TEXT PRIMARY KEY, reported_ms INTEGER) STRICT, WITHOUT ROWID;
 

@@ -1,0 +1,50 @@
+#include "daemon/store/functions.h"
+
+#include "daemon/base/clock.h"
+#include "daemon/base/text.h"
+#include "daemon/store/rows.h"
+
+static void time_text(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    kv_time_text time = kv_time_format(sqlite3_value_int64(values[0]));
+    sqlite3_result_text(call, time.text, -1, SQLITE_TRANSIENT);
+}
+
+static void verdict_name(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    int outcome = sqlite3_value_int(values[0]);
+    if (outcome >= KV_ROW_PASS && outcome < KV_ROW_END)
+        sqlite3_result_text(call, kv_verdict_names[kv_row_verdict(outcome)], -1, SQLITE_STATIC);
+}
+
+static void status_name(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    unsigned status = sqlite3_value_int(values[0]);
+    if (status < KV_STATUS_END)
+        sqlite3_result_text(call, kv_case_status_names[status], -1, SQLITE_STATIC);
+}
+
+static void verdicts(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    kv_observations recent =
+        kv_observations_load(sqlite3_value_blob(values[0]), sqlite3_value_bytes(values[0]));
+    char text[8 * KV_RECENT] = "[";
+    for (int i = 0; i < recent.count; i++)
+        kv_text_append(text, sizeof text, "%s\"%s\"", i ? "," : "",
+                       kv_verdict_names[recent.items[i].failed ? KV_FAIL : KV_PASS]);
+    kv_text_append(text, sizeof text, "]");
+    sqlite3_result_text(call, text, -1, SQLITE_TRANSIENT);
+}
+
+static void add(kv_db *db, const char *name, void (*body)(sqlite3_context *, int, sqlite3_value **)) {
+    kv_db_check(db, sqlite3_create_function(db->connection, name, 1,
+                                            SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, body, NULL,
+                                            NULL));
+}
+
+void kv_db_add_functions(kv_db *db) {
+    add(db, "time_text", time_text);
+    add(db, "verdict_name", verdict_name);
+    add(db, "status_name", status_name);
+    add(db, "verdicts", verdicts);
+}

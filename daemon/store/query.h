@@ -1,0 +1,66 @@
+/* Questions about many jobs. Each answer is a series of JSON objects, which docs/history.md
+ * describes. */
+#pragma once
+
+#include "daemon/store/observations.h"
+#include "daemon/store/records.h"
+
+enum { KV_MAX_LABEL_FILTERS = 8, KV_MAX_GROUP_KEYS = 12 };
+
+/* A field that is NULL or 0 matches everything. Bit N of a set stands for the Nth name. */
+typedef struct {
+    const char *op, *dtype, *backend, *host, *target, *case_hash, *run_id;
+    const char *name, *run_key; /* of runs */
+    unsigned states, verdicts, statuses;
+    kv_label labels[KV_MAX_LABEL_FILTERS];
+    int label_count;
+    int64_t from_ms, before_ms; /* of creation */
+
+    /* For counts: "op", "dtype", "backend", "host", "target", "day" or "label:KEY". */
+    const char *group_keys[KV_MAX_GROUP_KEYS];
+    int group_key_count;
+} kv_filter;
+
+/* `cursor` is 0 for the first page. A list leaves the next page's there, or 0 after the last. */
+typedef struct {
+    int limit;
+    int64_t cursor;
+    void (*visit)(void *context, const char *item);
+    void *context;
+} kv_page;
+
+typedef bool kv_list(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error);
+
+/* The latest to arrive comes first. */
+kv_list kv_db_list_jobs, kv_db_list_runs, kv_db_list_cases;
+
+/* Verdicts counted by group, in the order of the keys. */
+kv_list kv_db_list_counts;
+
+/* The failures and errors of the filter's run by op and diagnosis, commonest first, in one page. */
+kv_list kv_db_list_failures;
+
+/* The documents of the filter's run's jobs, oldest first. */
+kv_list kv_db_list_run_jobs;
+
+/* The last whole run, or one with shards missing, that had this one's name, backend and target.
+ * "" if there is none. */
+bool kv_db_previous_run(kv_db *db, const char *run_id, char previous[KV_UUID_SIZE],
+                        kv_error *error);
+
+/* `kind` is one of kv_change_kinds. Without a baseline, every case is new. */
+enum { KV_CHANGE_KINDS = 6 };
+extern const char *const kv_change_kinds[KV_CHANGE_KINDS];
+typedef void kv_change_visitor(void *context, const char *kind, const char *item);
+bool kv_db_changes(kv_db *db, const char *run_id, const char *baseline_id, kv_change_visitor *visit,
+                   void *context, kv_error *error);
+
+/* One figure of a metric, in Prometheus's terms. Those of one name are visited together. */
+typedef struct {
+    const char *name, *type, *help;
+    kv_label labels[3];
+    int label_count;
+    double value;
+} kv_figure;
+typedef void kv_figure_visitor(void *context, const kv_figure *figure);
+bool kv_db_figures(kv_db *db, kv_figure_visitor *visit, void *context, kv_error *error);

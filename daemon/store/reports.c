@@ -1,0 +1,79 @@
+/* What went wrong in one run, and the figures for monitoring. */
+#include "daemon/store/filter.h"
+
+bool kv_db_list_run_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
+    sqlite3_stmt *rows = kv_db_query(
+        db,
+        "SELECT seq, document FROM job_documents WHERE seq IN (SELECT seq FROM jobs"
+        " WHERE run IN " KV_PARTS_OF("?1") " AND seq > ?2 ORDER BY seq LIMIT ?3) ORDER BY seq",
+        "tli", filter->run_id, page->cursor, page->limit);
+    int count = 0;
+    for (; kv_db_next(db, rows); count++) {
+        page->cursor = sqlite3_column_int64(rows, 0);
+        page->visit(page->context, kv_column_text(rows, 1));
+    }
+    if (count < page->limit)
+        page->cursor = 0;
+    return kv_db_ok(db, error);
+}
+
+/* With min() in a query, SQLite takes the bare columns from the row that has it. */
+static const char failures[] =
+    "SELECT json_object('op', op, 'verdict', verdict_name(outcome), 'diagnosis', diagnosis,"
+    " 'count', n, 'dtypes', json(dtypes), 'job', id, 'summary', document ->> 'summary')"
+    " FROM (SELECT op, outcome, diagnosis, count(*) n, json_group_array(DISTINCT dtype) dtypes,"
+    "  min(x.seq) seq, x.id FROM jobs x CROSS JOIN series s ON s.id = x.series"
+    "  WHERE run IN " KV_PARTS_OF("?1") " AND +outcome IN (5, 7) AND NOT excused"
+    "  GROUP BY op, outcome, diagnosis)"
+    " JOIN job_documents USING (seq) ORDER BY n DESC, op, outcome, diagnosis";
+
+bool kv_db_list_failures(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
+    sqlite3_stmt *rows = kv_db_query(db, failures, "t", filter->run_id);
+    while (kv_db_next(db, rows))
+        page->visit(page->context, kv_column_text(rows, 0));
+    page->cursor = 0;
+    return kv_db_ok(db, error);
+}
+
+/* A row is a value, and then its labels under the columns' names. */
+static const struct {
+    const char *name, *type, *help, *sql;
+} metrics[] = {
+    {"keval_jobs_total", "counter", "Jobs judged here or imported, by verdict.",
+     "SELECT (SELECT total(jobs) FROM totals WHERE label = 0 AND outcome = column1),"
+     " verdict_name(column1) verdict FROM (VALUES (4), (5), (6), (7))"},
+    {"keval_cases", "gauge", "Cases by their status.",
+     "WITH found AS MATERIALIZED (SELECT s.backend, s.target, status, sum(n) n"
+     "  FROM (SELECT series, status, count(*) n FROM cases GROUP BY status, series)"
+     "  JOIN series s ON s.id = series GROUP BY 1, 2, 3)"
+     " SELECT total(n) FILTER (WHERE found.status = column1), backend, target,"
+     " status_name(column1) status FROM found, (VALUES (0), (1), (2), (3))"
+     " GROUP BY backend, target, column1"},
+    {"keval_target_last_report_timestamp_seconds", "gauge",
+     "When the target's latest judged job was created.",
+     "SELECT reported_ms / 1000.0, target FROM targets"},
+    {"keval_missing_shards", "gauge",
+     "Shards that the latest sharded run of this name, backend and target lacks.",
+     "SELECT json_array_length(document, '$.missing_shards'), name, backend, target FROM"
+     " (SELECT max(seq) seq, name, backend, target FROM runs"
+     "  WHERE listed AND run_key IS NOT NULL AND shard_index IS NULL GROUP BY 2, 3, 4)"
+     " JOIN run_documents USING (seq)"},
+    {"keval_database_bytes", "gauge", "The size of the database, without its log.",
+     "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"},
+};
+
+bool kv_db_figures(kv_db *db, kv_figure_visitor *visit, void *context, kv_error *error) {
+    for (size_t m = 0; m < sizeof metrics / sizeof *metrics; m++) {
+        sqlite3_stmt *rows = kv_db_query(db, metrics[m].sql, "");
+        while (kv_db_next(db, rows)) {
+            kv_figure figure = {metrics[m].name, metrics[m].type, metrics[m].help,
+                                .label_count = sqlite3_column_count(rows) - 1,
+                                .value = sqlite3_column_double(rows, 0)};
+            for (int i = 0; i < figure.label_count; i++)
+                figure.labels[i] =
+                    (kv_label){sqlite3_column_name(rows, i + 1), kv_column_text(rows, i + 1)};
+            visit(context, &figure);
+        }
+    }
+    return kv_db_ok(db, error);
+}
