@@ -1,8 +1,20 @@
 noinst_LIBRARIES += libwire.a
 libwire_a_SOURCES = \
-	daemon/wire/document.h \
-	daemon/wire/json.h \
-	daemon/wire/npy.h \
-	daemon/wire/report.h \
-	daemon/wire/request.h \
-	daemon/wire/suite.h
+	daemon/wire/canonical.c \
+	daemon/wire/case.c \
+	daemon/wire/document.c daemon/wire/document.h \
+	daemon/wire/entry.c daemon/wire/entry.h \
+	daemon/wire/expectation.c \
+	daemon/wire/field.c daemon/wire/field.h \
+	daemon/wire/field_number.c \
+	daemon/wire/json.c daemon/wire/json.h \
+	daemon/wire/json_dump.c \
+	daemon/wire/json_parse.c \
+	daemon/wire/npy.c daemon/wire/npy.h \
+	daemon/wire/parts.h \
+	daemon/wire/report.c daemon/wire/report.h \
+	daemon/wire/request.c daemon/wire/request.h \
+	daemon/wire/result.c \
+	daemon/wire/suite.c daemon/wire/suite.h \
+	daemon/wire/tensor.c \
+	daemon/wire/tolerance.c

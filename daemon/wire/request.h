@@ -5,10 +5,10 @@
 #include "daemon/wire/json.h"
 
 enum {
-    KV_MAX_LABELS = 32,
-    KV_LABEL_KEY_SIZE = 128,
-    KV_LABEL_VALUE_SIZE = 1024,
-    KV_REASON_SIZE = 1024
+    KV_MAX_LABELS = 64,
+    KV_LABEL_KEY_SIZE = 256,
+    KV_LABEL_VALUE_SIZE = 4096,
+    KV_REASON_SIZE = 4096
 };
 
 /* A known failure. */

@@ -1,0 +1,104 @@
+/* The case hash. History depends on it, so no case's hash may ever change: it is built from names
+ * and values, never from an enum's numbers or the catalogue's order. */
+#include "daemon/wire/parts.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
+
+static uint64_t add_text(uint64_t hash, const char *text) {
+    return XXH64(text, strlen(text), hash);
+}
+
+static uint64_t add_word(uint64_t hash, uint64_t word) {
+    uint64_t little_endian = htole64(word);
+    return XXH64(&little_endian, sizeof little_endian, hash);
+}
+
+static uint64_t add_list(uint64_t hash, const int64_t *words, int count) {
+    hash = add_word(hash, (uint64_t)count);
+    for (int i = 0; i < count; i++)
+        hash = add_word(hash, (uint64_t)words[i]);
+    return hash;
+}
+
+/* 2, 2.0 and "2" are one number, and so are all NaNs; -0.0 isn't 0. */
+static uint64_t add_number(uint64_t hash, kv_number number) {
+    if (isnan(number.real))
+        return add_text(hash, "nan");
+    if (kv_number_fits(number, KV_INT64) && !(number.real == 0 && signbit(number.real)))
+        return add_word(add_text(hash, "integer"), (uint64_t)number.integer);
+    uint64_t bits;
+    memcpy(&bits, &number.real, sizeof bits);
+    return add_word(add_text(hash, "real"), bits);
+}
+
+static uint64_t add_fill(uint64_t hash, const kv_tensor_spec *tensor) {
+    hash = add_text(hash, kv_fill_names[tensor->fill]);
+    switch (tensor->fill) {
+    case KV_FILL_NONE:
+    case KV_FILL_UPLOAD:
+        return hash;
+    case KV_FILL_CLASS:
+        return add_text(hash, kv_class_names[tensor->input_class]);
+    case KV_FILL_VALUES:
+        for (int64_t i = 0; i < tensor->value_count; i++)
+            hash = add_number(hash, tensor->values[i]);
+        return hash;
+    default:
+        return add_number(add_number(hash, tensor->range[0]), tensor->range[1]);
+    }
+}
+
+/* The layout that it comes to, however it was spelled. */
+static uint64_t add_layout(uint64_t hash, const kv_layout *layout) {
+    hash = add_list(hash, layout->shape.extents, layout->shape.rank);
+    hash = add_list(hash, layout->strides, layout->shape.rank);
+    return add_word(add_word(hash, (uint64_t)layout->offset), (uint64_t)layout->storage);
+}
+
+static uint64_t add_tensor(uint64_t hash, const kv_spec *spec, const kv_tensor_spec *tensor) {
+    hash = add_fill(hash, tensor);
+    if (!spec->plan)
+        return add_layout(add_text(hash, kv_dtypes[tensor->dtype].name), &tensor->layout);
+    return add_word(hash, (uint64_t)tensor->offset);
+}
+
+/* A sum, which doesn't depend on their order. A single case leaves defaults out, so that an op can
+ * gain a param. To a plan a default that was given matters, as it stops that param varying. */
+static uint64_t hash_params(const kv_spec *spec) {
+    uint64_t sum = 0;
+    for (int i = 0; i < kv_op_param_count(spec->op); i++) {
+        const kv_param_info *param = &spec->op->params[i];
+        if (spec->plan ? spec->param_given[i] : spec->params[i].real != param->default_value)
+            sum += add_number(add_text(0, param->name), spec->params[i]);
+    }
+    return sum;
+}
+
+static uint64_t add_plan(uint64_t hash, const kv_spec *spec) {
+    hash = add_text(hash, kv_plan_names[spec->plan]);
+    hash = add_text(hash, kv_class_names[spec->input_class]);
+    bool chosen = spec->op->gives == KV_GIVES_CHOSEN && spec->output.dtype;
+    return add_text(hash, chosen ? kv_dtypes[spec->output.dtype].name : "");
+}
+
+kv_case_id kv_case_of(const kv_spec *spec) {
+    uint64_t hash = add_text(add_text(0, kv_spec_op_name(spec)), kv_dtypes[spec->dtype].name);
+    hash = add_word(hash, hash_params(spec));
+    if (spec->plan)
+        hash = add_plan(hash, spec);
+    if (spec->scalar_drawn)
+        hash = add_text(hash, "drawn");
+    else if (spec->has_scalar)
+        hash = add_number(hash, spec->scalar);
+    for (int k = 0; k < kv_listed_inputs(spec); k++)
+        hash = add_tensor(add_text(hash, "input"), spec, &spec->inputs[k]);
+    hash = add_tensor(add_text(hash, "output"), spec, &spec->output);
+    kv_case_id id;
+    snprintf(id.text, sizeof id.text, "%016" PRIx64, hash);
+    return id;
+}

@@ -1,0 +1,102 @@
+#include "daemon/wire/json.h"
+
+#include "daemon/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PARSE_FLAGS = JSON_REJECT_DUPLICATES | JSON_DECODE_ANY };
+
+typedef struct {
+    const char *text;
+    size_t size;
+} body;
+
+/* The position after the token at `at`: a whole string, or one character. */
+static size_t step(body source, size_t at) {
+    if (source.text[at++] != '"')
+        return at;
+    while (at < source.size && source.text[at] != '"')
+        at += source.text[at] == '\\' ? 2 : 1;
+    return at < source.size ? at + 1 : source.size;
+}
+
+static bool is_minus_zero(body source, size_t at) {
+    const char *here = source.text + at;
+    return here[0] == '-' && at > 0 && at + 2 < source.size && here[1] == '0' &&
+           !strchr("eE", here[-1]) && !strchr(".eE", here[2]);
+}
+
+static bool fail_too_deep(body source, size_t at, kv_error *error) {
+    size_t line = 1, column = 1;
+    for (size_t i = 0; i < at; i++) {
+        line += source.text[i] == '\n';
+        column = source.text[i] == '\n' ? 1 : column + 1;
+    }
+    return kv_fail(error, KV_MALFORMED,
+                   "the JSON is nested more than %d deep at line %zu, column %zu", KV_MAX_NESTING,
+                   line, column);
+}
+
+static bool survey(body source, size_t *minus_zeros, kv_error *error) {
+    long depth = 0;
+    for (size_t at = 0; at < source.size; at = step(source, at)) {
+        char here = source.text[at];
+        depth += (here == '[' || here == '{') - (here == ']' || here == '}');
+        if (depth > KV_MAX_NESTING)
+            return fail_too_deep(source, at, error);
+        *minus_zeros += is_minus_zero(source, at);
+    }
+    return true;
+}
+
+/* jansson reads -0 as the integer 0, which would silently spoil a test of signed zeros. */
+static json_t *parse_keeping_zero_signs(body source, size_t minus_zeros) {
+    char *copy = kv_allocate(source.size + 2 * minus_zeros, 1), *end = copy;
+    for (size_t at = 0, next; at < source.size; at = next) {
+        bool minus_zero = is_minus_zero(source, at);
+        next = minus_zero ? at + 2 : step(source, at);
+        end = mempcpy(end, source.text + at, next - at);
+        if (minus_zero)
+            end = mempcpy(end, ".0", 2);
+    }
+    json_t *json = json_loadb(copy, (size_t)(end - copy), PARSE_FLAGS, NULL);
+    free(copy);
+    return json;
+}
+
+static const char *advice(const json_error_t *failure) {
+    switch (json_error_code(failure)) {
+    case json_error_invalid_utf8:
+        return "; save it as UTF-8";
+    case json_error_numeric_overflow:
+        return "; write an integer from 2^63 up as a string, and infinity as \"inf\"";
+    case json_error_invalid_syntax:
+        if (strstr(failure->text, "'NaN'") || strstr(failure->text, "'Infinity'"))
+            return "; write NaN and infinity as the strings \"nan\" and \"inf\"";
+        return "";
+    default:
+        return "";
+    }
+}
+
+json_t *kv_json_parse(const char *text, size_t size, kv_error *error) {
+    size_t bom = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0, minus_zeros = 0;
+    if (size == bom) {
+        kv_fail(error, KV_MALFORMED, "the body is empty at line 1, column 1: send a JSON object");
+        return NULL;
+    }
+    body source = {text + bom, size - bom};
+    if (!survey(source, &minus_zeros, error))
+        return NULL;
+    json_error_t failure = {0};
+    json_t *json = json_loadb(source.text, source.size, PARSE_FLAGS, &failure);
+    if (json && minus_zeros) {
+        json_decref(json);
+        json = parse_keeping_zero_signs(source, minus_zeros);
+    }
+    if (!json)
+        kv_fail(error, KV_MALFORMED, "can't read the JSON at line %d, column %d: %s%s",
+                failure.line, failure.column, failure.text, advice(&failure));
+    return json;
+}

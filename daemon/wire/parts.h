@@ -1,0 +1,76 @@
+/* The parts of a job, read and written, for the rest of this folder. */
+#pragma once
+
+#include "daemon/ops/op.h"
+#include "daemon/wire/field.h"
+#include "daemon/wire/request.h"
+
+typedef enum {
+    KV_JOB_OP,
+    KV_JOB_DTYPE,
+    KV_JOB_SHAPES,
+    KV_JOB_SHAPE,
+    KV_JOB_PLAN,
+    KV_JOB_SEED,
+    KV_JOB_PARAMS,
+    KV_JOB_SCALAR,
+    KV_JOB_SCALAR_DRAWN,
+    KV_JOB_OUTPUT,
+    KV_JOB_RUN,
+    KV_JOB_EXPECT,
+    KV_JOB_REASON,
+    KV_JOB_BACKEND, /* a suite may give defaults for the fields from here on */
+    KV_JOB_TOLERANCE,
+    KV_JOB_INPUTS,
+    KV_JOB_LABELS,
+    KV_JOB_GENERATOR,
+    KV_JOB_REPEAT,
+    KV_JOB_TIMEOUT,
+    KV_JOB_KEEP,
+    KV_JOB_FIELD_END,
+    KV_JOB_MATRIX = KV_JOB_FIELD_END, /* only a suite's entry has one */
+    KV_ENTRY_FIELD_END
+} kv_job_field;
+extern const char *const kv_job_field_names[KV_ENTRY_FIELD_END];
+
+extern const char *const kv_plan_names[KV_DEEP_PLAN + 1];
+
+typedef struct {
+    kv_field at[KV_ENTRY_FIELD_END];
+} kv_job_fields;
+
+/* The members of a job that is posted alone. */
+bool kv_read_job_fields(const kv_field *body, kv_job_fields *fields);
+
+/* Each field from the last layer that has it. */
+kv_job_fields kv_job_fields_merge(const kv_job_fields *layers, int count);
+
+/* Reads a job whose fields come in layers, such as a suite's defaults and an entry. A later layer's
+ * field replaces an earlier one's, but params and labels merge. */
+bool kv_request_read_layers(const kv_job_fields *layers, int count, kv_request *request);
+
+/* Each of these leaves its result alone if the field is omitted. `name` has KV_NAME_SIZE. */
+bool kv_read_op(const kv_field *field, const kv_op **op, char *name);
+bool kv_read_dtype(const kv_field *field, kv_dtype *dtype);
+bool kv_read_backend(const kv_field *field, char *name);
+bool kv_read_inputs(const kv_field *field, kv_spec *spec);
+bool kv_read_output(const kv_field *field, kv_tensor_spec *output);
+bool kv_read_tolerance(const kv_field *field, kv_tolerance *tolerance);
+bool kv_read_expectation(const kv_field *field, kv_expectation *expect);
+
+/* Adds to *labels, which may start as NULL. */
+bool kv_read_labels(const kv_field *field, json_t **labels);
+
+/* The inputs but for a single case's scalar, which has a field of its own. */
+int kv_listed_inputs(const kv_spec *spec);
+
+/* It leaves the dtype out if that is `implied`, so that a replay can change the job's. */
+json_t *kv_tensor_json(const kv_tensor_spec *tensor, kv_dtype implied);
+json_t *kv_tolerance_json(const kv_tolerance *tolerance);
+json_t *kv_param_json(const kv_param_info *param, kv_number value);
+
+/* NULL if no failure is expected. */
+json_t *kv_expectation_json(const kv_expectation *expect);
+
+/* Adds what judging found, from `limits` to `log`. */
+void kv_result_describe(json_t *document, const kv_spec *spec, const kv_result *result);

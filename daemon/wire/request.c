@@ -1,0 +1,243 @@
+#include "daemon/wire/parts.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+const char *const kv_job_field_names[KV_ENTRY_FIELD_END] = {
+    "op",           "dtype",     "shapes", "shape",     "plan",   "seed",    "params",    "scalar",
+    "scalar_drawn", "output",    "run",    "expect",    "reason", "backend", "tolerance", "inputs",
+    "labels",       "generator", "repeat", "timeout_s", "keep",   "matrix"};
+
+static void lower(char *text, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        text[i] = (char)tolower((unsigned char)text[i]);
+}
+
+bool kv_read_op(const kv_field *field, const kv_op **op, char *name) {
+    if (!field->json)
+        return kv_field_fail(field, "is missing: a job names its op, as in {\"op\":\"exp\"}");
+    if (!kv_read_name(field, name, KV_NAME_SIZE))
+        return false;
+    *op = kv_op_find(name);
+    if (*op) {
+        lower(name, strcspn(name, ":"));
+        return true;
+    }
+    kv_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; kv_op_at(i); i++)
+        kv_suggestion_offer(&suggestion, kv_op_at(i)->name);
+    return kv_field_unknown(field, "op", &suggestion);
+}
+
+/* The names that the operator or the user chose keep their letter case. */
+bool kv_read_backend(const kv_field *field, char *name) {
+    if (!kv_read_name(field, name, KV_NAME_SIZE))
+        return false;
+    size_t kind = strcspn(name, ":");
+    if (kind == strlen("builtin") && strncasecmp(name, "builtin", kind) == 0)
+        lower(name, strlen(name));
+    if (kind == strlen("external") && strncasecmp(name, "external", kind) == 0)
+        lower(name, kind);
+    return !field->json || *name || kv_field_must_be(field, "a backend's name");
+}
+
+static bool read_label(const kv_field *label, json_t *labels) {
+    const char *text;
+    if (!*label->key || strlen(label->key) >= KV_LABEL_KEY_SIZE)
+        return kv_field_fail(label, "needs a name of 1 to %d bytes", KV_LABEL_KEY_SIZE - 1);
+    if (json_is_integer(label->json))
+        kv_json_set(labels, label->key,
+                    json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(label->json)));
+    else if (json_is_boolean(label->json))
+        kv_json_set(labels, label->key, json_string(json_is_true(label->json) ? "true" : "false"));
+    else if (kv_read_text(label, KV_LABEL_VALUE_SIZE, &text)) /* a real would turn 1.10 into 1.1 */
+        kv_json_set(labels, label->key, json_incref((json_t *)label->json));
+    else
+        return false;
+    return json_object_size(labels) <= KV_MAX_LABELS ||
+           kv_field_fail(label->parent, "has more than the limit of %d labels", KV_MAX_LABELS);
+}
+
+bool kv_read_labels(const kv_field *field, json_t **labels) {
+    if (field->json && !json_is_object(field->json))
+        return kv_field_must_be(field, "an object of strings");
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)field->json, key, value) {
+        kv_field label = kv_field_member(field, key);
+        if (!label.json)
+            continue;
+        if (!*labels)
+            *labels = json_object();
+        if (!read_label(&label, *labels))
+            return false;
+    }
+    return true;
+}
+
+static bool read_param(const kv_field *field, kv_param_type type, kv_number *value) {
+    if (type == KV_PARAM_REAL)
+        return kv_read_number(field, value);
+    int64_t integer = 0;
+    bool flag = false;
+    bool read = type == KV_PARAM_BOOLEAN ? kv_read_flag(field, &flag)
+                                         : kv_read_integer(field, INT64_MIN, INT64_MAX, &integer);
+    *value = kv_number_integer(type == KV_PARAM_BOOLEAN ? flag : integer);
+    return read;
+}
+
+static bool fail_unknown_param(const kv_field *field, const kv_spec *spec) {
+    kv_suggestion suggestion = {.typed = field->key};
+    for (int i = 0; i < kv_op_param_count(spec->op); i++)
+        kv_suggestion_offer(&suggestion, spec->op->params[i].name);
+    if (!suggestion.nearest)
+        return kv_field_fail(field, "is unknown: %s has no params", kv_spec_op_name(spec));
+    return kv_field_fail(field, "is not a param of %s; did you mean \"%s\"?", kv_spec_op_name(spec),
+                         suggestion.nearest);
+}
+
+static bool read_params(const kv_field *field, kv_spec *spec) {
+    if (field->json && !json_is_object(field->json))
+        return kv_field_must_be(field, "an object, such as {\"axis\":-1}");
+    const char *key, *spelled[KV_MAX_PARAMS] = {0};
+    json_t *value;
+    json_object_foreach((json_t *)field->json, key, value) {
+        kv_field param = kv_field_member(field, key);
+        int i = kv_op_param_index(spec->op, key);
+        if (i < 0)
+            return fail_unknown_param(&param, spec);
+        if (!param.json)
+            continue;
+        if (spelled[i])
+            return kv_field_fail(&param, "is given twice, also as \"%s\"", spelled[i]);
+        if (!read_param(&param, spec->op->params[i].type, &spec->params[i]))
+            return false;
+        spelled[i] = key;
+        spec->param_given[i] = true;
+    }
+    return true;
+}
+
+static bool read_shapes(const kv_field *shapes, const kv_field *shape, kv_spec *spec) {
+    if (shapes->json && shape->json)
+        return kv_field_fail(shape, "can't stand beside shapes: give one of them");
+    if (json_is_array(shapes->json) && json_array_size(shapes->json) == 0)
+        return kv_field_fail(shapes, "is empty: write [[]] for 0-d, or omit it for the probe plan");
+    const kv_field *field = shapes->json ? shapes : shape;
+    if (!json_is_array(json_array_get(field->json, 0))) {
+        spec->shape_count = field->json != NULL;
+        return kv_read_shape(field, &spec->inputs[0].shape);
+    }
+    if (json_array_size(field->json) > KV_MAX_INPUTS)
+        return kv_field_fail(field, "lists %zu shapes, and no op takes more than %d inputs",
+                             json_array_size(field->json), KV_MAX_INPUTS);
+    spec->shape_count = (int)json_array_size(field->json);
+    for (int k = 0; k < spec->shape_count; k++) {
+        kv_field item = kv_field_item(field, (size_t)k);
+        if (!json_is_array(item.json))
+            return kv_field_must_be(&item, "a list like the one before it ([] for 0-d)");
+        if (!kv_read_shape(&item, &spec->inputs[k].shape))
+            return false;
+    }
+    return true;
+}
+
+static bool read_case(const kv_field *at, kv_spec *spec) {
+    char name[KV_NAME_SIZE];
+    int plan = KV_SINGLE_CASE;
+    if (!kv_read_op(&at[KV_JOB_OP], &spec->op, name))
+        return false;
+    if (spec->op->kind == KV_CUSTOM)
+        kv_text_append(spec->custom_name, sizeof spec->custom_name, "%s", name);
+    spec->has_scalar = at[KV_JOB_SCALAR].json;
+    bool read = kv_read_dtype(&at[KV_JOB_DTYPE], &spec->dtype) &&
+                read_shapes(&at[KV_JOB_SHAPES], &at[KV_JOB_SHAPE], spec) &&
+                kv_read_choice(&at[KV_JOB_PLAN], "plan", kv_plan_names, KV_DEEP_PLAN + 1, &plan) &&
+                kv_read_number(&at[KV_JOB_SCALAR], &spec->scalar) &&
+                kv_read_flag(&at[KV_JOB_SCALAR_DRAWN], &spec->scalar_drawn) &&
+                kv_read_inputs(&at[KV_JOB_INPUTS], spec) &&
+                kv_read_output(&at[KV_JOB_OUTPUT], &spec->output);
+    spec->plan = plan;
+    spec->scalar_drawn &= spec->has_scalar;
+    return read;
+}
+
+/* Zero means "omitted" to validation, so a zero that was typed is refused here. */
+static bool read_settings(const kv_field *at, kv_spec *spec) {
+    int64_t generator = 0, repeat = 0;
+    bool read = kv_read_seed(&at[KV_JOB_SEED], &spec->seed) &&
+                kv_read_integer(&at[KV_JOB_GENERATOR], 1, KV_NEWEST_GENERATOR, &generator) &&
+                kv_read_tolerance(&at[KV_JOB_TOLERANCE], &spec->tolerance) &&
+                kv_read_backend(&at[KV_JOB_BACKEND], spec->backend) &&
+                kv_read_integer(&at[KV_JOB_REPEAT], 1, KV_MAX_REPEAT, &repeat) &&
+                kv_read_real(&at[KV_JOB_TIMEOUT], &spec->timeout_s) &&
+                kv_read_flag(&at[KV_JOB_KEEP], &spec->keep);
+    spec->generator = (int)generator;
+    spec->repeat = (int)repeat;
+    return read && (!at[KV_JOB_TIMEOUT].json || spec->timeout_s > 0 ||
+                    kv_field_must_be(&at[KV_JOB_TIMEOUT], "a number of seconds above 0"));
+}
+
+static bool read_bookkeeping(const kv_field *at, kv_request *request) {
+    const char *reason;
+    if (!kv_read_name(&at[KV_JOB_RUN], request->run, sizeof request->run) ||
+        !kv_read_expectation(&at[KV_JOB_EXPECT], &request->expect) ||
+        !kv_read_text(&at[KV_JOB_REASON], KV_REASON_SIZE, &reason))
+        return false;
+    lower(request->run, strlen(request->run));
+    request->reason = json_incref((json_t *)at[KV_JOB_REASON].json);
+    request->has_seed = at[KV_JOB_SEED].json;
+    return !at[KV_JOB_RUN].json || *request->run || kv_field_must_be(&at[KV_JOB_RUN], "a run's id");
+}
+
+kv_job_fields kv_job_fields_merge(const kv_job_fields *layers, int count) {
+    kv_job_fields top = layers[count - 1];
+    for (int layer = count - 2; layer >= 0; layer--)
+        for (int i = 0; i < KV_JOB_FIELD_END; i++)
+            if (!top.at[i].json && layers[layer].at[i].json)
+                top.at[i] = layers[layer].at[i];
+    return top;
+}
+
+bool kv_request_read_layers(const kv_job_fields *layers, int count, kv_request *request) {
+    kv_job_fields top = kv_job_fields_merge(layers, count);
+    *request = (kv_request){0};
+    bool read = read_case(top.at, &request->spec) && read_settings(top.at, &request->spec) &&
+                read_bookkeeping(top.at, request);
+    for (int layer = 0; read && layer < count; layer++)
+        read = read_params(&layers[layer].at[KV_JOB_PARAMS], &request->spec) &&
+               kv_read_labels(&layers[layer].at[KV_JOB_LABELS], &request->labels);
+    if (!read)
+        kv_request_free(request);
+    return read;
+}
+
+bool kv_read_job_fields(const kv_field *body, kv_job_fields *fields) {
+    static const char only_in_suites[] = "belongs in a suite, which is posted to /v1/runs";
+    kv_field jobs = kv_field_member(body, "jobs");
+    if (jobs.json)
+        return kv_field_fail(&jobs, only_in_suites);
+    if (!kv_read_members(body, kv_job_field_names, KV_ENTRY_FIELD_END, fields->at))
+        return false;
+    if (fields->at[KV_JOB_MATRIX].json)
+        return kv_field_fail(&fields->at[KV_JOB_MATRIX], only_in_suites);
+    for (int i = KV_JOB_OP; i <= KV_JOB_DTYPE; i++)
+        if (json_is_array(fields->at[i].json))
+            return kv_field_fail(&fields->at[i], "is a list, and that %s", only_in_suites);
+    return true;
+}
+
+bool kv_request_read(const json_t *json, kv_request *request, kv_error *error) {
+    kv_field body = {.json = json, .error = error};
+    kv_job_fields fields;
+    *request = (kv_request){0};
+    return kv_read_job_fields(&body, &fields) && kv_request_read_layers(&fields, 1, request);
+}
+
+void kv_request_free(kv_request *request) {
+    kv_spec_free(&request->spec);
+    json_decref(request->labels);
+    json_decref(request->reason);
+    request->labels = request->reason = NULL;
+}
