@@ -1,1 +1,37 @@
+# A plugin is linked as a program named NAME.so. kevald finds those in plugindir by name alone.
+PLUGIN_CFLAGS = $(AM_CFLAGS) -fPIC -fvisibility=hidden
 plugindir = $(pkglibdir)
+plugin_PROGRAMS = example.so
+
+example_so_SOURCES = kernels/plugins/example.c
+example_so_CFLAGS = $(PLUGIN_CFLAGS)
+example_so_LDFLAGS = -shared
+example_so_LDADD = -lm
+
+device_headers = kernels/plugins/device_args.h kernels/plugins/device_call.h
+cuda_sources = kernels/plugins/cuda.cu kernels/plugins/cuda_kernels.cuh $(device_headers)
+
+examplesdir = $(pkgdatadir)/examples
+dist_examples_DATA = kernels/plugins/example.c kernels/plugins/kernels.cl $(cuda_sources)
+
+if HAVE_OPENCL
+plugin_PROGRAMS += opencl.so
+opencl_so_SOURCES = kernels/plugins/opencl.c \
+	kernels/plugins/opencl_device.c kernels/plugins/opencl_device.h
+opencl_so_CFLAGS = $(PLUGIN_CFLAGS) $(OPENCL_CFLAGS)
+opencl_so_LDFLAGS = -shared
+opencl_so_LDADD = $(OPENCL_LIBS)
+
+kernels/plugins/opencl_so-opencl_device.$(OBJEXT): device_args.inc
+device_args.inc: $(srcdir)/kernels/plugins/device_args.h
+	$(AM_V_GEN)sed 's/[\\"]/\\&/g; s/.*/"&\\n"/' $< >$@
+CLEANFILES += device_args.inc
+endif
+
+if HAVE_CUDA
+plugin_DATA = cuda.so
+cuda.so: $(cuda_sources) kernels/abi/keval/plugin.h
+	$(AM_V_GEN)$(NVCC) -std=c++17 -shared -Xcompiler -fPIC -I$(srcdir)/kernels/abi $(NVCCFLAGS) \
+		$< -o $@
+CLEANFILES += cuda.so
+endif

@@ -1,0 +1,118 @@
+/* opencl.so: runs the kernels of the .cl file that its argument names. See docs/plugins.md. */
+#include "kernels/plugins/device_call.h"
+#include "kernels/plugins/opencl_device.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_GROUP_SIZE = 64 };
+
+typedef struct {
+    const kv_opencl_device *device;
+    keval_call *call;
+    cl_kernel kernel;
+    keval_args args;
+    cl_mem buffers[KEVAL_MAX_TENSORS + 1]; /* the inputs, the output, then `args` */
+} launch;
+
+static int bind_buffer(launch *run, int index, keval_span span) {
+    cl_int status;
+    cl_mem_flags flags = CL_MEM_READ_WRITE | (span.bytes ? CL_MEM_COPY_HOST_PTR : 0);
+    cl_mem *buffer = &run->buffers[index];
+    *buffer = clCreateBuffer(run->device->context, flags, span.bytes ? span.bytes : 1,
+                             span.bytes ? span.base : NULL, &status);
+    if (status != CL_SUCCESS)
+        return kv_opencl_refuse(run->call, KEVAL_UNAVAILABLE,
+                                "can't allocate %zu bytes on the device: OpenCL error %d",
+                                (size_t)span.bytes, status);
+    if (clSetKernelArg(run->kernel, index, sizeof(cl_mem), buffer) != CL_SUCCESS)
+        return kv_opencl_refuse(run->call, KEVAL_UNAVAILABLE,
+                                "the kernel's argument %d must be a pointer to a buffer", index + 1);
+    return KEVAL_OK;
+}
+
+static int bind_arguments(launch *run) {
+    int tensors = run->call->input_count + 1;
+    cl_uint taken = 0;
+    clGetKernelInfo(run->kernel, CL_KERNEL_NUM_ARGS, sizeof taken, &taken, NULL);
+    if ((int)taken != tensors + 1)
+        return kv_opencl_refuse(run->call, KEVAL_UNAVAILABLE,
+                                "the kernel takes %u arguments, but %s passes %d: each input, the "
+                                "output, and __constant keval_args *",
+                                taken, run->call->op, tensors + 1);
+    for (int i = 0; i < tensors; i++) {
+        int code = bind_buffer(run, i, keval_span_at(run->call, i));
+        if (code != KEVAL_OK)
+            return code;
+    }
+    return bind_buffer(run, tensors, (keval_span){&run->args, sizeof run->args});
+}
+
+/* One size for every call, since some drivers compile a kernel again for each. */
+static size_t group_size(const launch *run) {
+    size_t required[3] = {0}, most = 1;
+    clGetKernelWorkGroupInfo(run->kernel, run->device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                             sizeof required, required, NULL);
+    clGetKernelWorkGroupInfo(run->kernel, run->device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most,
+                             &most, NULL);
+    return required[0] ? required[0] : most < DEFAULT_GROUP_SIZE ? most : DEFAULT_GROUP_SIZE;
+}
+
+static cl_int execute(const launch *run) {
+    size_t group = group_size(run), items = ((size_t)run->args.count + group - 1) / group * group;
+    cl_event event;
+    cl_int status = clEnqueueNDRangeKernel(run->device->queue, run->kernel, 1, NULL, &items, &group,
+                                           0, NULL, &event);
+    if (status != CL_SUCCESS)
+        return status;
+    status = clWaitForEvents(1, &event);
+    cl_ulong start = 0, end = 0;
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+    clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+    run->call->device_ns = end - start;
+    clReleaseEvent(event);
+    return status;
+}
+
+/* Inputs and canaries come back too, so that the judge sees every stray write. */
+static int execute_and_copy_back(const launch *run) {
+    cl_int status = run->args.count ? execute(run) : CL_SUCCESS;
+    for (int i = 0; i <= run->call->input_count && status == CL_SUCCESS; i++) {
+        keval_span span = keval_span_at(run->call, i);
+        if (span.bytes)
+            status = clEnqueueReadBuffer(run->device->queue, run->buffers[i], CL_TRUE, 0,
+                                         span.bytes, span.base, 0, NULL, NULL);
+    }
+    if (status == CL_SUCCESS)
+        return KEVAL_OK;
+    if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY)
+        return kv_opencl_refuse(run->call, KEVAL_UNAVAILABLE, "the device is out of memory");
+    return kv_opencl_refuse(run->call, KEVAL_FAILED, "the kernel ended with OpenCL error %d",
+                            status);
+}
+
+int keval_run_v1(keval_call *call) {
+    launch run = {.device = kv_opencl_open(), .call = call};
+    if (!run.device)
+        return kv_opencl_refuse(
+            call, KEVAL_UNAVAILABLE, "no OpenCL device %s",
+            getenv("KEVAL_OPENCL_DEVICE")
+                ? "matches KEVAL_OPENCL_DEVICE"
+                : "was found; install its driver, or pocl-opencl-icd to run on the CPU");
+    int code = kv_opencl_find_kernel(run.device, call, &run.kernel);
+    if (code != KEVAL_OK)
+        return code;
+    keval_args_fill(&run.args, call);
+    code = bind_arguments(&run);
+    if (code == KEVAL_OK)
+        code = execute_and_copy_back(&run);
+    for (int i = 0; i <= KEVAL_MAX_TENSORS && run.buffers[i]; i++)
+        clReleaseMemObject(run.buffers[i]);
+    clReleaseKernel(run.kernel);
+    return code;
+}
+
+const char *keval_describe_v1(const char *argument) {
+    (void)argument;
+    const kv_opencl_device *device = kv_opencl_open();
+    return device ? device->description : "";
+}
