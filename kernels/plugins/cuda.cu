@@ -31,7 +31,8 @@ template <class T> launcher find_op(std::string_view op) {
     if (op == "remainder")
         return launch_binary<remainder_op, T>;
     if (op == "true_divide")
-        return launch_binary<true_divide_op, T, std::conditional_t<std::is_integral_v<T>, float, T>>;
+        return launch_binary<true_divide_op, T,
+                             std::conditional_t<std::is_integral_v<T>, float, T>>;
     if (op == "heaviside")
         return launch_binary<heaviside_op, T>;
     if (op == "pow_scalar")

@@ -26,7 +26,8 @@ static int bind_buffer(launch *run, int index, keval_span span) {
                                 (size_t)span.bytes, status);
     if (clSetKernelArg(run->kernel, index, sizeof(cl_mem), buffer) != CL_SUCCESS)
         return kv_opencl_refuse(run->call, KEVAL_UNAVAILABLE,
-                                "the kernel's argument %d must be a pointer to a buffer", index + 1);
+                                "the kernel's argument %d must be a pointer to a buffer",
+                                index + 1);
     return KEVAL_OK;
 }
 

@@ -1,0 +1,3 @@
+typedef double real;
+#define FORMULAS sound_in_double
+#include "tests/mutants/elementwise/formulas.h"

@@ -1,0 +1,3 @@
+typedef float real;
+#define FORMULAS sound_in_float
+#include "tests/mutants/elementwise/formulas.h"
