@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct kv_spool {
@@ -167,6 +168,14 @@ bool kv_spool_publish(kv_draft *draft, kv_file_name name, bool *existed, kv_erro
                      kv_folder_flush(folder, error);
     free(folder);
     return published;
+}
+
+void kv_spool_withdraw(kv_spool *spool, kv_file_name name) {
+    char *path = path_of(spool, name);
+    struct stat facts;
+    if (stat(path, &facts) == 0 && unlink(path) == 0)
+        spool->used -= facts.st_size;
+    free(path);
 }
 
 bool kv_spool_has(const kv_spool *spool, kv_file_name name) {

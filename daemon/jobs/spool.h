@@ -43,6 +43,7 @@ typedef struct {
 /* Makes a draft that file, unless one is there: then `existed` is set, and it is left as it is. */
 bool kv_spool_publish(kv_draft *draft, kv_file_name name, bool *existed, kv_error *error);
 
+void kv_spool_withdraw(kv_spool *spool, kv_file_name name);
 bool kv_spool_has(const kv_spool *spool, kv_file_name name);
 
 /* A descriptor for reading, or -1 with errno set. */

@@ -1,0 +1,49 @@
+/* Reading a posted job, and whether this daemon could ever run it. */
+#include "daemon/jobs/files.h"
+#include "daemon/jobs/job.h"
+
+#include <inttypes.h>
+
+static bool fits_memory(const kv_spec *spec, uint64_t limit, kv_error *error) {
+    uint64_t needed = spec->plan == KV_SINGLE_CASE ? kv_spec_footprint(spec, limit) : 0;
+    return needed <= limit ||
+           kv_invalid(error, "/shapes",
+                      "the job needs %" PRIu64 " bytes of memory, and the limit is %" PRIu64
+                      " (--memory-limit)",
+                      needed, limit);
+}
+
+static bool fits_quota(const kv_spec *spec, uint64_t quota, kv_error *error) {
+    uint64_t needed = 0;
+    for (int tensor = 0; spec->plan == KV_SINGLE_CASE && tensor < KV_TENSOR_END; tensor++)
+        if (kv_upload_is_needed(spec, tensor) || (tensor == KV_TENSOR_OUTPUT && spec->keep))
+            needed += kv_tensor_bytes(kv_tensor_of(spec, tensor));
+    return needed <= quota ||
+           kv_invalid(error, "/shapes",
+                      "the job needs %" PRIu64 " bytes on disk, and the quota is %" PRIu64
+                      " (--upload-quota)",
+                      needed, quota);
+}
+
+bool kv_job_is_feasible(void *jobs, const kv_spec *spec, kv_error *error) {
+    const kv_jobs_settings *settings = kv_jobs_settings_of(jobs);
+    return kv_registry_find(settings->registry, spec->backend, error) &&
+           fits_memory(spec, settings->memory_limit, error) &&
+           fits_quota(spec, settings->upload_quota, error);
+}
+
+kv_ticket *kv_job_read(kv_jobs *jobs, json_t *json, kv_error *error) {
+    kv_request request;
+    if (!kv_request_read(json, &request, error))
+        return NULL;
+    if (!request.has_seed)
+        request.spec.seed = kv_fresh_seed();
+    if (!*request.run && (!kv_spec_validate(&request.spec, error) ||
+                          !kv_job_is_feasible(jobs, &request.spec, error))) {
+        kv_request_free(&request);
+        return NULL;
+    }
+    kv_job *job = kv_job_new(jobs, &request);
+    job->joining = *request.run ? json_incref(json) : NULL;
+    return &job->ticket;
+}

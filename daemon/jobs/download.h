@@ -1,0 +1,30 @@
+/* A tensor for a client: read from its file, or generated again. It is a task like any other, so it
+ * waits for its memory, which it keeps until it is freed. */
+#pragma once
+
+#include "daemon/jobs/scheduler.h"
+#include "daemon/jobs/stored.h"
+
+typedef struct kv_download kv_download;
+struct kv_download {
+    kv_task task;
+    kv_stored_job job; /* with its case chosen */
+    int tensor;
+    bool as_npy;
+
+    /* On the loop, with the bytes made or `error` set. */
+    void (*ready)(kv_download *download, const kv_error *error);
+    void *client;
+    kv_mapping bytes;
+
+    bool made;
+    kv_error error;
+};
+
+/* Blocks. Tells whether the tensor can be had. If its file can be sent as it is, `file` is a
+ * descriptor for it; else it is -1, and the download is to be started. */
+bool kv_download_prepare(kv_download *download, int *file, kv_error *error);
+
+/* These two on the loop. */
+void kv_download_start(kv_download *download);
+void kv_download_close(kv_download *download);

@@ -1,0 +1,150 @@
+#include "daemon/jobs/files.h"
+
+#include "daemon/base/text.h"
+#include "daemon/judge/plan.h"
+#include "daemon/wire/report.h"
+
+#include <string.h>
+
+const char *kv_tensor_name(int tensor) {
+    static const char *const names[] = {"inputs/0", "inputs/1", "inputs/2",
+                                        "expected", "output",   "report", "verdict"};
+    _Static_assert(sizeof names / sizeof *names == KV_VERDICT_FILE + 1, "a name for each file");
+    return names[tensor];
+}
+
+kv_file_name kv_file_of(const char *job, int probe, int tensor) {
+    kv_file_name file = {.job = job};
+    if (probe != KV_NO_PROBE)
+        kv_text_append(file.name, sizeof file.name, "probe%d-", probe);
+    if (tensor < KV_MAX_INPUTS)
+        kv_text_append(file.name, sizeof file.name, "input%d", tensor);
+    else
+        kv_text_append(file.name, sizeof file.name, "%s", kv_tensor_name(tensor));
+    return file;
+}
+
+const kv_tensor_spec *kv_tensor_of(const kv_spec *spec, int tensor) {
+    if (tensor >= KV_MAX_INPUTS)
+        return &spec->output;
+    return tensor < spec->input_count ? &spec->inputs[tensor] : NULL;
+}
+
+bool kv_is_external(const kv_spec *spec) {
+    return strcmp(spec->backend, "external") == 0 || strncmp(spec->backend, "external:", 9) == 0;
+}
+
+bool kv_upload_is_needed(const kv_spec *spec, int tensor) {
+    if (tensor == KV_TENSOR_OUTPUT)
+        return kv_is_external(spec);
+    if (tensor == KV_TENSOR_EXPECTED)
+        return spec->op->kind == KV_CUSTOM;
+    return tensor < spec->input_count && spec->inputs[tensor].fill == KV_FILL_UPLOAD;
+}
+
+bool kv_needs_uploads(const kv_spec *spec) {
+    for (int tensor = 0; tensor < KV_TENSOR_END; tensor++)
+        if (kv_upload_is_needed(spec, tensor))
+            return true;
+    return false;
+}
+
+static void overlay(kv_report *report, const kv_posted_report *posted) {
+    report->verdict = posted->verdict;
+    report->kernel_ns = posted->kernel_ns ? posted->kernel_ns : report->kernel_ns;
+    report->device_ns = posted->device_ns ? posted->device_ns : report->device_ns;
+    *report->message = '\0';
+    kv_text_append(report->message, sizeof report->message, "%s", posted->message);
+    if (!*report->device)
+        kv_text_append(report->device, sizeof report->device, "%s", posted->device);
+}
+
+static bool add_report(kv_spooled_files *self, int probe, int file, kv_report *report) {
+    kv_mapping text;
+    kv_error ignored;
+    if (!kv_spool_map(self->spool, kv_file_of(self->job, probe, file), &text, &ignored))
+        return false;
+    json_t *json = kv_json_parse(text.bytes, text.size, &ignored);
+    kv_posted_report posted;
+    bool found = json && kv_report_read(json, &posted, &ignored);
+    if (found)
+        overlay(report, &posted);
+    json_decref(json);
+    kv_mapping_close(&text);
+    return found;
+}
+
+static bool read_report(kv_job_files *files, int probe, kv_report *report) {
+    *report = (kv_report){0};
+    bool found = add_report((kv_spooled_files *)files, probe, KV_REPORT_FILE, report);
+    return add_report((kv_spooled_files *)files, probe, KV_VERDICT_FILE, report) || found;
+}
+
+static bool has_verdict(kv_spooled_files *self, int probe) {
+    return kv_spool_has(self->spool, kv_file_of(self->job, probe, KV_VERDICT_FILE));
+}
+
+static bool has_tensors(kv_spooled_files *self, int probe, const kv_spec *spec) {
+    for (int tensor = 0; tensor < KV_TENSOR_END; tensor++)
+        if (kv_upload_is_needed(spec, tensor) &&
+            !kv_spool_has(self->spool, kv_file_of(self->job, probe, tensor)))
+            return false;
+    return true;
+}
+
+bool kv_uploads_are_complete(kv_spool *spool, const char *job, const kv_spec *spec) {
+    kv_spooled_files files = {.spool = spool, .job = job};
+    if (has_verdict(&files, KV_NO_PROBE))
+        return true;
+    if (spec->plan == KV_SINGLE_CASE)
+        return has_tensors(&files, KV_NO_PROBE, spec);
+    kv_plan plan;
+    kv_plan_build(&plan, spec);
+    int probe = plan.count - 1; /* clients go in order, so the last is the likeliest to lack */
+    while (probe >= 0 &&
+           (has_tensors(&files, probe, &plan.probes[probe].spec) || has_verdict(&files, probe)))
+        probe--;
+    kv_plan_free(&plan);
+    return probe < 0;
+}
+
+void kv_spooled_files_close(kv_spooled_files *self) {
+    for (int tensor = 0; tensor < KV_TENSOR_END; tensor++)
+        kv_mapping_close(&self->uploads[tensor]);
+}
+
+static const void *map_upload(kv_job_files *files, int probe, int tensor) {
+    kv_spooled_files *self = (kv_spooled_files *)files;
+    if (probe != self->probe)
+        kv_spooled_files_close(self);
+    self->probe = probe;
+    kv_error ignored;
+    if (!self->uploads[tensor].bytes)
+        kv_spool_map(self->spool, kv_file_of(self->job, probe, tensor), &self->uploads[tensor],
+                     &ignored);
+    return self->uploads[tensor].bytes;
+}
+
+static bool keep_output(kv_job_files *files, int probe, const void *storage, uint64_t bytes,
+                        kv_error *error) {
+    kv_spooled_files *self = (kv_spooled_files *)files;
+    kv_file_name name = kv_file_of(self->job, probe, KV_TENSOR_OUTPUT);
+    kv_spool_withdraw(self->spool, name); /* from a try that a crash cut short */
+    kv_draft draft = {.spool = self->spool};
+    bool existed;
+    bool kept = kv_draft_append(&draft, storage, bytes, error) &&
+                kv_spool_publish(&draft, name, &existed, error);
+    kv_draft_discard(&draft);
+    return kept;
+}
+
+/* An external job's output is stored already, as it was uploaded. */
+void kv_spooled_files_open(kv_spooled_files *self, kv_spool *spool, const char *job,
+                           const kv_spec *spec) {
+    bool has_uploads = kv_needs_uploads(spec);
+    *self = (kv_spooled_files){.files = {.upload = has_uploads ? map_upload : NULL,
+                                         .report = has_uploads ? read_report : NULL,
+                                         .keep = kv_is_external(spec) ? NULL : keep_output},
+                               .spool = spool,
+                               .job = job};
+}

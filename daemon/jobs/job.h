@@ -1,0 +1,56 @@
+/* One live job. For the files of daemon/jobs. */
+#pragma once
+
+#include "daemon/jobs/ticket.h"
+
+typedef enum {
+    KV_UNCOUNTED,
+    KV_UNSTARTED, /* admitted, and waiting for its first row */
+    KV_AWAITING,  /* its uploads */
+    KV_SCHEDULED,
+    KV_ENDING /* its last row is being written */
+} kv_phase;
+
+typedef struct {
+    kv_ticket ticket;
+    kv_request request; /* fixed once it is admitted, so any thread may read it */
+    json_t *joining;    /* as posted, until its run's defaults have been applied */
+    kv_backend *backend;
+    struct kv_run *run;
+    int64_t position;
+
+    kv_phase phase;
+    kv_task task;
+    uint64_t ready_ns;
+    bool cancel_asked, released;
+
+    kv_result *result; /* once there is a verdict */
+} kv_job;
+
+/* From any thread. */
+kv_ticket *kv_job_read(kv_jobs *jobs, json_t *json, kv_error *error);
+
+/* Whether this daemon can run a validated spec: a kv_job_admitter, for any thread. */
+bool kv_job_is_feasible(void *jobs, const kv_spec *spec, kv_error *error);
+
+/* Takes a validated request. */
+kv_job *kv_job_new(kv_jobs *jobs, const kv_request *request);
+
+/* Counts a new or resumed job, which is in `run` unless that is NULL. */
+void kv_job_enrol(kv_job *job, struct kv_run *run, int64_t position);
+
+/* Queues one that was awaiting its uploads. */
+void kv_job_proceed(kv_job *job);
+
+/* Ends one that isn't scheduled with the verdict `error`. */
+void kv_job_give_up(kv_job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+kv_state kv_job_state(const kv_job *job);
+
+/* In judging.c: makes the job's task, whose `done` is left to set. */
+void kv_job_prepare_task(kv_job *job);
+kv_task_size kv_task_size_of(const kv_spec *spec);
+
+/* In record.c, for any thread. */
+char *kv_job_document(const kv_job *job, kv_state state);
+bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error);

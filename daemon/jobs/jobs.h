@@ -1,0 +1,84 @@
+/* Jobs and runs from acceptance to their end. Unless it says otherwise, a function is for the loop
+ * thread. Nothing is told to a caller before it is on disk. */
+#pragma once
+
+#include "daemon/backend/backend.h"
+#include "daemon/jobs/spool.h"
+#include "daemon/store/store.h"
+#include "daemon/wire/document.h"
+
+enum {
+    KV_MAX_QUEUED = 100000,
+    KV_MAX_AWAITING = 100000,
+    KV_MAX_LIVE_RUNS = 10000,
+    KV_MAX_QUEUED_BYTES = 128 << 20, /* of the requests behind unfinished jobs and runs */
+    KV_MAX_KEY_LENGTH = 255
+};
+
+typedef struct {
+    kv_store *store;
+    kv_registry *registry;
+    kv_environment environment;
+    const char *folder; /* for the spool and the crash ledger */
+    int threads;
+    int max_long_polls;
+    uint64_t memory_limit, upload_quota;
+    int64_t upload_expiry_ms;
+    int64_t retain_ms; /* 0 keeps everything */
+} kv_jobs_settings;
+
+typedef struct kv_jobs kv_jobs;
+
+/* The pool threads that jobs can occupy at once. */
+int kv_jobs_pool_size(const kv_registry *registry, int threads);
+
+/* Resumes what the store has left unfinished. */
+kv_jobs *kv_jobs_open(uv_loop_t *loop, const kv_jobs_settings *settings, kv_error *error);
+
+/* From any thread. */
+const kv_jobs_settings *kv_jobs_settings_of(const kv_jobs *jobs);
+kv_spool *kv_jobs_spool(const kv_jobs *jobs);
+
+/* Refuses new work, interrupts what runs (it reruns at the next start), and answers all callers.
+ * Run the loop while it is busy, close the store, close this, and run the loop again. */
+void kv_jobs_stop(kv_jobs *jobs);
+bool kv_jobs_is_busy(const kv_jobs *jobs);
+void kv_jobs_close(kv_jobs *jobs);
+
+typedef enum { KV_JOB, KV_RUN } kv_noun;
+
+typedef struct {
+    kv_noun noun;
+    const char *id, *document;
+    bool ended;
+} kv_answer;
+
+/* Someone who waits for a job or a run, and is answered exactly once, perhaps at once. */
+typedef struct {
+    void (*answer)(void *client, const kv_answer *answer, const kv_error *error); /* one is NULL */
+    bool (*has_left)(void *client);
+    void *client;
+    double wait_s;
+} kv_caller;
+
+/* A job or a run that hasn't ended. */
+typedef struct kv_ticket kv_ticket;
+
+/* From any thread: reads and checks a posted body, in time that grows with it and, for a suite,
+ * with its jobs. `key` is an Idempotency-Key, or NULL. */
+kv_ticket *kv_jobs_read(kv_jobs *jobs, kv_noun noun, const char *body, size_t size, const char *key,
+                        kv_error *error);
+
+/* Takes the ticket. Answers when it ends, when it can't go on without the client, or in time. */
+void kv_jobs_submit(kv_ticket *ticket, const kv_caller *caller);
+
+/* Answers when it ends, or in time. */
+void kv_jobs_watch(kv_jobs *jobs, kv_noun noun, const char *id, const kv_caller *caller);
+
+/* One that has ended stays as it is. */
+void kv_jobs_cancel(kv_jobs *jobs, kv_noun noun, const char *id, const kv_caller *caller);
+
+void kv_jobs_close_run(kv_jobs *jobs, const char *id, const kv_caller *caller);
+
+/* Queues a job whose uploads are all there, and watches it. */
+void kv_jobs_proceed(kv_jobs *jobs, const char *id, const kv_caller *caller);

@@ -1,0 +1,81 @@
+/* A job's time on a pool thread. */
+#include "daemon/base/clock.h"
+#include "daemon/base/memory.h"
+#include "daemon/jobs/files.h"
+#include "daemon/jobs/job.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+static kv_job *job_of(kv_task *task) {
+    return (kv_job *)((char *)task - offsetof(kv_job, task));
+}
+
+static bool is_exhaustive(const kv_spec *spec) {
+    bool found = spec->input_class == KV_CLASS_EXHAUSTIVE;
+    for (int k = 0; k < spec->input_count; k++)
+        found |= spec->inputs[k].input_class == KV_CLASS_EXHAUSTIVE;
+    return found;
+}
+
+static double tensor_elements(const kv_tensor_spec *tensor) {
+    return fmax(tensor->layout.storage, kv_shape_elements(&tensor->layout.shape));
+}
+
+/* A matrix product of tensors with up to n elements takes up to n^1.5 steps, each far cheaper than
+ * judging an element. */
+static double effort(const kv_spec *spec) {
+    double elements = tensor_elements(&spec->output);
+    for (int k = 0; k < spec->input_count; k++)
+        elements = fmax(elements, tensor_elements(&spec->inputs[k]));
+    bool is_product = spec->op->kind == KV_ROW_OP && spec->op->input_count > 1;
+    return elements * spec->repeat * (is_product ? fmax(1, sqrt(elements) / 32) : 1);
+}
+
+kv_task_size kv_task_size_of(const kv_spec *spec) {
+    if (spec->plan == KV_DEEP_PLAN || is_exhaustive(spec))
+        return KV_LONG;
+    if (spec->plan == KV_STANDARD_PLAN)
+        return KV_MEDIUM;
+    double steps = effort(spec);
+    return (steps > 0x1p14) + (steps > 0x1p20) + (steps > 0x1p27);
+}
+
+static uint64_t measure(kv_task *task) {
+    kv_job *job = job_of(task);
+    uint64_t limit = job->ticket.jobs->settings.memory_limit;
+    uint64_t needed = kv_spec_footprint(&job->request.spec, limit);
+    return MIN(needed, limit);
+}
+
+static void judge(kv_task *task, kv_executor *executor) {
+    kv_job *job = job_of(task);
+    kv_jobs *jobs = job->ticket.jobs;
+    kv_spooled_files files;
+    kv_spooled_files_open(&files, jobs->spool, job->ticket.id, &job->request.spec);
+    kv_judge_context context = {job->backend, executor, &files.files, jobs->settings.memory_limit};
+    kv_result *result = kv_allocate(1, sizeof *result);
+
+    int place = kv_ledger_enter(jobs->ledger, job->ticket.id);
+    kv_judge(&job->request.spec, &context, result);
+    kv_ledger_leave(jobs->ledger, place);
+
+    kv_spooled_files_close(&files);
+    if (result->verdict == KV_NO_VERDICT) {
+        kv_result_free(result);
+        free(result);
+        return;
+    }
+    job->result = result;
+    job->ticket.finished_ms = kv_now_ms();
+    job->ticket.document = kv_job_document(job, KV_DONE);
+}
+
+void kv_job_prepare_task(kv_job *job) {
+    job->task.measure = measure;
+    job->task.run = judge;
+    job->task.size = kv_task_size_of(&job->request.spec);
+    job->task.owner = job->run;
+    job->task.device = kv_backend_kind_of(job->backend) == KV_BACKEND_PLUGIN ? job->backend : NULL;
+}

@@ -1,0 +1,78 @@
+/* A job's document and row. Only a final one reads what the job's task writes. */
+#include "daemon/jobs/record.h"
+
+#include "daemon/jobs/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int kv_labels_list(json_t *labels, kv_label list[KV_MAX_LABELS]) {
+    int count = 0;
+    for (void *at = json_object_iter(labels); at && count < KV_MAX_LABELS;
+         at = json_object_iter_next(labels, at))
+        list[count++] =
+            (kv_label){json_object_iter_key(at), json_string_value(json_object_iter_value(at))};
+    return count;
+}
+
+char *kv_job_document(const kv_job *job, kv_state state) {
+    const kv_ticket *ticket = &job->ticket;
+    kv_job_facts facts = {.id = ticket->id,
+                          .state = kv_state_names[state],
+                          .request = &job->request,
+                          .environment = &ticket->jobs->settings.environment,
+                          .created_ms = ticket->created_ms};
+    if (state == KV_RUNNING)
+        facts.progress = job->task.share.progress;
+    if (state >= KV_DONE) {
+        facts.finished_ms = ticket->finished_ms;
+        facts.result = job->result;
+    }
+    json_t *json = kv_job_json(&facts);
+    char *text = kv_json_dump(json);
+    json_decref(json);
+    return text;
+}
+
+static void add_result(kv_job_record *record, const kv_job *job) {
+    const kv_result *result = job->result;
+    const char *counts_as = kv_counts_as(&job->request.expect, result);
+    record->verdict = result->verdict;
+    record->backend_hash = *result->backend_hash ? result->backend_hash : NULL;
+    record->diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL;
+    record->excused = strcmp(counts_as, "xfail") == 0;
+    record->surprising = strcmp(counts_as, "xpass") == 0;
+    record->limit_used = result->stats.limit_used;
+    record->kernel_ns = result->kernel_ns;
+}
+
+bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
+    kv_job *job = (kv_job *)ticket;
+    const kv_spec *spec = &job->request.spec;
+    kv_state state = ticket->saving_state;
+    if (state >= KV_DONE && !ticket->document)
+        ticket->document = kv_job_document(job, state);
+    char *so_far = state < KV_DONE ? kv_job_document(job, state) : NULL;
+    kv_label labels[KV_MAX_LABELS];
+    kv_case_id case_id = kv_case_of(spec);
+    kv_job_record record = {.id = ticket->id,
+                            .run_id = job->run ? job->request.run : NULL,
+                            .position = job->position,
+                            .created_ms = ticket->created_ms,
+                            .state = kv_state_names[state],
+                            .case_hash = case_id.text,
+                            .op = kv_spec_op_name(spec),
+                            .dtype = kv_dtypes[spec->dtype].name,
+                            .backend = spec->backend,
+                            .host = ticket->jobs->settings.environment.host,
+                            .target = ticket->jobs->settings.environment.target,
+                            .labels = labels,
+                            .label_count = kv_labels_list(job->request.labels, labels),
+                            .seed = spec->seed,
+                            .document = so_far ? so_far : ticket->document};
+    if (state == KV_DONE)
+        add_result(&record, job);
+    bool written = kv_db_put_job(db, &record, error);
+    free(so_far);
+    return written;
+}

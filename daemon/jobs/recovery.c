@@ -1,0 +1,129 @@
+#include "daemon/jobs/recovery.h"
+
+#include "daemon/base/log.h"
+#include "daemon/base/memory.h"
+#include "daemon/jobs/files.h"
+#include "daemon/jobs/run.h"
+#include "daemon/jobs/stored.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* After one crash a job runs as usual, since most crashes are no job's doing. After two it runs
+ * alone, to find out. */
+enum { CRASHES_TO_ISOLATE = 2, CRASHES_ALONE_TO_GIVE_UP = 2 };
+
+/* The visitors run on the store's thread while the loop's waits, and only build the tickets. */
+
+static uint64_t seed_of(const json_t *document) {
+    const json_t *seed = json_object_get(document, "seed");
+    return json_is_string(seed) ? strtoull(json_string_value(seed), NULL, 10)
+                                : (uint64_t)json_integer_value(seed);
+}
+
+static void resume_run(void *jobs, const kv_unfinished *record) {
+    kv_error error;
+    const char *text = record->request ? record->request : "";
+    json_t *document = json_loads(record->document, 0, NULL);
+    json_t *suite = kv_json_parse(text, strlen(text), &error);
+    kv_run *run = suite ? kv_run_new(jobs, suite, seed_of(document), &error) : NULL;
+    if (run) {
+        run->ticket.request_bytes = strlen(text);
+        kv_ticket_resume(&run->ticket, record);
+        run->open = run->ticket.saved_state == KV_OPEN;
+        run->cancelled = json_is_true(json_object_get(document, "cancelling"));
+        run->already_stored = kv_allocate(run->suite.job_count, sizeof *run->already_stored);
+    } else {
+        kv_log("can't resume run %s: %s", record->id, error.detail);
+    }
+    json_decref(suite);
+    json_decref(document);
+}
+
+static void count_member(void *context, const kv_run_member *member) {
+    kv_run *run = context;
+    if (member->position < run->suite.job_count)
+        run->already_stored[member->position] = true;
+    run->joined = MAX(run->joined, member->position + 1 - run->suite.job_count);
+    if (member->excused || member->surprising)
+        run->counts[member->excused ? KV_COUNT_XFAIL : KV_COUNT_XPASS]++;
+    else
+        kv_run_count(run, member->verdict ? kv_verdict_names[member->verdict] : member->state);
+}
+
+static bool count_members(kv_db *db, kv_run *run, kv_error *error) {
+    bool counted = kv_db_run_members(db, run->ticket.id, count_member, run, error);
+    int64_t unexpanded = 0;
+    for (int64_t position = 0; position < run->suite.job_count; position++)
+        unexpanded += !run->already_stored[position];
+    kv_run_enrol(run, unexpanded);
+    return counted;
+}
+
+static void resume_job(void *jobs, const kv_unfinished *record) {
+    kv_error error;
+    kv_request request;
+    kv_run *run = record->run_id ? (kv_run *)kv_ticket_find(jobs, KV_RUN, record->run_id) : NULL;
+    json_t *document = kv_json_parse(record->document, strlen(record->document), &error);
+    if (document && kv_request_recover(document, &request, &error)) {
+        kv_job *job = kv_job_new(jobs, &request);
+        job->ticket.request_bytes = strlen(record->document);
+        kv_ticket_resume(&job->ticket, record);
+        kv_job_enrol(job, run, record->position);
+    } else {
+        kv_log("can't resume job %s: %s", record->id, error.detail);
+        if (run)
+            kv_run_count(run, kv_verdict_names[KV_ERROR]);
+    }
+    json_decref(document);
+}
+
+static bool read_unfinished(kv_db *db, void *context, kv_error *error) {
+    kv_jobs *jobs = context;
+    bool ok = kv_db_unfinished_runs(db, resume_run, jobs, error);
+    for (kv_ticket *run = TAILQ_FIRST(&jobs->tickets); ok && run; run = TAILQ_NEXT(run, link))
+        ok = count_members(db, (kv_run *)run, error);
+    return ok && kv_db_unfinished_jobs(db, resume_job, jobs, error);
+}
+
+static void restart_job(kv_job *job) {
+    kv_ticket *ticket = &job->ticket;
+    kv_suspicion suspicion = kv_ledger_recall(ticket->jobs->ledger, ticket->id);
+    if (job->phase != KV_UNSTARTED)
+        return;
+    if (suspicion.crashes_alone >= CRASHES_ALONE_TO_GIVE_UP) {
+        kv_log("job %s is given up: the daemon died twice while it ran alone", ticket->id);
+        kv_job_give_up(job, "the daemon died twice while this job ran alone, so it wasn't run again");
+        return;
+    }
+    job->task.alone = suspicion.crashes >= CRASHES_TO_ISOLATE;
+    ticket->kind->start(ticket);
+    if (job->phase == KV_AWAITING &&
+        kv_uploads_are_complete(ticket->jobs->spool, ticket->id, &job->request.spec))
+        kv_job_proceed(job);
+}
+
+static void restart(kv_ticket *ticket) {
+    if (ticket->kind->noun == KV_JOB)
+        restart_job((kv_job *)ticket);
+    else if (((kv_run *)ticket)->cancelled)
+        ticket->kind->cancel(ticket);
+    else
+        ticket->kind->start(ticket);
+}
+
+bool kv_recover(kv_jobs *jobs, kv_error *error) {
+    if (!kv_store_read_now(jobs->settings.store, read_unfinished, jobs, error))
+        return false;
+    if (!TAILQ_EMPTY(&jobs->tickets))
+        kv_log("resuming %" PRId64 " jobs and %" PRId64 " runs", jobs->queued, jobs->live_runs);
+
+    /* Runs add new members at the end, which start once they are stored. */
+    for (kv_ticket *each = TAILQ_FIRST(&jobs->tickets); each && each->stored;
+         each = TAILQ_NEXT(each, link))
+        restart(each);
+    kv_ledger_forget_others(jobs->ledger);
+    return true;
+}

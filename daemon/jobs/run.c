@@ -1,0 +1,223 @@
+#include "daemon/jobs/run.h"
+
+#include "daemon/base/clock.h"
+#include "daemon/base/log.h"
+#include "daemon/base/memory.h"
+#include "daemon/jobs/waiter.h"
+#include "daemon/judge/judge.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough live members to keep the cores busy while their rows are written. */
+enum { WINDOW = 32 };
+
+void kv_run_count(kv_run *run, const char *name) {
+    for (int which = 0; which < KV_COUNT_END; which++)
+        run->counts[which] += strcmp(kv_count_names[which], name) == 0;
+    run->has_news = true;
+    run->last_activity_ms = kv_now_ms();
+}
+
+static void set_unexpanded(kv_run *run, int64_t unexpanded) {
+    run->ticket.jobs->queued += unexpanded - run->unexpanded;
+    run->unexpanded = unexpanded;
+}
+
+static void expand_one(kv_run *run) {
+    while (run->already_stored && run->already_stored[run->next_position])
+        run->next_position++;
+    int64_t position = run->next_position++;
+    set_unexpanded(run, run->unexpanded - 1);
+    kv_request request;
+    kv_error error;
+    if (!kv_suite_job(&run->suite, position, &request, &error)) {
+        kv_log("run %s: job %" PRId64 " is no longer valid: %s", run->ticket.id, position,
+               error.detail);
+        kv_run_count(run, kv_verdict_names[KV_ERROR]);
+        return;
+    }
+    kv_job *job = kv_job_new(run->ticket.jobs, &request);
+    job->ticket.promised = true;
+    kv_job_enrol(job, run, position);
+    kv_ticket_enlist(&job->ticket);
+    kv_ticket_save(&job->ticket);
+}
+
+void kv_run_advance(kv_run *run) {
+    kv_ticket *ticket = &run->ticket;
+    kv_jobs *jobs = ticket->jobs;
+    if (jobs->stopping || !ticket->started || ticket->finished_ms)
+        return;
+    while (run->unexpanded && run->busy_members < WINDOW + 2 * jobs->settings.threads)
+        expand_one(run);
+    if (run->open || run->unexpanded || run->members) {
+        kv_waiters_answer(ticket);
+        return;
+    }
+    ticket->finished_ms = kv_now_ms();
+    kv_ticket_save(ticket);
+}
+
+void kv_run_close(kv_run *run) {
+    if (!run->open)
+        return;
+    run->open = false;
+    kv_ticket_save(&run->ticket);
+    kv_run_advance(run);
+}
+
+kv_run *kv_run_accepting(kv_job *job, kv_error *error) {
+    kv_run *run = (kv_run *)kv_ticket_find(job->ticket.jobs, KV_RUN, job->request.run);
+    if (!run || !run->open) {
+        kv_fail(error, KV_CONFLICT, "no open run has the id %s", job->request.run);
+        kv_error_within(error, "/run");
+        return NULL;
+    }
+    if (run->suite.job_count + run->joined >= KV_MAX_SUITE_JOBS) {
+        kv_invalid(error, "/run", "the run has its limit of %d jobs", KV_MAX_SUITE_JOBS);
+        return NULL;
+    }
+    kv_request request;
+    if (!kv_suite_join(&run->suite, job->joining, &request, error))
+        return NULL;
+    kv_request_free(&job->request);
+    job->request = request;
+    json_decref(job->joining);
+    job->joining = NULL;
+    return kv_job_is_feasible(job->ticket.jobs, &request.spec, error) ? run : NULL;
+}
+
+int64_t kv_run_next_position(kv_run *run) {
+    run->has_news = true;
+    run->last_activity_ms = kv_now_ms();
+    return run->suite.job_count + run->joined++;
+}
+
+void kv_run_enrol(kv_run *run, int64_t unexpanded) {
+    run->admitted = true;
+    run->ticket.jobs->live_runs++;
+    run->last_activity_ms = kv_now_ms();
+    set_unexpanded(run, unexpanded);
+}
+
+static bool admit(kv_ticket *ticket, kv_error *error) {
+    kv_run *run = (kv_run *)ticket;
+    kv_jobs *jobs = ticket->jobs;
+    if (jobs->live_runs >= KV_MAX_LIVE_RUNS)
+        return kv_fail(error, KV_BUSY, "%d runs are unfinished already", KV_MAX_LIVE_RUNS);
+    if (jobs->queued + run->suite.job_count > KV_MAX_QUEUED || jobs->awaiting >= KV_MAX_AWAITING)
+        return kv_fail(error, KV_BUSY,
+                       "the queue has no room for %" PRId64 " jobs: %" PRId64
+                       " are queued and %" PRId64 " await uploads, of at most %d each",
+                       run->suite.job_count, jobs->queued, jobs->awaiting, KV_MAX_QUEUED);
+    kv_run_enrol(run, run->suite.job_count);
+    return true;
+}
+
+static bool may_start_unstored(const kv_ticket *ticket) {
+    (void)ticket;
+    return false;
+}
+
+static void start(kv_ticket *ticket) {
+    kv_run_advance((kv_run *)ticket);
+}
+
+static kv_state live_state(const kv_run *run) {
+    return run->open ? KV_OPEN : KV_RUNNING;
+}
+
+static kv_state snapshot(kv_ticket *ticket) {
+    kv_run *run = (kv_run *)ticket;
+    kv_state state = !ticket->finished_ms ? live_state(run)
+                     : run->cancelled     ? KV_CANCELLED
+                                          : KV_DONE;
+    char **document = state >= KV_DONE ? &ticket->document : &run->saving_document;
+    free(*document);
+    *document = kv_run_document(run, state);
+    run->saving_verdict = state >= KV_DONE ? kv_run_verdict(run) : KV_NO_VERDICT;
+    run->has_news = false;
+    return state;
+}
+
+static void saved(kv_ticket *ticket) {
+    kv_run *run = (kv_run *)ticket;
+    free(run->suite_text);
+    run->suite_text = NULL;
+}
+
+static char *describe(kv_ticket *ticket) {
+    return kv_run_document((kv_run *)ticket, live_state((kv_run *)ticket));
+}
+
+static bool needs_client(const kv_ticket *ticket) {
+    const kv_run *run = (const kv_run *)ticket;
+    return !run->unexpanded && !run->busy_members && (run->open || run->members);
+}
+
+static void cancel(kv_ticket *ticket) {
+    kv_run *run = (kv_run *)ticket;
+    if (ticket->finished_ms)
+        return;
+    run->cancelled = true;
+    run->open = false;
+    run->counts[KV_COUNT_CANCELLED] += run->unexpanded;
+    set_unexpanded(run, 0);
+    kv_ticket_save(ticket);
+    for (kv_ticket *each = TAILQ_FIRST(&ticket->jobs->tickets); each; each = TAILQ_NEXT(each, link))
+        if (each->kind->noun == KV_JOB && ((kv_job *)each)->run == run)
+            each->kind->cancel(each);
+    kv_run_advance(run);
+}
+
+/* An open run whose client has gone is cancelled, so that it never reads as a pass. */
+static void tend(kv_ticket *ticket, int64_t now_ms) {
+    kv_run *run = (kv_run *)ticket;
+    if (run->open && !run->members &&
+        now_ms - run->last_activity_ms > ticket->jobs->settings.upload_expiry_ms)
+        cancel(ticket);
+    else if (run->has_news)
+        kv_ticket_save(ticket);
+}
+
+static void release(kv_ticket *ticket) {
+    kv_run *run = (kv_run *)ticket;
+    if (run->admitted) {
+        ticket->jobs->live_runs--;
+        set_unexpanded(run, 0);
+    }
+    kv_suite_free(&run->suite);
+    free(run->suite_text);
+    free(run->saving_document);
+    free(run->already_stored);
+    kv_ticket_free(ticket);
+}
+
+static const kv_ticket_kind run_kind = {KV_RUN,     admit, may_start_unstored, start,        snapshot,
+                                        kv_run_put, saved, describe,           needs_client, cancel,
+                                        tend,       release};
+
+kv_run *kv_run_new(kv_jobs *jobs, json_t *json, uint64_t fresh_seed, kv_error *error) {
+    kv_suite suite;
+    if (!kv_suite_read(json, fresh_seed, kv_spec_validate, &suite, error))
+        return NULL;
+    kv_run *run = kv_allocate(1, sizeof *run);
+    kv_ticket_init(&run->ticket, jobs, &run_kind);
+    run->suite = suite;
+    run->open = suite.open;
+    return run;
+}
+
+kv_ticket *kv_run_read(kv_jobs *jobs, json_t *json, kv_error *error) {
+    kv_run *run = kv_run_new(jobs, json, kv_fresh_seed(), error);
+    if (!run)
+        return NULL;
+    if (!kv_suite_check(&run->suite, kv_job_is_feasible, jobs, error)) {
+        release(&run->ticket);
+        return NULL;
+    }
+    run->suite_text = json_dumps(json, JSON_COMPACT);
+    return &run->ticket;
+}

@@ -1,0 +1,60 @@
+/* One live run. For the files of daemon/jobs. */
+#pragma once
+
+#include "daemon/jobs/job.h"
+#include "daemon/wire/suite.h"
+
+enum {
+    KV_COUNT_PASS,
+    KV_COUNT_FAIL,
+    KV_COUNT_SKIP,
+    KV_COUNT_ERROR,
+    KV_COUNT_XFAIL,
+    KV_COUNT_XPASS,
+    KV_COUNT_CANCELLED,
+    KV_COUNT_END
+};
+extern const char *const kv_count_names[KV_COUNT_END];
+
+typedef struct kv_run {
+    kv_ticket ticket;
+    kv_suite suite;
+    char *suite_text; /* until it is stored */
+    bool admitted, open, cancelled;
+    int64_t counts[KV_COUNT_END];
+
+    /* Jobs are made from the suite a few at a time. Those that join come after the suite's. */
+    int64_t next_position, unexpanded, joined;
+    bool *already_stored; /* by position, for a resumed run; else NULL */
+    int64_t members;      /* live ones */
+    int64_t busy_members; /* those that aren't awaiting uploads */
+
+    int64_t last_activity_ms;
+    bool has_news; /* since its row was written */
+    char *saving_document;
+    kv_verdict saving_verdict;
+} kv_run;
+
+/* From any thread. */
+kv_ticket *kv_run_read(kv_jobs *jobs, json_t *json, kv_error *error);
+kv_run *kv_run_new(kv_jobs *jobs, json_t *json, uint64_t fresh_seed, kv_error *error);
+
+/* Counts a new or resumed run, with the jobs that it has yet to expand. */
+void kv_run_enrol(kv_run *run, int64_t unexpanded);
+
+/* The open run that a posted job names, whose defaults then complete the job's request. */
+kv_run *kv_run_accepting(kv_job *job, kv_error *error);
+int64_t kv_run_next_position(kv_run *run);
+
+/* Adds one to the count of that name. */
+void kv_run_count(kv_run *run, const char *name);
+
+/* After a change in its members: makes more, or ends the run. */
+void kv_run_advance(kv_run *run);
+
+void kv_run_close(kv_run *run);
+
+/* In run_record.c. */
+kv_verdict kv_run_verdict(const kv_run *run);
+char *kv_run_document(const kv_run *run, kv_state state);
+bool kv_run_put(kv_ticket *ticket, kv_db *db, kv_error *error);

@@ -1,0 +1,121 @@
+/* What jobs and runs have in common while they are live: an id, a row that is written one version
+ * at a time, and callers who wait. For the files of daemon/jobs, on the loop thread. */
+#pragma once
+
+#include "daemon/jobs/jobs.h"
+#include "daemon/jobs/ledger.h"
+#include "daemon/jobs/load.h"
+#include "daemon/jobs/scheduler.h"
+#include "daemon/store/records.h"
+
+typedef enum {
+    KV_QUEUED,
+    KV_RUNNING,
+    KV_AWAITING_UPLOAD,
+    KV_OPEN,
+    KV_DONE, /* this and the next are final */
+    KV_CANCELLED,
+    KV_STATE_END
+} kv_state;
+extern const char *const kv_state_names[KV_STATE_END];
+
+typedef struct kv_waiter kv_waiter;
+
+struct kv_jobs {
+    kv_jobs_settings settings;
+    uv_loop_t *loop;
+    kv_scheduler *scheduler;
+    kv_ledger *ledger;
+    kv_spool *spool;
+    struct kv_upkeep *upkeep;
+
+    void *tickets_by_id; /* a tsearch tree */
+    TAILQ_HEAD(, kv_ticket) tickets;
+    int64_t queued; /* with the jobs that runs have yet to expand */
+    int64_t awaiting, live_runs, queued_bytes;
+    kv_load latencies;
+
+    LIST_HEAD(, kv_waiter) waiters;
+    int waiter_count;
+    uv_timer_t deadlines;
+    bool stopping;
+};
+
+typedef struct {
+    kv_noun noun;
+
+    /* Counts it against the limits, or refuses it. */
+    bool (*admit)(kv_ticket *ticket, kv_error *error);
+
+    /* Whether it may start before it is stored, so that a quick one is written only once. */
+    bool (*may_start_unstored)(const kv_ticket *ticket);
+    void (*start)(kv_ticket *ticket);
+
+    /* Fixes what `put` will write, and gives its state. */
+    kv_state (*snapshot)(kv_ticket *ticket);
+
+    /* On the store's thread, perhaps twice. Leaves the document in the ticket if it is final. */
+    bool (*put)(kv_ticket *ticket, kv_db *db, kv_error *error);
+
+    /* After each write. A final one is followed by `release`. */
+    void (*saved)(kv_ticket *ticket);
+
+    /* Its document now, in no final state; or NULL if that is too long to make on the loop. */
+    char *(*describe)(kv_ticket *ticket);
+
+    bool (*needs_client)(const kv_ticket *ticket);
+    void (*cancel)(kv_ticket *ticket);
+
+    /* About once a second. */
+    void (*tend)(kv_ticket *ticket, int64_t now_ms);
+
+    /* Undoes `admit`, if that was reached, and frees it now or once its task has stopped. */
+    void (*release)(kv_ticket *ticket);
+} kv_ticket_kind;
+
+struct kv_ticket {
+    char id[KV_UUID_SIZE]; /* first, as the tree's key */
+    const kv_ticket_kind *kind;
+    kv_jobs *jobs;
+    int64_t created_ms, finished_ms;
+    int64_t request_bytes;
+    char *document; /* the final one */
+
+    char *key, fingerprint[33], key_owner[KV_UUID_SIZE];
+
+    bool started;
+    bool stored;   /* in some state */
+    bool promised; /* someone counts on it, so a write that fails is tried again */
+    int changes, changes_saving, changes_saved;
+    bool saving;
+    kv_state saving_state, saved_state;
+
+    LIST_HEAD(, kv_waiter) waiters;
+    TAILQ_ENTRY(kv_ticket) link;
+};
+
+/* From any thread: gives it a fresh UUIDv7. */
+void kv_ticket_init(kv_ticket *ticket, kv_jobs *jobs, const kv_ticket_kind *kind);
+
+/* For a kind's `release`. */
+void kv_ticket_free(kv_ticket *ticket);
+
+void kv_ticket_enlist(kv_ticket *ticket);
+
+/* Takes it off the list and releases it. */
+void kv_ticket_retire(kv_ticket *ticket);
+
+/* Enlists one that was read back from the store. */
+void kv_ticket_resume(kv_ticket *ticket, const kv_unfinished *record);
+
+/* NULL unless it is live. */
+kv_ticket *kv_ticket_find(kv_jobs *jobs, kv_noun noun, const char *id);
+
+/* Has its row written, after any write in progress. It starts after the first, if not before. */
+void kv_ticket_save(kv_ticket *ticket);
+
+/* Tries a failed write again. */
+void kv_ticket_retry(kv_ticket *ticket);
+
+/* From any thread: below 2^53, so that it survives a JavaScript number. */
+uint64_t kv_fresh_seed(void);

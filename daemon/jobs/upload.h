@@ -1,0 +1,15 @@
+/* What external clients send for a job. These block, and return once it is on disk. Sending the
+ * same again changes nothing; something else in its place is KV_CONFLICT. */
+#pragma once
+
+#include "daemon/jobs/stored.h"
+
+/* A tensor of the chosen case: its whole storage, or its view as a .npy file. */
+bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_draft *body, bool says_npy,
+                      kv_error *error);
+
+/* For the chosen probe or, with none chosen, the whole job. */
+bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, kv_error *error);
+
+/* Whether the job has no more to wait for. */
+bool kv_upload_is_complete(const kv_stored_job *job);
