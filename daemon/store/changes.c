@@ -144,7 +144,7 @@ bool kv_db_changes(kv_db *db, const char *run_id, const char *baseline_id, kv_ch
                 continue;
             sqlite3_stmt *row = kv_db_query(db, item, "ll", pair[0].seq, pair[1].seq);
             if (kv_db_next(db, row))
-                visit(context, kv_change_kinds[kind], kv_column_text(row, 0));
+                visit(context, kind, kv_column_text(row, 0));
         }
     }
     return kv_db_ok(db, error);

@@ -21,11 +21,13 @@ typedef struct {
     int group_key_count;
 } kv_filter;
 
+typedef void kv_item_visitor(void *context, const char *item);
+
 /* `cursor` is 0 for the first page. A list leaves the next page's there, or 0 after the last. */
 typedef struct {
     int limit;
     int64_t cursor;
-    void (*visit)(void *context, const char *item);
+    kv_item_visitor *visit;
     void *context;
 } kv_page;
 
@@ -40,26 +42,29 @@ kv_list kv_db_list_counts;
 /* The failures and errors of the filter's run by op and diagnosis, commonest first, in one page. */
 kv_list kv_db_list_failures;
 
-/* The documents of the filter's run's jobs, oldest first. */
-kv_list kv_db_list_run_jobs;
+/* False, with KV_NOT_FOUND, unless there is such a run. */
+bool kv_db_require_run(kv_db *db, const char *run_id, kv_error *error);
+
+/* Visits the documents of a run's jobs in order of arrival. */
+bool kv_db_run_jobs(kv_db *db, const char *run_id, kv_item_visitor *visit, void *context,
+                    kv_error *error);
 
 /* The last whole run, or one with shards missing, that had this one's name, backend and target.
  * "" if there is none. */
 bool kv_db_previous_run(kv_db *db, const char *run_id, char previous[KV_UUID_SIZE],
                         kv_error *error);
 
-/* `kind` is one of kv_change_kinds. Without a baseline, every case is new. */
+/* `kind` is an index into kv_change_kinds. Without a baseline, every case is new. */
 enum { KV_CHANGE_KINDS = 6 };
 extern const char *const kv_change_kinds[KV_CHANGE_KINDS];
-typedef void kv_change_visitor(void *context, const char *kind, const char *item);
+typedef void kv_change_visitor(void *context, int kind, const char *item);
 bool kv_db_changes(kv_db *db, const char *run_id, const char *baseline_id, kv_change_visitor *visit,
                    void *context, kv_error *error);
 
 /* One figure of a metric, in Prometheus's terms. Those of one name are visited together. */
 typedef struct {
     const char *name, *type, *help;
-    kv_label labels[3];
-    int label_count;
+    const char *labels[7]; /* a name and a value for each, and then NULL */
     double value;
 } kv_figure;
 typedef void kv_figure_visitor(void *context, const kv_figure *figure);

@@ -1,19 +1,23 @@
 /* What went wrong in one run, and the figures for monitoring. */
 #include "daemon/store/filter.h"
 
-bool kv_db_list_run_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
-    sqlite3_stmt *rows = kv_db_query(
-        db,
-        "SELECT seq, document FROM job_documents WHERE seq IN (SELECT seq FROM jobs"
-        " WHERE run IN " KV_PARTS_OF("?1") " AND seq > ?2 ORDER BY seq LIMIT ?3) ORDER BY seq",
-        "tli", filter->run_id, page->cursor, page->limit);
-    int count = 0;
-    for (; kv_db_next(db, rows); count++) {
-        page->cursor = sqlite3_column_int64(rows, 0);
-        page->visit(page->context, kv_column_text(rows, 1));
-    }
-    if (count < page->limit)
-        page->cursor = 0;
+#include <stdlib.h>
+
+bool kv_db_require_run(kv_db *db, const char *run_id, kv_error *error) {
+    char *document = kv_db_run_document(db, run_id, error);
+    bool found = document;
+    free(document);
+    return found;
+}
+
+bool kv_db_run_jobs(kv_db *db, const char *run_id, kv_item_visitor *visit, void *context,
+                    kv_error *error) {
+    sqlite3_stmt *rows = kv_db_query(db,
+                                     "SELECT document FROM job_documents WHERE seq IN"
+                                     " (SELECT seq FROM jobs WHERE run IN " KV_PARTS_OF("?1") ") ORDER BY seq",
+                                     "t", run_id);
+    while (kv_db_next(db, rows))
+        visit(context, kv_column_text(rows, 0));
     return kv_db_ok(db, error);
 }
 
@@ -28,6 +32,8 @@ static const char failures[] =
     " JOIN job_documents USING (seq) ORDER BY n DESC, op, outcome, diagnosis";
 
 bool kv_db_list_failures(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
+    if (!kv_db_require_run(db, filter->run_id, error))
+        return false;
     sqlite3_stmt *rows = kv_db_query(db, failures, "t", filter->run_id);
     while (kv_db_next(db, rows))
         page->visit(page->context, kv_column_text(rows, 0));
@@ -40,7 +46,8 @@ static const struct {
     const char *name, *type, *help, *sql;
 } metrics[] = {
     {"keval_jobs_total", "counter", "Jobs judged here or imported, by verdict.",
-     "SELECT (SELECT total(jobs) FROM totals WHERE label = 0 AND outcome = column1),"
+     "SELECT (SELECT total(jobs) FROM totals WHERE label = 0 AND outcome = column1)"
+     " + (SELECT total(value) FROM marks WHERE name = 'superseded_' || column1),"
      " verdict_name(column1) verdict FROM (VALUES (4), (5), (6), (7))"},
     {"keval_cases", "gauge", "Cases by their status.",
      "WITH found AS MATERIALIZED (SELECT s.backend, s.target, status, sum(n) n"
@@ -67,11 +74,11 @@ bool kv_db_figures(kv_db *db, kv_figure_visitor *visit, void *context, kv_error 
         sqlite3_stmt *rows = kv_db_query(db, metrics[m].sql, "");
         while (kv_db_next(db, rows)) {
             kv_figure figure = {metrics[m].name, metrics[m].type, metrics[m].help,
-                                .label_count = sqlite3_column_count(rows) - 1,
                                 .value = sqlite3_column_double(rows, 0)};
-            for (int i = 0; i < figure.label_count; i++)
-                figure.labels[i] =
-                    (kv_label){sqlite3_column_name(rows, i + 1), kv_column_text(rows, i + 1)};
+            for (int i = 1; i < sqlite3_column_count(rows); i++) {
+                figure.labels[2 * i - 2] = sqlite3_column_name(rows, i);
+                figure.labels[2 * i - 1] = kv_column_text(rows, i);
+            }
             visit(context, &figure);
         }
     }

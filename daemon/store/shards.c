@@ -20,6 +20,10 @@ static bool next_final_job(kv_db *db, int64_t run, kv_job_row *job) {
 static void supersede(kv_db *db, int64_t run) {
     for (kv_job_row job; next_final_job(db, run, &job);) {
         kv_row_count(db, &job, -1);
+        kv_db_run(db,
+                  "INSERT INTO marks VALUES ('superseded_' || ?, 1)"
+                  " ON CONFLICT DO UPDATE SET value = value + 1",
+                  "i", job.outcome);
         kv_case_forget(db, job.seq);
         kv_row_delete_job(db, job.seq);
     }

@@ -2,8 +2,6 @@
 
 #include "daemon/store/rows.h"
 
-#include <stdlib.h>
-
 enum { SLICE_RECORDS = 500, SLICE_BYTES = 1 << 20 };
 
 /* Whether that was the last of the rows. */
@@ -52,12 +50,6 @@ bool kv_db_export(kv_db *db, kv_export *export, kv_export_visitor *visit, void *
     if (export->runs_done) {
         export->done = visit_slice(db, next_jobs(db, export), export, visit, context);
         return kv_db_ok(db, error);
-    }
-    if (export->run_id) {
-        char *document = kv_db_run_document(db, export->run_id, error);
-        if (!document)
-            return false;
-        free(document);
     }
     if (visit_slice(db, next_runs(db, export), export, visit, context)) {
         export->runs_done = true;

@@ -104,5 +104,6 @@ CREATE INDEX cases_by_status ON cases (status, series);
 CREATE TABLE targets (target TEXT PRIMARY KEY, reported_ms INTEGER) STRICT, WITHOUT ROWID;
 
 -- `expired_ms`: retention has deleted jobs up to this time, so importing one would count it again.
+-- `superseded_OUTCOME`: jobs taken out of the counts, which a metric that only rises must add back.
 CREATE TABLE marks (name TEXT PRIMARY KEY, value INTEGER) STRICT, WITHOUT ROWID;
 INSERT INTO marks VALUES ('expired_ms', -1);

@@ -1,0 +1,45 @@
+#include "daemon/http/history/handlers.h"
+
+#include "daemon/base/log.h"
+
+#include <stdlib.h>
+
+static void require_memory(bool had) {
+    if (!had) {
+        kv_log("out of memory");
+        abort();
+    }
+}
+
+void kv_draft_open(kv_draft *draft) {
+    draft->out = open_memstream(&draft->text, &draft->size);
+    require_memory(draft->out);
+}
+
+char *kv_draft_close(kv_draft *draft) {
+    require_memory(!ferror(draft->out) && fclose(draft->out) == 0 && draft->text);
+    return draft->text;
+}
+
+void kv_draft_send(kv_draft *draft, kv_exchange *exchange, const char *type,
+                   const kv_error *error) {
+    char *text = kv_draft_close(draft);
+    if (error) {
+        free(text);
+        kv_reply_error(exchange, error);
+    } else {
+        kv_reply_text(exchange, 200, type, text, draft->size);
+    }
+}
+
+json_t *kv_stored_json(const char *text) {
+    json_error_t failure;
+    json_t *json = json_loads(text, 0, &failure);
+    if (!json)
+        kv_log("can't read a stored document: %s", failure.text);
+    return json;
+}
+
+bool kv_exchange_read(kv_exchange *exchange, kv_store_work *work, void *context, kv_error *error) {
+    return kv_store_read_now(kv_exchange_services(exchange)->store, work, context, error);
+}

@@ -1,0 +1,31 @@
+/* The history routes' handlers, and what they share. */
+#pragma once
+
+#include "daemon/http/exchange.h"
+#include "daemon/store/store.h"
+
+kv_handler kv_serve_job_list, kv_serve_run_list, kv_serve_case_list, kv_serve_counts;
+kv_handler kv_serve_failures, kv_serve_changes, kv_serve_junit;
+kv_handler kv_serve_export, kv_serve_import, kv_serve_backup, kv_serve_metrics;
+
+/* Text that is written into memory. */
+typedef struct {
+    FILE *out;
+    char *text; /* once `out` is closed */
+    size_t size;
+} kv_draft;
+
+/* The draft must not move until it is closed. */
+void kv_draft_open(kv_draft *draft);
+
+/* Gives the text, which is the caller's to free. */
+char *kv_draft_close(kv_draft *draft);
+
+/* Closes it and replies with it or, given one, with the error. */
+void kv_draft_send(kv_draft *draft, kv_exchange *exchange, const char *type, const kv_error *error);
+
+/* NULL, which reads as an object with no members, if the document is damaged. */
+json_t *kv_stored_json(const char *text);
+
+/* Off the loop: blocks while a reader does the work. */
+bool kv_exchange_read(kv_exchange *exchange, kv_store_work *work, void *context, kv_error *error);

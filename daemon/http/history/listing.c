@@ -1,0 +1,152 @@
+/* Lists, as a page of JSON or as CSV. */
+#include "daemon/http/history/handlers.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/http/history/question.h"
+#include "daemon/wire/history/csv.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { DEFAULT_PAGE = 100, DEFAULT_GROUPS = 100000 };
+
+static const char csv_type[] = "text/csv; charset=utf-8";
+
+typedef struct {
+    kv_stream stream;
+    kv_store *store;
+    kv_list *list;
+    kv_question question;
+    kv_page page;
+    const kv_csv_column *columns;
+    kv_csv_column group_columns[KV_MAX_GROUP_KEYS + KV_VERDICT_END];
+    FILE *out;
+    bool started;
+} listing;
+
+static void write_json(void *context, const char *item) {
+    listing *self = context;
+    fputs(self->started ? "," : "", self->out);
+    fputs(item, self->out);
+    self->started = true;
+}
+
+static void write_csv(void *context, const char *item) {
+    listing *self = context;
+    json_t *json = kv_stored_json(item);
+    kv_csv_row(self->out, self->columns, json);
+    json_decref(json);
+}
+
+static bool read_page(kv_db *db, void *context, kv_error *error) {
+    listing *self = context;
+    return self->list(db, &self->question.filter, &self->page, error);
+}
+
+static bool write_csv_page(listing *self, FILE *out, kv_error *error) {
+    if (!self->started)
+        kv_csv_heading(out, self->columns);
+    self->started = true;
+    self->out = out;
+    return kv_store_read_now(self->store, read_page, self, error);
+}
+
+static kv_stream_step next_csv_page(kv_stream *stream, FILE *piece) {
+    listing *self = (listing *)stream;
+    if (!write_csv_page(self, piece, &(kv_error){0}))
+        return KV_STREAM_FAILED;
+    return self->page.cursor ? KV_STREAM_MORE : KV_STREAM_END;
+}
+
+static void release(kv_stream *stream) {
+    kv_question_free(&((listing *)stream)->question);
+    free(stream);
+}
+
+static void send_csv_page(listing *self, kv_exchange *exchange) {
+    kv_draft draft;
+    kv_error error;
+    kv_draft_open(&draft);
+    bool read = write_csv_page(self, draft.out, &error);
+    if (read && self->page.cursor) {
+        char *cursor = kv_format("%" PRId64, self->page.cursor);
+        kv_reply_header(exchange, "Next-Cursor", cursor);
+        free(cursor);
+    }
+    kv_draft_send(&draft, exchange, csv_type, read ? NULL : &error);
+}
+
+static void send_json_page(listing *self, kv_exchange *exchange) {
+    kv_draft draft;
+    kv_error error;
+    kv_draft_open(&draft);
+    self->out = draft.out;
+    fputs("{\"items\":[", draft.out);
+    bool read = kv_store_read_now(self->store, read_page, self, &error);
+    if (self->page.cursor)
+        fprintf(draft.out, "],\"next\":\"%" PRId64 "\"}\n", self->page.cursor);
+    else
+        fputs("],\"next\":null}\n", draft.out);
+    kv_draft_send(&draft, exchange, "application/json", read ? NULL : &error);
+}
+
+static const kv_csv_column *columns_of_groups(listing *self) {
+    kv_csv_column *column = self->group_columns;
+    for (int i = 0; i < self->question.filter.group_key_count; i++)
+        column++->name = self->question.filter.group_keys[i];
+    for (int verdict = KV_PASS; verdict < KV_VERDICT_END; verdict++)
+        column++->name = kv_verdict_names[verdict];
+    return self->group_columns;
+}
+
+static const char *look_up(const void *exchange, const char *name, int index) {
+    return kv_exchange_query(exchange, name, index);
+}
+
+/* Without `columns`, they are the groups'. `run_id` is the path's, if it has one. */
+static void serve(kv_exchange *exchange, kv_list *list, const kv_csv_column *columns,
+                  const char *run_id) {
+    listing *self = kv_allocate(1, sizeof *self);
+    kv_question *question = &self->question;
+    kv_error error;
+    if (!kv_question_read(look_up, exchange, question, &error)) {
+        release(&self->stream);
+        kv_reply_error(exchange, &error);
+        return;
+    }
+    int usual = !columns ? DEFAULT_GROUPS : question->csv ? KV_MAX_PAGE : DEFAULT_PAGE;
+    self->stream = (kv_stream){next_csv_page, release};
+    self->store = kv_exchange_services(exchange)->store;
+    self->list = list;
+    self->columns = columns ? columns : columns_of_groups(self);
+    self->page = (kv_page){question->limit ? (int)question->limit : usual, question->cursor,
+                           question->csv ? write_csv : write_json, self};
+    if (run_id) {
+        question->filter.run_id = run_id;
+    } else if (question->csv && !question->limit) {
+        kv_reply_stream(exchange, csv_type, &self->stream);
+        return;
+    }
+    (question->csv ? send_csv_page : send_json_page)(self, exchange);
+    release(&self->stream);
+}
+
+void kv_serve_job_list(kv_exchange *exchange) {
+    serve(exchange, kv_db_list_jobs, kv_job_columns, NULL);
+}
+
+void kv_serve_run_list(kv_exchange *exchange) {
+    serve(exchange, kv_db_list_runs, kv_run_columns, NULL);
+}
+
+void kv_serve_case_list(kv_exchange *exchange) {
+    serve(exchange, kv_db_list_cases, kv_case_columns, NULL);
+}
+
+void kv_serve_counts(kv_exchange *exchange) {
+    serve(exchange, kv_db_list_counts, NULL, NULL);
+}
+
+void kv_serve_failures(kv_exchange *exchange) {
+    serve(exchange, kv_db_list_failures, kv_failure_columns, kv_exchange_capture(exchange, 0));
+}

@@ -1,0 +1,175 @@
+#include "daemon/http/history/question.h"
+
+#include "daemon/base/clock.h"
+#include "daemon/base/memory.h"
+#include "daemon/wire/history/times.h"
+#include "daemon/wire/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TEXT_SIZE = 2048, MOST_VALUES = 32 };
+
+typedef enum { ONCE, REPEATS, COMMAS } arity;
+
+static const struct {
+    const char *name;
+    arity arity;
+} parameters[] = {
+    {"op", ONCE},       {"dtype", ONCE},      {"backend", ONCE},  {"host", ONCE},
+    {"target", ONCE},   {"case", ONCE},       {"run", ONCE},      {"name", ONCE},
+    {"run_key", ONCE},  {"since", ONCE},      {"until", ONCE},    {"limit", ONCE},
+    {"cursor", ONCE},   {"format", ONCE},     {"bucket", ONCE},   {"label", REPEATS},
+    {"state", COMMAS},  {"verdict", COMMAS},  {"status", COMMAS}, {"group_by", COMMAS},
+};
+
+/* An empty value, as a form sends for an empty box, is none. */
+static void add_values(json_t *list, const char *text, const char *separators) {
+    char *copy = kv_duplicate(text), *rest = copy;
+    for (const char *value; (value = strsep(&rest, separators));)
+        if (*value)
+            json_array_append_new(list, kv_json_text(value));
+    free(copy);
+}
+
+static bool gather(kv_query_lookup *lookup, const void *query, json_t *values, kv_error *error) {
+    for (size_t p = 0; p < sizeof parameters / sizeof *parameters; p++) {
+        const char *name = parameters[p].name, *text;
+        size_t most = parameters[p].arity == ONCE ? 1 : MOST_VALUES;
+        json_t *list = json_array();
+        for (int i = 0; json_array_size(list) <= most && (text = lookup(query, name, i)); i++)
+            add_values(list, text, parameters[p].arity == COMMAS ? "," : "");
+        size_t count = json_array_size(list);
+        if (count)
+            json_object_set(values, name, most == 1 ? json_array_get(list, 0) : list);
+        json_decref(list);
+        if (count > most)
+            return kv_invalid(error, "", "%s takes %s", name, most == 1 ? "one value" : "fewer values");
+    }
+    return true;
+}
+
+static bool read_text(const kv_field *query, const char *name, const char **text) {
+    kv_field field = kv_field_member(query, name);
+    return kv_read_text(&field, TEXT_SIZE, text);
+}
+
+static bool read_set(const kv_field *query, const char *name, const char *const *names, int first,
+                     int end, unsigned *set) {
+    kv_field field = kv_field_member(query, name);
+    return kv_read_choices(&field, name, names, first, end, set);
+}
+
+static bool read_kernel(const kv_field *query, kv_question *question) {
+    kv_field op = kv_field_member(query, "op"), dtype = kv_field_member(query, "dtype");
+    kv_field backend = kv_field_member(query, "backend");
+    const kv_op *found = NULL;
+    kv_dtype type = KV_NO_DTYPE;
+    if ((op.json && !kv_read_op(&op, &found, question->op)) || !kv_read_dtype(&dtype, &type) ||
+        !kv_read_backend(&backend, question->backend))
+        return false;
+    question->filter.op = !found ? NULL : found->kind == KV_CUSTOM ? question->op : found->name;
+    question->filter.dtype = type ? kv_dtypes[type].name : NULL;
+    question->filter.backend = backend.json ? question->backend : NULL;
+    return true;
+}
+
+static bool read_labels(const kv_field *query, kv_filter *filter) {
+    kv_field list = kv_field_member(query, "label");
+    size_t count = json_array_size(list.json);
+    if (count > KV_MAX_LABEL_FILTERS)
+        return kv_field_fail(&list, "is given more than the limit of %d times",
+                             KV_MAX_LABEL_FILTERS);
+    for (size_t i = 0; i < count; i++) {
+        kv_field label = kv_field_item(&list, i);
+        const char *text = json_string_value(label.json), *colon = strchr(text, ':');
+        if (!colon || colon == text)
+            return kv_field_must_be(&label, "KEY:VALUE, such as commit:ab12");
+        json_t *key = json_stringn(text, colon - text);
+        json_array_append_new((json_t *)list.json, key);
+        filter->labels[filter->label_count++] = (kv_label){json_string_value(key), colon + 1};
+    }
+    return true;
+}
+
+static bool read_period(const kv_field *query, kv_filter *filter) {
+    kv_field since = kv_field_member(query, "since"), until = kv_field_member(query, "until");
+    kv_period first = {0}, last = {0};
+    int64_t now = kv_now_ms();
+    if (!kv_read_period(&since, now, &first) || !kv_read_period(&until, now, &last))
+        return false;
+    filter->from_ms = first.from_ms;
+    filter->before_ms = last.before_ms;
+    return true;
+}
+
+static void add_group_key(kv_filter *filter, const char *key) {
+    for (int i = 0; i < filter->group_key_count; i++)
+        if (strcmp(filter->group_keys[i], key) == 0)
+            return;
+    filter->group_keys[filter->group_key_count++] = key;
+}
+
+static bool read_group_key(const kv_field *field, kv_filter *filter) {
+    static const char *const keys[] = {"op", "dtype", "backend", "host", "target", "label:KEY"};
+    const char *text = json_string_value(field->json);
+    int choice = 0;
+    text += strspn(text, " ");
+    if (strncmp(text, "label:", strlen("label:")) != 0 || !text[strlen("label:")]) {
+        if (!kv_read_choice(field, "key", keys, sizeof keys / sizeof *keys, &choice))
+            return false;
+        text = keys[choice];
+    }
+    add_group_key(filter, text);
+    return true;
+}
+
+static bool read_groups(const kv_field *query, kv_filter *filter) {
+    static const char *const buckets[] = {"day"};
+    kv_field bucket = kv_field_member(query, "bucket"), list = kv_field_member(query, "group_by");
+    if (!kv_read_choice(&bucket, "bucket", buckets, 1, &(int){0}))
+        return false;
+    if (bucket.json)
+        add_group_key(filter, "day");
+    if (json_array_size(list.json) >= KV_MAX_GROUP_KEYS)
+        return kv_field_fail(&list, "has more than the limit of %d keys", KV_MAX_GROUP_KEYS - 1);
+    for (size_t i = 0; i < json_array_size(list.json); i++) {
+        kv_field key = kv_field_item(&list, i);
+        if (!read_group_key(&key, filter))
+            return false;
+    }
+    return true;
+}
+
+static bool read_paging(const kv_field *query, kv_question *question) {
+    static const char *const formats[] = {"json", "csv"};
+    kv_field limit = kv_field_member(query, "limit"), cursor = kv_field_member(query, "cursor");
+    kv_field format = kv_field_member(query, "format");
+    int choice = 0;
+    if (!kv_read_integer(&cursor, 1, INT64_MAX / 2, &question->cursor))
+        return kv_field_must_be(&cursor, "the \"next\" of an earlier page");
+    bool read = kv_read_integer(&limit, 1, KV_MAX_PAGE, &question->limit) &&
+                kv_read_choice(&format, "format", formats, 2, &choice);
+    question->csv = choice;
+    return read;
+}
+
+bool kv_question_read(kv_query_lookup *lookup, const void *query, kv_question *question,
+                      kv_error *error) {
+    *question = (kv_question){.values = json_object()};
+    kv_filter *filter = &question->filter;
+    kv_field all = {.json = question->values, .error = error};
+    return gather(lookup, query, question->values, error) && read_kernel(&all, question) &&
+           read_text(&all, "host", &filter->host) && read_text(&all, "target", &filter->target) &&
+           read_text(&all, "case", &filter->case_hash) && read_text(&all, "run", &filter->run_id) &&
+           read_text(&all, "name", &filter->name) && read_text(&all, "run_key", &filter->run_key) &&
+           read_set(&all, "state", kv_state_names, 0, KV_STATE_END, &filter->states) &&
+           read_set(&all, "verdict", kv_verdict_names, KV_PASS, KV_VERDICT_END, &filter->verdicts) &&
+           read_set(&all, "status", kv_case_status_names, 0, KV_STATUS_END, &filter->statuses) &&
+           read_labels(&all, filter) && read_period(&all, filter) && read_groups(&all, filter) &&
+           read_paging(&all, question);
+}
+
+void kv_question_free(kv_question *question) {
+    json_decref(question->values);
+}

@@ -1,0 +1,27 @@
+/* The query string of a list. Its values are read as a job's fields are, in any spelling. */
+#pragma once
+
+#include "daemon/store/query.h"
+
+#include <jansson.h>
+
+enum { KV_MAX_PAGE = 1000 };
+
+/* The filter points into it, so it must not move. */
+typedef struct {
+    kv_filter filter;
+    int64_t limit; /* 0 if none is given */
+    int64_t cursor;
+    bool csv;
+
+    json_t *values; /* owns the filter's strings */
+    char op[KV_NAME_SIZE], backend[KV_NAME_SIZE];
+} kv_question;
+
+/* Gives the Nth value of a parameter, or NULL. */
+typedef const char *kv_query_lookup(const void *query, const char *name, int index);
+
+/* Free it afterwards, even on failure. */
+bool kv_question_read(kv_query_lookup *lookup, const void *query, kv_question *question,
+                      kv_error *error);
+void kv_question_free(kv_question *question);

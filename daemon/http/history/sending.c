@@ -1,0 +1,95 @@
+/* Export and backup. */
+#include "daemon/http/history/handlers.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/store/query.h"
+#include "daemon/store/transfer.h"
+#include "daemon/wire/history/export.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Each piece is a transaction of its own, so a slow client holds nothing up. */
+typedef struct {
+    kv_stream stream;
+    kv_store *store;
+    kv_export progress;
+    char *run_id;
+    FILE *out;
+    bool begun;
+    int64_t count;
+} export_stream;
+
+static void add_record(void *context, bool is_run, const char *document) {
+    export_stream *self = context;
+    kv_export_add(self->out, is_run, document);
+    self->count++;
+}
+
+static bool read_slice(kv_db *db, void *context, kv_error *error) {
+    export_stream *self = context;
+    return kv_db_export(db, &self->progress, add_record, self, error);
+}
+
+static kv_stream_step next_piece(kv_stream *stream, FILE *piece) {
+    export_stream *self = (export_stream *)stream;
+    if (!self->begun)
+        kv_export_begin(piece);
+    self->begun = true;
+    self->out = piece;
+    if (!kv_store_read_now(self->store, read_slice, self, &(kv_error){0}))
+        return KV_STREAM_FAILED;
+    if (!self->progress.done)
+        return KV_STREAM_MORE;
+    kv_export_end(piece, self->count);
+    return KV_STREAM_END;
+}
+
+static void release(kv_stream *stream) {
+    free(((export_stream *)stream)->run_id);
+    free(stream);
+}
+
+static bool require_run(kv_db *db, void *run_id, kv_error *error) {
+    return kv_db_require_run(db, run_id, error);
+}
+
+void kv_serve_export(kv_exchange *exchange) {
+    const char *run_id = kv_exchange_query(exchange, "run", 0);
+    kv_error error;
+    if (run_id && !kv_exchange_read(exchange, require_run, (void *)run_id, &error)) {
+        kv_reply_error(exchange, &error);
+        return;
+    }
+    export_stream *self = kv_allocate(1, sizeof *self);
+    self->stream = (kv_stream){next_piece, release};
+    self->store = kv_exchange_services(exchange)->store;
+    self->progress.run_id = self->run_id = run_id ? kv_duplicate(run_id) : NULL;
+    kv_reply_stream(exchange, "application/x-ndjson", &self->stream);
+}
+
+static bool copy_database(kv_db *db, void *path, kv_error *error) {
+    return kv_db_backup(db, path, error);
+}
+
+/* The copy is made on the daemon's disk first, so its snapshot doesn't wait on the client. */
+void kv_serve_backup(kv_exchange *exchange) {
+    char *path = kv_format("%s/backup-XXXXXX", kv_exchange_services(exchange)->scratch);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    kv_error error;
+    bool copied = descriptor >= 0
+                      ? kv_exchange_read(exchange, copy_database, path, &error)
+                      : kv_fail(&error, KV_UNAVAILABLE, "can't make a copy of the database: %m");
+    if (descriptor >= 0)
+        unlink(path);
+    free(path);
+    if (copied) {
+        kv_reply_header(exchange, "Content-Disposition", "attachment; filename=\"keval.db\"");
+        kv_reply_file(exchange, "application/vnd.sqlite3", descriptor);
+        return;
+    }
+    if (descriptor >= 0)
+        close(descriptor);
+    kv_reply_error(exchange, &error);
+}

@@ -1,0 +1,77 @@
+#include "daemon/wire/history/times.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { MINUTE_MS = 60000, HOUR_MS = 60 * MINUTE_MS, DAY_MS = 24 * HOUR_MS };
+
+static const char digits[] = "0123456789";
+
+static bool read_ago(const char *text, int64_t now_ms, int64_t *ms) {
+    static const char units[] = "smhdw";
+    static const int64_t unit_ms[] = {1000, MINUTE_MS, HOUR_MS, DAY_MS, 7LL * DAY_MS};
+    size_t length = *text == '-' ? strspn(text + 1, digits) : 0;
+    const char *unit = length && length <= 9 ? text + 1 + length : "";
+    if (strlen(unit) != 1 || !strchr(units, *unit))
+        return false;
+    *ms = now_ms + strtoll(text, NULL, 10) * unit_ms[strchr(units, *unit) - units];
+    return true;
+}
+
+/* Gives what follows the date, or NULL. strptime alone takes February 31. */
+static const char *read_date(const char *text, int64_t *ms) {
+    struct tm date = {0};
+    const char *rest = strspn(text, digits) == 4 ? strptime(text, "%Y-%m-%d", &date) : NULL;
+    int day = date.tm_mday;
+    *ms = timegm(&date) * 1000LL;
+    return date.tm_mday == day ? rest : NULL;
+}
+
+static const char *add_fraction(const char *text, int64_t *ms) {
+    if (*text != '.')
+        return text;
+    for (int weight = 100; isdigit((unsigned char)*++text); weight /= 10)
+        *ms += weight * (*text - '0');
+    return text;
+}
+
+/* An unescaped + in a URL arrives as a space. */
+static bool subtract_offset(const char *text, int64_t *ms) {
+    if (toupper((unsigned char)*text) == 'Z')
+        return !text[1];
+    struct tm offset = {0};
+    const char *rest = *text && strchr("+ -", *text) ? strptime(text + 1, "%H:%M", &offset) : NULL;
+    *ms -= (*text == '-' ? -1 : 1) * (offset.tm_hour * HOUR_MS + offset.tm_min * MINUTE_MS);
+    return rest && !*rest;
+}
+
+static bool add_time(const char *text, int64_t *ms) {
+    struct tm time = {0};
+    const char *rest = strchr("Tt ", *text) ? strptime(text + 1, "%H:%M:%S", &time) : NULL;
+    *ms += time.tm_hour * HOUR_MS + time.tm_min * MINUTE_MS + time.tm_sec * 1000;
+    return rest && subtract_offset(add_fraction(rest, ms), ms);
+}
+
+bool kv_read_period(const kv_field *field, int64_t now_ms, kv_period *period) {
+    char text[64] = "";
+    if (!field->json)
+        return true;
+    if (!kv_read_name(field, text, sizeof text))
+        return false;
+    int64_t ms = 0, length = 1;
+    size_t number = strspn(text, digits);
+    const char *after_date = read_date(text, &ms);
+    if (number >= 8 && number <= 10 && !text[number])
+        return kv_field_must_be(field, "epoch milliseconds (13 digits) or a date with hyphens");
+    if (number && number <= 15 && !text[number])
+        ms = strtoll(text, NULL, 10);
+    else if (after_date && !*after_date)
+        length = DAY_MS;
+    else if (after_date ? !add_time(after_date, &ms) : !read_ago(text, now_ms, &ms))
+        return kv_field_must_be(field, "a time with its zone (2026-01-31T02:00:00Z), a date "
+                                       "(2026-01-31), epoch milliseconds or a time ago (-3d, -12h)");
+    *period = ms < 0 ? (kv_period){0, 1} : (kv_period){ms, ms + length};
+    return true;
+}
