@@ -24,3 +24,14 @@ libstore_a_SOURCES = \
 	daemon/store/shards.c \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/transfer.c daemon/store/transfer.h
+
+check_PROGRAMS += unit-store
+TESTS += unit-store
+unit_store_SOURCES = \
+	tests/unit/store/fixture.c tests/unit/store/fixture.h \
+	tests/unit/store/test_faults.c \
+	tests/unit/store/test_queries.c \
+	tests/unit/store/test_runs.c \
+	tests/unit/store/test_status.c \
+	tests/unit/store/test_store.c
+unit_store_LDADD = $(STORE_LIBS) $(JANSSON_LIBS) $(CRITERION_LIBS)

@@ -40,14 +40,14 @@ static double median(double *values, int count) {
 
 /* The time that noise could explain, judging by the case's passes up to the baseline's. */
 static double slowest_usual_ns(kv_db *db, const side *baseline) {
-    sqlite3_stmt *rows = kv_db_query(
-        db,
-        "SELECT x.kernel_ns FROM jobs b CROSS JOIN series place ON place.id = b.series"
-        " CROSS JOIN jobs x INDEXED BY jobs_by_case USING (case_hash)"
-        " CROSS JOIN series s ON s.id = x.series WHERE b.seq = ?1 AND x.seq <= ?1"
-        " AND x.outcome = 4 AND x.kernel_ns > 0 AND s.backend = place.backend"
-        " AND s.target = place.target ORDER BY x.seq DESC LIMIT ?2",
-        "li", baseline->seq, (int)TIMINGS);
+    sqlite3_stmt *rows =
+        kv_db_query(db,
+                    "SELECT x.kernel_ns FROM jobs b CROSS JOIN series place ON place.id = b.series"
+                    " CROSS JOIN jobs x INDEXED BY jobs_by_case USING (case_hash)"
+                    " CROSS JOIN series s ON s.id = x.series WHERE b.seq = ?1 AND x.seq <= ?1"
+                    " AND x.outcome = 4 AND x.kernel_ns > 0 AND s.backend = place.backend"
+                    " AND s.target = place.target ORDER BY x.seq DESC LIMIT ?2",
+                    "li", baseline->seq, (int)TIMINGS);
     double times[TIMINGS];
     int count = 0;
     while (kv_db_next(db, rows))
@@ -62,7 +62,8 @@ static double slowest_usual_ns(kv_db *db, const side *baseline) {
 
 static bool is_slower(kv_db *db, const side *before, const side *now) {
     return before->kernel_ns > 0 && now->kernel_ns - before->kernel_ns >= LEAST_SLOWDOWN_NS &&
-           now->kernel_ns > 1.3 * before->kernel_ns && now->kernel_ns > slowest_usual_ns(db, before);
+           now->kernel_ns > 1.3 * before->kernel_ns &&
+           now->kernel_ns > slowest_usual_ns(db, before);
 }
 
 /* Of verdicts. A case that is skipped or errs drops out of sight, and comes back as new. */
@@ -77,8 +78,9 @@ static int change_of(const side *before, const side *now) {
     return before->outcome == KV_ROW_FAIL && now->outcome == KV_ROW_PASS ? FIXED : UNCHANGED;
 }
 
-/* Of a case's several jobs, the worst speaks. Jobs on the run's own backend match whatever the other
- * run's is, so that two backends can be compared. Rows sort so that a case's sides are adjacent. */
+/* Of a case's several jobs, the worst speaks. Jobs on the run's own backend match whatever the
+ * other run's is, so that two backends can be compared. Rows sort so that a case's sides are
+ * adjacent. */
 #define SIDE(is_now, id)                                                                           \
     "SELECT op, dtype, case_hash, nullif(s.backend, (SELECT backend FROM runs WHERE id = " id      \
     ")) other, " is_now " is_now, x.seq, kernel_ns, outcome, excused, limit_used,"                 \
@@ -87,11 +89,11 @@ static int change_of(const side *before, const side *now) {
     " FROM jobs x CROSS JOIN series s ON s.id = x.series"                                          \
     " WHERE run IN " KV_PARTS_OF(id) " GROUP BY case_hash, other"
 
-static const char sides[] =
-    "SELECT is_now, seq, kernel_ns, outcome, excused, limit_used,"
-    " count(*) OVER (PARTITION BY op, dtype, case_hash, other)"
-    " FROM (" SIDE("0", "?2") " UNION ALL " SIDE("1", "?1") ")"
-    " ORDER BY op, dtype, case_hash, other, is_now";
+static const char sides[] = "SELECT is_now, seq, kernel_ns, outcome, excused, limit_used,"
+                            " count(*) OVER (PARTITION BY op, dtype, case_hash, other)"
+                            " FROM (" SIDE("0", "?2") " UNION ALL " SIDE(
+                                "1", "?1") ")"
+                                           " ORDER BY op, dtype, case_hash, other, is_now";
 
 #define FIGURES(job)                                                                               \
     "json(iif(" job ".seq IS NULL, NULL, json_object('verdict', verdict_name(" job ".outcome),"    \
@@ -100,10 +102,11 @@ static const char sides[] =
 static const char item[] =
     "SELECT json_object('case', x.case_hash, 'op', op, 'dtype', dtype, 'backend', backend,"
     " 'job', now.id, 'baseline_job', old.id, 'summary', document ->> 'summary',"
-    " 'before', " FIGURES("old") ", 'after', " FIGURES("now") ")"
-    " FROM jobs x JOIN series s ON s.id = x.series JOIN job_documents d ON d.seq = x.seq"
-    " LEFT JOIN jobs old ON old.seq = ?1 LEFT JOIN jobs now ON now.seq = ?2"
-    " WHERE x.seq = iif(?2, ?2, ?1)";
+    " 'before', " FIGURES("old") ", 'after', " FIGURES(
+        "now") ")"
+               " FROM jobs x JOIN series s ON s.id = x.series JOIN job_documents d ON d.seq = x.seq"
+               " LEFT JOIN jobs old ON old.seq = ?1 LEFT JOIN jobs now ON now.seq = ?2"
+               " WHERE x.seq = iif(?2, ?2, ?1)";
 
 /* Reads the one or two rows of the next case. */
 static bool next_case(kv_db *db, sqlite3_stmt *rows, side pair[2]) {

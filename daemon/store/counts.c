@@ -95,8 +95,8 @@ static void select_item(sqlite3_str *sql, const kv_filter *filter) {
     sqlite3_str_appendall(sql, "SELECT json_object(");
     for (int i = 0; i < filter->group_key_count; i++) {
         const char *key = filter->group_keys[i];
-        sqlite3_str_appendf(sql, strcmp(key, "day") ? "%Q, k%d, " : "%Q, date(k%d * 86400, 'unixepoch'), ",
-                            key, i);
+        sqlite3_str_appendf(
+            sql, strcmp(key, "day") ? "%Q, k%d, " : "%Q, date(k%d * 86400, 'unixepoch'), ", key, i);
     }
     for (int outcome = KV_ROW_PASS; outcome < KV_ROW_END; outcome++)
         sqlite3_str_appendf(sql, "%Q, coalesce(sum(jobs) FILTER (WHERE outcome = %d), 0)%s",

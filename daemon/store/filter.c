@@ -69,7 +69,8 @@ kv_span kv_filter_span(kv_db *db, const kv_filter *filter) {
                   db, "SELECT min(first_seq), max(last_seq) FROM hours WHERE hour BETWEEN ? AND ?",
                   "ll", filter->from_ms / KV_HOUR_MS,
                   filter->before_ms ? (filter->before_ms - 1) / KV_HOUR_MS : INT64_MAX)
-            : kv_db_query(db, "SELECT (SELECT min(seq) FROM jobs), (SELECT max(seq) FROM jobs)", "");
+            : kv_db_query(db, "SELECT (SELECT min(seq) FROM jobs), (SELECT max(seq) FROM jobs)",
+                          "");
     if (!kv_db_next(db, ends))
         return (kv_span){0};
     return (kv_span){sqlite3_column_int64(ends, 0), sqlite3_column_int64(ends, 1)};
@@ -112,9 +113,9 @@ void kv_from_totals(sqlite3_str *sql, const kv_filter *filter, unsigned outcomes
     if (!filter->label_count)
         sqlite3_str_appendall(sql, " AND t0.label = 0");
     for (int i = 0; i < filter->label_count; i++)
-        sqlite3_str_appendf(sql,
-                            " AND t%d.label = (SELECT id FROM labels WHERE key = %Q AND value = %Q)",
-                            i, filter->labels[i].key, filter->labels[i].value);
+        sqlite3_str_appendf(
+            sql, " AND t%d.label = (SELECT id FROM labels WHERE key = %Q AND value = %Q)", i,
+            filter->labels[i].key, filter->labels[i].value);
     kv_where_number(sql, "t0.outcome", outcomes);
     kv_where_series(sql, filter);
 }

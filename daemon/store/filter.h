@@ -41,6 +41,6 @@ void kv_from_jobs(sqlite3_str *sql, const kv_filter *filter, kv_span span);
  * jobs, and then whatever `join` adds to FROM. The filter's time, case and run are left out. */
 void kv_from_totals(sqlite3_str *sql, const kv_filter *filter, unsigned outcomes, const char *join);
 
-/* Appends FROM and WHERE for the filter's final jobs in a span, found by series. The cost grows with
- * the number of series and of jobs that are read, however rare they are. */
+/* Appends FROM and WHERE for the filter's final jobs in a span, found by series. The cost grows
+ * with the number of series and of jobs that are read, however rare they are. */
 void kv_from_series(sqlite3_str *sql, const kv_filter *filter, kv_span span);

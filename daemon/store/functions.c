@@ -36,10 +36,11 @@ static void verdicts(sqlite3_context *call, int count, sqlite3_value **values) {
     sqlite3_result_text(call, text, -1, SQLITE_TRANSIENT);
 }
 
-static void add(kv_db *db, const char *name, void (*body)(sqlite3_context *, int, sqlite3_value **)) {
-    kv_db_check(db, sqlite3_create_function(db->connection, name, 1,
-                                            SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, body, NULL,
-                                            NULL));
+static void add(kv_db *db, const char *name,
+                void (*body)(sqlite3_context *, int, sqlite3_value **)) {
+    kv_db_check(db,
+                sqlite3_create_function(db->connection, name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                        NULL, body, NULL, NULL));
 }
 
 void kv_db_add_functions(kv_db *db) {

@@ -111,7 +111,8 @@ static void pick_cases(kv_db *db, const kv_filter *filter, const char *tables, k
     sqlite3_str_appendf(sql, " FROM %s WHERE s.id = x.series AND x.seq BETWEEN %lld AND %lld",
                         tables, (long long)span.first, (long long)span.last);
     kv_where_equal(sql, "x.case_hash", filter->case_hash);
-    kv_where_number(sql, "x.status", filter->statuses ? filter->statuses : (1 << KV_STATUS_END) - 1);
+    kv_where_number(sql, "x.status",
+                    filter->statuses ? filter->statuses : (1 << KV_STATUS_END) - 1);
     if (filter->verdicts)
         kv_where_name(sql, "verdicts(x.recent) ->> '$[#-1]'", filter->verdicts, kv_verdict_names);
     if (filter->run_id)

@@ -12,10 +12,11 @@ bool kv_db_require_run(kv_db *db, const char *run_id, kv_error *error) {
 
 bool kv_db_run_jobs(kv_db *db, const char *run_id, kv_item_visitor *visit, void *context,
                     kv_error *error) {
-    sqlite3_stmt *rows = kv_db_query(db,
-                                     "SELECT document FROM job_documents WHERE seq IN"
-                                     " (SELECT seq FROM jobs WHERE run IN " KV_PARTS_OF("?1") ") ORDER BY seq",
-                                     "t", run_id);
+    sqlite3_stmt *rows =
+        kv_db_query(db,
+                    "SELECT document FROM job_documents WHERE seq IN"
+                    " (SELECT seq FROM jobs WHERE run IN " KV_PARTS_OF("?1") ") ORDER BY seq",
+                    "t", run_id);
     while (kv_db_next(db, rows))
         visit(context, kv_column_text(rows, 0));
     return kv_db_ok(db, error);
@@ -27,9 +28,10 @@ static const char failures[] =
     " 'count', n, 'dtypes', json(dtypes), 'job', id, 'summary', document ->> 'summary')"
     " FROM (SELECT op, outcome, diagnosis, count(*) n, json_group_array(DISTINCT dtype) dtypes,"
     "  min(x.seq) seq, x.id FROM jobs x CROSS JOIN series s ON s.id = x.series"
-    "  WHERE run IN " KV_PARTS_OF("?1") " AND +outcome IN (5, 7) AND NOT excused"
-    "  GROUP BY op, outcome, diagnosis)"
-    " JOIN job_documents USING (seq) ORDER BY n DESC, op, outcome, diagnosis";
+    "  WHERE run IN " KV_PARTS_OF(
+        "?1") " AND +outcome IN (5, 7) AND NOT excused"
+              "  GROUP BY op, outcome, diagnosis)"
+              " JOIN job_documents USING (seq) ORDER BY n DESC, op, outcome, diagnosis";
 
 bool kv_db_list_failures(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
     if (!kv_db_require_run(db, filter->run_id, error))

@@ -18,3 +18,5 @@ libwire_a_SOURCES = \
 	daemon/wire/suite.c daemon/wire/suite.h \
 	daemon/wire/tensor.c \
 	daemon/wire/tolerance.c
+
+include daemon/wire/history/Makefile.inc

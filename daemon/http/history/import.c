@@ -168,7 +168,8 @@ void kv_serve_import(kv_exchange *exchange) {
     free(runs.offsets);
     free(jobs.offsets);
     if (stored)
-        kv_reply_json(exchange, 200, json_pack("{so so}", "jobs", tally(&jobs), "runs", tally(&runs)));
+        kv_reply_json(exchange, 200,
+                      json_pack("{so so}", "jobs", tally(&jobs), "runs", tally(&runs)));
     else
         kv_reply_error(exchange, &error);
 }

@@ -16,11 +16,11 @@ static const struct {
     const char *name;
     arity arity;
 } parameters[] = {
-    {"op", ONCE},       {"dtype", ONCE},      {"backend", ONCE},  {"host", ONCE},
-    {"target", ONCE},   {"case", ONCE},       {"run", ONCE},      {"name", ONCE},
-    {"run_key", ONCE},  {"since", ONCE},      {"until", ONCE},    {"limit", ONCE},
-    {"cursor", ONCE},   {"format", ONCE},     {"bucket", ONCE},   {"label", REPEATS},
-    {"state", COMMAS},  {"verdict", COMMAS},  {"status", COMMAS}, {"group_by", COMMAS},
+    {"op", ONCE},      {"dtype", ONCE},     {"backend", ONCE},  {"host", ONCE},
+    {"target", ONCE},  {"case", ONCE},      {"run", ONCE},      {"name", ONCE},
+    {"run_key", ONCE}, {"since", ONCE},     {"until", ONCE},    {"limit", ONCE},
+    {"cursor", ONCE},  {"format", ONCE},    {"bucket", ONCE},   {"label", REPEATS},
+    {"state", COMMAS}, {"verdict", COMMAS}, {"status", COMMAS}, {"group_by", COMMAS},
 };
 
 /* An empty value, as a form sends for an empty box, is none. */
@@ -44,7 +44,8 @@ static bool gather(kv_query_lookup *lookup, const void *query, json_t *values, k
             json_object_set(values, name, most == 1 ? json_array_get(list, 0) : list);
         json_decref(list);
         if (count > most)
-            return kv_invalid(error, "", "%s takes %s", name, most == 1 ? "one value" : "fewer values");
+            return kv_invalid(error, "", "%s takes %s", name,
+                              most == 1 ? "one value" : "fewer values");
     }
     return true;
 }
@@ -164,7 +165,8 @@ bool kv_question_read(kv_query_lookup *lookup, const void *query, kv_question *q
            read_text(&all, "case", &filter->case_hash) && read_text(&all, "run", &filter->run_id) &&
            read_text(&all, "name", &filter->name) && read_text(&all, "run_key", &filter->run_key) &&
            read_set(&all, "state", kv_state_names, 0, KV_STATE_END, &filter->states) &&
-           read_set(&all, "verdict", kv_verdict_names, KV_PASS, KV_VERDICT_END, &filter->verdicts) &&
+           read_set(&all, "verdict", kv_verdict_names, KV_PASS, KV_VERDICT_END,
+                    &filter->verdicts) &&
            read_set(&all, "status", kv_case_status_names, 0, KV_STATUS_END, &filter->statuses) &&
            read_labels(&all, filter) && read_period(&all, filter) && read_groups(&all, filter) &&
            read_paging(&all, question);

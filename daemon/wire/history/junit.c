@@ -16,7 +16,8 @@ static const char *text_of(const json_t *object, const char *key) {
 /* For content and attributes alike. What XML can't hold at all becomes U+FFFD. */
 static void write_text(FILE *out, const char *text) {
     for (; *text; text++) {
-        bool nonchar = strncmp(text, "\xef\xbf\xbe", 3) == 0 || strncmp(text, "\xef\xbf\xbf", 3) == 0;
+        bool nonchar =
+            strncmp(text, "\xef\xbf\xbe", 3) == 0 || strncmp(text, "\xef\xbf\xbf", 3) == 0;
         if (strchr("<>&\"\t\n\r", *text))
             fprintf(out, "&#%d;", *text);
         else if (nonchar || (unsigned char)*text < ' ')
@@ -80,7 +81,9 @@ static void write_details(FILE *out, const json_t *job) {
 /* `job` is NULL where there is nothing more to say. */
 static void write_outcome(kv_junit *report, const char *element, const char *message,
                           const json_t *job) {
-    *(*element == 'f' ? &report->failures : *element == 'e' ? &report->errors : &report->skipped) += 1;
+    *(*element == 'f'   ? &report->failures
+      : *element == 'e' ? &report->errors
+                        : &report->skipped) += 1;
     fprintf(report->cases, "<%s", element);
     write_attribute(report->cases, "message", message);
     fputc('>', report->cases);
@@ -104,7 +107,8 @@ static void write_job_outcome(kv_junit *report, const json_t *job) {
             continue;
         const char *reason = text_of(json_object_get(job, "spec"), "reason");
         bool known = *outcomes[i].preface && *reason;
-        char *message = kv_format("%s%s", outcomes[i].preface, known ? reason : text_of(job, "summary"));
+        char *message =
+            kv_format("%s%s", outcomes[i].preface, known ? reason : text_of(job, "summary"));
         if (outcomes[i].element)
             write_outcome(report, outcomes[i].element, message, job);
         free(message);

@@ -14,8 +14,8 @@ typedef struct {
 
 void kv_junit_add_job(kv_junit *report, const json_t *job);
 
-/* Adds an error for each missing shard, or for a run that has not ended well, so that no CI reads it
- * as a pass. It ends the adding. */
+/* Adds an error for each missing shard, or for a run that has not ended well, so that no CI reads
+ * it as a pass. It ends the adding. */
 void kv_junit_add_gaps(kv_junit *report, const json_t *run);
 
 void kv_junit_write(FILE *out, const kv_junit *report, const json_t *run, const char *cases);

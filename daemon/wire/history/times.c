@@ -70,8 +70,9 @@ bool kv_read_period(const kv_field *field, int64_t now_ms, kv_period *period) {
     else if (after_date && !*after_date)
         length = DAY_MS;
     else if (after_date ? !add_time(after_date, &ms) : !read_ago(text, now_ms, &ms))
-        return kv_field_must_be(field, "a time with its zone (2026-01-31T02:00:00Z), a date "
-                                       "(2026-01-31), epoch milliseconds or a time ago (-3d, -12h)");
+        return kv_field_must_be(field,
+                                "a time with its zone (2026-01-31T02:00:00Z), a date "
+                                "(2026-01-31), epoch milliseconds or a time ago (-3d, -12h)");
     *period = ms < 0 ? (kv_period){0, 1} : (kv_period){ms, ms + length};
     return true;
 }
