@@ -134,3 +134,12 @@ json_t *kv_ops_json(void) {
         json_array_append_new(items, op_json(kv_op_at(i)));
     return json_pack("{so}", "items", items);
 }
+
+json_t *kv_op_json(const char *name, kv_error *error) {
+    const kv_op *op = kv_op_find(name);
+    if (op && op->kind != KV_CUSTOM)
+        return op_json(op);
+    kv_fail(error, KV_NOT_FOUND, "the catalogue has no op \"%.96s\"; did you mean \"%s\"?", name,
+            kv_suggest_op(name).nearest);
+    return NULL;
+}

@@ -34,3 +34,6 @@ json_t *kv_limits_json(const kv_limits *limits);
 
 /* The whole reply of /v1/ops. */
 json_t *kv_ops_json(void);
+
+/* The reply of /v1/ops/NAME, for any spelling that a job takes. The error has a suggestion. */
+json_t *kv_op_json(const char *name, kv_error *error);

@@ -49,6 +49,8 @@ kv_job_fields kv_job_fields_merge(const kv_job_fields *layers, int count);
  * field replaces an earlier one's, but params and labels merge. */
 bool kv_request_read_layers(const kv_job_fields *layers, int count, kv_request *request);
 
+kv_suggestion kv_suggest_op(const char *name);
+
 /* Each of these leaves its result alone if the field is omitted. `name` has KV_NAME_SIZE. */
 bool kv_read_op(const kv_field *field, const kv_op **op, char *name);
 bool kv_read_dtype(const kv_field *field, kv_dtype *dtype);

@@ -14,6 +14,13 @@ static void lower(char *text, size_t length) {
         text[i] = (char)tolower((unsigned char)text[i]);
 }
 
+kv_suggestion kv_suggest_op(const char *name) {
+    kv_suggestion suggestion = {.typed = name};
+    for (size_t i = 0; kv_op_at(i); i++)
+        kv_suggestion_offer(&suggestion, kv_op_at(i)->name);
+    return suggestion;
+}
+
 bool kv_read_op(const kv_field *field, const kv_op **op, char *name) {
     if (!field->json)
         return kv_field_fail(field, "is missing: a job names its op, as in {\"op\":\"exp\"}");
@@ -24,9 +31,7 @@ bool kv_read_op(const kv_field *field, const kv_op **op, char *name) {
         lower(name, strcspn(name, ":"));
         return true;
     }
-    kv_suggestion suggestion = {.typed = name};
-    for (size_t i = 0; kv_op_at(i); i++)
-        kv_suggestion_offer(&suggestion, kv_op_at(i)->name);
+    kv_suggestion suggestion = kv_suggest_op(name);
     return kv_field_unknown(field, "op", &suggestion);
 }
 
