@@ -1,0 +1,11 @@
+/* Binomial tests of the places where KS is blind, because they hold too few draws to move it. */
+#pragma once
+
+#include "daemon/judge/sampler/census.h"
+#include "daemon/judge/sampler/histogram.h"
+
+/* The counts beyond far quantiles, at both ends. */
+kv_finding kv_tails_test(const kv_draws *draws, const kv_census *census);
+
+/* The counts in narrow ranges anywhere, which show spikes, holes and a coarse grid. */
+kv_finding kv_ranges_test(const kv_draws *draws, const kv_histogram *histogram);
