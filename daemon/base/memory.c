@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *required(void *memory) {
+void *kv_required(void *memory) {
     if (!memory) {
         kv_log("out of memory");
         abort();
@@ -16,15 +16,15 @@ static void *required(void *memory) {
 }
 
 void *kv_allocate(size_t count, size_t size) {
-    return required(calloc(count ? count : 1, size));
+    return kv_required(calloc(count ? count : 1, size));
 }
 
 void *kv_reallocate(void *memory, size_t count, size_t size) {
-    return required(reallocarray(memory, count ? count : 1, size));
+    return kv_required(reallocarray(memory, count ? count : 1, size));
 }
 
 char *kv_duplicate(const char *text) {
-    return required(strdup(text));
+    return kv_required(strdup(text));
 }
 
 char *kv_format(const char *format, ...) {
@@ -33,5 +33,5 @@ char *kv_format(const char *format, ...) {
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return required(length < 0 ? NULL : text);
+    return kv_required(length < 0 ? NULL : text);
 }

@@ -4,6 +4,9 @@
 
 #include <stddef.h>
 
+/* What a library allocated. */
+void *kv_required(void *memory) __attribute__((returns_nonnull));
+
 /* Zeroed. Release with free. */
 void *kv_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *kv_reallocate(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

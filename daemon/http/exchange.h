@@ -15,12 +15,15 @@ typedef void kv_handler(kv_exchange *exchange);
 typedef enum {
     KV_ON_LOOP,   /* must not block */
     KV_ON_READER, /* queries that take milliseconds */
-    KV_ON_BULK    /* work that grows with a file or the database */
+    KV_ON_BULK,   /* work that grows with the database */
+    KV_ON_PARSER, /* work that grows with a posted job or suite */
+    KV_ON_DISK,   /* uploads */
+    KV_PLACE_END
 } kv_place;
 
 typedef struct {
     const char *method; /* NULL ends a table; GET serves HEAD too */
-    const char *path;   /* a segment "{}" matches any one segment */
+    const char *path;   /* "{}" matches any one segment; the first path to match owns a URL */
     kv_handler *handle;
     kv_place place;
     const char *query; /* the parameters it takes, separated by spaces; others get a 422 */
@@ -38,6 +41,9 @@ typedef struct {
 } kv_services;
 const kv_services *kv_exchange_services(const kv_exchange *exchange);
 
+/* The path of the route that matched. */
+const char *kv_exchange_pattern(const kv_exchange *exchange);
+
 /* The text that the path's Nth "{}" matched, from 0. */
 const char *kv_exchange_capture(const kv_exchange *exchange, int index);
 
@@ -48,17 +54,28 @@ const char *kv_exchange_header(const kv_exchange *exchange, const char *name);
 /* A body in memory, followed by a NUL. */
 const char *kv_exchange_body(const kv_exchange *exchange, size_t *size);
 
-/* A spooled body's file, which is removed when the request ends. */
+/* A spooled body's file, which is removed when the exchange ends. */
 const char *kv_exchange_body_path(const kv_exchange *exchange);
+struct kv_draft *kv_exchange_body_draft(kv_exchange *exchange);
 
-/* From the loop thread: goes on in `handler`, elsewhere. */
+/* What one handler leaves for the next. `release`, if any, is called on the loop at the very end. */
+void kv_exchange_keep(kv_exchange *exchange, void *state, void (*release)(void *state));
+void *kv_exchange_kept(const kv_exchange *exchange);
+
+/* Whether the client has hung up. */
+bool kv_exchange_is_abandoned(const kv_exchange *exchange);
+
+/* From a handler: goes on in another, once this one has returned. */
 void kv_exchange_defer(kv_exchange *exchange, kv_place place, kv_handler *handler);
 
-/* Each of these ends the request. `type` is a Content-Type. */
+/* Each of these ends the exchange, from a handler or from the loop. `type` is a Content-Type. */
 void kv_reply_error(kv_exchange *exchange, const kv_error *error);
 void kv_reply_json(kv_exchange *exchange, unsigned status, json_t *stolen);
 void kv_reply_text(kv_exchange *exchange, unsigned status, const char *type, char *owned,
                    size_t size);
+
+/* 200 with bytes that outlive the exchange, or are released with it. */
+void kv_reply_borrowed(kv_exchange *exchange, const char *type, const void *bytes, size_t size);
 
 /* 200 with a whole file, which may be unlinked already. Takes the descriptor. */
 void kv_reply_file(kv_exchange *exchange, const char *type, int descriptor);

@@ -20,7 +20,7 @@ typedef bool kv_spool_filter(void *context, const char *job);
 void kv_spool_allow_eviction(kv_spool *spool, kv_spool_filter *is_evictable, void *context);
 
 /* A file being written in the scratch folder. Start with {.spool = spool}. */
-typedef struct {
+typedef struct kv_draft {
     kv_spool *spool;
     char *path; /* NULL until it is first written */
     int file;

@@ -1,7 +1,7 @@
 #include "daemon/jobs/ticket.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/base/log.h"
+#include "daemon/base/memory.h"
 #include "daemon/jobs/waiter.h"
 
 #include <inttypes.h>
@@ -41,10 +41,7 @@ static int compare_ids(const void *a, const void *b) {
 
 void kv_ticket_enlist(kv_ticket *ticket) {
     kv_jobs *jobs = ticket->jobs;
-    if (!tsearch(ticket, &jobs->tickets_by_id, compare_ids)) {
-        kv_log("out of memory");
-        abort();
-    }
+    kv_required(tsearch(ticket, &jobs->tickets_by_id, compare_ids));
     TAILQ_INSERT_TAIL(&jobs->tickets, ticket, link);
     jobs->queued_bytes += ticket->request_bytes;
 }

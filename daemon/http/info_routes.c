@@ -1,0 +1,108 @@
+/* What the daemon says of itself, and the files that are built into it. */
+#include "daemon/base/embedded.h"
+#include "daemon/http/routes.h"
+#include "daemon/http/server.h"
+#include "daemon/wire/suite.h"
+
+#include <string.h>
+
+extern const kv_embedded_file kv_schema_files[], kv_dashboard_files[];
+
+static const kv_jobs_settings *settings_of(const kv_exchange *exchange) {
+    return kv_jobs_settings_of(kv_exchange_services(exchange)->jobs);
+}
+
+static void get_health(kv_exchange *exchange) {
+    static const char health[] = "{\"status\":\"ok\",\"version\":\"" PACKAGE_VERSION "\"}\n";
+    kv_reply_borrowed(exchange, "application/json", health, sizeof health - 1);
+}
+
+static void get_ops(kv_exchange *exchange) {
+    kv_reply_json(exchange, 200, kv_ops_json());
+}
+
+static void get_backends(kv_exchange *exchange) {
+    static const char *const kinds[] = {[KV_BACKEND_BUILTIN] = "builtin",
+                                        [KV_BACKEND_PLUGIN] = "plugin",
+                                        [KV_BACKEND_EXTERNAL] = "external"};
+    json_t *items = json_array();
+    const kv_backend *backend;
+    for (size_t i = 0; (backend = kv_registry_at(settings_of(exchange)->registry, i)); i++)
+        json_array_append_new(items,
+                              json_pack("{so ss}", "name", kv_json_text(kv_backend_name(backend)),
+                                        "kind", kinds[kv_backend_kind_of(backend)]));
+    kv_reply_json(exchange, 200, json_pack("{so}", "items", items));
+}
+
+static void get_limits(kv_exchange *exchange) {
+    const kv_jobs_settings *settings = settings_of(exchange);
+    const struct {
+        const char *name;
+        int64_t value;
+    } limits[] = {{"body_bytes", KV_MAX_BODY},
+                  {"json_nesting", KV_MAX_NESTING},
+                  {"memory_bytes", settings->memory_limit},
+                  {"threads", settings->threads},
+                  {"suite_jobs", KV_MAX_SUITE_JOBS},
+                  {"queued_jobs", KV_MAX_QUEUED},
+                  {"awaiting_jobs", KV_MAX_AWAITING},
+                  {"unfinished_runs", KV_MAX_LIVE_RUNS},
+                  {"upload_quota_bytes", settings->upload_quota},
+                  {"upload_expiry_s", settings->upload_expiry_ms / 1000},
+                  {"wait_s", KV_MAX_WAIT_S},
+                  {"long_polls", settings->max_long_polls}};
+    json_t *json = json_object();
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
+        json_object_set_new(json, limits[i].name, json_integer(limits[i].value));
+    kv_reply_json(exchange, 200, json);
+}
+
+static const char *type_of(const char *name) {
+    static const char *const types[][2] = {{".html", "text/html; charset=utf-8"},
+                                           {".js", "text/javascript; charset=utf-8"},
+                                           {".css", "text/css; charset=utf-8"},
+                                           {".svg", "image/svg+xml"},
+                                           {".json", "application/json"}};
+    const char *suffix = strrchr(name, '.');
+    for (size_t i = 0; suffix && i < sizeof types / sizeof *types; i++)
+        if (strcmp(suffix, types[i][0]) == 0)
+            return types[i][1];
+    return "application/octet-stream";
+}
+
+static void send_embedded(kv_exchange *exchange, const kv_embedded_file *file, const char *name) {
+    while (file->name && strcmp(file->name, name) != 0)
+        file++;
+    if (file->name) {
+        kv_reply_borrowed(exchange, type_of(name), file->text, file->size);
+        return;
+    }
+    kv_error error;
+    kv_fail(&error, KV_NOT_FOUND, "there is no \"%.64s\"; /v1/openapi.json lists the routes", name);
+    kv_reply_error(exchange, &error);
+}
+
+static void get_description(kv_exchange *exchange) {
+    send_embedded(exchange, kv_schema_files, "openapi.json");
+}
+
+static void get_schema(kv_exchange *exchange) {
+    send_embedded(exchange, kv_schema_files, kv_exchange_capture(exchange, 0));
+}
+
+static void get_dashboard(kv_exchange *exchange) {
+    const char *name = kv_exchange_capture(exchange, 0);
+    send_embedded(exchange, kv_dashboard_files, name ? name : "index.html");
+}
+
+const kv_route kv_info_routes[] = {
+    {"GET", "/healthz", .handle = get_health},
+    {"GET", "/v1/ops", get_ops, .place = KV_ON_READER},
+    {"GET", "/v1/backends", .handle = get_backends},
+    {"GET", "/v1/limits", .handle = get_limits},
+    {"GET", "/v1/openapi.json", .handle = get_description},
+    {"GET", "/v1/schemas/{}", .handle = get_schema},
+    {"GET", "/", .handle = get_dashboard},
+    {"GET", "/{}", .handle = get_dashboard},
+    {0},
+};

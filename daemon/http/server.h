@@ -1,0 +1,31 @@
+/* libmicrohttpd, driven by the libuv loop. */
+#pragma once
+
+#include "daemon/http/access.h"
+#include "daemon/http/exchange.h"
+
+#include <uv.h>
+
+enum { KV_MAX_BODY = 16 << 20, KV_MAX_WAIT_S = 300 };
+
+typedef struct {
+    int listener; /* a listening socket, which the server takes */
+    const kv_access *access;
+    const char *tls_certificate, *tls_key; /* PEM text, or NULL */
+    int max_connections;
+    int idle_timeout_s;
+    kv_services services;
+} kv_server_settings;
+
+typedef struct kv_server kv_server;
+
+/* The pool threads that handlers can occupy at once. */
+int kv_server_pool_size(void);
+
+kv_server *kv_server_start(uv_loop_t *loop, const kv_server_settings *settings, kv_error *error);
+
+/* Takes no more connections, and refuses further requests. Run the loop while it is busy, close it,
+ * and run the loop again. Slow clients get a few seconds to finish. */
+void kv_server_stop(kv_server *server);
+bool kv_server_is_busy(const kv_server *server);
+void kv_server_close(kv_server *server);

@@ -1,0 +1,90 @@
+/* The server and its exchanges, as the files of daemon/http share them. Handlers don't see this. */
+#pragma once
+
+#include "daemon/http/server.h"
+#include "daemon/jobs/spool.h"
+
+#include <microhttpd.h>
+#include <sys/queue.h>
+
+enum { KV_MAX_CAPTURES = 3, KV_MAX_REPLY_HEADERS = 4 };
+
+struct kv_server {
+    kv_server_settings settings;
+    struct MHD_Daemon *mhd;
+    uv_poll_t events;
+    uv_timer_t timeout, grace;
+    uv_idle_t due; /* active while libmicrohttpd has work that no event will announce */
+    uv_check_t after_poll;
+    int open_handles;
+
+    int connections, exchanges, suspended;
+    uint64_t buffered_bytes;
+    struct {
+        int running;
+        STAILQ_HEAD(, kv_exchange) line;
+    } places[KV_PLACE_END];
+    LIST_HEAD(, kv_lingerer) lingerers;
+    int lingerer_count;
+    bool stopping, out_of_grace;
+};
+
+struct kv_exchange {
+    kv_server *server;
+    struct MHD_Connection *connection;
+    const kv_route *route;
+    char *captures[KV_MAX_CAPTURES];
+
+    /* The body, or what of a spooled one hasn't been written. */
+    char *buffer;
+    size_t buffered, capacity;
+    uint64_t received, discarded;
+    kv_draft draft;
+
+    bool handled, suspended, cut_short;
+    bool away; /* with another thread, or in line for one */
+    kv_handler *next;
+    kv_place next_place, place;
+    uv_work_t work;
+    STAILQ_ENTRY(kv_exchange) link;
+    void *kept;
+    void (*release_kept)(void *state);
+
+    unsigned status;
+    struct MHD_Response *response;
+    int header_count;
+    struct {
+        char *name, *value;
+    } headers[KV_MAX_REPLY_HEADERS];
+
+    kv_stream *stream;
+    kv_stream_step stream_step;
+    size_t piece_size, piece_sent;
+    char *piece;
+};
+
+/* server.c: has libmicrohttpd run in this turn of the loop, or the next. */
+void kv_server_wake(kv_server *server);
+bool kv_connection_is_surplus(struct MHD_Connection *connection);
+
+/* receive.c: libmicrohttpd's callbacks. */
+enum MHD_Result kv_exchange_receive(void *server, struct MHD_Connection *connection,
+                                    const char *path, const char *method, const char *version,
+                                    const char *data, size_t *size, void **slot);
+void kv_exchange_finish(void *server, struct MHD_Connection *connection, void **slot,
+                        enum MHD_RequestTerminationCode reason);
+
+/* router.c: sets the route and the captures, and checks the query's names. */
+bool kv_exchange_route(kv_exchange *exchange, const char *method, const char *path,
+                       kv_error *error);
+
+/* places.c: from a libmicrohttpd callback, runs what has been deferred. The connection is suspended
+ * until that is done and, if the exchange is `handled`, until there is a reply. */
+void kv_exchange_continue(kv_exchange *exchange);
+void kv_exchange_resume_if_ready(kv_exchange *exchange);
+
+/* linger.c: reads on from a socket that is about to be closed with its request unread. */
+void kv_linger(kv_server *server, int socket);
+void kv_lingerers_close(kv_server *server);
+
+int kv_exchange_socket(const kv_exchange *exchange);

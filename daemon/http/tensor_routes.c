@@ -1,0 +1,173 @@
+/* A job's tensors, probes and reports. */
+#include "daemon/base/memory.h"
+#include "daemon/http/routes.h"
+#include "daemon/jobs/download.h"
+#include "daemon/jobs/files.h"
+#include "daemon/jobs/upload.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char BYTES[] = "application/octet-stream";
+
+/* The number after "probes/", which a path may lack. */
+static bool read_probe(const kv_exchange *exchange, int *probe, kv_error *error) {
+    *probe = KV_NO_PROBE;
+    if (!strstr(kv_exchange_pattern(exchange), "/probes/"))
+        return true;
+    const char *text = kv_exchange_capture(exchange, 1);
+    size_t digits = strspn(text, "0123456789");
+    if (text[digits] || digits > 6)
+        return kv_fail(error, KV_NOT_FOUND, "a probe is named by its number, from 0");
+    *probe = (int)strtol(text, NULL, 10);
+    return true;
+}
+
+static bool read_tensor(const kv_exchange *exchange, int probe, int *tensor, bool *as_npy,
+                        kv_error *error) {
+    char leaf[48];
+    snprintf(leaf, sizeof leaf, "%s%s",
+             strstr(kv_exchange_pattern(exchange), "/inputs/") ? "inputs/" : "",
+             kv_exchange_capture(exchange, probe == KV_NO_PROBE ? 1 : 2));
+    char *suffix = strchrnul(leaf, '.');
+    *as_npy = strcmp(suffix, ".npy") == 0;
+    if (*as_npy)
+        *suffix = '\0';
+    for (*tensor = 0; *tensor < KV_TENSOR_END; ++*tensor)
+        if (strcmp(leaf, kv_tensor_name(*tensor)) == 0)
+            return true;
+    return kv_fail(error, KV_NOT_FOUND,
+                   "there is no \"%s\"; the tensors are inputs/K, expected and output, each also "
+                   "with .npy",
+                   leaf);
+}
+
+static bool open_job(kv_exchange *exchange, kv_stored_job *job, kv_error *error) {
+    return kv_stored_job_open(job, kv_exchange_services(exchange)->jobs,
+                              kv_exchange_capture(exchange, 0), error);
+}
+
+static bool open_tensor(kv_exchange *exchange, kv_stored_job *job, int *tensor, bool *as_npy,
+                        kv_error *error) {
+    int probe;
+    return open_job(exchange, job, error) && read_probe(exchange, &probe, error) &&
+           read_tensor(exchange, probe, tensor, as_npy, error) &&
+           kv_stored_job_choose(job, probe, error);
+}
+
+static void send_download(kv_download *download, const kv_error *error) {
+    if (error)
+        kv_reply_error(download->client, error);
+    else
+        kv_reply_borrowed(download->client, BYTES, download->bytes.bytes, download->bytes.size);
+}
+
+static void start_download(kv_exchange *exchange) {
+    kv_download_start(kv_exchange_kept(exchange));
+}
+
+static void release_download(void *download) {
+    kv_download_close(download);
+    free(download);
+}
+
+static void get_tensor(kv_exchange *exchange) {
+    kv_download *download = kv_allocate(1, sizeof *download);
+    download->ready = send_download;
+    download->client = exchange;
+    kv_exchange_keep(exchange, download, release_download);
+    kv_error error;
+    int file;
+    if (!open_tensor(exchange, &download->job, &download->tensor, &download->as_npy, &error) ||
+        !kv_download_prepare(download, &file, &error))
+        kv_reply_error(exchange, &error);
+    else if (file >= 0)
+        kv_reply_file(exchange, BYTES, file);
+    else
+        kv_exchange_defer(exchange, KV_ON_LOOP, start_download);
+}
+
+static void get_probes(kv_exchange *exchange) {
+    kv_stored_job job;
+    kv_error error;
+    json_t *probes = open_job(exchange, &job, &error) ? kv_stored_job_probes(&job, &error) : NULL;
+    kv_stored_job_close(&job);
+    if (probes)
+        kv_reply_json(exchange, 200, probes);
+    else
+        kv_reply_error(exchange, &error);
+}
+
+static void answer_upload(kv_exchange *exchange, bool completes_job) {
+    kv_jobs *jobs = kv_exchange_services(exchange)->jobs;
+    const char *id = kv_exchange_capture(exchange, 0);
+    kv_caller caller;
+    kv_error error;
+    if (!kv_caller_of(exchange, &caller, &error)) {
+        kv_reply_error(exchange, &error);
+    } else if (completes_job) {
+        kv_jobs_proceed(jobs, id, &caller);
+    } else {
+        caller.wait_s = 0;
+        kv_jobs_watch(jobs, KV_JOB, id, &caller);
+    }
+}
+
+static void answer_last_upload(kv_exchange *exchange) {
+    answer_upload(exchange, true);
+}
+
+static void answer_earlier_upload(kv_exchange *exchange) {
+    answer_upload(exchange, false);
+}
+
+static void end_upload(kv_exchange *exchange, kv_stored_job *job, const kv_error *error) {
+    if (error)
+        kv_reply_error(exchange, error);
+    else
+        kv_exchange_defer(exchange, KV_ON_LOOP,
+                          kv_upload_is_complete(job) ? answer_last_upload : answer_earlier_upload);
+    kv_stored_job_close(job);
+}
+
+static void put_tensor(kv_exchange *exchange) {
+    kv_stored_job job = {0};
+    kv_caller caller;
+    kv_error error;
+    int tensor = 0;
+    bool as_npy = false;
+    bool stored = kv_caller_of(exchange, &caller, &error) &&
+                  open_tensor(exchange, &job, &tensor, &as_npy, &error) &&
+                  kv_upload_tensor(&job, tensor, kv_exchange_body_draft(exchange), as_npy, &error);
+    kv_draft_discard(kv_exchange_body_draft(exchange));
+    end_upload(exchange, &job, stored ? NULL : &error);
+}
+
+static void post_report(kv_exchange *exchange) {
+    kv_stored_job job = {0};
+    kv_caller caller;
+    kv_error error;
+    int probe;
+    size_t size;
+    const char *body = kv_exchange_body(exchange, &size);
+    bool stored = kv_caller_of(exchange, &caller, &error) && open_job(exchange, &job, &error) &&
+                  read_probe(exchange, &probe, &error) &&
+                  (probe == KV_NO_PROBE || kv_stored_job_choose(&job, probe, &error)) &&
+                  kv_upload_report(&job, body, size, &error);
+    end_upload(exchange, &job, stored ? NULL : &error);
+}
+
+const kv_route kv_tensor_routes[] = {
+    {"GET", "/v1/jobs/{}/probes", get_probes, .place = KV_ON_READER},
+    {"POST", "/v1/jobs/{}/report", post_report, KV_ON_DISK, .query = "wait"},
+    {"POST", "/v1/jobs/{}/probes/{}/report", post_report, KV_ON_DISK, .query = "wait"},
+    {"GET", "/v1/jobs/{}/{}", get_tensor, .place = KV_ON_READER},
+    {"PUT", "/v1/jobs/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {"GET", "/v1/jobs/{}/inputs/{}", get_tensor, .place = KV_ON_READER},
+    {"PUT", "/v1/jobs/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {"GET", "/v1/jobs/{}/probes/{}/{}", get_tensor, .place = KV_ON_READER},
+    {"PUT", "/v1/jobs/{}/probes/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {"GET", "/v1/jobs/{}/probes/{}/inputs/{}", get_tensor, .place = KV_ON_READER},
+    {"PUT", "/v1/jobs/{}/probes/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {0},
+};
