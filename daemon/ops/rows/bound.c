@@ -1,0 +1,40 @@
+#include "daemon/ops/rows/bound.h"
+
+/* A rounding errs by at most unit * |partial sum|, evenly spread, so this is 7.8 standard
+ * deviations or more: a chance below 1e-14 for each result. */
+static const double margin = 4.5;
+
+kv_arithmetic kv_arithmetic_of(const kv_spec *spec) {
+    const kv_dtype_traits *stored = &kv_dtypes[spec->dtype];
+    const kv_dtype_traits *accumulator = &kv_dtypes[kv_accumulator_of(spec->dtype)];
+    bool flush = spec->tolerance.flush_subnormals;
+    bool tf32 = spec->tolerance.tf32 && spec->dtype == KV_FLOAT32 &&
+                spec->op->rows->traits->form == KV_ROWS_MULTIPLIED;
+
+    /* Matrix units truncate their sums, and kernels for 16-bit types use rougher functions. */
+    double roughness = tf32 || stored != accumulator ? 4 : 1;
+    return (kv_arithmetic){.unit = roughness * accumulator->epsilon / 2,
+                           .span = 2 / accumulator->epsilon,
+                           .underflow =
+                               flush ? accumulator->min_normal : accumulator->min_subnormal,
+                           .flushed = flush ? stored->min_normal : 0,
+                           .tf32_factors = tf32};
+}
+
+double kv_sum_error(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes) {
+    double worst = (sizes->count + 1) * arithmetic->unit * sizes->magnitude;
+
+    /* The magnitude stands in where the squares have underflowed. */
+    double walk = kv_larger(sqrt((sizes->count + 1) * sizes->squares), sizes->magnitude);
+    double partial_sums = kv_larger(walk, sqrt(sizes->count + 1) * sizes->peak);
+    double likely = margin * arithmetic->unit * partial_sums + sizes->drift;
+    return likely < worst ? likely : worst;
+}
+
+bool kv_sum_is_short(int64_t count) {
+    return (double)(count + 1) <= margin;
+}
+
+bool kv_sum_is_exact(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes, double quantum) {
+    return sizes->magnitude <= arithmetic->span * quantum;
+}

@@ -1,0 +1,66 @@
+/* How far a sound kernel's sum may stray. docs/reductions.md has the derivation. */
+#pragma once
+
+#include "daemon/ops/rows/traits.h"
+#include "kernels/tensor/bits.h"
+
+#include <math.h>
+
+/* The arithmetic that a sound kernel may use for a job. */
+typedef struct {
+    double unit;       /* the relative error of one operation */
+    double span;       /* how many multiples of a power of two the accumulator holds exactly */
+    double underflow;  /* the absolute error of one product */
+    double flushed;    /* the absolute error of one input, with flush_subnormals */
+    bool tf32_factors; /* a product's factors may be cut to TF32 */
+} kv_arithmetic;
+
+kv_arithmetic kv_arithmetic_of(const kv_spec *spec);
+
+/* What the error of a sum depends on. */
+typedef struct {
+    double count;
+    double magnitude, squares; /* the sums of |term| and of term^2 */
+    double peak;               /* the largest |partial sum|, in order */
+    double drift;              /* the error that doesn't average out */
+} kv_sum_sizes;
+
+/* The most that summing in any usual order errs by, one rounding of each term included. */
+double kv_sum_error(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes);
+
+/* Whether a sum is so short that its drift can't change kv_sum_error. */
+bool kv_sum_is_short(int64_t count);
+
+/* Whether multiples of `quantum` add up without rounding, in any order. */
+bool kv_sum_is_exact(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes, double quantum);
+
+/* Adding a term to a partial sum rounds the term to that sum's spacing. These roundings cancel only
+ * if terms vary widely enough, so they are added up: for the peak's spacing, and the next two. */
+typedef struct {
+    double coarse, middle, fine;
+} kv_drift;
+
+/* A power of two whose spacing as a double is that of `peak` in the accumulator. */
+KV_INLINE double kv_drift_shifter(const kv_arithmetic *arithmetic, double peak) {
+    return kv_binade(peak) * (0x1p53 / arithmetic->span);
+}
+
+KV_INLINE double kv_rounding_at(double shifter, double term) {
+    double toward = copysign(shifter, term);
+    return ((term + toward) - toward) - term;
+}
+
+KV_INLINE void kv_drift_add(kv_drift *drift, double shifter, double term) {
+    drift->coarse += kv_rounding_at(shifter, term);
+    drift->middle += kv_rounding_at(shifter / 2, term);
+    drift->fine += kv_rounding_at(shifter / 4, term);
+}
+
+KV_INLINE double kv_drift_size(const kv_drift *drift) {
+    return fabs(drift->coarse) + fabs(drift->middle) + fabs(drift->fine);
+}
+
+/* fmax without its care for NaN, which keeps it from being inlined. */
+KV_INLINE double kv_larger(double a, double b) {
+    return a > b ? a : b;
+}

@@ -1,0 +1,136 @@
+/* layer_norm and rms_norm: (x - mean) / sqrt(variance + eps) * weight + bias. The second takes the
+ * mean to be zero. */
+#include "daemon/ops/rows/moments.h"
+#include "daemon/ops/rows/references.h"
+#include "daemon/ops/rows/tally.h"
+
+enum { WEIGHT = 1, BIAS = 2 };
+
+/* A row's figures, for values multiplied by `scale`. */
+typedef struct {
+    double scale;
+    kv_estimate mean;
+    kv_pair factor;                    /* 1 / sqrt(variance + eps) */
+    double factor_doubt, factor_error; /* relative */
+} normaliser;
+
+static bool has_input(const kv_row *row, int k) {
+    return k < row->operands->spec->input_count;
+}
+
+static double eps_of(const kv_row *row) {
+    return row->operands->spec->params[0].real;
+}
+
+static void read_affine(const kv_row *row, int k, int64_t first, int64_t count, double *values) {
+    if (has_input(row, k))
+        kv_view_read_reals(&row->operands->inputs[k], first, count, values);
+    else
+        for (int64_t i = 0; i < count; i++)
+            values[i] = k == WEIGHT;
+}
+
+static normaliser find_normaliser(kv_row *row, bool centred) {
+    kv_survey survey = kv_row_survey(row);
+    normaliser norm = {.scale = kv_safe_scale(kv_larger(survey.largest, sqrt(eps_of(row))))};
+    if (survey.nonfinite != 0) {
+        bool has_nan = centred;
+        for (kv_row_block block = {0}; !has_nan && kv_row_next(row, &block);)
+            for (int64_t i = 0; i < block.count; i++)
+                has_nan |= isnan(block.reals[i]) != 0;
+        norm.factor = kv_pair_of(has_nan ? NAN : 0);
+        return norm;
+    }
+    if (centred)
+        norm.mean = kv_row_mean(row, norm.scale);
+    kv_estimate variance = kv_estimate_divide(kv_row_scatter(row, norm.scale, &norm.mean),
+                                              kv_pair_of((double)row->rows.length));
+    kv_pair padded = kv_pair_add_real(variance.value, eps_of(row) * norm.scale * norm.scale);
+    norm.factor = kv_pair_divide(kv_pair_of(1), kv_pair_sqrt(padded));
+    norm.factor_doubt = variance.doubt / padded.high + 0x1p-97;
+
+    /* Beyond the variance: its division, adding eps, a root good to 2 ULP, and three products. */
+    double share = variance.error / padded.high;
+    norm.factor_error = share * (1 + share) / 2 + 10 * row->arithmetic.unit;
+    return norm;
+}
+
+KV_INLINE kv_estimate normalise(const kv_row *row, const normaliser *norm, double x, double weight,
+                                double bias) {
+    const kv_arithmetic *arithmetic = &row->arithmetic;
+    kv_pair distance = kv_pair_add_real(kv_pair_scale(norm->mean.value, -1), x * norm->scale);
+    double plain = distance.high * norm->factor.high * weight + bias;
+    if (!isfinite(plain))
+        return (kv_estimate){.value = kv_pair_of(plain)};
+
+    kv_pair unit = kv_pair_multiply(distance, norm->factor);
+    kv_pair scaled = kv_pair_multiply(unit, kv_pair_of(weight));
+    double size = fabs(scaled.high), gain = norm->factor.high * fabs(weight);
+
+    /* A kernel may also scale x and the mean apart, and subtract afterwards. */
+    double distance_error = norm->mean.error + 4 * arithmetic->unit * fabs(norm->mean.value.high) +
+                            arithmetic->flushed * norm->scale;
+    kv_estimate y = {kv_pair_add_real(scaled, bias),
+                     size * norm->factor_doubt + gain * norm->mean.doubt,
+                     size * norm->factor_error + gain * distance_error * (1 + norm->factor_error)};
+    y.doubt += size > 0 ? 0x1p-100 * fabs(y.value.high) : 0;
+    if (x != 0 && kv_larger(fabs(x * norm->scale), fabs(distance.high)) < 0x1p-900)
+        y.doubt += (gain + fabs(weight)) * 0x1p-1070 / (norm->scale < 1 ? norm->scale : 1);
+    y.error += 2 * arithmetic->unit * fabs(bias) + arithmetic->flushed * (fabs(unit.high) + 2);
+
+    /* Or it may store the normalised value before it applies the weight. */
+    const kv_dtype_traits *stored = &kv_dtypes[row->line.dtype];
+    if (has_input(row, WEIGHT))
+        y.error +=
+            kv_larger(fabs(unit.high), stored->min_normal) * fabs(weight) * (stored->epsilon / 2);
+    return y;
+}
+
+KV_HOT static void screen(kv_row *row, kv_row_output *output, bool centred) {
+    normaliser norm = find_normaliser(row, centred);
+    double weights[KV_BLOCK], biases[KV_BLOCK];
+    for (kv_row_block block = {0}; kv_row_next(row, &block);) {
+        read_affine(row, WEIGHT, block.first, block.count, weights);
+        read_affine(row, BIAS, block.first, block.count, biases);
+        for (int64_t i = 0; i < block.count; i++)
+            kv_output_estimate(output, kv_row_output_index(row, block.first + i),
+                               normalise(row, &norm, block.reals[i], weights[i], biases[i]));
+    }
+}
+
+void kv_layer_norm_screen(kv_row *row, kv_row_output *output) {
+    screen(row, output, true);
+}
+
+void kv_rms_norm_screen(kv_row *row, kv_row_output *output) {
+    screen(row, output, false);
+}
+
+/* Multiplied through by n, so that nothing rounds before the root:
+ * (n x - sum) / sqrt(n * scatter + n^2 eps). */
+static void exact(kv_row *row, int64_t position, bool centred, kv_row_memo *memo, mpfr_t result) {
+    kv_exact_moments(row, centred, memo);
+    MPFR_DECL_INIT(root, KV_UNROUNDED_BITS);
+    mpfr_set_si(root, row->rows.length, MPFR_RNDN);
+    mpfr_mul_d(result, root, kv_view_get(&row->line, position).real, MPFR_RNDN);
+    mpfr_sub(result, result, memo->first, MPFR_RNDN);
+    mpfr_sqr(root, root, MPFR_RNDN);
+    mpfr_mul_d(root, root, eps_of(row), MPFR_RNDN);
+    mpfr_add(root, root, memo->second, MPFR_RNDN);
+    mpfr_sqrt(root, root, MPFR_RNDN);
+
+    double weight, bias;
+    read_affine(row, WEIGHT, position, 1, &weight);
+    read_affine(row, BIAS, position, 1, &bias);
+    mpfr_mul_d(result, result, weight, MPFR_RNDN);
+    mpfr_div(result, result, root, MPFR_RNDN);
+    mpfr_add_d(result, result, bias, MPFR_RNDN);
+}
+
+void kv_layer_norm_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
+    exact(row, position, true, memo, result);
+}
+
+void kv_rms_norm_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
+    exact(row, position, false, memo, result);
+}
