@@ -31,10 +31,9 @@ static bool split(const char *address, endpoint *where, kv_error *error) {
 static int open_socket(const struct addrinfo *found) {
     int on = 1;
     int listening = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (listening < 0 ||
-        (setsockopt(listening, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-         bind(listening, found->ai_addr, found->ai_addrlen) == 0 &&
-         listen(listening, SOMAXCONN) == 0))
+    if (listening < 0 || (setsockopt(listening, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+                          bind(listening, found->ai_addr, found->ai_addrlen) == 0 &&
+                          listen(listening, SOMAXCONN) == 0))
         return listening;
     close(listening);
     return -1;

@@ -42,7 +42,8 @@ static const option known[] = {
      .help = "the hardware class that history compares within (the CPU model)"},
     {"token-file", "FILE", TEXT, AT(token_file),
      .help = "lines of \"read TOKEN\" or \"write TOKEN\"; every /v1 route then needs one"},
-    {"tls-cert", "FILE", TEXT, AT(tls_cert), .help = "serves HTTPS with this PEM certificate chain"},
+    {"tls-cert", "FILE", TEXT, AT(tls_cert),
+     .help = "serves HTTPS with this PEM certificate chain"},
     {"tls-key", "FILE", TEXT, AT(tls_key), .help = "the certificate's unencrypted PEM key"},
     {"allow-origin", "ORIGIN", TEXTS, AT(origins),
      .help = "lets pages from there call the API, such as https://ci.example; repeats"},
@@ -63,11 +64,13 @@ static const option known[] = {
     {0}};
 
 void kv_options_print_help(FILE *stream) {
-    fputs("Usage: kevald [OPTION]...\n"
-          "Runs compute kernels, judges their output, and keeps the verdicts. It prints its address\n"
-          "on stdout, logs to stderr, and stops on SIGTERM; unfinished jobs resume at the next start.\n"
-          "\nOptions, with defaults in parentheses:\n",
-          stream);
+    fputs(
+        "Usage: kevald [OPTION]...\n"
+        "Runs compute kernels, judges their output, and keeps the verdicts. It prints its address\n"
+        "on stdout, logs to stderr, and stops on SIGTERM; unfinished jobs resume at the next "
+        "start.\n"
+        "\nOptions, with defaults in parentheses:\n",
+        stream);
     for (const option *each = known; each->name; each++)
         fprintf(stream, "  --%s%s%s\n        %s\n", each->name, *each->value_name ? " " : "",
                 each->value_name, each->help);

@@ -50,7 +50,7 @@ const char *kv_exchange_body_path(const kv_exchange *exchange) {
     return exchange->draft.path;
 }
 
-kv_draft *kv_exchange_body_draft(kv_exchange *exchange) {
+kv_scratch *kv_exchange_body_file(kv_exchange *exchange) {
     return &exchange->draft;
 }
 

@@ -56,9 +56,10 @@ const char *kv_exchange_body(const kv_exchange *exchange, size_t *size);
 
 /* A spooled body's file, which is removed when the exchange ends. */
 const char *kv_exchange_body_path(const kv_exchange *exchange);
-struct kv_draft *kv_exchange_body_draft(kv_exchange *exchange);
+struct kv_scratch *kv_exchange_body_file(kv_exchange *exchange);
 
-/* What one handler leaves for the next. `release`, if any, is called on the loop at the very end. */
+/* What one handler leaves for the next. `release`, if any, is called on the loop at the very end.
+ */
 void kv_exchange_keep(kv_exchange *exchange, void *state, void (*release)(void *state));
 void *kv_exchange_kept(const kv_exchange *exchange);
 

@@ -1,12 +1,12 @@
 /* What the daemon says of itself, and the files that are built into it. */
-#include "daemon/base/embedded.h"
 #include "daemon/http/routes.h"
 #include "daemon/http/server.h"
 #include "daemon/wire/suite.h"
+#include "schema/schema.h"
 
 #include <string.h>
 
-extern const kv_embedded_file kv_schema_files[], kv_dashboard_files[];
+extern const kv_embedded_file kv_dashboard_files[];
 
 static const kv_jobs_settings *settings_of(const kv_exchange *exchange) {
     return kv_jobs_settings_of(kv_exchange_services(exchange)->jobs);
@@ -19,6 +19,15 @@ static void get_health(kv_exchange *exchange) {
 
 static void get_ops(kv_exchange *exchange) {
     kv_reply_json(exchange, 200, kv_ops_json());
+}
+
+static void get_op(kv_exchange *exchange) {
+    kv_error error;
+    json_t *op = kv_op_json(kv_exchange_capture(exchange, 0), &error);
+    if (op)
+        kv_reply_json(exchange, 200, op);
+    else
+        kv_reply_error(exchange, &error);
 }
 
 static void get_backends(kv_exchange *exchange) {
@@ -98,6 +107,7 @@ static void get_dashboard(kv_exchange *exchange) {
 const kv_route kv_info_routes[] = {
     {"GET", "/healthz", .handle = get_health},
     {"GET", "/v1/ops", get_ops, .place = KV_ON_READER},
+    {"GET", "/v1/ops/{}", .handle = get_op},
     {"GET", "/v1/backends", .handle = get_backends},
     {"GET", "/v1/limits", .handle = get_limits},
     {"GET", "/v1/openapi.json", .handle = get_description},

@@ -47,7 +47,8 @@ bool kv_caller_of(kv_exchange *exchange, kv_caller *caller, kv_error *error) {
     char *end;
     double seconds = strtod(text, &end);
     if (end == text || *end || !(seconds >= 0))
-        return kv_invalid(error, "", "?wait= takes a number of seconds from 0, not \"%.32s\"", text);
+        return kv_invalid(error, "", "?wait= takes a number of seconds from 0, not \"%.32s\"",
+                          text);
     caller->wait_s = fmin(seconds, KV_MAX_WAIT_S);
     return true;
 }

@@ -115,8 +115,8 @@ static bool buffer(kv_exchange *exchange, const char *data, size_t size, kv_erro
 
 static void write_piece(kv_exchange *exchange) {
     kv_error error;
-    if (!kv_draft_append(&exchange->draft, exchange->buffer, exchange->buffered, &error)) {
-        kv_draft_discard(&exchange->draft);
+    if (!kv_scratch_append(&exchange->draft, exchange->buffer, exchange->buffered, &error)) {
+        kv_scratch_discard(&exchange->draft);
         kv_reply_error(exchange, &error);
     } else if (exchange->handled) {
         kv_exchange_defer(exchange, exchange->route->place, exchange->route->handle);
@@ -196,7 +196,7 @@ void kv_exchange_finish(void *context, struct MHD_Connection *connection, void *
     for (int i = 0; i < KV_MAX_CAPTURES; i++)
         free(exchange->captures[i]);
     drop_buffer(exchange);
-    kv_draft_discard(&exchange->draft);
+    kv_scratch_discard(&exchange->draft);
     free(exchange->piece);
     free(exchange);
     *slot = NULL;

@@ -85,7 +85,8 @@ void kv_reply_error(kv_exchange *exchange, const kv_error *error) {
 void kv_reply_file(kv_exchange *exchange, const char *type, int descriptor) {
     struct stat facts;
     if (fstat(descriptor, &facts) == 0) {
-        reply(exchange, MHD_HTTP_OK, type, MHD_create_response_from_fd64(facts.st_size, descriptor));
+        reply(exchange, MHD_HTTP_OK, type,
+              MHD_create_response_from_fd64(facts.st_size, descriptor));
         return;
     }
     kv_error error;

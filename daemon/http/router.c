@@ -86,8 +86,7 @@ bool kv_exchange_route(kv_exchange *exchange, const char *method, const char *pa
             owner = route->path;
             if (strcmp(route->method, wanted) == 0)
                 return take(exchange, route, captures, error);
-                kv_text_append(allowed, sizeof allowed, "%s%s", *allowed ? ", " : "",
-                               route->method);
+            kv_text_append(allowed, sizeof allowed, "%s%s", *allowed ? ", " : "", route->method);
         }
     if (!owner)
         return kv_fail(error, KV_NOT_FOUND, "there is no route %.200s; /v1/openapi.json lists them",

@@ -39,7 +39,7 @@ struct kv_exchange {
     char *buffer;
     size_t buffered, capacity;
     uint64_t received, discarded;
-    kv_draft draft;
+    kv_scratch draft;
 
     bool handled, suspended, cut_short;
     bool away; /* with another thread, or in line for one */

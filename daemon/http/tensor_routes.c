@@ -138,8 +138,8 @@ static void put_tensor(kv_exchange *exchange) {
     bool as_npy = false;
     bool stored = kv_caller_of(exchange, &caller, &error) &&
                   open_tensor(exchange, &job, &tensor, &as_npy, &error) &&
-                  kv_upload_tensor(&job, tensor, kv_exchange_body_draft(exchange), as_npy, &error);
-    kv_draft_discard(kv_exchange_body_draft(exchange));
+                  kv_upload_tensor(&job, tensor, kv_exchange_body_file(exchange), as_npy, &error);
+    kv_scratch_discard(kv_exchange_body_file(exchange));
     end_upload(exchange, &job, stored ? NULL : &error);
 }
 

@@ -1,2 +1,25 @@
 noinst_LIBRARIES += libjobs.a
-libjobs_a_SOURCES =
+libjobs_a_SOURCES = \
+	daemon/jobs/admission.c \
+	daemon/jobs/cores.c daemon/jobs/cores.h \
+	daemon/jobs/disk.c daemon/jobs/disk.h \
+	daemon/jobs/download.c daemon/jobs/download.h \
+	daemon/jobs/files.c daemon/jobs/files.h \
+	daemon/jobs/job.c daemon/jobs/job.h \
+	daemon/jobs/jobs.c daemon/jobs/jobs.h \
+	daemon/jobs/judging.c \
+	daemon/jobs/lane.c daemon/jobs/lane.h \
+	daemon/jobs/ledger.c daemon/jobs/ledger.h \
+	daemon/jobs/load.h \
+	daemon/jobs/record.c daemon/jobs/record.h \
+	daemon/jobs/recovery.c daemon/jobs/recovery.h \
+	daemon/jobs/run.c daemon/jobs/run.h \
+	daemon/jobs/run_record.c \
+	daemon/jobs/scheduler.c daemon/jobs/scheduler.h \
+	daemon/jobs/spool.c daemon/jobs/spool.h \
+	daemon/jobs/stored.c daemon/jobs/stored.h \
+	daemon/jobs/submit.c \
+	daemon/jobs/ticket.c daemon/jobs/ticket.h \
+	daemon/jobs/upkeep.c daemon/jobs/upkeep.h \
+	daemon/jobs/upload.c daemon/jobs/upload.h \
+	daemon/jobs/waiter.c daemon/jobs/waiter.h

@@ -7,8 +7,8 @@
 #include <string.h>
 
 const char *kv_tensor_name(int tensor) {
-    static const char *const names[] = {"inputs/0", "inputs/1", "inputs/2",
-                                        "expected", "output",   "report", "verdict"};
+    static const char *const names[] = {"inputs/0", "inputs/1", "inputs/2", "expected",
+                                        "output",   "report",   "verdict"};
     _Static_assert(sizeof names / sizeof *names == KV_VERDICT_FILE + 1, "a name for each file");
     return names[tensor];
 }
@@ -130,11 +130,11 @@ static bool keep_output(kv_job_files *files, int probe, const void *storage, uin
     kv_spooled_files *self = (kv_spooled_files *)files;
     kv_file_name name = kv_file_of(self->job, probe, KV_TENSOR_OUTPUT);
     kv_spool_withdraw(self->spool, name); /* from a try that a crash cut short */
-    kv_draft draft = {.spool = self->spool};
+    kv_scratch draft = {.spool = self->spool};
     bool existed;
-    bool kept = kv_draft_append(&draft, storage, bytes, error) &&
+    bool kept = kv_scratch_append(&draft, storage, bytes, error) &&
                 kv_spool_publish(&draft, name, &existed, error);
-    kv_draft_discard(&draft);
+    kv_scratch_discard(&draft);
     return kept;
 }
 

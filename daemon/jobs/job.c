@@ -157,7 +157,7 @@ static void saved(kv_ticket *ticket) {
         note_latency(&ticket->jobs->latencies, kv_monotonic_ns() - job->ready_ns);
     if (ticket->saved_state >= KV_DONE && job->run)
         kv_run_count(job->run, job->result ? kv_counts_as(&job->request.expect, job->result)
-                                           : kv_state_names[KV_CANCELLED]);
+                                           : kv_ticket_states[KV_CANCELLED]);
 }
 
 static char *describe(kv_ticket *ticket) {
@@ -203,9 +203,9 @@ static void release(kv_ticket *ticket) {
         destroy(job);
 }
 
-static const kv_ticket_kind job_kind = {KV_JOB,     admit, may_start_unstored, start,        snapshot,
-                                        kv_job_put, saved, describe,           needs_client, cancel,
-                                        tend,       release};
+static const kv_ticket_kind job_kind = {
+    KV_JOB, admit,    may_start_unstored, start,  snapshot, kv_job_put,
+    saved,  describe, needs_client,       cancel, tend,     release};
 
 kv_job *kv_job_new(kv_jobs *jobs, const kv_request *request) {
     kv_job *job = kv_allocate(1, sizeof *job);

@@ -18,7 +18,7 @@ int kv_labels_list(json_t *labels, kv_label list[KV_MAX_LABELS]) {
 char *kv_job_document(const kv_job *job, kv_state state) {
     const kv_ticket *ticket = &job->ticket;
     kv_job_facts facts = {.id = ticket->id,
-                          .state = kv_state_names[state],
+                          .state = kv_ticket_states[state],
                           .request = &job->request,
                           .environment = &ticket->jobs->settings.environment,
                           .created_ms = ticket->created_ms};
@@ -59,7 +59,7 @@ bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
                             .run_id = job->run ? job->request.run : NULL,
                             .position = job->position,
                             .created_ms = ticket->created_ms,
-                            .state = kv_state_names[state],
+                            .state = kv_ticket_states[state],
                             .case_hash = case_id.text,
                             .op = kv_spec_op_name(spec),
                             .dtype = kv_dtypes[spec->dtype].name,

@@ -95,7 +95,8 @@ static void restart_job(kv_job *job) {
         return;
     if (suspicion.crashes_alone >= CRASHES_ALONE_TO_GIVE_UP) {
         kv_log("job %s is given up: the daemon died twice while it ran alone", ticket->id);
-        kv_job_give_up(job, "the daemon died twice while this job ran alone, so it wasn't run again");
+        kv_job_give_up(job,
+                       "the daemon died twice while this job ran alone, so it wasn't run again");
         return;
     }
     job->task.alone = suspicion.crashes >= CRASHES_TO_ISOLATE;

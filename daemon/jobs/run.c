@@ -195,9 +195,9 @@ static void release(kv_ticket *ticket) {
     kv_ticket_free(ticket);
 }
 
-static const kv_ticket_kind run_kind = {KV_RUN,     admit, may_start_unstored, start,        snapshot,
-                                        kv_run_put, saved, describe,           needs_client, cancel,
-                                        tend,       release};
+static const kv_ticket_kind run_kind = {
+    KV_RUN, admit,    may_start_unstored, start,  snapshot, kv_run_put,
+    saved,  describe, needs_client,       cancel, tend,     release};
 
 kv_run *kv_run_new(kv_jobs *jobs, json_t *json, uint64_t fresh_seed, kv_error *error) {
     kv_suite suite;

@@ -55,16 +55,16 @@ char *kv_run_document(const kv_run *run, kv_state state) {
     const kv_ticket *ticket = &run->ticket;
     const kv_suite *suite = &run->suite;
     bool ended = state >= KV_DONE;
-    json_t *json = json_pack(
-        "{ss ss ss ss? so ss so so sI so so so so}", "id", ticket->id, "name", suite->name, "state",
-        kv_state_names[state], "verdict", ended ? kv_verdict_names[kv_run_verdict(run)] : NULL,
-        "summary", summary_json(run), "backend", suite->backend, "seed",
-        kv_json_unsigned(suite->seed), "labels",
-        suite->labels ? json_incref(suite->labels) : json_object(), "total",
-        (json_int_t)total_of(run), "counts", counts_json(run), "env",
-        environment_json(&ticket->jobs->settings.environment), "created_at",
-        kv_json_time(ticket->created_ms), "finished_at",
-        kv_json_time(ended ? ticket->finished_ms : 0));
+    json_t *json = json_pack("{ss ss ss ss? so ss so so sI so so so so}", "id", ticket->id, "name",
+                             suite->name, "state", kv_ticket_states[state], "verdict",
+                             ended ? kv_verdict_names[kv_run_verdict(run)] : NULL, "summary",
+                             summary_json(run), "backend", suite->backend, "seed",
+                             kv_json_unsigned(suite->seed), "labels",
+                             suite->labels ? json_incref(suite->labels) : json_object(), "total",
+                             (json_int_t)total_of(run), "counts", counts_json(run), "env",
+                             environment_json(&ticket->jobs->settings.environment), "created_at",
+                             kv_json_time(ticket->created_ms), "finished_at",
+                             kv_json_time(ended ? ticket->finished_ms : 0));
     if (*suite->run_key)
         json_object_set_new(json, "run_key", json_string(suite->run_key));
     if (*suite->run_key || suite->shard_count > 1)
@@ -83,7 +83,7 @@ bool kv_run_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
     kv_label labels[KV_MAX_LABELS];
     kv_run_record record = {.id = ticket->id,
                             .created_ms = ticket->created_ms,
-                            .state = kv_state_names[ticket->saving_state],
+                            .state = kv_ticket_states[ticket->saving_state],
                             .verdict = run->saving_verdict,
                             .name = suite->name,
                             .backend = suite->backend,

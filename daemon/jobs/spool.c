@@ -95,7 +95,7 @@ bool kv_spool_could_hold(const kv_spool *spool, uint64_t bytes, kv_error *error)
 }
 
 /* Eviction frees a quarter of the quota, so that it isn't needed for every upload. */
-static bool grow(kv_draft *draft, uint64_t bytes, kv_error *error) {
+static bool grow(kv_scratch *draft, uint64_t bytes, kv_error *error) {
     kv_spool *spool = draft->spool;
     if (!kv_spool_could_hold(spool, draft->size + bytes, error))
         return false;
@@ -115,7 +115,7 @@ static bool grow(kv_draft *draft, uint64_t bytes, kv_error *error) {
                    spool->quota);
 }
 
-bool kv_draft_append(kv_draft *draft, const void *bytes, uint64_t size, kv_error *error) {
+bool kv_scratch_append(kv_scratch *draft, const void *bytes, uint64_t size, kv_error *error) {
     if (!grow(draft, size, error))
         return false;
     for (uint64_t done = 0; done < size;) {
@@ -127,28 +127,28 @@ bool kv_draft_append(kv_draft *draft, const void *bytes, uint64_t size, kv_error
     return true;
 }
 
-bool kv_draft_allocate(kv_draft *draft, uint64_t size, kv_error *error) {
+bool kv_scratch_allocate(kv_scratch *draft, uint64_t size, kv_error *error) {
     if (!grow(draft, size, error))
         return false;
     errno = size ? posix_fallocate(draft->file, 0, size) : 0;
     return errno == 0 || kv_disk_fail(error, "write to the disk");
 }
 
-void kv_draft_discard(kv_draft *draft) {
+void kv_scratch_discard(kv_scratch *draft) {
     if (draft->path && draft->file >= 0) {
         close(draft->file);
         unlink(draft->path);
     }
     free(draft->path);
     draft->spool->used -= draft->size;
-    *draft = (kv_draft){.spool = draft->spool};
+    *draft = (kv_scratch){.spool = draft->spool};
 }
 
 static char *path_of(const kv_spool *spool, kv_file_name name) {
     return kv_format("%s/%s/%s", spool->jobs, name.job, name.name);
 }
 
-static bool link_draft(kv_draft *draft, kv_file_name name, bool *existed, kv_error *error) {
+static bool link_draft(kv_scratch *draft, kv_file_name name, bool *existed, kv_error *error) {
     char *path = path_of(draft->spool, name);
     bool linked = link(draft->path, path) == 0;
     *existed = !linked && errno == EEXIST;
@@ -160,7 +160,7 @@ static bool link_draft(kv_draft *draft, kv_file_name name, bool *existed, kv_err
     return linked || *existed;
 }
 
-bool kv_spool_publish(kv_draft *draft, kv_file_name name, bool *existed, kv_error *error) {
+bool kv_spool_publish(kv_scratch *draft, kv_file_name name, bool *existed, kv_error *error) {
     if (fsync(draft->file) != 0)
         return kv_disk_fail(error, "write to the disk");
     char *folder = kv_format("%s/%s", draft->spool->jobs, name.job);

@@ -20,19 +20,19 @@ typedef bool kv_spool_filter(void *context, const char *job);
 void kv_spool_allow_eviction(kv_spool *spool, kv_spool_filter *is_evictable, void *context);
 
 /* A file being written in the scratch folder. Start with {.spool = spool}. */
-typedef struct kv_draft {
+typedef struct kv_scratch {
     kv_spool *spool;
     char *path; /* NULL until it is first written */
     int file;
     uint64_t size;
-} kv_draft;
+} kv_scratch;
 
 /* KV_BUSY past the quota, and KV_UNAVAILABLE from the disk. */
-bool kv_draft_append(kv_draft *draft, const void *bytes, uint64_t size, kv_error *error);
+bool kv_scratch_append(kv_scratch *draft, const void *bytes, uint64_t size, kv_error *error);
 
 /* Gives an empty draft `size` zero bytes, to be written through a mapping. */
-bool kv_draft_allocate(kv_draft *draft, uint64_t size, kv_error *error);
-void kv_draft_discard(kv_draft *draft);
+bool kv_scratch_allocate(kv_scratch *draft, uint64_t size, kv_error *error);
+void kv_scratch_discard(kv_scratch *draft);
 
 /* Names one of a job's files. */
 typedef struct {
@@ -41,7 +41,7 @@ typedef struct {
 } kv_file_name;
 
 /* Makes a draft that file, unless one is there: then `existed` is set, and it is left as it is. */
-bool kv_spool_publish(kv_draft *draft, kv_file_name name, bool *existed, kv_error *error);
+bool kv_spool_publish(kv_scratch *draft, kv_file_name name, bool *existed, kv_error *error);
 
 void kv_spool_withdraw(kv_spool *spool, kv_file_name name);
 bool kv_spool_has(const kv_spool *spool, kv_file_name name);

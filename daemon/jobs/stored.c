@@ -28,7 +28,7 @@ static json_t *read_document(kv_jobs *jobs, const char *id, kv_error *error) {
 
 static bool is_in_state(const json_t *document, kv_state state) {
     const char *name = json_string_value(json_object_get(document, "state"));
-    return name && strcmp(name, kv_state_names[state]) == 0;
+    return name && strcmp(name, kv_ticket_states[state]) == 0;
 }
 
 static bool has_ended(const json_t *document) {
@@ -90,8 +90,8 @@ bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error) {
     if (probe < count)
         kv_spec_copy(&job->chosen, &plan.probes[probe].spec);
     kv_plan_free(&plan);
-    return probe < count || kv_fail(error, KV_NOT_FOUND,
-                                    "the plan has %d probes, numbered from 0", count);
+    return probe < count ||
+           kv_fail(error, KV_NOT_FOUND, "the plan has %d probes, numbered from 0", count);
 }
 
 const kv_tensor_spec *kv_stored_job_tensor(const kv_stored_job *job, int tensor, kv_error *error) {
@@ -109,7 +109,8 @@ json_t *kv_stored_job_probes(const kv_stored_job *job, kv_error *error) {
     kv_plan_build(&plan, &job->request.spec);
     json_t *items = json_array();
     for (int i = 0; i < plan.count; i++)
-        json_array_append_new(items, kv_probe_json(i, plan.probes[i].purpose, &plan.probes[i].spec));
+        json_array_append_new(items,
+                              kv_probe_json(i, plan.probes[i].purpose, &plan.probes[i].spec));
     kv_plan_free(&plan);
     return json_pack("{so}", "items", items);
 }

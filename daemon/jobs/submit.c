@@ -98,7 +98,8 @@ void kv_jobs_submit(kv_ticket *ticket, const kv_caller *caller) {
     }
     kv_ticket_enlist(ticket);
     kv_waiter_add(ticket, &limited, SUBMITTER);
-    ticket->started = limited.wait_s > 0 && !ticket->key && ticket->kind->may_start_unstored(ticket);
+    ticket->started =
+        limited.wait_s > 0 && !ticket->key && ticket->kind->may_start_unstored(ticket);
     if (ticket->started)
         ticket->kind->start(ticket);
     else
@@ -108,8 +109,8 @@ void kv_jobs_submit(kv_ticket *ticket, const kv_caller *caller) {
 void kv_jobs_watch(kv_jobs *jobs, kv_noun noun, const char *id, const kv_caller *caller) {
     if (within_limit(jobs, caller).wait_s < caller->wait_s && kv_ticket_find(jobs, noun, id)) {
         kv_error error;
-        kv_fail(&error, KV_BUSY, "%d requests are waiting already; ask without ?wait=",
-                jobs->waiter_count);
+        kv_fail(&error, KV_BUSY,
+                "%d requests are waiting already; ask without ?wait=", jobs->waiter_count);
         caller->answer(caller->client, NULL, &error);
         return;
     }

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const kv_state_names[KV_STATE_END] = {"queued", "running", "awaiting_upload",
-                                                  "open",   "done",    "cancelled"};
+const char *const kv_ticket_states[] = {"queued", "running", "awaiting_upload",
+                                        "open",   "done",    "cancelled"};
 
 uint64_t kv_fresh_seed(void) {
     uint64_t bits;
@@ -59,7 +59,7 @@ void kv_ticket_resume(kv_ticket *ticket, const kv_unfinished *record) {
     ticket->created_ms = record->created_ms;
     ticket->started = ticket->stored = ticket->promised = true;
     while (ticket->saved_state < KV_OPEN &&
-           strcmp(kv_state_names[ticket->saved_state], record->state) != 0)
+           strcmp(kv_ticket_states[ticket->saved_state], record->state) != 0)
         ticket->saved_state++;
     kv_ticket_enlist(ticket);
 }

@@ -8,16 +8,9 @@
 #include "daemon/jobs/scheduler.h"
 #include "daemon/store/records.h"
 
-typedef enum {
-    KV_QUEUED,
-    KV_RUNNING,
-    KV_AWAITING_UPLOAD,
-    KV_OPEN,
-    KV_DONE, /* this and the next are final */
-    KV_CANCELLED,
-    KV_STATE_END
-} kv_state;
-extern const char *const kv_state_names[KV_STATE_END];
+/* The last two are final. */
+typedef enum { KV_QUEUED, KV_RUNNING, KV_AWAITING_UPLOAD, KV_OPEN, KV_DONE, KV_CANCELLED } kv_state;
+extern const char *const kv_ticket_states[KV_CANCELLED + 1];
 
 typedef struct kv_waiter kv_waiter;
 

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool matches_stored(kv_draft *draft, kv_file_name name, const char *what, kv_error *error) {
+static bool matches_stored(kv_scratch *draft, kv_file_name name, const char *what,
+                           kv_error *error) {
     kv_mapping sent = {0}, stored = {0};
     bool same = kv_spool_map(draft->spool, name, &stored, error) &&
                 kv_mapping_open(&sent, draft->file, false, error);
@@ -25,7 +26,7 @@ bool kv_upload_is_complete(const kv_stored_job *job) {
            kv_uploads_are_complete(kv_jobs_spool(job->jobs), job->id, &job->request.spec);
 }
 
-static bool store(const kv_stored_job *job, int tensor, kv_draft *draft, kv_error *error) {
+static bool store(const kv_stored_job *job, int tensor, kv_scratch *draft, kv_error *error) {
     kv_file_name name = kv_file_of(job->id, job->probe, tensor);
     bool too_late = kv_upload_is_complete(job), existed = false;
     if (!too_late && !kv_spool_publish(draft, name, &existed, error))
@@ -36,9 +37,9 @@ static bool store(const kv_stored_job *job, int tensor, kv_draft *draft, kv_erro
 static bool store_npy(const kv_stored_job *job, int tensor, const kv_mapping *npy,
                       kv_error *error) {
     const kv_tensor_spec *spec = kv_tensor_of(&job->chosen, tensor);
-    kv_draft raw = {.spool = kv_jobs_spool(job->jobs)};
+    kv_scratch raw = {.spool = kv_jobs_spool(job->jobs)};
     kv_mapping storage = {0};
-    bool stored = kv_draft_allocate(&raw, kv_tensor_bytes(spec), error) &&
+    bool stored = kv_scratch_allocate(&raw, kv_tensor_bytes(spec), error) &&
                   kv_mapping_open(&storage, raw.file, true, error);
     if (stored) {
         kv_view view = kv_tensor_view(spec, storage.bytes);
@@ -46,7 +47,7 @@ static bool store_npy(const kv_stored_job *job, int tensor, const kv_mapping *np
     }
     kv_mapping_close(&storage);
     stored = stored && store(job, tensor, &raw, error);
-    kv_draft_discard(&raw);
+    kv_scratch_discard(&raw);
     return stored;
 }
 
@@ -84,7 +85,7 @@ static bool is_npy(const kv_mapping *file, uint64_t raw_size) {
            (file->size != raw_size || kv_npy_inspect(file->bytes, file->size, &info, &ignored));
 }
 
-bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_draft *body, bool says_npy,
+bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
                       kv_error *error) {
     const kv_tensor_spec *spec = kv_stored_job_tensor(job, tensor, error);
     kv_mapping sent;
@@ -104,11 +105,11 @@ bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, k
         return kv_fail(error, KV_CONFLICT, "only a job on the external backend takes a report");
     json_t *json = kv_json_parse(body, size, error);
     kv_posted_report report;
-    kv_draft draft = {.spool = kv_jobs_spool(job->jobs)};
+    kv_scratch draft = {.spool = kv_jobs_spool(job->jobs)};
     bool stored = json && kv_report_read(json, &report, error) &&
-                  kv_draft_append(&draft, body, size, error) &&
+                  kv_scratch_append(&draft, body, size, error) &&
                   store(job, report.verdict ? KV_VERDICT_FILE : KV_REPORT_FILE, &draft, error);
-    kv_draft_discard(&draft);
+    kv_scratch_discard(&draft);
     json_decref(json);
     return stored;
 }

@@ -5,7 +5,7 @@
 #include "daemon/jobs/stored.h"
 
 /* A tensor of the chosen case: its whole storage, or its view as a .npy file. */
-bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_draft *body, bool says_npy,
+bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
                       kv_error *error);
 
 /* For the chosen probe or, with none chosen, the whole job. */
