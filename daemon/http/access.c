@@ -100,10 +100,14 @@ bool kv_access_lists_origin(const kv_access *access, const char *origin) {
     return false;
 }
 
+static bool is_ipv4_loopback(struct in_addr address) {
+    return ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
 bool kv_address_is_loopback(const struct sockaddr *address) {
     if (address->sa_family == AF_INET6)
         return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+    return is_ipv4_loopback(((const struct sockaddr_in *)address)->sin_addr);
 }
 
 /* ":PORT" or "". */
@@ -119,10 +123,9 @@ static bool names_loopback(const char *authority) {
     snprintf(name, sizeof name, "%.*s", (int)(port - authority), authority);
     if (*port && (*port != ':' || port[1 + strspn(port + 1, "0123456789")]))
         return false;
-    struct sockaddr_in address = {.sin_family = AF_INET};
+    struct in_addr address;
     return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
-           (inet_pton(AF_INET, name, &address.sin_addr) == 1 &&
-            kv_address_is_loopback((struct sockaddr *)&address));
+           (inet_pton(AF_INET, name, &address) == 1 && is_ipv4_loopback(address));
 }
 
 static bool is_own_origin(const char *origin, const char *host) {

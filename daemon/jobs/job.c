@@ -155,9 +155,9 @@ static void saved(kv_ticket *ticket) {
     kv_job *job = (kv_job *)ticket;
     if (ticket->saved_state == KV_DONE && job->task.started)
         note_latency(&ticket->jobs->latencies, kv_monotonic_ns() - job->ready_ns);
-    if (ticket->saved_state >= KV_DONE && job->run)
+    if (kv_state_is_final(ticket->saved_state) && job->run)
         kv_run_count(job->run, job->result ? kv_counts_as(&job->request.expect, job->result)
-                                           : kv_ticket_states[KV_CANCELLED]);
+                                           : kv_state_names[KV_CANCELLED]);
 }
 
 static char *describe(kv_ticket *ticket) {

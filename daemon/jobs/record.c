@@ -18,13 +18,13 @@ int kv_labels_list(json_t *labels, kv_label list[KV_MAX_LABELS]) {
 char *kv_job_document(const kv_job *job, kv_state state) {
     const kv_ticket *ticket = &job->ticket;
     kv_job_facts facts = {.id = ticket->id,
-                          .state = kv_ticket_states[state],
+                          .state = kv_state_names[state],
                           .request = &job->request,
                           .environment = &ticket->jobs->settings.environment,
                           .created_ms = ticket->created_ms};
     if (state == KV_RUNNING)
         facts.progress = job->task.share.progress;
-    if (state >= KV_DONE) {
+    if (kv_state_is_final(state)) {
         facts.finished_ms = ticket->finished_ms;
         facts.result = job->result;
     }
@@ -50,16 +50,16 @@ bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
     kv_job *job = (kv_job *)ticket;
     const kv_spec *spec = &job->request.spec;
     kv_state state = ticket->saving_state;
-    if (state >= KV_DONE && !ticket->document)
+    if (kv_state_is_final(state) && !ticket->document)
         ticket->document = kv_job_document(job, state);
-    char *so_far = state < KV_DONE ? kv_job_document(job, state) : NULL;
+    char *so_far = !kv_state_is_final(state) ? kv_job_document(job, state) : NULL;
     kv_label labels[KV_MAX_LABELS];
     kv_case_id case_id = kv_case_of(spec);
     kv_job_record record = {.id = ticket->id,
                             .run_id = job->run ? job->request.run : NULL,
                             .position = job->position,
                             .created_ms = ticket->created_ms,
-                            .state = kv_ticket_states[state],
+                            .state = kv_state_names[state],
                             .case_hash = case_id.text,
                             .op = kv_spec_op_name(spec),
                             .dtype = kv_dtypes[spec->dtype].name,

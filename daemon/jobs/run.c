@@ -134,10 +134,10 @@ static kv_state snapshot(kv_ticket *ticket) {
     kv_state state = !ticket->finished_ms ? live_state(run)
                      : run->cancelled     ? KV_CANCELLED
                                           : KV_DONE;
-    char **document = state >= KV_DONE ? &ticket->document : &run->saving_document;
+    char **document = kv_state_is_final(state) ? &ticket->document : &run->saving_document;
     free(*document);
     *document = kv_run_document(run, state);
-    run->saving_verdict = state >= KV_DONE ? kv_run_verdict(run) : KV_NO_VERDICT;
+    run->saving_verdict = kv_state_is_final(state) ? kv_run_verdict(run) : KV_NO_VERDICT;
     run->has_news = false;
     return state;
 }

@@ -54,9 +54,9 @@ static json_t *environment_json(const kv_environment *environment) {
 char *kv_run_document(const kv_run *run, kv_state state) {
     const kv_ticket *ticket = &run->ticket;
     const kv_suite *suite = &run->suite;
-    bool ended = state >= KV_DONE;
+    bool ended = kv_state_is_final(state);
     json_t *json = json_pack("{ss ss ss ss? so ss so so sI so so so so}", "id", ticket->id, "name",
-                             suite->name, "state", kv_ticket_states[state], "verdict",
+                             suite->name, "state", kv_state_names[state], "verdict",
                              ended ? kv_verdict_names[kv_run_verdict(run)] : NULL, "summary",
                              summary_json(run), "backend", suite->backend, "seed",
                              kv_json_unsigned(suite->seed), "labels",
@@ -83,7 +83,7 @@ bool kv_run_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
     kv_label labels[KV_MAX_LABELS];
     kv_run_record record = {.id = ticket->id,
                             .created_ms = ticket->created_ms,
-                            .state = kv_ticket_states[ticket->saving_state],
+                            .state = kv_state_names[ticket->saving_state],
                             .verdict = run->saving_verdict,
                             .name = suite->name,
                             .backend = suite->backend,
@@ -94,8 +94,9 @@ bool kv_run_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
                             .run_key = *suite->run_key ? suite->run_key : NULL,
                             .shard_index = suite->shard_index,
                             .shard_count = suite->shard_count,
-                            .document = ticket->saving_state >= KV_DONE ? ticket->document
-                                                                        : run->saving_document,
+                            .document = kv_state_is_final(ticket->saving_state)
+                                            ? ticket->document
+                                            : run->saving_document,
                             .request = run->suite_text};
     return kv_db_put_run(db, &record, error);
 }

@@ -28,7 +28,7 @@ static json_t *read_document(kv_jobs *jobs, const char *id, kv_error *error) {
 
 static bool is_in_state(const json_t *document, kv_state state) {
     const char *name = json_string_value(json_object_get(document, "state"));
-    return name && strcmp(name, kv_ticket_states[state]) == 0;
+    return name && strcmp(name, kv_state_names[state]) == 0;
 }
 
 static bool has_ended(const json_t *document) {

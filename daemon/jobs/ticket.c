@@ -9,8 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const kv_ticket_states[] = {"queued", "running", "awaiting_upload",
-                                        "open",   "done",    "cancelled"};
+bool kv_state_is_final(kv_state state) {
+    return state == KV_DONE || state == KV_CANCELLED;
+}
 
 uint64_t kv_fresh_seed(void) {
     uint64_t bits;
@@ -59,7 +60,7 @@ void kv_ticket_resume(kv_ticket *ticket, const kv_unfinished *record) {
     ticket->created_ms = record->created_ms;
     ticket->started = ticket->stored = ticket->promised = true;
     while (ticket->saved_state < KV_OPEN &&
-           strcmp(kv_ticket_states[ticket->saved_state], record->state) != 0)
+           strcmp(kv_state_names[ticket->saved_state], record->state) != 0)
         ticket->saved_state++;
     kv_ticket_enlist(ticket);
 }
@@ -87,7 +88,7 @@ static void advance(kv_ticket *ticket) {
     ticket->changes_saved = ticket->changes_saving;
     ticket->saved_state = ticket->saving_state;
     ticket->kind->saved(ticket);
-    if (ticket->saved_state >= KV_DONE) {
+    if (kv_state_is_final(ticket->saved_state)) {
         kv_waiters_answer(ticket);
         kv_ticket_retire(ticket);
         return;

@@ -8,9 +8,7 @@
 #include "daemon/jobs/scheduler.h"
 #include "daemon/store/records.h"
 
-/* The last two are final. */
-typedef enum { KV_QUEUED, KV_RUNNING, KV_AWAITING_UPLOAD, KV_OPEN, KV_DONE, KV_CANCELLED } kv_state;
-extern const char *const kv_ticket_states[KV_CANCELLED + 1];
+bool kv_state_is_final(kv_state state);
 
 typedef struct kv_waiter kv_waiter;
 

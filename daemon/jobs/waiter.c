@@ -52,7 +52,7 @@ static void conclude(kv_waiter *waiter, const char *document, const kv_error *er
 static bool lacks_shards(const char *document) {
     json_t *run = json_loads(document, 0, NULL);
     const char *state = json_string_value(json_object_get(run, "state"));
-    bool lacks = state && strcmp(state, "incomplete") == 0;
+    bool lacks = state && strcmp(state, kv_state_names[KV_INCOMPLETE]) == 0;
     json_decref(run);
     return lacks;
 }
@@ -82,7 +82,7 @@ static void read_stored(kv_waiter *waiter) {
 
 static void answer_if_over(kv_waiter *waiter) {
     kv_ticket *ticket = waiter->ticket;
-    if (ticket->saved_state >= KV_DONE) {
+    if (kv_state_is_final(ticket->saved_state)) {
         waiter->ended = true;
         conclude(waiter, ticket->document, NULL);
         return;

@@ -8,7 +8,16 @@
 enum { KV_UUID_SIZE = 37 };
 
 /* The states of jobs and of runs. */
-enum { KV_STATE_END = 7 };
+typedef enum {
+    KV_QUEUED,
+    KV_RUNNING,
+    KV_AWAITING_UPLOAD,
+    KV_CANCELLED,
+    KV_DONE,
+    KV_OPEN,
+    KV_INCOMPLETE,
+    KV_STATE_END
+} kv_state;
 extern const char *const kv_state_names[KV_STATE_END];
 
 /* Keys are unique within a record. */
