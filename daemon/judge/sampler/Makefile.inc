@@ -12,3 +12,12 @@ libjudge_a_SOURCES += \
 	daemon/judge/sampler/support.c daemon/judge/sampler/support.h \
 	daemon/judge/sampler/tails.c daemon/judge/sampler/tails.h \
 	daemon/judge/sampler/plan.c
+
+check_PROGRAMS += unit-samplers
+TESTS += unit-samplers
+unit_samplers_SOURCES = \
+	tests/mutants/samplers/sound.c \
+	tests/unit/samplers/fixture.c tests/unit/samplers/fixture.h \
+	tests/unit/samplers/test_battery.c \
+	tests/unit/samplers/test_law.c
+unit_samplers_LDADD = $(JUDGE_LIBS) $(CRITERION_LIBS)
