@@ -13,7 +13,7 @@ static uint64_t bit_at(const uint64_t *words, int64_t index) {
  * and the least likely ring's p-value is exactly twice its kind's share. */
 Test(rings, p_values_are_exact_over_every_short_ring) {
     static double p_values[1 << SHORT];
-    for (int ones = 3; ones < 10; ones += 3) {
+    for (int ones = 3; ones <= 5; ones++) {
         int64_t lag = ones - 1;
         int count = 0;
         double least = 1;
