@@ -1,6 +1,7 @@
 /* Verdicts counted by group, from the smallest table that can answer. */
 #include "daemon/store/filter.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char label_prefix[] = "label:";
@@ -47,15 +48,41 @@ static void count_jobs(kv_db *db, sqlite3_str *sql, kv_filter filter, int64_t fr
     kv_from_jobs(sql, &filter, kv_filter_span(db, &filter));
 }
 
+#define JOBS_BEFORE_DAY                                                                            \
+    "coalesce((SELECT jobs FROM running_totals WHERE kernel = s.id AND outcome = column1"          \
+    " AND day < %lld ORDER BY day DESC), 0)"
+
+/* The LIMIT keeps SQLite from merging the query into the sums around it, each of which would then
+ * look the rows up again. */
+static void count_by_difference(sqlite3_str *sql, const kv_filter *filter, int64_t first,
+                                int64_t end) {
+    char jobs[2 * sizeof JOBS_BEFORE_DAY + 64];
+    snprintf(jobs, sizeof jobs, JOBS_BEFORE_DAY " - " JOBS_BEFORE_DAY, (long long)end,
+             (long long)first);
+    sqlite3_str_appendall(sql, "SELECT * FROM (");
+    select_part(sql, filter, (columns){NULL, "column1", jobs});
+    sqlite3_str_appendall(sql, " FROM (VALUES (4), (5), (6), (7)) CROSS JOIN series s"
+                               " WHERE s.host IS NULL AND EXISTS (SELECT 1 FROM totals"
+                               " WHERE label = 0 AND outcome = column1)");
+    kv_where_number(sql, "column1", kv_filter_outcomes(filter));
+    kv_where_series(sql, filter);
+    sqlite3_str_appendall(sql, " LIMIT -1)");
+}
+
 static void count_days(sqlite3_str *sql, const kv_filter *filter, int64_t first, int64_t end) {
     bool by_op =
         filter->op || filter->dtype || groups_by(filter, "op") || groups_by(filter, "dtype");
+    if (!filter->host && !filter->label_count && !groups_by(filter, "host") &&
+        !groups_by(filter, "day") && !groups_by(filter, label_prefix)) {
+        count_by_difference(sql, filter, first, end);
+        return;
+    }
     select_part(sql, filter, (columns){"x.day", "x.outcome", "x.jobs"});
     sqlite3_str_appendf(sql,
                         " FROM series s CROSS JOIN days x WHERE x.series = s.id AND s.op %s ''"
-                        " AND x.day >= %lld AND x.day < %lld AND %u >> x.outcome & 1",
-                        by_op ? "!=" : "=", (long long)first, (long long)end,
-                        kv_filter_outcomes(filter));
+                        " AND x.day >= %lld AND x.day < %lld",
+                        by_op ? "!=" : "=", (long long)first, (long long)end);
+    kv_where_number(sql, "+x.outcome", kv_filter_outcomes(filter));
     kv_where_series(sql, filter);
     kv_where_labels(sql, filter);
 }
@@ -79,6 +106,7 @@ static void count_period(kv_db *db, sqlite3_str *sql, const kv_filter *filter) {
     }
 }
 
+/* The totals of all time know a job's labels only one by one. */
 static void count_rows(kv_db *db, sqlite3_str *sql, const kv_filter *filter) {
     if (filter->case_hash || filter->run_id) {
         count_jobs(db, sql, *filter, filter->from_ms, filter->before_ms);

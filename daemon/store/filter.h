@@ -22,8 +22,11 @@ enum { KV_FINAL_ROWS = (1 << KV_ROW_END) - (1 << KV_ROW_CANCELLED) };
 enum { KV_JUDGED_ROWS = (1 << KV_ROW_END) - (1 << KV_ROW_PASS) };
 unsigned kv_filter_outcomes(const kv_filter *filter);
 
-/* Whether an index finds the filter's series, so that a join should start from them. */
-bool kv_filter_has_few_series(const kv_filter *filter);
+/* Whether it has an op, dtype, backend, host or target. */
+bool kv_filter_names_series(const kv_filter *filter);
+
+/* An index that leads straight to the filter's jobs, or NULL. */
+const char *kv_filter_index(const kv_filter *filter);
 
 /* Arrivals, with both ends included. */
 typedef struct {
@@ -33,8 +36,7 @@ typedef struct {
 /* The span that holds every job created in the filter's time. */
 kv_span kv_filter_span(kv_db *db, const kv_filter *filter);
 
-/* Appends FROM and WHERE for the filter's jobs in a span, found by case or run if it names one, and
- * else by reading them all. */
+/* Appends FROM and WHERE for the filter's jobs in a span: by its index, or by reading them all. */
 void kv_from_jobs(sqlite3_str *sql, const kv_filter *filter, kv_span span);
 
 /* Appends FROM and WHERE for the totals `t0`, `t1`... of each of the filter's labels, or of all

@@ -94,8 +94,7 @@ static void pick_older_jobs(kv_db *db, const kv_filter *filter, kv_span span, pi
 bool kv_db_list_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
     picks found = picks_for(page);
     kv_span span = before_cursor(kv_filter_span(db, filter), page);
-    bool indexed =
-        filter->run_id || filter->case_hash || !(kv_filter_outcomes(filter) & KV_FINAL_ROWS);
+    bool indexed = kv_filter_index(filter);
     sqlite3_str *sql = select_seq();
     kv_from_jobs(sql, filter, indexed ? span : take_window(&span, page));
     pick(db, sql, &found);
@@ -149,7 +148,7 @@ bool kv_db_list_cases(kv_db *db, const kv_filter *filter, kv_page *page, kv_erro
                &found);
     if (found.count < found.wanted && span.first <= span.last)
         pick_cases(db, filter,
-                   kv_filter_has_few_series(filter)
+                   kv_filter_names_series(filter)
                        ? "series s CROSS JOIN cases x INDEXED BY cases_by_status"
                        : "cases x CROSS JOIN series s",
                    span, &found);

@@ -45,7 +45,7 @@ static bool visit_unfinished(kv_db *db, sqlite3_stmt *rows, kv_unfinished_visito
 #define UNFINISHED_JOBS                                                                            \
     "SELECT j.id, outcome, document, request, j.created_ms, r.id, position"                        \
     " FROM jobs j CROSS JOIN job_documents USING (seq) LEFT JOIN runs r ON r.seq = j.run"          \
-    " WHERE outcome < 3"
+    " WHERE outcome IN (0, 1, 2) AND outcome != 4"
 
 bool kv_db_unfinished_jobs(kv_db *db, kv_unfinished_visitor *visit, void *context,
                            kv_error *error) {

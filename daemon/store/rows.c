@@ -42,21 +42,23 @@ kv_fingerprint kv_fingerprint_of(const char *const *strings, int count) {
     return fingerprint;
 }
 
-static int64_t series_of(kv_db *db, const kv_job_record *job, const char *op, const char *dtype) {
+static int64_t series_of(kv_db *db, const kv_job_record *job, const char *op, const char *dtype,
+                         const char *host) {
     int64_t id = kv_db_integer(db,
                                "SELECT id FROM series WHERE op = ? AND dtype = ? AND backend = ?"
-                               " AND host = ? AND target = ?",
-                               "ttttt", op, dtype, job->backend, job->host, job->target);
+                               " AND host IS ? AND target = ?",
+                               "ttttt", op, dtype, job->backend, host, job->target);
     if (id)
         return id;
-    int64_t place = *op ? series_of(db, job, "", "") : 0;
-    kv_db_run(db, "INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?)", "tttttl", op, dtype,
-              job->backend, job->host, job->target, place);
+    int64_t place = *op && host ? series_of(db, job, "", "", host) : 0;
+    int64_t kernel = *op && host ? series_of(db, job, op, dtype, NULL) : 0;
+    kv_db_run(db, "INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", "tttttll", op, dtype,
+              job->backend, host, job->target, place, kernel);
     return sqlite3_last_insert_rowid(db->connection);
 }
 
 int64_t kv_row_series(kv_db *db, const kv_job_record *job) {
-    return series_of(db, job, job->op, job->dtype);
+    return series_of(db, job, job->op, job->dtype, job->host);
 }
 
 static int by_first_string(const void *a, const void *b) {
@@ -109,6 +111,24 @@ static void count_in_day(kv_db *db, const kv_job_row *job, int64_t series, int w
               "lllii", series, job->created_ms / KV_DAY_MS, job->labels, job->outcome, weight);
 }
 
+static void count_from_day_on(kv_db *db, const kv_job_row *job, int64_t kernel, int weight) {
+    int64_t day = job->created_ms / KV_DAY_MS;
+    sqlite3_stmt *latest = kv_db_query(db,
+                                       "SELECT day, jobs FROM running_totals WHERE kernel = ?"
+                                       " AND outcome = ? AND day <= ? ORDER BY day DESC",
+                                       "lil", kernel, job->outcome, day);
+    bool any = kv_db_next(db, latest), has_day = any && sqlite3_column_int64(latest, 0) == day;
+    int64_t so_far = any ? sqlite3_column_int64(latest, 1) : 0;
+    sqlite3_reset(latest);
+    if (!has_day)
+        kv_db_run(db, "INSERT INTO running_totals VALUES (?, ?, ?, ?)", "lill", kernel,
+                  job->outcome, day, so_far);
+    kv_db_run(db,
+              "UPDATE running_totals SET jobs = jobs + ? WHERE kernel = ? AND outcome = ?"
+              " AND day >= ?",
+              "ilil", weight, kernel, job->outcome, day);
+}
+
 void kv_row_count(kv_db *db, const kv_job_row *job, int weight) {
     count_under_label(db, job, 0, weight);
     if (job->labels) {
@@ -117,9 +137,11 @@ void kv_row_count(kv_db *db, const kv_job_row *job, int weight) {
         while (kv_db_next(db, labels))
             count_under_label(db, job, sqlite3_column_int64(labels, 0), weight);
     }
-    if (job->outcome < KV_ROW_PASS)
+    sqlite3_stmt *wider =
+        kv_db_query(db, "SELECT place, kernel FROM series WHERE id = ?", "l", job->series);
+    if (job->outcome < KV_ROW_PASS || !kv_db_next(db, wider))
         return;
-    int64_t place = kv_db_integer(db, "SELECT place FROM series WHERE id = ?", "l", job->series);
     count_in_day(db, job, job->series, weight);
-    count_in_day(db, job, place, weight);
+    count_in_day(db, job, sqlite3_column_int64(wider, 0), weight);
+    count_from_day_on(db, job, sqlite3_column_int64(wider, 1), weight);
 }

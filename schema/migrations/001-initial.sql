@@ -1,11 +1,12 @@
 -- Times are milliseconds since the epoch. A `seq` counts arrivals.
 -- An outcome is 0 queued, 1 running, 2 awaiting_upload, 3 cancelled, 4 pass, 5 fail, 6 skip, 7 error.
 
--- What ran where. A series with an empty op and dtype stands for a whole `place`.
+-- What ran where. It is part of two wider series: its `place` has an empty op and dtype, and its
+-- `kernel` has a NULL host.
 CREATE TABLE series (
     id INTEGER PRIMARY KEY,
     op TEXT, dtype TEXT, backend TEXT, host TEXT, target TEXT,
-    place INTEGER,
+    place INTEGER, kernel INTEGER,
     UNIQUE (op, dtype, backend, host, target)
 ) STRICT;
 CREATE INDEX series_by_host ON series (host, target, backend, dtype, op);
@@ -38,6 +39,8 @@ CREATE TABLE runs (
 ) STRICT;
 CREATE INDEX runs_listed ON runs (seq) WHERE listed;
 CREATE INDEX runs_by_name ON runs (name, backend, target) WHERE listed;
+CREATE INDEX runs_by_state ON runs (state) WHERE listed;
+CREATE INDEX runs_by_verdict ON runs (verdict) WHERE listed;
 CREATE INDEX runs_by_merged ON runs (merged_id, host) WHERE merged_id IS NOT NULL;
 CREATE INDEX runs_by_age ON runs (created_ms) WHERE merged_id IS NULL;
 
@@ -60,8 +63,8 @@ CREATE TABLE jobs (
     kernel_ns INTEGER
 ) STRICT;
 CREATE INDEX jobs_by_series ON jobs (series, outcome) WHERE outcome >= 3;
-CREATE INDEX jobs_unfinished ON jobs (seq) WHERE outcome < 3;
-CREATE INDEX jobs_by_case ON jobs (case_hash);
+CREATE INDEX jobs_by_outcome ON jobs (outcome) WHERE outcome != 4;
+CREATE INDEX jobs_by_case ON jobs (case_hash, outcome);
 CREATE INDEX jobs_by_run ON jobs (run) WHERE run IS NOT NULL;
 CREATE INDEX jobs_by_age ON jobs (created_ms) WHERE run IS NULL;
 
@@ -87,6 +90,13 @@ CREATE TABLE days (
     series INTEGER, day INTEGER, labels INTEGER, outcome INTEGER,
     jobs INTEGER,
     PRIMARY KEY (series, day, labels, outcome)
+) STRICT, WITHOUT ROWID;
+
+-- Jobs with a verdict up to the end of each day, so that any period is the difference of two rows.
+CREATE TABLE running_totals (
+    kernel INTEGER, outcome INTEGER, day INTEGER,
+    jobs INTEGER,
+    PRIMARY KEY (kernel, outcome, day)
 ) STRICT, WITHOUT ROWID;
 
 -- The series, labels and time are those of the case's last job.
