@@ -51,7 +51,7 @@ static bool admits(unsigned set, int member) {
 unsigned kv_filter_outcomes(const kv_filter *filter) {
     unsigned outcomes = 0;
     for (int outcome = 0; outcome < KV_ROW_END; outcome++) {
-        int state = outcome < KV_ROW_PASS ? outcome : KV_ROW_PASS;
+        int state = outcome < KV_ROW_PASS ? outcome : KV_DONE;
         if (admits(filter->states, state) && admits(filter->verdicts, kv_row_verdict(outcome)))
             outcomes |= 1U << outcome;
     }

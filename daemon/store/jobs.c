@@ -55,12 +55,10 @@ bool kv_db_put_job(kv_db *db, const kv_job_record *job, kv_error *error) {
         update(db, job, &row);
     else
         insert(db, job, &row);
-    bool final = row.outcome >= KV_ROW_CANCELLED;
     kv_db_run(db,
-              "INSERT INTO job_documents VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE"
-              " SET document = ?2, request = iif(?4, NULL, coalesce(?3, request))",
-              "ltti", row.seq, job->document, final ? NULL : job->request, final);
-    if (final)
+              "INSERT INTO job_documents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2",
+              "lt", row.seq, job->document);
+    if (row.outcome >= KV_ROW_CANCELLED)
         summarise(db, job, &row);
     return kv_db_ok(db, error);
 }

@@ -42,20 +42,14 @@ static bool visit_unfinished(kv_db *db, sqlite3_stmt *rows, kv_unfinished_visito
     return kv_db_ok(db, error);
 }
 
-#define UNFINISHED_JOBS                                                                            \
-    "SELECT j.id, outcome, document, request, j.created_ms, r.id, position"                        \
-    " FROM jobs j CROSS JOIN job_documents USING (seq) LEFT JOIN runs r ON r.seq = j.run"          \
-    " WHERE outcome IN (0, 1, 2) AND outcome != 4"
-
 bool kv_db_unfinished_jobs(kv_db *db, kv_unfinished_visitor *visit, void *context,
                            kv_error *error) {
-    sqlite3_stmt *rows = kv_db_query(db, UNFINISHED_JOBS " ORDER BY j.seq", "");
-    return visit_unfinished(db, rows, visit, context, error);
-}
-
-bool kv_db_unfinished_job(kv_db *db, const char *id, kv_unfinished_visitor *visit, void *context,
-                          kv_error *error) {
-    sqlite3_stmt *rows = kv_db_query(db, UNFINISHED_JOBS " AND j.id = ?", "t", id);
+    sqlite3_stmt *rows = kv_db_query(
+        db,
+        "SELECT j.id, outcome, document, NULL, j.created_ms, r.id, position FROM jobs j"
+        " CROSS JOIN job_documents USING (seq) LEFT JOIN runs r ON r.seq = j.run WHERE j.seq IN"
+        " (SELECT seq FROM jobs WHERE outcome < 3 AND outcome != 4) ORDER BY j.seq",
+        "");
     return visit_unfinished(db, rows, visit, context, error);
 }
 

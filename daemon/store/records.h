@@ -46,7 +46,6 @@ typedef struct {
     int64_t kernel_ns;
 
     const char *document;
-    const char *request; /* whatever else resuming it takes, or NULL; dropped once it is final */
 } kv_job_record;
 
 typedef struct {
@@ -70,7 +69,7 @@ typedef struct {
 
 /* Inserts or replaces, and adds a job that is final to the history. A record that is already final
  * stays as it is. A job that ends before anyone is told of it needs only its final write. Lists
- * show what was written last. A NULL request keeps the stored one. */
+ * show what was written last. */
 bool kv_db_put_job(kv_db *db, const kv_job_record *job, kv_error *error);
 bool kv_db_put_run(kv_db *db, const kv_run_record *run, kv_error *error);
 
@@ -81,7 +80,7 @@ char *kv_db_run_document(kv_db *db, const char *id, kv_error *error);
 /* A job or a run that isn't final. */
 typedef struct {
     const char *id, *state, *document;
-    const char *request; /* or NULL */
+    const char *request; /* a run's, or NULL */
     const char *run_id;  /* a job's, or NULL */
     int64_t position, created_ms;
 } kv_unfinished;
@@ -90,10 +89,6 @@ typedef void kv_unfinished_visitor(void *context, const kv_unfinished *record);
 /* In order of arrival. */
 bool kv_db_unfinished_jobs(kv_db *db, kv_unfinished_visitor *visit, void *context, kv_error *error);
 bool kv_db_unfinished_runs(kv_db *db, kv_unfinished_visitor *visit, void *context, kv_error *error);
-
-/* Visits that job, if it is stored and isn't final. */
-bool kv_db_unfinished_job(kv_db *db, const char *id, kv_unfinished_visitor *visit, void *context,
-                          kv_error *error);
 
 /* What a run's counts need of each of its stored jobs. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include "daemon/store/rows.h"
 
-/* Few enough that other writes wait only milliseconds. */
+/* Few enough that other writes wait only milliseconds. A larger run still goes in one piece. */
 enum { SLICE_JOBS = 500 };
 
 static void mark_expired(kv_db *db, const char *sql, int64_t seq) {

@@ -20,7 +20,7 @@ int kv_row_outcome(const char *state, kv_verdict verdict) {
 }
 
 const char *kv_row_state(int outcome) {
-    return kv_state_names[outcome < KV_ROW_PASS ? outcome : KV_ROW_PASS];
+    return kv_state_names[outcome < KV_ROW_PASS ? outcome : KV_DONE];
 }
 
 kv_verdict kv_row_verdict(int outcome) {

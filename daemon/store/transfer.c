@@ -59,13 +59,14 @@ bool kv_db_export(kv_db *db, kv_export *export, kv_export_visitor *visit, void *
     return kv_db_ok(db, error);
 }
 
-/* A job goes with its run, which takes jobs only while it is arriving. */
+/* A run expires whole, so where it is stored, a job that it lacks was never counted. */
 bool kv_db_import_job(kv_db *db, const kv_job_record *job, bool *fresh, kv_error *error) {
-    *fresh = kv_db_integer(db,
-                           "SELECT NOT EXISTS (SELECT 1 FROM jobs WHERE id = ?) AND coalesce("
-                           " (SELECT state = 'arriving' FROM runs WHERE id = ?),"
-                           " (SELECT value < ? FROM marks WHERE name = 'expired_ms'))",
-                           "ttl", job->id, job->run_id, job->created_ms);
+    *fresh =
+        kv_db_integer(db,
+                      "SELECT NOT EXISTS (SELECT 1 FROM jobs WHERE id = ?) AND coalesce("
+                      " (SELECT state IN ('arriving', 'done', 'cancelled') FROM runs WHERE id = ?),"
+                      " (SELECT value < ? FROM marks WHERE name = 'expired_ms'))",
+                      "ttl", job->id, job->run_id, job->created_ms);
     return *fresh ? kv_db_put_job(db, job, error) : kv_db_ok(db, error);
 }
 

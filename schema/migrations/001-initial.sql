@@ -68,7 +68,7 @@ CREATE INDEX jobs_by_case ON jobs (case_hash, outcome);
 CREATE INDEX jobs_by_run ON jobs (run) WHERE run IS NOT NULL;
 CREATE INDEX jobs_by_age ON jobs (created_ms) WHERE run IS NULL;
 
-CREATE TABLE job_documents (seq INTEGER PRIMARY KEY, document TEXT, request TEXT) STRICT;
+CREATE TABLE job_documents (seq INTEGER PRIMARY KEY, document TEXT) STRICT;
 
 CREATE TABLE idempotency_keys (key TEXT PRIMARY KEY, fingerprint TEXT, owner TEXT) STRICT;
 CREATE INDEX idempotency_keys_by_owner ON idempotency_keys (owner);

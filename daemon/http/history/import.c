@@ -2,9 +2,9 @@
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/jobs/record.h"
 #include "daemon/store/transfer.h"
 #include "daemon/wire/history/export.h"
-#include "daemon/wire/request.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,16 +25,6 @@ typedef struct {
     int count, fresh;
 } slice;
 
-static int labels_of(const kv_export_entry *entry, kv_label labels[KV_MAX_LABELS]) {
-    int count = 0;
-    const char *key;
-    json_t *value;
-    json_object_foreach(entry->labels, key, value) {
-        labels[count++] = (kv_label){key, json_string_value(value)};
-    }
-    return count;
-}
-
 static bool write_job(kv_db *db, const kv_export_entry *entry, bool *fresh, kv_error *error) {
     kv_label labels[KV_MAX_LABELS];
     kv_job_record job = {.id = entry->id,
@@ -49,7 +39,7 @@ static bool write_job(kv_db *db, const kv_export_entry *entry, bool *fresh, kv_e
                          .host = entry->host,
                          .target = entry->target,
                          .labels = labels,
-                         .label_count = labels_of(entry, labels),
+                         .label_count = kv_labels_list(entry->labels, labels),
                          .seed = entry->seed,
                          .backend_hash = entry->backend_hash,
                          .diagnosis = *entry->diagnosis ? entry->diagnosis : NULL,
@@ -71,7 +61,7 @@ static kv_run_record run_of(const kv_export_entry *entry, kv_label labels[KV_MAX
                            .host = entry->host,
                            .target = entry->target,
                            .labels = labels,
-                           .label_count = labels_of(entry, labels),
+                           .label_count = kv_labels_list(entry->labels, labels),
                            .run_key = entry->run_key,
                            .shard_index = (int)entry->shard_index,
                            .shard_count = (int)entry->shard_count,

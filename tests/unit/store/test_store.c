@@ -66,8 +66,8 @@ Test(store, a_final_job_stays_as_it_is) {
 }
 
 static void note_unfinished(void *text, const kv_unfinished *record) {
-    sprintf(strchr(text, '\0'), "%s %s %s %s;", record->id, record->state, record->request,
-            record->run_id ? record->run_id : "-");
+    sprintf(strchr(text, '\0'), "%s %s %s %s;", record->id, record->state,
+            record->request ? record->request : "-", record->run_id ? record->run_id : "-");
 }
 
 static bool read_unfinished(kv_db *db, void *text, kv_error *error) {
@@ -84,9 +84,7 @@ Test(store, what_is_unfinished_is_there_after_a_restart) {
         kv_job_record job = a_job(i);
         job.run_id = "r";
         job.state = "queued";
-        job.request = "body";
         put_job(job);
-        job.request = NULL;
         job.state = i ? "running" : "done";
         put_job(job);
     }
@@ -94,7 +92,7 @@ Test(store, what_is_unfinished_is_there_after_a_restart) {
     open_store();
     char text[128] = "";
     must_read(read_unfinished, text);
-    cr_expect_str_eq(text, "r running suite -;1 running body r;");
+    cr_expect_str_eq(text, "r running suite -;1 running - r;");
 }
 
 typedef struct {
