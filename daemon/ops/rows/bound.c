@@ -23,10 +23,9 @@ kv_arithmetic kv_arithmetic_of(const kv_spec *spec) {
 
 double kv_sum_error(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes) {
     double worst = (sizes->count + 1) * arithmetic->unit * sizes->magnitude;
-
-    /* The magnitude stands in where the squares have underflowed. */
-    double walk = kv_larger(sqrt((sizes->count + 1) * sizes->squares), sizes->magnitude);
-    double partial_sums = kv_larger(walk, sqrt(sizes->count + 1) * sizes->peak);
+    if (sizes->magnitude < 0x1p-450) /* the squares may have underflowed */
+        return worst;
+    double partial_sums = sqrt(sizes->count + 1) * kv_larger(sqrt(sizes->squares), sizes->peak);
     double likely = margin * arithmetic->unit * partial_sums + sizes->drift;
     return likely < worst ? likely : worst;
 }

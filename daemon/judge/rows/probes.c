@@ -1,0 +1,61 @@
+#include "daemon/judge/rows/probes.h"
+
+#include "daemon/ops/rows/traits.h"
+
+const char *const kv_input_purposes[KV_ARRANGEMENT_END] = {[KV_TRANSPOSED] = "transposed input",
+                                                           [KV_STRIDED] = "strided input",
+                                                           [KV_PADDED] = "padded input",
+                                                           [KV_MISALIGNED] = "misaligned input"};
+
+const char *const kv_output_purposes[KV_ARRANGEMENT_END] = {[KV_TRANSPOSED] = "transposed output",
+                                                            [KV_STRIDED] = "strided output",
+                                                            [KV_PADDED] = "padded output",
+                                                            [KV_MISALIGNED] = "misaligned output"};
+
+kv_shape kv_probe_output_shape(const kv_spec *probe) {
+    kv_shape shape;
+    kv_error ignored;
+    return probe->op->rows->output_shape(probe, &shape, &ignored) ? shape : (kv_shape){0};
+}
+
+void kv_probe_arrange_inputs(kv_spec *probe, kv_arrangement arrangement) {
+    for (int k = 0; k < probe->input_count; k++)
+        kv_probe_arrange(&probe->inputs[k], probe->inputs[k].shape, arrangement);
+}
+
+void kv_probe_arrange_output(kv_spec *probe, kv_arrangement arrangement) {
+    kv_probe_arrange(&probe->output, kv_probe_output_shape(probe), arrangement);
+}
+
+/* A job's own fills take the place of its probes'. */
+static bool has_own_fills(const kv_spec *job) {
+    for (int k = 0; k < job->input_count; k++)
+        if (job->inputs[k].fill != KV_FILL_NONE)
+            return true;
+    return job->input_class != KV_CLASS_NONE;
+}
+
+void kv_probe_whole_numbers(const kv_spec *job, kv_spec *probe, int low, int high) {
+    const kv_dtype_traits *dtype = &kv_dtypes[probe->dtype];
+    if (low < 0 && !dtype->is_float && dtype->min == 0)
+        low = 0;
+    for (int k = 0; k < probe->input_count; k++)
+        kv_fill_range(&probe->inputs[k], KV_FILL_INTEGERS, low, high);
+
+    if (probe->op->rows->traits->exact_on_integers && !has_own_fills(job))
+        probe->tolerance.base = KV_RULE_EXACT;
+}
+
+void kv_probe_spread(kv_tensor_spec *tensor, kv_shape shape) {
+    kv_layout packed = kv_layout_contiguous(&shape);
+    tensor->has_strides = true;
+    tensor->strides.rank = shape.rank;
+    bool stretched = false;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        tensor->strides.extents[axis] = packed.strides[axis];
+        if (!stretched && shape.extents[axis] > 1) {
+            tensor->strides.extents[axis] += (INT64_C(1) << 31) / (shape.extents[axis] - 1);
+            stretched = true;
+        }
+    }
+}
