@@ -87,8 +87,9 @@ static bool read_dtypes(const entry_fields *fields, dtype_list *list) {
 }
 
 static void add_pairing(kv_entry *entry, const char *op, const char *dtype) {
-    entry->pairings =
-        kv_reallocate(entry->pairings, (size_t)entry->pairing_count + 1, sizeof *entry->pairings);
+    size_t count = (size_t)entry->pairing_count;
+    if ((count & (count + 1)) == 0) /* full at 0, 1, 3, 7 and so on */
+        entry->pairings = kv_reallocate(entry->pairings, 2 * count + 1, sizeof *entry->pairings);
     entry->pairings[entry->pairing_count++] = (kv_pairing){json_string(op), json_string(dtype)};
 }
 

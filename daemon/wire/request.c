@@ -51,6 +51,8 @@ static bool read_label(const kv_field *label, json_t *labels) {
     const char *text;
     if (!*label->key || strlen(label->key) >= KV_LABEL_KEY_SIZE)
         return kv_field_fail(label, "needs a name of 1 to %d bytes", KV_LABEL_KEY_SIZE - 1);
+    if (strchr(label->key, ':'))
+        return kv_field_fail(label, "has a colon in its name, so label=KEY:VALUE couldn't find it");
     if (json_is_integer(label->json))
         kv_json_set(labels, label->key,
                     json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(label->json)));
