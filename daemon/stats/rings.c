@@ -29,8 +29,9 @@ KV_HOT static int64_t count_shared(const uint64_t *a, const uint64_t *b, int64_t
     int shift = (int)(first % 64);
     int64_t whole = count / 64, shared = 0;
     b += first / 64;
+#pragma GCC unroll 4
     for (int64_t i = 0; i < whole; i++)
-        shared += __builtin_popcountll(a[i] & word_from(b + i, shift));
+        shared += __builtin_popcountll(a[i] & (shift ? word_from(b + i, shift) : b[i]));
     if (count % 64)
         shared += __builtin_popcountll((a[whole] & word_from(b + whole, shift)) << (-count & 63));
     return shared;

@@ -56,6 +56,32 @@ static uint64_t hash_draws(const kv_draws *draws, int64_t first, int64_t count) 
     return hash;
 }
 
+/* Hashes the windows from `first` on, up to a block of them. `partial` carries the hash of the next
+ * window without its last draw. */
+KV_HOT static int64_t hash_windows(const reading *work, int64_t first, int64_t end,
+                                   uint64_t *partial, int64_t *restrict hashes) {
+    int64_t leaving[KV_BLOCK], entering[KV_BLOCK], shift = work->anchors->window - 1;
+    int64_t count = kv_draws_keys(work->draws, first, end, leaving);
+    kv_draws_keys(work->draws, first + shift, end + shift, entering);
+    uint64_t weight = work->leaving_weight, hash = *partial, dropped = 0;
+    for (int64_t i = 0; i < count; i++) {
+        hash = (hash + (fold(entering[i]) - dropped)) * multiplier;
+        hashes[i] = (int64_t)hash;
+        dropped = fold(leaving[i]) * weight;
+    }
+    *partial = hash - dropped;
+    return count;
+}
+
+/* Picks by small hashes. A stuck value has only one hash, so that counts as small. */
+KV_HOT static int pick_windows(const int64_t *hashes, int64_t count, int64_t spacing,
+                               uint16_t *places) {
+    int64_t ranks[KV_BLOCK];
+    for (int i = 0; i < KV_BLOCK; i++)
+        ranks[i] = hashes[i] == hashes[i - 1] ? 0 : hashes[i];
+    return kv_select_keys(ranks, count, 0, (int64_t)(UINT64_MAX / (uint64_t)spacing), places);
+}
+
 static void read_chunk(void *context, int64_t chunk) {
     const reading *work = context;
     const kv_draws *draws = work->draws;
@@ -64,21 +90,15 @@ static void read_chunk(void *context, int64_t chunk) {
     if (first >= end)
         return;
     kv_anchor *items = work->anchors->items + chunk * work->room;
-    uint64_t threshold = UINT64_MAX / (uint64_t)work->anchors->spacing;
-    uint64_t weight = work->leaving_weight, previous = 0;
     uint64_t partial = hash_draws(draws, first, window - 1);
-    int64_t leaving[KV_BLOCK], entering[KV_BLOCK];
+    int64_t previous_and_hashes[1 + KV_BLOCK] = {0}, *hashes = previous_and_hashes + 1;
+    uint16_t places[KV_BLOCK];
     for (int64_t at = first; at < end; at += KV_BLOCK) {
-        int64_t count = kv_draws_keys(draws, at, end, leaving);
-        kv_draws_keys(draws, at + window - 1, end + window - 1, entering);
-        for (int64_t i = 0; i < count; i++) {
-            uint64_t hash = (partial + fold(entering[i])) * multiplier;
-            /* A stuck value has only one hash, which would seldom be picked by chance. */
-            if ((hash <= threshold || hash == previous) && found < work->room)
-                items[found++] = (kv_anchor){hash, at + i};
-            partial = hash - fold(leaving[i]) * weight;
-            previous = hash;
-        }
+        int64_t count = hash_windows(work, at, end, &partial, hashes);
+        int picked = pick_windows(hashes, count, work->anchors->spacing, places);
+        for (int i = 0; i < picked && found < work->room; i++)
+            items[found++] = (kv_anchor){(uint64_t)hashes[places[i]], at + places[i]};
+        hashes[-1] = hashes[count - 1];
     }
     work->counts[chunk] = found;
 }

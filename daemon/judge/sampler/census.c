@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* The marks stand at chances of 2^-8, 2^-9 and so on, and the last at the impossible. */
-enum { FIRST_MARK_BITS = 8, LANES = 8 };
+enum { FIRST_MARK_BITS = 8, LANES = 4 };
 
 /* Powers of the distance from the law's median, which keeps a variance from cancelling. */
 typedef struct {
@@ -59,42 +59,48 @@ static void note(const kv_law *law, int64_t key, kv_census *census) {
 
 static void note_keys(const census_work *work, const int64_t *keys, int64_t count,
                       kv_census *census) {
-    int64_t first = work->body_first, last = work->body_last;
-    for (int64_t i = 0; i < count; i++)
-        if (keys[i] < first || keys[i] > last)
-            note(work->draws->law, keys[i], census);
+    uint16_t places[KV_BLOCK];
+    int found = kv_select_keys(keys, count, work->body_last + 1, work->body_first - 1, places);
+    for (int i = 0; i < found; i++)
+        note(work->draws->law, keys[places[i]], census);
 }
 
 static const power_sums no_sums = {.least = INFINITY, .most = -INFINITY};
 
-static void merge_sums(power_sums *total, power_sums part) {
-    *total = (power_sums){total->count + part.count, total->sum + part.sum,
-                          total->squares + part.squares, fmin(total->least, part.least),
-                          fmax(total->most, part.most)};
+KV_INLINE void merge_sums(power_sums *total, power_sums part) {
+    total->count += part.count;
+    total->sum += part.sum;
+    total->squares += part.squares;
+    total->least = part.least < total->least ? part.least : total->least;
+    total->most = part.most > total->most ? part.most : total->most;
+}
+
+typedef double lanes __attribute__((vector_size(LANES * sizeof(double))));
+typedef int64_t lane_mask __attribute__((vector_size(sizeof(lanes))));
+
+KV_INLINE lanes choose(lane_mask mask, lanes yes, lanes no) {
+    return (lanes)(((lane_mask)yes & mask) | ((lane_mask)no & ~mask));
 }
 
 /* Takes a whole block. Fixed lanes keep the order of the sums the same on every processor. */
 KV_HOT static void add_powers(const double *reals, double centre, power_sums *total) {
-    double count[LANES] = {0}, sum[LANES] = {0}, squares[LANES] = {0}, least[LANES], most[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
-        least[lane] = INFINITY;
-        most[lane] = -INFINITY;
-    }
+    lanes zero = {0}, sum = zero, squares = zero, least = zero + total->least,
+          most = zero + total->most;
+    lane_mask count = {0};
     for (int i = 0; i < KV_BLOCK; i += LANES) {
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++) {
-            double finite = reals[i + lane] + 0 * reals[i + lane]; /* else NaN */
-            double distance = finite == finite ? finite - centre : 0;
-            count[lane] += finite == finite ? 1 : 0;
-            sum[lane] += distance;
-            squares[lane] += distance * distance;
-            least[lane] = finite < least[lane] ? finite : least[lane];
-            most[lane] = finite > most[lane] ? finite : most[lane];
-        }
+        lanes x;
+        memcpy(&x, reals + i, sizeof x);
+        lane_mask finite = x * 0 == 0;
+        lanes distance = choose(finite, x - centre, zero);
+        count -= finite;
+        sum += distance;
+        squares += distance * distance;
+        least = choose(finite & (x < least), x, least);
+        most = choose(finite & (x > most), x, most);
     }
     for (int lane = 0; lane < LANES; lane++)
-        merge_sums(total,
-                   (power_sums){count[lane], sum[lane], squares[lane], least[lane], most[lane]});
+        merge_sums(total, (power_sums){(double)count[lane], sum[lane], squares[lane], least[lane],
+                                       most[lane]});
 }
 
 static void sum_block(const census_work *work, int64_t first, int64_t count, power_sums *sums) {
@@ -120,7 +126,7 @@ static void count_chunk(void *context, int64_t chunk) {
     census_work *work = context;
     kv_census part = work->blank;
     power_sums sums = no_sums;
-    int64_t keys[KV_BLOCK], end = kv_draws_chunk_end(work->draws, chunk);
+    int64_t keys[KV_BLOCK] = {0}, end = kv_draws_chunk_end(work->draws, chunk);
     for (int64_t at = chunk * work->draws->chunk_size; at < end; at += KV_BLOCK) {
         int64_t count = kv_draws_keys(work->draws, at, end, keys);
         note_keys(work, keys, count, &part);
@@ -152,7 +158,8 @@ bool kv_census_take(const kv_draws *draws, bool with_moments, kv_census *census)
     place_marks(law, 1, &work.blank);
     *census = work.blank;
     work.body_first = kv_max(census->marks[0][0].key, -law->infinity) + 1;
-    work.body_last = kv_min(census->marks[1][0].key, law->infinity - 1);
+    work.body_last =
+        kv_max(kv_min(census->marks[1][0].key, law->infinity - 1), work.body_first - 1);
     if (with_moments) {
         double median = kv_law_value(law, kv_law_quantile(law, 0.5, false)).real;
         work.centre = isfinite(median) ? median : 0;

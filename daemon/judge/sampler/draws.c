@@ -29,6 +29,20 @@ bool kv_draws_scan(const kv_draws *draws, kv_chunk_function *function, void *con
     return draws->executor->run(draws->executor, draws->chunks, function, context);
 }
 
+KV_HOT int kv_select_keys(const int64_t *keys, int64_t count, int64_t first, int64_t last,
+                          uint16_t *places) {
+    uint64_t span = (uint64_t)last - (uint64_t)first;
+    int found = 0;
+    for (int start = 0; start < count; start += 64) {
+        uint64_t mask = 0;
+        for (uint64_t bit = 0; bit < 64; bit++)
+            mask |= (uint64_t)((uint64_t)keys[start + bit] - (uint64_t)first <= span) << bit;
+        for (mask &= UINT64_MAX >> kv_max(start + 64 - count, 0); mask; mask &= mask - 1)
+            places[found++] = (uint16_t)(start + __builtin_ctzll(mask));
+    }
+    return found;
+}
+
 static int compare_keys(const void *a, const void *b) {
     int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
     return (left > right) - (left < right);

@@ -25,6 +25,11 @@ int64_t kv_draws_keys(const kv_draws *draws, int64_t first, int64_t end, int64_t
 /* Calls `function` for every chunk. False if cancelled. */
 bool kv_draws_scan(const kv_draws *draws, kv_chunk_function *function, void *context);
 
+/* Lists the places, among the first `count` of a whole block, of the keys from `first` to `last`,
+ * wrapping round if `last` is the smaller. Returns how many. Quick when they are few. */
+int kv_select_keys(const int64_t *keys, int64_t count, int64_t first, int64_t last,
+                   uint16_t *places);
+
 void kv_sort_keys(int64_t *keys, int64_t count);
 
 /* A test's p-value, and the diagnosis to give should that be too small. */

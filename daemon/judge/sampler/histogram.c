@@ -71,10 +71,14 @@ static void weigh_edges(void *context, int64_t chunk) {
         buckets[i].chance = kv_law_tail(work->draws->law, buckets[i].last, false);
 }
 
+/* In two loops, so that no look-up waits to learn where the last count was stored. */
 KV_HOT static void count_keys(kv_histogram histogram, const int64_t *keys, int64_t count,
                               uint32_t *counts) {
+    int64_t buckets[KV_BLOCK];
     for (int64_t i = 0; i < count; i++)
-        counts[kv_histogram_find(&histogram, keys[i])]++;
+        buckets[i] = kv_histogram_find(&histogram, keys[i]);
+    for (int64_t i = 0; i < count; i++)
+        counts[buckets[i]]++;
 }
 
 static void count_chunk(void *context, int64_t chunk) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/judge/sampler/draws.h"
+#include "kernels/tensor/bits.h"
 
 /* A bucket, and the totals up to its end. */
 typedef struct {
@@ -33,7 +34,7 @@ void kv_histogram_free(kv_histogram *histogram);
 /* The number of draws in a bucket. */
 int64_t kv_histogram_count(const kv_histogram *histogram, int64_t bucket);
 
-static inline int64_t kv_histogram_find(const kv_histogram *histogram, int64_t key) {
+KV_INLINE int64_t kv_histogram_find(const kv_histogram *histogram, int64_t key) {
     uint64_t offset = (uint64_t)key - (uint64_t)histogram->first;
     if (offset > (uint64_t)histogram->last - (uint64_t)histogram->first)
         return key < histogram->first ? 0 : histogram->bucket_count - 1;

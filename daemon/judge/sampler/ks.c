@@ -94,24 +94,28 @@ uint64_t kv_ks_footprint(int64_t draws, kv_dtype dtype) {
            (uint64_t)kv_min(draws, MAX_OPENED) * sizeof(opened_bucket);
 }
 
-KV_HOT static void collect_keys(const batch *work, const int64_t *keys, int64_t count) {
-    kv_histogram histogram = *work->histogram;
-    const uint16_t *slots = work->slots;
-    for (int64_t i = 0; i < count; i++) {
-        uint16_t slot = slots[kv_histogram_find(&histogram, keys[i])];
+static void collect_keys(const batch *work, const int64_t *keys, int64_t count) {
+    const kv_histogram *histogram = work->histogram;
+    int64_t first = histogram->buckets[work->opened[0].bucket - 1].last + 1;
+    int64_t last = histogram->buckets[work->opened[work->opened_count - 1].bucket].last;
+    uint16_t places[KV_BLOCK];
+    int found = kv_select_keys(keys, count, first, last, places);
+    for (int i = 0; i < found; i++) {
+        int64_t key = keys[places[i]];
+        uint16_t slot = work->slots[kv_histogram_find(histogram, key)];
         if (!slot)
             continue;
         /* A kernel's stray thread could still be writing, so the counts are not relied on. */
         opened_bucket *opened = &work->opened[slot - 1];
         int64_t place = atomic_fetch_add_explicit(&opened->filled, 1, memory_order_relaxed);
-        if (place < kv_histogram_count(&histogram, opened->bucket))
-            work->keys[opened->start + place] = keys[i];
+        if (place < kv_histogram_count(histogram, opened->bucket))
+            work->keys[opened->start + place] = key;
     }
 }
 
 static void collect_chunk(void *context, int64_t chunk) {
     const batch *work = context;
-    int64_t keys[KV_BLOCK], end = kv_draws_chunk_end(work->draws, chunk);
+    int64_t keys[KV_BLOCK] = {0}, end = kv_draws_chunk_end(work->draws, chunk);
     for (int64_t at = chunk * work->draws->chunk_size; at < end; at += KV_BLOCK)
         collect_keys(work, keys, kv_draws_keys(work->draws, at, end, keys));
 }

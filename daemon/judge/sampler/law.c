@@ -28,6 +28,19 @@ KV_INLINE int64_t whole_key(double value) {
     return (value < 0 ? -1 : 1) * (whole_infinity - !isinf(value));
 }
 
+KV_INLINE void whole_keys(const double *restrict reals, int64_t count, int64_t *restrict keys) {
+    /* Adding this leaves a small whole number in the low bits, which vectorises as a cast doesn't.
+     */
+    const double shifter = 0x1.8p52;
+    int64_t others = 0;
+    for (int64_t i = 0; i < count; i++) {
+        keys[i] = (int64_t)(kv_double_bits(reals[i] + shifter) - kv_double_bits(shifter));
+        others += (reals[i] + shifter - shifter != reals[i]) | !(fabs(reals[i]) < 0x1p51);
+    }
+    for (int64_t i = 0; others && i < count; i++)
+        keys[i] = whole_key(reals[i]);
+}
+
 /* Floats order as their bits do, read as a sign and a magnitude. */
 KV_INLINE void float_keys(const void *restrict packed, size_t size, int64_t count,
                           int64_t *restrict keys) {
@@ -59,8 +72,7 @@ KV_HOT void kv_law_keys(const kv_law *law, const void *restrict packed, int64_t 
     } else if (law->sampler->discrete) {
         double reals[KV_BLOCK];
         kv_widen_reals(law->dtype, packed, count, reals);
-        for (int64_t i = 0; i < count; i++)
-            keys[i] = whole_key(reals[i]);
+        whole_keys(reals, count, keys);
     } else {
         float_keys(packed, kv_dtypes[law->dtype].size, count, keys);
     }

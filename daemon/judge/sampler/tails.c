@@ -64,8 +64,8 @@ static double range_p_value(key_range range, int64_t n) {
                         range.last->chance.high - range.before->chance.low};
     double least = chance.low * (double)n, most = chance.high * (double)n;
     double excess = fmax(fmax((double)count - most, least - (double)count), 0);
-    /* A count within a standard deviation of its bounds isn't worth the sum. */
-    if (excess * excess < least * (1 - chance.high))
+    /* A count within 2.5 standard deviations of its bounds isn't worth the sum. */
+    if (excess * excess < 6.25 * least * (1 - chance.high))
         return 1;
     return kv_binomial_p_value(count, n, chance);
 }
