@@ -1,3 +1,65 @@
-builtin_archives = libbuiltin.a
-noinst_LIBRARIES += libbuiltin.a
-libbuiltin_a_SOURCES = kernels/builtin/builtin.h
+# The drivers are compiled once, and the kernels once per instruction set.
+libbuiltin_a_SOURCES = \
+	kernels/builtin/builtin.c \
+	kernels/builtin/builtin.h \
+	kernels/builtin/kernel.h \
+	kernels/builtin/task.c \
+	kernels/builtin/drivers/elementwise.c \
+	kernels/builtin/drivers/matmul.c \
+	kernels/builtin/drivers/operand.c \
+	kernels/builtin/drivers/operand.h \
+	kernels/builtin/drivers/rows.c \
+	kernels/builtin/drivers/rows.h
+
+builtin_isa_sources = \
+	kernels/builtin/convert.c \
+	kernels/builtin/lanes32.c \
+	kernels/builtin/lanes64.c \
+	kernels/builtin/isa/avx.h \
+	kernels/builtin/isa/baseline.h \
+	kernels/builtin/isa/neon.h \
+	kernels/builtin/isa/vector.h \
+	kernels/builtin/math/exponential.h \
+	kernels/builtin/math/gaussian.h \
+	kernels/builtin/math/logarithm.h \
+	kernels/builtin/math/philox.h \
+	kernels/builtin/math/pieces.h \
+	kernels/builtin/ops/activations.h \
+	kernels/builtin/ops/arithmetic.h \
+	kernels/builtin/ops/cast.h \
+	kernels/builtin/ops/division.h \
+	kernels/builtin/ops/elementary.h \
+	kernels/builtin/ops/fold.h \
+	kernels/builtin/ops/logic.h \
+	kernels/builtin/ops/map.h \
+	kernels/builtin/ops/matmul.h \
+	kernels/builtin/ops/normalisations.h \
+	kernels/builtin/ops/power.h \
+	kernels/builtin/ops/reductions.h \
+	kernels/builtin/ops/samplers.h \
+	kernels/builtin/ops/tables.h
+
+builtin_isa_archives = libbuiltin-scalar.a
+libbuiltin_scalar_a_SOURCES = $(builtin_isa_sources)
+
+if X86_64
+builtin_isa_archives += libbuiltin-avx2.a
+libbuiltin_avx2_a_SOURCES = $(builtin_isa_sources)
+libbuiltin_avx2_a_CFLAGS = $(AM_CFLAGS) -DKV_ISA=avx2 -mavx2 -mfma -mf16c
+
+builtin_isa_archives += libbuiltin-avx512.a
+libbuiltin_avx512_a_SOURCES = $(builtin_isa_sources)
+libbuiltin_avx512_a_CFLAGS = $(AM_CFLAGS) -DKV_ISA=avx512 -mfma -mf16c \
+	-mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512
+endif
+
+if AARCH64
+builtin_isa_archives += libbuiltin-neon.a
+libbuiltin_neon_a_SOURCES = $(builtin_isa_sources)
+libbuiltin_neon_a_CFLAGS = $(AM_CFLAGS) -DKV_ISA=neon -DKV_ISA_IS_NEON
+endif
+
+noinst_LIBRARIES += libbuiltin.a $(builtin_isa_archives)
+
+# The kernels' tables name their drivers, so the linker needs libbuiltin.a on both sides.
+builtin_archives = libbuiltin.a $(builtin_isa_archives) libbuiltin.a

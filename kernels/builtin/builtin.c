@@ -1,0 +1,62 @@
+/* Picks among the instruction sets at run time. */
+#include "kernels/builtin/builtin.h"
+
+#include "kernels/builtin/kernel.h"
+
+static int run_part(const kv_kernel_set *set, const keval_call *call, int64_t part) {
+    kv_task task;
+    if (!kv_task_resolve(&task, set, call))
+        return KEVAL_UNSUPPORTED;
+    return task.kernel->driver->run_part(&task, part);
+}
+
+static int64_t count_parts(const kv_kernel_set *set, const keval_call *call) {
+    kv_task task;
+    if (!kv_task_resolve(&task, set, call))
+        return 0;
+    int64_t parts = task.kernel->driver->count_parts(&task);
+    return parts ? parts : 1;
+}
+
+/* Gathers the symbols of one instruction set's library as ISA_isa. */
+#define DECLARE_ISA(isa)                                                                           \
+    extern const kv_converter kv_converters_##isa[];                                               \
+    extern const kv_kernel *const kv_lanes32_##isa[], *const kv_lanes64_##isa[];                   \
+    static const kv_kernel_set isa##_set = {kv_converters_##isa, kv_lanes32_##isa,                 \
+                                            kv_lanes64_##isa};                                     \
+    static int64_t isa##_count_parts(const keval_call *call) {                                     \
+        return count_parts(&isa##_set, call);                                                      \
+    }                                                                                              \
+    static int isa##_run_part(const keval_call *call, int64_t part) {                              \
+        return run_part(&isa##_set, call, part);                                                   \
+    }                                                                                              \
+    static const kv_builtin_isa isa##_isa = {#isa, isa##_count_parts, isa##_run_part}
+
+DECLARE_ISA(scalar);
+
+#if defined(__x86_64__)
+DECLARE_ISA(avx2);
+DECLARE_ISA(avx512);
+static const kv_builtin_isa *const isas[] = {&avx512_isa, &avx2_isa, &scalar_isa};
+
+/* Every processor with AVX2 and FMA has F16C, which not every compiler can ask about. */
+static size_t best_supported(void) {
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return 2;
+    bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+    return has_avx512 ? 0 : 1;
+}
+#else
+DECLARE_ISA(neon);
+static const kv_builtin_isa *const isas[] = {&neon_isa, &scalar_isa};
+
+static size_t best_supported(void) {
+    return 0;
+}
+#endif
+
+const kv_builtin_isa *kv_builtin_isa_at(size_t index) {
+    size_t best = best_supported();
+    return index < sizeof isas / sizeof(const kv_builtin_isa *) - best ? isas[best + index] : NULL;
+}

@@ -1,0 +1,33 @@
+/* A tensor of any dtype and layout, read or written as blocks of lanes by row-major index. */
+#pragma once
+
+#include "kernels/builtin/kernel.h"
+#include "kernels/tensor/bits.h"
+#include "kernels/tensor/view.h"
+
+typedef struct {
+    kv_view view;
+    kv_converter converter;
+    int64_t held_first, held_count; /* the elements that `lanes` has from the last read */
+    _Alignas(64) uint64_t lanes[KV_CHUNK];
+    uint64_t packed[KV_CHUNK];
+} kv_operand;
+
+kv_layout kv_tensor_layout(const DLTensor *tensor);
+
+/* `layout` is the tensor's own, or a broadcast or transposition of it. */
+void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *tensor,
+                     const kv_layout *layout);
+
+/* Up to KV_CHUNK elements, readable to the end of their last group and until the next read. */
+const void *kv_operand_read(kv_operand *operand, int64_t first, int64_t count);
+
+/* Where to put up to KV_CHUNK elements, with room to the end of their last group. */
+void *kv_operand_target(kv_operand *operand, int64_t first, int64_t count);
+
+/* Stores lanes in the tensor, unless they are a target that was there already. */
+void kv_operand_write(kv_operand *operand, int64_t first, int64_t count, const void *lanes);
+
+static inline int64_t kv_round_up(int64_t count, int64_t size) {
+    return kv_divide_up(count, size) * size;
+}

@@ -1,0 +1,96 @@
+/* What the drivers and the kernels know of each other.
+ *
+ * Kernels compute on lanes of four types: float, double, int32_t and int64_t. A dtype's lane type
+ * is the narrowest of its kind that holds it. Drivers are compiled once, and own shapes, strides,
+ * tails and the conversions to and from lanes. Kernels are compiled per instruction set and lane
+ * width. */
+#pragma once
+
+#include "kernels/tensor/dtype.h"
+
+enum {
+    KV_KERNEL_INPUTS = 3,
+    KV_KERNEL_PARAMS = 2,
+    KV_GROUP = 32,          /* blocks are padded to a multiple of this: two of the widest vectors */
+    KV_CHUNK = 2048,        /* the most elements in a block */
+    KV_PART_SIZE = 1 << 16, /* elements in a part */
+    KV_TILE_ROWS = 6,       /* of the matrix product that is held in registers */
+    KV_TILE_DEPTH = 256
+};
+
+typedef struct kv_task kv_task;
+typedef struct kv_row kv_row;
+
+/* Consecutive elements of an elementwise op or a sampler, each tensor in its own lane type. */
+typedef struct {
+    const kv_task *task;
+    const void *inputs[KV_KERNEL_INPUTS];
+    void *output;
+    int64_t first; /* the row-major index of the first element: a multiple of KV_GROUP */
+    int64_t count; /* a multiple of KV_GROUP */
+} kv_block;
+
+typedef void kv_block_function(const kv_block *block);
+typedef void kv_row_function(kv_row *row);
+
+/* A matrix product in lanes, a strip of KV_TILE_ROWS rows at a time. */
+typedef struct {
+    int64_t columns; /* in a panel */
+
+    /* Copies a row of the right matrix, a whole number of panels long, to its place in each. */
+    void (*pack)(const void *row, int64_t panel_count, int64_t k, int64_t depth, void *panels);
+
+    /* Adds strip x panels to `sums`. The rows of `strip` lie KV_TILE_DEPTH apart, and those of
+     * `sums` are as long as all the panels are wide. */
+    void (*multiply)(const void *strip, const void *panels, int64_t panel_count, int64_t depth,
+                     void *sums);
+} kv_multiplier;
+
+/* Runs the ops of one shape. */
+typedef struct {
+    int min_inputs, max_inputs;
+    int64_t (*count_parts)(const kv_task *task);
+    int (*run_part)(const kv_task *task, int64_t part);
+} kv_driver;
+
+extern const kv_driver kv_sampler_driver, kv_unary_driver, kv_binary_driver, kv_ternary_driver;
+extern const kv_driver kv_axis_driver, kv_norm_driver, kv_matmul_driver;
+
+/* An op at one lane width. Its driver decides which of the functions it has. */
+typedef struct {
+    const char *name; /* NULL ends a table */
+    const kv_driver *driver;
+    unsigned dtypes; /* of the last input, or of a sampler's output */
+    kv_block_function *real, *integer;
+    kv_row_function *real_row, *integer_row;
+    const kv_multiplier *multiplier;
+    const char *params[KV_KERNEL_PARAMS];
+} kv_kernel;
+
+/* Between packed elements and lanes. Both are NULL for a dtype that is its own lane type. */
+typedef void kv_convert_function(const void *restrict from, int64_t count, void *restrict to);
+typedef struct {
+    kv_convert_function *widen, *narrow;
+} kv_converter;
+
+/* All that is compiled for one instruction set. */
+typedef struct {
+    const kv_converter *converters;                   /* by dtype */
+    const kv_kernel *const *lanes32, *const *lanes64; /* tables, up to a NULL */
+} kv_kernel_set;
+
+/* A call, with its names looked up. */
+struct kv_task {
+    const keval_call *call;
+    const kv_kernel *kernel;
+    const kv_converter *converters;
+    kv_dtype dtype, output_dtype;
+    keval_param params[KV_KERNEL_PARAMS]; /* in the kernel's order */
+};
+
+/* False if the set has no kernel for the call. */
+bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *call);
+
+static inline size_t kv_lane_size(kv_dtype dtype) {
+    return kv_dtypes[dtype].size == 8 ? 8 : 4;
+}

@@ -1,0 +1,80 @@
+/* The exponential, kept as a significand and a power of two until the last step, so that results
+ * built on it neither overflow early nor lose digits among the subnormals. */
+#pragma once
+
+#include "kernels/builtin/math/pieces.h"
+
+/* Beyond these, any result that is built on the exponential has overflowed or vanished. */
+#define EXP_LIMIT BY_WIDTH(160, 1000)
+#define EXP2_LIMIT BY_WIDTH(240, 2000)
+
+/* (1 + excess) * 2^exponent, with the first factor between sqrt(1/2) and sqrt(2). */
+typedef struct {
+    vreal excess;
+    vint exponent;
+} exp_parts;
+
+/* e^r - 1 for |r| <= ln(2) / 2, by Taylor's series: the first term left out is under 0.2 ULP. */
+KV_INLINE vreal expm1_near_zero(vreal r) {
+    static const real inverse_factorials[] = {1.0 / 2,        1.0 / 6,         1.0 / 24,
+                                              1.0 / 120,      1.0 / 720,       1.0 / 5040,
+                                              1.0 / 40320,    1.0 / 362880,    1.0 / 3628800,
+                                              1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
+    return mul_add(r * r, polynomial(r, inverse_factorials, BY_WIDTH(6, 12)), r);
+}
+
+KV_INLINE vint rounded_integer(vreal plus_rounder) {
+    return (vint)((vword)plus_rounder - (vword)splat(ROUNDER));
+}
+
+/* e^(high + low), for a sum within EXP_LIMIT and a small `low`. */
+KV_INLINE exp_parts exp_of_sum(vreal high, vreal low) {
+    vreal rounded = mul_add(high + low, splat((real)M_LOG2E), splat(ROUNDER));
+    vreal n = rounded - ROUNDER;
+    vreal r = mul_add(n, splat(-LN2_LOW), mul_add(n, splat(-LN2_HIGH), high) + low);
+    return (exp_parts){expm1_near_zero(r), rounded_integer(rounded)};
+}
+
+/* e^x for x within EXP_LIMIT. Adding -0 changes nothing, so it compiles to nothing. */
+KV_INLINE exp_parts exp_of(vreal x) {
+    return exp_of_sum(x, splat(-0.0F));
+}
+
+/* 2^(high + low), for `high` within EXP2_LIMIT and a small `low`. */
+KV_INLINE exp_parts exp2_of_sum(vreal high, vreal low) {
+    vreal rounded = high + low + ROUNDER;
+    vreal r = (high - (rounded - ROUNDER) + low) * (real)M_LN2;
+    return (exp_parts){expm1_near_zero(r), rounded_integer(rounded)};
+}
+
+/* For an exponent in the normal range. */
+KV_INLINE vreal power_of_two(vword exponent) {
+    return (vreal)((exponent + EXPONENT_BIAS) << FRACTION_BITS);
+}
+
+/* x * 2^exponent, in two steps that reach twice the normal range. */
+KV_INLINE vreal scale(vreal x, vint exponent) {
+    vword half = (vword)(exponent >> 1);
+    return x * power_of_two(half) * power_of_two((vword)exponent - half);
+}
+
+KV_INLINE vreal exp_value(exp_parts parts) {
+    return scale(parts.excess + 1, parts.exponent);
+}
+
+KV_INLINE vreal exp_times(exp_parts parts, vreal factor) {
+    return scale(mul_add(parts.excess, factor, factor), parts.exponent);
+}
+
+KV_INLINE vreal exponential(vreal x) {
+    return exp_value(exp_of(between(x, -EXP_LIMIT, EXP_LIMIT)));
+}
+
+/* Beyond this, 1 is lost beside e^x, as e^-x is beside 1. */
+#define EXP_SWAMPS_ONE BY_WIDTH(18, 38)
+
+/* e^x - 1 for x within EXP_SWAMPS_ONE. */
+KV_INLINE vreal exp_less_one(exp_parts parts) {
+    vreal power = power_of_two((vword)parts.exponent);
+    return mul_add(parts.excess, power, power - 1);
+}

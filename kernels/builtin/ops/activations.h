@@ -1,0 +1,99 @@
+/* Activations, in forms that keep their relative accuracy far into the negative tail and give the
+ * limit at -inf. */
+#pragma once
+
+#include "kernels/builtin/math/gaussian.h"
+#include "kernels/builtin/math/logarithm.h"
+#include "kernels/builtin/ops/map.h"
+
+REAL_OP(real_relu) {
+    return at_least(in.x, splat(0));
+}
+
+INTEGER_OP(integer_relu) {
+    return in.x & (in.x > 0);
+}
+
+REAL_OP(real_leaky_relu) {
+    return choose(in.x > 0, in.x, in.x * in.params[0]);
+}
+
+REAL_OP(real_elu) {
+    vreal below = exp_less_one(exp_of(at_least(in.x, splat(-EXP_SWAMPS_ONE))));
+    return choose(in.x > 0, in.x, below * in.params[0]);
+}
+
+/* e^-|x|, which never overflows. */
+KV_INLINE exp_parts decay(vreal x) {
+    return exp_of(at_least(-magnitude(x), splat(-EXP_LIMIT)));
+}
+
+REAL_OP(real_sigmoid) {
+    vreal small = exp_value(decay(in.x));
+    return choose(in.x < 0, small, splat(1)) / (small + 1);
+}
+
+/* factor * sigmoid(x), where the factor is negative when x is. */
+KV_INLINE vreal times_sigmoid(vreal factor, vreal x) {
+    exp_parts parts = decay(x);
+    vreal below = exp_times(parts, at_least(factor, splat(-EXP_LIMIT)));
+    return choose(x < 0, below, factor) / (exp_value(parts) + 1);
+}
+
+REAL_OP(real_silu) {
+    return times_sigmoid(in.x, in.x);
+}
+
+/* (1 + tanh(u)) / 2 is sigmoid(2u), which doesn't cancel. */
+REAL_OP(real_gelu_tanh) {
+    const double linear = M_2_SQRTPI * M_SQRT2, cubic = linear * 0.044715;
+    return times_sigmoid(in.x,
+                         in.x * mul_add(in.x * in.x, splat((real)cubic), splat((real)linear)));
+}
+
+/* With t = |x| P(X > |x|) for a standard normal X, the value is max(x, 0) - t. */
+REAL_OP(real_gelu) {
+    vreal size = at_most(magnitude(in.x), splat((real)(ERFC_VANISHES * M_SQRT2)));
+    vreal tail = exp_times(bell_curve(size, 0.5F), scaled_erfc(size * (real)M_SQRT1_2) / 2 * size);
+    return with_sign_of(at_least(in.x, splat(0)) - tail, in.x);
+}
+
+/* max(z, 0) + ln(1 + e^-|z|) for z = beta x, divided by beta. */
+REAL_OP(real_softplus) {
+    vreal z = in.x * in.params[0];
+    vreal smooth = keep(z > 0, in.x) + log_one_plus(exp_value(decay(z))) / in.params[0];
+    return choose(z > in.params[1], in.x, smooth);
+}
+
+/* With e = e^x, tanh(ln(1 + e)) is e (e + 2) / (e (e + 2) + 2). */
+REAL_OP(real_mish) {
+    vreal x = between(in.x, -EXP_LIMIT, EXP_SWAMPS_ONE);
+    exp_parts parts = exp_of(x);
+    vreal e = exp_value(parts), ratio = (e + 2) / mul_add(e, e + 2, splat(2));
+    return choose(in.x > EXP_SWAMPS_ONE, in.x, exp_times(parts, x * ratio));
+}
+
+REAL_OP(real_hardsigmoid) {
+    return between(in.x + 3, 0, 6) / 6;
+}
+
+REAL_OP(real_hardswish) {
+    return at_least(in.x, splat(-3)) * real_hardsigmoid_lanes(in);
+}
+
+static const kv_kernel activation_kernels[] = {
+    {"relu", &kv_unary_driver, KV_NUMBERS, .real = real_relu, .integer = integer_relu},
+    {"leaky_relu", &kv_unary_driver, KV_FLOATS, .real = real_leaky_relu,
+     .params = {"negative_slope"}},
+    {"elu", &kv_unary_driver, KV_FLOATS, .real = real_elu, .params = {"alpha"}},
+    {"sigmoid", &kv_unary_driver, KV_FLOATS, .real = real_sigmoid},
+    {"silu", &kv_unary_driver, KV_FLOATS, .real = real_silu},
+    {"gelu", &kv_unary_driver, KV_FLOATS, .real = real_gelu},
+    {"gelu_tanh", &kv_unary_driver, KV_FLOATS, .real = real_gelu_tanh},
+    {"softplus", &kv_unary_driver, KV_FLOATS, .real = real_softplus,
+     .params = {"beta", "threshold"}},
+    {"mish", &kv_unary_driver, KV_FLOATS, .real = real_mish},
+    {"hardsigmoid", &kv_unary_driver, KV_FLOATS, .real = real_hardsigmoid},
+    {"hardswish", &kv_unary_driver, KV_FLOATS, .real = real_hardswish},
+    {0},
+};

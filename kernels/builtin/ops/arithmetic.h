@@ -1,0 +1,110 @@
+/* Ops that are exact or one IEEE operation. Float lanes have more than twice the precision of the
+ * 16-bit types, so rounding their result again is the same as rounding once. Integers wrap. */
+#pragma once
+
+#include "kernels/builtin/ops/map.h"
+
+KV_INLINE vint negate(vint x) {
+    return (vint)(-(vword)x);
+}
+
+KV_INLINE vint multiply(vint x, vint y) {
+    return (vint)((vword)x * (vword)y);
+}
+
+REAL_OP(real_abs) {
+    return magnitude(in.x);
+}
+
+INTEGER_OP(integer_abs) {
+    return choose_integer(in.x < 0, negate(in.x), in.x);
+}
+
+REAL_OP(real_neg) {
+    return -in.x;
+}
+
+INTEGER_OP(integer_neg) {
+    return negate(in.x);
+}
+
+REAL_OP(real_sign) {
+    return choose(magnitude(in.x) > 0, with_sign_of(splat(1), in.x), in.x);
+}
+
+INTEGER_OP(integer_sign) {
+    return (in.x < 0) | ((in.x > 0) & 1);
+}
+
+REAL_OP(real_copysign) {
+    return with_sign_of(in.x, in.y);
+}
+
+REAL_OP(real_ceil) {
+    return round_up(in.x);
+}
+
+REAL_OP(real_floor) {
+    return round_down(in.x);
+}
+
+REAL_OP(real_round) {
+    return round_even(in.x);
+}
+
+REAL_OP(real_trunc) {
+    return round_to_zero(in.x);
+}
+
+REAL_OP(real_square) {
+    return in.x * in.x;
+}
+
+INTEGER_OP(integer_square) {
+    return multiply(in.x, in.x);
+}
+
+REAL_OP(real_sqrt) {
+    return square_root(in.x);
+}
+
+REAL_OP(real_add) {
+    return in.x + in.y;
+}
+
+INTEGER_OP(integer_add) {
+    return (vint)((vword)in.x + (vword)in.y);
+}
+
+REAL_OP(real_sub) {
+    return in.x - in.y;
+}
+
+INTEGER_OP(integer_sub) {
+    return (vint)((vword)in.x - (vword)in.y);
+}
+
+REAL_OP(real_mul) {
+    return in.x * in.y;
+}
+
+INTEGER_OP(integer_mul) {
+    return multiply(in.x, in.y);
+}
+
+static const kv_kernel arithmetic_kernels[] = {
+    {"abs", &kv_unary_driver, KV_NUMBERS, .real = real_abs, .integer = integer_abs},
+    {"neg", &kv_unary_driver, KV_NUMBERS, .real = real_neg, .integer = integer_neg},
+    {"sign", &kv_unary_driver, KV_NUMBERS, .real = real_sign, .integer = integer_sign},
+    {"copysign", &kv_binary_driver, KV_FLOATS, .real = real_copysign},
+    {"ceil", &kv_unary_driver, KV_FLOATS, .real = real_ceil},
+    {"floor", &kv_unary_driver, KV_FLOATS, .real = real_floor},
+    {"round", &kv_unary_driver, KV_FLOATS, .real = real_round},
+    {"trunc", &kv_unary_driver, KV_FLOATS, .real = real_trunc},
+    {"square", &kv_unary_driver, KV_NUMBERS, .real = real_square, .integer = integer_square},
+    {"sqrt", &kv_unary_driver, KV_FLOATS, .real = real_sqrt},
+    {"add", &kv_binary_driver, KV_NUMBERS, .real = real_add, .integer = integer_add},
+    {"sub", &kv_binary_driver, KV_NUMBERS, .real = real_sub, .integer = integer_sub},
+    {"mul", &kv_binary_driver, KV_NUMBERS, .real = real_mul, .integer = integer_mul},
+    {0},
+};

@@ -1,0 +1,70 @@
+/* Casts, from the input's lane type to the output's. On the way to a float narrower than its lanes,
+ * each step rounds to odd, so that only the last one counts. */
+#pragma once
+
+#include "kernels/builtin/ops/map.h"
+
+KV_INLINE double to_odd_double(int64_t value) {
+    const int64_t exact_below = INT64_C(1) << DBL_MANT_DIG, dropped = 0x7ff;
+    int64_t odd = (value & ~dropped) | (value & dropped ? dropped + 1 : 0);
+    return (double)(KV_LANE_BITS == 32 || (value < exact_below && value > -exact_below) ? value
+                                                                                        : odd);
+}
+
+/* What an integer can't hold is undefined, and gives its minimum. */
+static void cast_reals(const real *restrict x, int64_t count, kv_dtype dtype, void *restrict out) {
+    if (dtype == KV_BOOL)
+        for (int64_t i = 0; i < count; i++)
+            ((int32_t *)out)[i] = x[i] != 0;
+    else if (dtype == KV_INT64)
+        for (int64_t i = 0; i < count; i++)
+            ((int64_t *)out)[i] = (int64_t)(x[i] > -0x1p63F && x[i] < 0x1p63F ? x[i] : -0x1p63F);
+    else if (!kv_dtypes[dtype].is_float)
+        for (int64_t i = 0; i < count; i++)
+            ((int32_t *)out)[i] = (int32_t)(x[i] > -0x1p31F && x[i] < 0x1p31F ? x[i] : -0x1p31F);
+    else if (dtype == KV_FLOAT64)
+        for (int64_t i = 0; i < count; i++)
+            ((double *)out)[i] = x[i];
+    else if (dtype == KV_FLOAT32 || KV_LANE_BITS == 32)
+        for (int64_t i = 0; i < count; i++)
+            ((float *)out)[i] = (float)x[i];
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((float *)out)[i] = to_odd_float(x[i]);
+}
+
+static void cast_integers(const integer *restrict x, int64_t count, kv_dtype dtype,
+                          void *restrict out) {
+    if (dtype == KV_BOOL)
+        for (int64_t i = 0; i < count; i++)
+            ((int32_t *)out)[i] = x[i] != 0;
+    else if (dtype == KV_INT64)
+        for (int64_t i = 0; i < count; i++)
+            ((int64_t *)out)[i] = x[i];
+    else if (!kv_dtypes[dtype].is_float)
+        for (int64_t i = 0; i < count; i++)
+            ((uint32_t *)out)[i] = (uint32_t)x[i];
+    else if (dtype == KV_FLOAT64)
+        for (int64_t i = 0; i < count; i++)
+            ((double *)out)[i] = (double)x[i];
+    else if (dtype == KV_FLOAT32)
+        for (int64_t i = 0; i < count; i++)
+            ((float *)out)[i] = (float)x[i];
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((float *)out)[i] = to_odd_float(to_odd_double(x[i]));
+}
+
+static void real_cast(const kv_block *block) {
+    cast_reals(block->inputs[0], block->count, block->task->output_dtype, block->output);
+}
+
+static void integer_cast(const kv_block *block) {
+    cast_integers(block->inputs[0], block->count, block->task->output_dtype, block->output);
+}
+
+static const kv_kernel cast_kernels[] = {
+    {"cast", &kv_unary_driver, KV_NUMBERS | KV_FLOAT8S | KV_BOOLS, .real = real_cast,
+     .integer = integer_cast},
+    {0},
+};

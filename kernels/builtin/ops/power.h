@@ -1,0 +1,50 @@
+/* Powers. Floats follow C99; integers wrap. */
+#pragma once
+
+#include "kernels/builtin/math/exponential.h"
+#include "kernels/builtin/math/logarithm.h"
+#include "kernels/builtin/ops/arithmetic.h"
+
+/* The exponent multiplies the logarithm's error. Up to this one, a lane's precision is enough. */
+#define MODEST_EXPONENT 4
+
+/* 2^(y e + y log2(1 + f)) for a positive normal x, with the large part of y e exact. */
+KV_INLINE vreal modest_power(vreal x, vreal y) {
+    log_parts parts = split_normal(x);
+    vreal high = high_half(y);
+    vreal low = mul_add(y, log_fraction_times(parts.f, M_LOG2El), (y - high) * parts.e);
+    return exp_value(exp2_of_sum(between(high * parts.e, -EXP2_LIMIT, EXP2_LIMIT), low));
+}
+
+/* SLEEF's overflows a little early, so an infinity is confirmed by squaring its square root. */
+static vreal any_power(vreal x, vreal y) {
+    vreal power = SLEEF(pow, u10)(x, y);
+    vint overflowed = magnitude(power) > REAL_MAX;
+    if (!any(overflowed))
+        return power;
+    vreal root = SLEEF(pow, u10)(magnitude(x), y / 2), square = root * root;
+    return choose(overflowed & (square > REAL_MAX / 2), with_sign_of(square, power), power);
+}
+
+REAL_OP(real_pow) {
+    vint is_hard = ~(is_positive_normal(in.x) & (magnitude(in.y) <= MODEST_EXPONENT));
+    vreal power = modest_power(in.x, in.y);
+    return __builtin_expect(any(is_hard), 0) ? choose(is_hard, any_power(in.x, in.y), power)
+                                             : power;
+}
+
+/* By squaring. A negative exponent gives 0 unless the base is 1 or -1, when its parity decides. */
+INTEGER_OP(integer_pow) {
+    vint base = in.x, power = splat_integer(1);
+    for (vint bits = choose_integer(in.y < 0, in.y & 1, in.y); any(bits != 0); bits >>= 1) {
+        power = choose_integer((bits & 1) == 0, power, multiply(power, base));
+        base = multiply(base, base);
+    }
+    return power & ((in.y >= 0) | (in.x == 1) | (in.x == -1));
+}
+
+static const kv_kernel power_kernels[] = {
+    {"pow", &kv_binary_driver, KV_NUMBERS, .real = real_pow, .integer = integer_pow},
+    {"pow_scalar", &kv_binary_driver, KV_NUMBERS, .real = real_pow, .integer = integer_pow},
+    {0},
+};
