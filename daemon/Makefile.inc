@@ -7,3 +7,19 @@ kevald_SOURCES = \
 	daemon/options.c daemon/options.h \
 	daemon/service.c daemon/service.h
 kevald_LDADD = libhttp.a libdashboard.a libschema.a $(JOBS_LIBS) $(MHD_LIBS)
+
+# What the API tests break the daemon with.
+check_PROGRAMS += obstacle.so failing_write.so failing_allocation.so
+countdown_sources = tests/faults/countdown.c tests/faults/countdown.h
+
+obstacle_so_SOURCES = tests/faults/obstacle.c
+obstacle_so_CFLAGS = $(PLUGIN_CFLAGS)
+obstacle_so_LDFLAGS = -shared
+
+failing_write_so_SOURCES = tests/faults/failing_write.c $(countdown_sources)
+failing_write_so_CFLAGS = $(AM_CFLAGS) -fPIC
+failing_write_so_LDFLAGS = -shared
+
+failing_allocation_so_SOURCES = tests/faults/failing_allocation.c $(countdown_sources)
+failing_allocation_so_CFLAGS = $(AM_CFLAGS) -fPIC
+failing_allocation_so_LDFLAGS = -shared

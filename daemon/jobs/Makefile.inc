@@ -23,3 +23,8 @@ libjobs_a_SOURCES = \
 	daemon/jobs/upkeep.c daemon/jobs/upkeep.h \
 	daemon/jobs/upload.c daemon/jobs/upload.h \
 	daemon/jobs/waiter.c daemon/jobs/waiter.h
+
+check_PROGRAMS += unit-jobs
+TESTS += unit-jobs
+unit_jobs_SOURCES = tests/unit/jobs/test_cores.c tests/unit/jobs/test_scheduler.c
+unit_jobs_LDADD = libjobs.a $(BASE_LIBS) $(UV_LIBS) $(CRITERION_LIBS)

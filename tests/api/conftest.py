@@ -6,7 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import Daemon  # noqa: E402
+from harness import BUILD, Daemon  # noqa: E402
 
 
 def _daemons(tmp_path_factory):
@@ -41,3 +41,12 @@ def daemon(start_daemon):
 def shared_daemon(start_module_daemon):
     """One daemon for a module's tests that don't mind each other's history."""
     return start_module_daemon()
+
+
+@pytest.fixture
+def gated(start_daemon, tmp_path):
+    """A daemon whose backend "gate" holds each job until daemon.gate.touch(), then skips it."""
+    gate = tmp_path / "gate"
+    made = start_daemon("--plugin", f"gate={BUILD / 'obstacle.so'},{gate}")
+    made.gate = gate
+    return made

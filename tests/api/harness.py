@@ -6,10 +6,14 @@ import os
 import re
 import select
 import signal
+import socket
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
@@ -43,6 +47,13 @@ def eventually(condition):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
     return value
+
+
+def read_reply(connection):
+    """The Reply that comes on a raw socket."""
+    with closing(http.client.HTTPResponse(connection)) as reply:
+        reply.begin()
+        return Reply(reply.status, reply.headers, reply.read())
 
 
 @dataclass
@@ -123,6 +134,17 @@ class Daemon:
     def log(self):
         return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
 
+    def integrity(self):
+        """What SQLite says of the database."""
+        with closing(sqlite3.connect(self.db)) as db:
+            return db.execute("PRAGMA integrity_check").fetchone()[0]
+
+    def raw(self, data=b""):
+        """A socket on which these bytes have been sent."""
+        connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE_S)
+        connection.sendall(data)
+        return connection
+
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
 
@@ -162,6 +184,23 @@ class Daemon:
             assert time.monotonic() < deadline, f"{document['id']} is still {document['state']}"
             document = self.get(f"/v1/{kind}/{document['id']}?wait=30")
         return document
+
+    def post(self, kind, body):
+        """Submits to "jobs" or "runs" without waiting."""
+        return self.ok("POST", f"/v1/{kind}?wait=0", body)
+
+    def await_state(self, job, state):
+        eventually(lambda: self.get(f"/v1/jobs/{job['id']}")["state"] == state)
+
+    def items(self, path):
+        """Every page of a list."""
+        path += ("&" if "?" in path else "?") + "limit=1000"
+        page = self.get(path)
+        items = page["items"]
+        while page["next"]:
+            page = self.get(f"{path}&cursor={quote(page['next'])}")
+            items += page["items"]
+        return items
 
     def job(self, **spec):
         return self.finish("jobs", self.ok("POST", "/v1/jobs", spec))

@@ -1,0 +1,88 @@
+"""Stated limits, and clients that are many, slow or gone."""
+
+import json
+import resource
+from contextlib import ExitStack
+
+from harness import SMALL, eventually, read_reply
+
+HOST = "Host: localhost\r\n"
+
+
+def get(path):
+    return f"GET {path} HTTP/1.1\r\n{HOST}\r\n".encode()
+
+
+def post_head(length):
+    return f"POST /v1/jobs HTTP/1.1\r\n{HOST}Content-Length: {length}\r\n\r\n".encode()
+
+
+def test_a_body_past_the_limit_is_refused_however_it_comes(shared_daemon):
+    limit = shared_daemon.get("/v1/limits")["body_bytes"]
+    body = json.dumps(SMALL).encode().ljust(limit)
+    assert shared_daemon.ok("POST", "/v1/jobs", body)["verdict"] == "pass"
+    for sent in (body + b" ", iter([body, b" "])):
+        status, problem = shared_daemon.request("POST", "/v1/jobs", sent)
+        assert status == 413
+        assert str(limit) in problem["detail"]
+    with shared_daemon.raw(post_head(10**12)) as announced:
+        assert read_reply(announced).status == 413
+
+
+def test_a_full_queue_refuses_work_until_there_is_room(gated):
+    matrix = {"seed": list(range(1000)), "shapes": [[[n]] for n in range(100)]}
+    run = gated.post("runs", {"backend": "gate", "jobs": [{"op": "neg", "matrix": matrix}]})
+    for kind, body in (("jobs", SMALL), ("runs", {"jobs": [SMALL]})):
+        reply = gated.send("POST", f"/v1/{kind}", body)
+        assert (reply.status, reply.headers["Retry-After"]) == (429, "5")
+    assert gated.ok("POST", f"/v1/runs/{run['id']}/cancel")["counts"]["cancelled"] == 100_000
+    assert gated.job(**SMALL)["verdict"] == "pass"
+
+
+def test_thousands_of_idle_slow_and_polling_clients_stall_no_other(gated):
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    held = gated.post("jobs", SMALL | {"backend": "gate"})
+    body = json.dumps(SMALL).encode()
+    request = post_head(len(body)) + body
+    poll = get(f"/v1/jobs/{held['id']}?wait=300")
+    with ExitStack() as stack:
+        cuts = [0, 20, len(request) - 5] * 500
+        slow = [stack.enter_context(gated.raw(request[:cut])) for cut in cuts]
+        polls = [stack.enter_context(gated.raw(poll)) for _ in range(1000)]
+        assert gated.job(**SMALL)["verdict"] == "pass"
+        gated.gate.touch()
+        for connection, cut in zip(slow, cuts, strict=True):
+            connection.sendall(request[cut:])
+        assert {read_reply(connection).body["verdict"] for connection in slow} == {"pass"}
+        assert {read_reply(connection).body["verdict"] for connection in polls} == {"skip"}
+
+
+def test_connections_past_the_limit_are_told_so_and_idle_ones_are_closed(start_daemon):
+    daemon = start_daemon("--max-connections", 2, "--idle-timeout", 1)
+    with daemon.raw(b"GET /") as first, daemon.raw(post_head(10)) as second:
+        status, problem = daemon.request("GET", "/healthz")
+        assert status == 429
+        assert "--max-connections" in problem["detail"]
+        assert first.recv(1) == second.recv(1) == b""
+        eventually(lambda: daemon.request("GET", "/healthz")[0] == 200)
+
+
+def test_long_polls_leave_room_for_others_and_end_with_their_clients(start_daemon):
+    daemon = start_daemon("--max-connections", 24)
+    path = f"/v1/jobs/{daemon.post('jobs', SMALL | {'backend': 'external'})['id']}"
+    with ExitStack() as stack:
+        for _ in range(daemon.get("/v1/limits")["long_polls"]):
+            stack.enter_context(daemon.raw(get(path + "?wait=300")))
+        assert daemon.get(path)["state"] == "awaiting_upload"
+        assert daemon.request("GET", path + "?wait=1")[0] == 429
+    eventually(lambda: daemon.request("GET", path + "?wait=0.01")[0] == 200)
+
+
+def test_one_connection_serves_requests_after_errors_and_in_a_pipeline(shared_daemon):
+    body = json.dumps(SMALL).encode()
+    last = f"GET /healthz HTTP/1.1\r\n{HOST}Connection: close\r\n\r\n".encode()
+    requests = [get("/v1/nothing"), post_head(len(body)) + body, post_head(1) + b"{", last]
+    with shared_daemon.raw(b"".join(requests)) as connection, connection.makefile("rb") as file:
+        statuses = [part[:3] for part in file.read().split(b"HTTP/1.1 ")[1:]]
+    assert statuses == [b"404", b"200", b"400", b"200"]
