@@ -1,0 +1,31 @@
+bin_PROGRAMS += keval
+keval_SOURCES = \
+	clients/cli/commands/check.c \
+	clients/cli/commands/commands.h \
+	clients/cli/commands/compare.c \
+	clients/cli/commands/history.c \
+	clients/cli/commands/ops.c \
+	clients/cli/commands/run.c \
+	clients/cli/commands/shrink.c \
+	clients/cli/commands/submit.c \
+	clients/cli/commands/transfer.c \
+	clients/cli/exec.c clients/cli/exec.h \
+	clients/cli/files.c clients/cli/files.h \
+	clients/cli/http.c clients/cli/http.h \
+	clients/cli/json.c clients/cli/json.h \
+	clients/cli/judge.c clients/cli/judge.h \
+	clients/cli/local.c clients/cli/local.h \
+	clients/cli/main.c \
+	clients/cli/options.c clients/cli/options.h \
+	clients/cli/process.c clients/cli/process.h \
+	clients/cli/push.c clients/cli/push.h \
+	clients/cli/report.h \
+	clients/cli/report_job.c \
+	clients/cli/report_replay.c \
+	clients/cli/report_run.c \
+	clients/cli/session.c clients/cli/session.h \
+	clients/cli/spec.c clients/cli/spec.h \
+	clients/cli/table.c clients/cli/table.h \
+	clients/cli/task.c clients/cli/task.h \
+	clients/cli/terminal.c clients/cli/terminal.h
+keval_LDADD = libbase.a $(CURL_LIBS) $(JANSSON_LIBS) -lm

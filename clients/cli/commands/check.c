@@ -1,0 +1,151 @@
+/* check: each op's probe plan, on every dtype that the kernel offers. */
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/judge.h"
+#include "clients/cli/report.h"
+#include "clients/cli/spec.h"
+#include "clients/cli/terminal.h"
+
+#include <string.h>
+
+typedef struct {
+    kv_session session;
+    json_t *spec;   /* what all jobs share */
+    json_t *dtypes; /* those asked for; with none, each op's own */
+    json_t *jobs;
+    bool every_op;
+    bool halted; /* by an error, which the next job would only repeat */
+    kv_exit status;
+} checker;
+
+/* A dtype that nobody asked for may not suit the options, as int32 doesn't --scalar 0.5. */
+static bool is_insisted_on(const checker *check) {
+    return json_array_size(check->dtypes) > 0 && !check->every_op;
+}
+
+/* Returns whether the kernel was judged. */
+static bool check_dtype(checker *check, json_t *dtype, kv_error *refusal) {
+    json_object_set(check->spec, "dtype", dtype);
+    json_t *job = kv_try_judge(&check->session, check->spec, NULL, refusal);
+    if (!job && (is_insisted_on(check) || strcmp(refusal->pointer, "/backend") == 0))
+        kv_die("%s", refusal->detail);
+    if (!job)
+        return false;
+    json_object_set(check->spec, "seed", kv_at(job, "spec.seed")); /* one seed repeats them all */
+    json_array_append_new(check->jobs, job);
+    bool skipped = kv_text_is(job, "verdict", "skip");
+    if (!skipped || is_insisted_on(check))
+        check->status = kv_exit_worse(check->status, kv_exit_of(job));
+    check->halted = !skipped && kv_exit_of(job) == KV_EXIT_TROUBLE;
+    return !skipped;
+}
+
+static void check_op(checker *check, const json_t *op) {
+    json_object_set(check->spec, "op", kv_at(op, "name"));
+    json_t *dtypes = json_array_size(check->dtypes) > 0 ? check->dtypes : kv_at(op, "dtypes");
+    size_t earlier = json_array_size(check->jobs);
+    bool judged = false;
+    kv_error first = {0}, refusal = {0};
+    for (size_t i = 0; i < json_array_size(dtypes) && !check->halted; i++) {
+        judged |= check_dtype(check, json_array_get(dtypes, i), &refusal);
+        first = *first.detail ? first : refusal;
+    }
+    bool all_refused = json_array_size(check->jobs) == earlier;
+    if (all_refused && !check->every_op)
+        kv_die("%s", first.detail);
+    if (*first.detail && json_array_size(check->dtypes) == 0)
+        kv_note("%s: some dtypes were left out: %s", kv_text_at(op, "name"), first.detail);
+    if (!judged && !check->every_op)
+        check->status = kv_exit_worse(check->status, KV_EXIT_TROUBLE);
+}
+
+static size_t count_with(const checker *check, const char *verdict) {
+    size_t i, count = 0;
+    json_t *job;
+    json_array_foreach(check->jobs, i, job) {
+        count += kv_text_is(job, "verdict", verdict);
+    }
+    return count;
+}
+
+static void print_table(const checker *check) {
+    kv_table table = kv_table_start(KV_JOB_HEADINGS);
+    size_t i;
+    json_t *job;
+    json_array_foreach(check->jobs, i, job) {
+        if (check->every_op && kv_text_is(job, "verdict", "skip"))
+            continue;
+        kv_add_job_row(&table, job);
+    }
+    kv_table_print(&table, 0);
+}
+
+static bool needs_telling(const json_t *job) {
+    return !kv_text_is(job, "verdict", "skip") &&
+           (kv_exit_of(job) != KV_EXIT_PASS || json_array_size(kv_at(job, "diagnosis")) > 0);
+}
+
+static void print_report(const checker *check) {
+    print_table(check);
+    size_t i;
+    json_t *job;
+    json_array_foreach(check->jobs, i, job) {
+        if (needs_telling(job)) {
+            kv_end_line();
+            kv_report_job(&check->session, job);
+        }
+    }
+    static const char *const outcomes[] = {
+        [KV_EXIT_PASS] = "pass", [KV_EXIT_FAIL] = "fail", [KV_EXIT_TROUBLE] = "error"};
+    kv_end_line();
+    kv_print(kv_style_of(outcomes[check->status]), "%s", outcomes[check->status]);
+    kv_print(KV_PLAIN, "  %s: %zu passed, %zu failed, %zu not offered; seed %s",
+             kv_text_at(json_array_get(check->jobs, 0), "spec.backend"), count_with(check, "pass"),
+             count_with(check, "fail"), count_with(check, "skip"),
+             kv_value_format(kv_at(check->spec, "seed"), 0).text);
+    kv_end_line();
+}
+
+static json_t *ops_named(const checker *check, const kv_arguments *arguments) {
+    if (check->every_op)
+        return kv_get(check->session.server, "/v1/ops");
+    json_t *ops = json_array();
+    for (int i = 0; i < arguments->operand_count; i++)
+        json_array_append_new(ops, kv_describe_op(check->session.server, arguments->operands[i]));
+    return json_pack("{so}", "items", ops);
+}
+
+static void conclude(checker *check) {
+    if (json_array_size(check->jobs) == 0)
+        kv_die("no op takes these options; try one op to see why");
+    if (count_with(check, "pass") == 0)
+        check->status = kv_exit_worse(check->status, KV_EXIT_TROUBLE);
+    if (kv_option(check->session.arguments, "json")) {
+        json_t *list = json_pack("{sO}", "items", check->jobs);
+        kv_print_json(list);
+        json_decref(list);
+    } else {
+        print_report(check);
+    }
+    if (check->status == KV_EXIT_TROUBLE && !check->halted)
+        kv_note("the kernel doesn't offer what was asked for, so that was not judged");
+}
+
+kv_exit kv_command_check(const kv_arguments *arguments) {
+    checker check = {.spec = json_object(),
+                     .dtypes = kv_option_words(arguments, "dtype"),
+                     .jobs = json_array(),
+                     .every_op =
+                         arguments->operand_count == 1 && strcmp(arguments->operands[0], "*") == 0};
+    check.session = kv_session_to_judge(arguments);
+    kv_spec_apply(check.spec, &check.session);
+    json_t *ops = ops_named(&check, arguments);
+    for (size_t i = 0; i < json_array_size(kv_at(ops, "items")) && !check.halted; i++)
+        check_op(&check, json_array_get(kv_at(ops, "items"), i));
+    conclude(&check);
+    json_decref(ops);
+    json_decref(check.jobs);
+    json_decref(check.dtypes);
+    json_decref(check.spec);
+    kv_session_close(&check.session);
+    return check.status;
+}

@@ -1,0 +1,16 @@
+/* Each command's work. main.c describes them. */
+#pragma once
+
+#include "clients/cli/options.h"
+
+kv_exit kv_command_submit(const kv_arguments *arguments);
+kv_exit kv_command_check(const kv_arguments *arguments);
+kv_exit kv_command_run(const kv_arguments *arguments);
+kv_exit kv_command_compare(const kv_arguments *arguments);
+kv_exit kv_command_show(const kv_arguments *arguments);
+kv_exit kv_command_replay(const kv_arguments *arguments);
+kv_exit kv_command_shrink(const kv_arguments *arguments);
+kv_exit kv_command_history(const kv_arguments *arguments);
+kv_exit kv_command_ops(const kv_arguments *arguments);
+kv_exit kv_command_push(const kv_arguments *arguments);
+kv_exit kv_command_backup(const kv_arguments *arguments);

@@ -1,0 +1,66 @@
+/* submit, replay and show: one job or run, in full. */
+#include "clients/cli/commands/commands.h"
+#include "clients/cli/files.h"
+#include "clients/cli/judge.h"
+#include "clients/cli/report.h"
+#include "clients/cli/spec.h"
+
+#include <string.h>
+
+static json_t *job_from(const char *operand) {
+    bool is_op = !strpbrk(operand, "{/.") && strcmp(operand, "-") != 0 && kv_file_size(operand) < 0;
+    json_t *spec =
+        is_op ? json_pack("{so}", "op", kv_typed_string(operand)) : kv_load_object(operand);
+    if (kv_at(spec, "jobs"))
+        kv_die("that is a suite; use keval run");
+    return spec;
+}
+
+static kv_exit leave_running(const kv_session *session, const json_t *spec) {
+    if (session->is_private || kv_option(session->arguments, "exec"))
+        kv_die("--no-wait needs a daemon and a kernel that outlast keval");
+    kv_task job;
+    kv_error error;
+    if (!kv_task_post(&job, session->server, "jobs", spec, &error))
+        kv_die("%s", error.detail);
+    json_t *accepted = kv_task_release(&job);
+    if (kv_option(session->arguments, "json"))
+        kv_print_json(accepted);
+    else
+        puts(kv_text_at(accepted, "id"));
+    json_decref(accepted);
+    return KV_EXIT_PASS;
+}
+
+kv_exit kv_command_submit(const kv_arguments *arguments) {
+    json_t *spec = job_from(arguments->operands[0]);
+    kv_spec_set_dtype(spec, arguments);
+    kv_session session = kv_session_to_judge(arguments);
+    kv_spec_apply(spec, &session);
+    kv_exit status = kv_option(arguments, "no-wait")
+                         ? leave_running(&session, spec)
+                         : kv_conclude_job(&session, kv_judge_spec(&session, spec, NULL));
+    json_decref(spec);
+    kv_session_close(&session);
+    return status;
+}
+
+kv_exit kv_command_replay(const kv_arguments *arguments) {
+    kv_rerun rerun;
+    kv_rerun_open(&rerun, arguments);
+    json_t *job = kv_judge_spec(&rerun.session, rerun.spec, &rerun.origin);
+    kv_exit status = kv_conclude_job(&rerun.session, job);
+    kv_rerun_close(&rerun);
+    return status;
+}
+
+kv_exit kv_command_show(const kv_arguments *arguments) {
+    kv_session session = kv_session_to_read(arguments);
+    kv_task found = kv_task_find(session.server, arguments->operands[0]);
+    if (kv_option(arguments, "wait"))
+        kv_task_wait(&found);
+    kv_exit status = kv_is_run(found.document) ? kv_conclude_run(&session, found.document)
+                                               : kv_conclude_job(&session, found.document);
+    kv_session_close(&session);
+    return status;
+}

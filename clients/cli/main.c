@@ -1,0 +1,139 @@
+/* keval: kevald from the command line. */
+#include "clients/cli/commands/commands.h"
+#include "daemon/base/text.h"
+
+#include <curl/curl.h>
+#include <limits.h>
+#include <string.h>
+
+enum {
+    READING = KV_FOR_SERVER | KV_FOR_LOCAL | KV_FOR_JSON,
+    JUDGING = READING | KV_FOR_JUDGING | KV_FOR_MACHINE,
+    CALLING = JUDGING | KV_FOR_KERNEL | KV_FOR_EXEC
+};
+
+static const kv_command commands[] = {
+    {"check", "OP...", 1, INT_MAX, CALLING | KV_FOR_CASE | KV_FOR_PLAN, kv_command_check,
+     "hunt for faults in a kernel, on every dtype that it offers",
+     "Runs each op's probe plan on every dtype that the kernel offers, and shows the\n"
+     "smallest case that fails. '*' stands for every op.\n\n"
+     "  keval check remainder --plugin ./mine.so\n"
+     "  keval check exp --dtype fp32,fp16 --plugin cl=opencl.so,kernels.cl\n"
+     "  keval check heaviside --exec './on_board.sh {dir}'\n\n"
+     "With --exec, {dir} holds job.json and input0.bin, input1.bin...; the command\n"
+     "writes output.bin there, or exits with 77 for a case that it doesn't offer.\n"},
+    {"compare", "--output FILE", 0, 0, JUDGING | KV_FOR_FILES | KV_FOR_CASE, kv_command_compare,
+     "judge an output file against the reference or a golden file",
+     "Judges files that a test has written: headerless little-endian .bin, or .npy,\n"
+     "which needs no --shape or --dtype.\n\n"
+     "  keval compare --op heaviside --dtype bf16 --shape 2,4 \\\n"
+     "      --input x.bin --input v.bin --output y.bin\n"
+     "  keval compare --op custom:rope --golden golden.npy --output y.npy\n"},
+    {"submit", "OP|FILE|JSON|-", 1, 1, CALLING | KV_FOR_CASE | KV_FOR_PLAN | KV_FOR_SUBMIT,
+     kv_command_submit, "judge one job",
+     "Judges one job: a case if it has shapes, else the op's probe plan on one dtype.\n"
+     "Options take the place of the job's own fields.\n\n"
+     "  keval submit remainder --shape 20,320,15 --dtype fp32 --seed 1\n"
+     "  keval submit job.json --backend builtin:scalar\n"},
+    {"run", "SUITE", 1, 1, JUDGING | KV_FOR_KERNEL | KV_FOR_RUN | KV_FOR_RETRY, kv_command_run,
+     "run a suite, or one shard of it",
+     "Runs a suite from a JSON file. Options take the place of the suite's defaults.\n"
+     "If --push fails, the results stay in a file for keval push.\n\n"
+     "  keval run smoke.json --plugin ./mine.so --junit report.xml\n"
+     "  keval run nightly.json --local --shard 3/40 --run-key 2026-01-31 \\\n"
+     "      --push https://central:7411\n"},
+    {"replay", "ID|FILE|JSON|-", 1, 1, CALLING | KV_FINDS_JOBS, kv_command_replay,
+     "run a job again, on the same inputs",
+     "Runs a job again: a stored one by its id, a result saved with --json, or a spec.\n"
+     "With --plugin, an id is fetched from the server and judged here.\n\n"
+     "  keval replay ID --plugin ./fixed.so\n"},
+    {"shrink", "ID|FILE|JSON|-", 1, 1, CALLING | KV_FINDS_JOBS, kv_command_shrink,
+     "reduce a failing job to a small case",
+     "Takes a failing job as replay does, and looks for the fewest elements and the\n"
+     "plainest layout that fail the same check.\n\n"
+     "  keval shrink failure.json --plugin ./mine.so\n"},
+    {"show", "ID", 1, 1, READING | KV_FOR_SHOW, kv_command_show, "show a job or a run",
+     "Shows a stored job or run, and exits as its verdict calls for.\n"},
+    {"history", "[jobs|runs|cases|counts|changes [RUN]]", 0, 2, READING | KV_FOR_HISTORY,
+     kv_command_history, "list past jobs, runs, cases, counts or changes",
+     "Lists what the daemon has stored, newest first. changes compares a run, by\n"
+     "default the latest that matches, with the one before it.\n\n"
+     "  keval history --verdict fail --since -3d\n"
+     "  keval history cases --status failing,flaky\n"
+     "  keval history counts --group-by target --bucket day\n"
+     "  keval history changes --name nightly --target a100\n"},
+    {"ops", "[OP]", 0, 1, READING, kv_command_ops, "list the ops, or describe one",
+     "Lists the catalogue, or gives one op's meaning, params and default limits.\n"},
+    {"push", "[FILE|DIR]...", 0, INT_MAX, KV_FOR_SERVER | KV_FOR_RETRY | KV_FOR_JSON,
+     kv_command_push, "send kept results or an export to a daemon",
+     "Sends exports to a daemon; sending one twice changes nothing. A folder, by\n"
+     "default this one, stands for the keval-unsent-*.jsonl files that keval run left\n"
+     "in it. Files of that name are removed once they have arrived.\n\n"
+     "  keval push --server https://central:7411 /shared/unsent\n"},
+    {"backup", "FILE", 1, 1, READING | KV_FOR_BACKUP, kv_command_backup,
+     "copy a running daemon's database",
+     "Writes a consistent copy of the database, which kevald --db can open, while the\n"
+     "daemon goes on serving. It needs a write token where there are tokens.\n"},
+    {0}};
+
+static void print_usage(FILE *stream) {
+    fputs("Usage: keval COMMAND [OPTION]...\n"
+          "Tells whether a compute kernel is right.\n\nCommands:\n",
+          stream);
+    for (const kv_command *command = commands; command->name; command++)
+        fprintf(stream, "  %-9s %s\n", command->name, command->summary);
+    fputs("\nTry: keval check remainder --plugin ./mine.so\n"
+          "More: keval COMMAND --help, keval --version\n\n"
+          "KEVAL_SERVER names the daemon, and KEVAL_TOKEN holds its token.\n"
+          "Exit status: 0 passed, 1 a kernel failed, 2 anything else, nothing judged included.\n",
+          stream);
+}
+
+static const kv_command *find_command(const char *name) {
+    kv_suggestion suggestion = {.typed = name};
+    for (const kv_command *command = commands; command->name; command++) {
+        if (strcmp(command->name, name) == 0)
+            return command;
+        kv_suggestion_offer(&suggestion, command->name);
+    }
+    if (*name == '-')
+        kv_die("there is no option %s here; see keval --help", name);
+    kv_die("there is no command \"%s\"; did you mean %s? See keval --help", name,
+           suggestion.nearest);
+}
+
+/* Options about the daemon may come before the command, as in `keval --server URL ops`. */
+static void bring_command_first(int count, char **words) {
+    int at = 0;
+    while (at < count && strncmp(words[at], "--", 2) == 0)
+        at += strcmp(words[at], "--server") == 0 || strcmp(words[at], "--cacert") == 0 ? 2 : 1;
+    if (at >= count)
+        return;
+    char *command = words[at];
+    memmove(words + 1, words, at * sizeof *words);
+    words[0] = command;
+}
+
+static bool is_help(const char *word) {
+    return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+int main(int count, char **words) {
+    kv_catch_signals();
+    if (count < 2 || (count == 2 && is_help(words[1]))) {
+        print_usage(count < 2 ? stderr : stdout);
+        kv_finish(count < 2 ? KV_EXIT_TROUBLE : KV_EXIT_PASS);
+    }
+    if (strcmp(words[1], "--version") == 0) {
+        puts("keval " PACKAGE_VERSION);
+        kv_finish(KV_EXIT_PASS);
+    }
+    if (is_help(words[1]))
+        words[1] = "--help";
+    bring_command_first(count - 1, words + 1);
+    kv_arguments arguments = kv_arguments_parse(find_command(words[1]), count - 1, words + 1);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    kv_exit status = arguments.command->run(&arguments);
+    json_decref(arguments.options);
+    kv_finish(status);
+}

@@ -1,0 +1,60 @@
+/* The command line: one table of options, from which parsing and --help both come. */
+#pragma once
+
+#include "clients/cli/process.h"
+
+#include <jansson.h>
+
+/* Options come in groups, and a command takes some of the groups. */
+enum {
+    KV_FOR_CASE = 1 << 0,
+    KV_FOR_JUDGING = 1 << 1,
+    KV_FOR_PLAN = 1 << 2,
+    KV_FOR_FILES = 1 << 3,
+    KV_FOR_RUN = 1 << 4,
+    KV_FOR_RETRY = 1 << 5,
+    KV_FOR_HISTORY = 1 << 6,
+    KV_FOR_SUBMIT = 1 << 7,
+    KV_FOR_SHOW = 1 << 8,
+    KV_FOR_BACKUP = 1 << 9,
+    KV_FOR_KERNEL = 1 << 10,
+    KV_FOR_EXEC = 1 << 11,
+    KV_FOR_SERVER = 1 << 12,
+    KV_FOR_LOCAL = 1 << 13,
+    KV_FOR_MACHINE = 1 << 14,
+    KV_FOR_JSON = 1 << 15,
+    KV_FINDS_JOBS = 1 << 16 /* no options: --server holds a job that another daemon may judge */
+};
+
+typedef struct kv_arguments kv_arguments;
+
+typedef struct {
+    const char *name;
+    const char *operands; /* for the usage line */
+    int least, most;      /* operands */
+    unsigned groups;
+    kv_exit (*run)(const kv_arguments *arguments);
+    const char *summary;
+    const char *help;
+} kv_command;
+
+struct kv_arguments {
+    const kv_command *command;
+    char **operands;
+    int operand_count;
+    json_t *options; /* each name that was given, to the list of its values */
+};
+
+/* `words` start with the command's name. Ends keval after --help or a mistake. */
+kv_arguments kv_arguments_parse(const kv_command *command, int count, char **words);
+
+/* The option's value: "" for a switch, NULL if it wasn't given. */
+const char *kv_option(const kv_arguments *arguments, const char *name);
+
+/* For options that repeat. NULL past the last. */
+const char *kv_option_at(const kv_arguments *arguments, const char *name, size_t index);
+
+/* The same, where one value may also hold several, between commas. A new list of strings. */
+json_t *kv_option_words(const kv_arguments *arguments, const char *name);
+
+double kv_option_number(const kv_arguments *arguments, const char *name, double fallback);
