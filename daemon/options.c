@@ -129,7 +129,7 @@ static bool set(kv_options *options, const option *which, const char *value, kv_
     void *field = (char *)options + which->offset;
     if (which->type == SWITCH) {
         *(bool *)field = !value || strcasecmp(value, "true") == 0;
-        return *(bool *)field || strcasecmp(value, "false") == 0 ||
+        return !value || *(bool *)field || strcasecmp(value, "false") == 0 ||
                kv_invalid(error, "", "--%s is true or false", which->name);
     }
     if (!value || !*value)

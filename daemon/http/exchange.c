@@ -1,6 +1,7 @@
 #include "daemon/http/state.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 
 const kv_services *kv_exchange_services(const kv_exchange *exchange) {
@@ -41,17 +42,22 @@ const char *kv_exchange_header(const kv_exchange *exchange, const char *name) {
     return MHD_lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }
 
+uint64_t kv_exchange_declared_size(const kv_exchange *exchange) {
+    const char *length = kv_exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return length ? strtoull(length, NULL, 10) : 0;
+}
+
 const char *kv_exchange_body(const kv_exchange *exchange, size_t *size) {
     *size = exchange->buffered;
     return exchange->buffer ? exchange->buffer : "";
 }
 
 const char *kv_exchange_body_path(const kv_exchange *exchange) {
-    return exchange->draft.path;
+    return exchange->scratch.path;
 }
 
 kv_scratch *kv_exchange_body_file(kv_exchange *exchange) {
-    return &exchange->draft;
+    return &exchange->scratch;
 }
 
 void kv_exchange_keep(kv_exchange *exchange, void *state, void (*release)(void *state)) {

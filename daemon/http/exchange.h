@@ -29,6 +29,9 @@ typedef struct {
     const char *query; /* the parameters it takes, separated by spaces; others get a 422 */
     bool spooled;      /* the body goes to a file, under the upload quota, not to memory */
     bool privileged;   /* needs a write token although it is a GET */
+
+    /* Optional: on a disk thread before a long body is read, to refuse it by replying. */
+    kv_handler *screen;
 } kv_route;
 
 /* daemon/http/history defines these. */
@@ -50,6 +53,9 @@ const char *kv_exchange_capture(const kv_exchange *exchange, int index);
 /* Decoded values, or NULL. `index` counts the repeats of one parameter from 0. */
 const char *kv_exchange_query(const kv_exchange *exchange, const char *name, int index);
 const char *kv_exchange_header(const kv_exchange *exchange, const char *name);
+
+/* The Content-Length, or 0. */
+uint64_t kv_exchange_declared_size(const kv_exchange *exchange);
 
 /* A body in memory, followed by a NUL. */
 const char *kv_exchange_body(const kv_exchange *exchange, size_t *size);

@@ -16,15 +16,10 @@ enum {
 
 static bool fits(const kv_exchange *exchange, uint64_t size, kv_error *error) {
     if (exchange->route->spooled)
-        return kv_spool_could_hold(exchange->draft.spool, size, error);
+        return kv_spool_could_hold(exchange->scratch.spool, size, error);
     return size <= KV_MAX_BODY ||
            kv_fail(error, KV_TOO_LARGE, "the body is larger than the limit of %d bytes (%d MiB)",
                    KV_MAX_BODY, KV_MAX_BODY >> 20);
-}
-
-static uint64_t declared_size(const kv_exchange *exchange) {
-    const char *length = kv_exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    return length ? strtoull(length, NULL, 10) : 0;
 }
 
 static bool is_welcome(kv_exchange *exchange, kv_error *error) {
@@ -69,7 +64,7 @@ static bool vet(kv_exchange *exchange, const char *method, const char *path, kv_
         return false;
     bool writes = strcmp(exchange->route->method, "GET") != 0 || exchange->route->privileged;
     return is_allowed(exchange, writes ? KV_MAY_WRITE : KV_MAY_NOTHING, error) &&
-           fits(exchange, declared_size(exchange), error);
+           fits(exchange, kv_exchange_declared_size(exchange), error);
 }
 
 static enum MHD_Result send_reply(kv_exchange *exchange) {
@@ -77,14 +72,24 @@ static enum MHD_Result send_reply(kv_exchange *exchange) {
 }
 
 /* Replying before the body closes the connection, which is worth it only to be spared a body. */
+static enum MHD_Result end_head(kv_exchange *exchange) {
+    exchange->past_head = true;
+    exchange->cut_short =
+        exchange->response && (kv_exchange_declared_size(exchange) ||
+                               kv_exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING));
+    return exchange->cut_short ? send_reply(exchange) : MHD_YES;
+}
+
 static enum MHD_Result begin(kv_exchange *exchange, const char *method, const char *path) {
     kv_error error;
     if (!vet(exchange, method, path, &error))
         kv_reply_error(exchange, &error);
-    exchange->cut_short =
-        exchange->response && (declared_size(exchange) ||
-                               kv_exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING));
-    return exchange->cut_short ? send_reply(exchange) : MHD_YES;
+    if (exchange->response || !exchange->route->screen ||
+        kv_exchange_declared_size(exchange) <= SPOOL_PIECE)
+        return end_head(exchange);
+    kv_exchange_defer(exchange, KV_ON_DISK, exchange->route->screen);
+    kv_exchange_continue(exchange);
+    return MHD_YES;
 }
 
 static void drop_buffer(kv_exchange *exchange) {
@@ -115,8 +120,8 @@ static bool buffer(kv_exchange *exchange, const char *data, size_t size, kv_erro
 
 static void write_piece(kv_exchange *exchange) {
     kv_error error;
-    if (!kv_scratch_append(&exchange->draft, exchange->buffer, exchange->buffered, &error)) {
-        kv_scratch_discard(&exchange->draft);
+    if (!kv_scratch_append(&exchange->scratch, exchange->buffer, exchange->buffered, &error)) {
+        kv_scratch_discard(&exchange->scratch);
         kv_reply_error(exchange, &error);
     } else if (exchange->handled) {
         kv_exchange_defer(exchange, exchange->route->place, exchange->route->handle);
@@ -167,12 +172,14 @@ enum MHD_Result kv_exchange_receive(void *context, struct MHD_Connection *connec
         *slot = exchange = kv_allocate(1, sizeof *exchange);
         exchange->server = server;
         exchange->connection = connection;
-        exchange->draft.spool = kv_jobs_spool(server->settings.services.jobs);
+        exchange->scratch.spool = kv_jobs_spool(server->settings.services.jobs);
         server->exchanges++;
         return begin(exchange, method, path);
     }
     if (exchange->suspended) /* it may offer another chunk that it has read already */
         return MHD_YES;
+    if (!exchange->past_head)
+        return end_head(exchange);
     size_t taken = *size;
     *size = 0;
     return taken ? take_bytes(exchange, data, taken) : handle(exchange);
@@ -196,7 +203,7 @@ void kv_exchange_finish(void *context, struct MHD_Connection *connection, void *
     for (int i = 0; i < KV_MAX_CAPTURES; i++)
         free(exchange->captures[i]);
     drop_buffer(exchange);
-    kv_scratch_discard(&exchange->draft);
+    kv_scratch_discard(&exchange->scratch);
     free(exchange->piece);
     free(exchange);
     *slot = NULL;

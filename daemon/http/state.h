@@ -39,9 +39,9 @@ struct kv_exchange {
     char *buffer;
     size_t buffered, capacity;
     uint64_t received, discarded;
-    kv_scratch draft;
+    kv_scratch scratch;
 
-    bool handled, suspended, cut_short;
+    bool past_head, handled, suspended, cut_short;
     bool away; /* with another thread, or in line for one */
     kv_handler *next;
     kv_place next_place, place;
@@ -68,10 +68,10 @@ void kv_server_wake(kv_server *server);
 bool kv_connection_is_surplus(struct MHD_Connection *connection);
 
 /* receive.c: libmicrohttpd's callbacks. */
-enum MHD_Result kv_exchange_receive(void *server, struct MHD_Connection *connection,
+enum MHD_Result kv_exchange_receive(void *context, struct MHD_Connection *connection,
                                     const char *path, const char *method, const char *version,
                                     const char *data, size_t *size, void **slot);
-void kv_exchange_finish(void *server, struct MHD_Connection *connection, void **slot,
+void kv_exchange_finish(void *context, struct MHD_Connection *connection, void **slot,
                         enum MHD_RequestTerminationCode reason);
 
 /* router.c: sets the route and the captures, and checks the query's names. */

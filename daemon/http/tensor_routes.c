@@ -130,6 +130,17 @@ static void end_upload(kv_exchange *exchange, kv_stored_job *job, const kv_error
     kv_stored_job_close(job);
 }
 
+static void screen_tensor(kv_exchange *exchange) {
+    kv_stored_job job;
+    kv_error error;
+    int tensor = 0;
+    bool as_npy;
+    if (!open_tensor(exchange, &job, &tensor, &as_npy, &error) ||
+        !kv_upload_is_plausible(&job, tensor, kv_exchange_declared_size(exchange), &error))
+        kv_reply_error(exchange, &error);
+    kv_stored_job_close(&job);
+}
+
 static void put_tensor(kv_exchange *exchange) {
     kv_stored_job job = {0};
     kv_caller caller;
@@ -162,12 +173,16 @@ const kv_route kv_tensor_routes[] = {
     {"POST", "/v1/jobs/{}/report", post_report, KV_ON_DISK, .query = "wait"},
     {"POST", "/v1/jobs/{}/probes/{}/report", post_report, KV_ON_DISK, .query = "wait"},
     {"GET", "/v1/jobs/{}/{}", get_tensor, .place = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {"PUT", "/v1/jobs/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
+     .screen = screen_tensor},
     {"GET", "/v1/jobs/{}/inputs/{}", get_tensor, .place = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {"PUT", "/v1/jobs/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
+     .screen = screen_tensor},
     {"GET", "/v1/jobs/{}/probes/{}/{}", get_tensor, .place = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/probes/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {"PUT", "/v1/jobs/{}/probes/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
+     .screen = screen_tensor},
     {"GET", "/v1/jobs/{}/probes/{}/inputs/{}", get_tensor, .place = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/probes/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true},
+    {"PUT", "/v1/jobs/{}/probes/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
+     .screen = screen_tensor},
     {0},
 };

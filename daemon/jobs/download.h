@@ -13,7 +13,7 @@ struct kv_download {
     bool as_npy;
 
     /* On the loop, with the bytes made or `error` set. */
-    void (*ready)(kv_download *download, const kv_error *error);
+    void (*ready)(kv_download *self, const kv_error *error);
     void *client;
     kv_mapping bytes;
 
@@ -23,8 +23,8 @@ struct kv_download {
 
 /* Blocks. Tells whether the tensor can be had. If its file can be sent as it is, `file` is a
  * descriptor for it; else it is -1, and the download is to be started. */
-bool kv_download_prepare(kv_download *download, int *file, kv_error *error);
+bool kv_download_prepare(kv_download *self, int *file, kv_error *error);
 
 /* These two on the loop. */
-void kv_download_start(kv_download *download);
-void kv_download_close(kv_download *download);
+void kv_download_start(kv_download *self);
+void kv_download_close(kv_download *self);

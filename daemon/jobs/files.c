@@ -130,11 +130,11 @@ static bool keep_output(kv_job_files *files, int probe, const void *storage, uin
     kv_spooled_files *self = (kv_spooled_files *)files;
     kv_file_name name = kv_file_of(self->job, probe, KV_TENSOR_OUTPUT);
     kv_spool_withdraw(self->spool, name); /* from a try that a crash cut short */
-    kv_scratch draft = {.spool = self->spool};
+    kv_scratch scratch = {.spool = self->spool};
     bool existed;
-    bool kept = kv_scratch_append(&draft, storage, bytes, error) &&
-                kv_spool_publish(&draft, name, &existed, error);
-    kv_scratch_discard(&draft);
+    bool kept = kv_scratch_append(&scratch, storage, bytes, error) &&
+                kv_spool_publish(&scratch, name, &existed, error);
+    kv_scratch_discard(&scratch);
     return kept;
 }
 

@@ -95,18 +95,19 @@ bool kv_spool_could_hold(const kv_spool *spool, uint64_t bytes, kv_error *error)
 }
 
 /* Eviction frees a quarter of the quota, so that it isn't needed for every upload. */
-static bool grow(kv_scratch *draft, uint64_t bytes, kv_error *error) {
-    kv_spool *spool = draft->spool;
-    if (!kv_spool_could_hold(spool, draft->size + bytes, error))
+static bool grow(kv_scratch *scratch, uint64_t bytes, kv_error *error) {
+    kv_spool *spool = scratch->spool;
+    if (!kv_spool_could_hold(spool, scratch->size + bytes, error))
         return false;
-    if (!draft->path) {
-        draft->path = kv_format("%s/XXXXXX", spool->scratch);
-        draft->file = mkostemp(draft->path, O_CLOEXEC);
+    if (!scratch->path) {
+        scratch->path = kv_format("%s/XXXXXX", spool->scratch);
+        scratch->file = mkostemp(scratch->path, O_CLOEXEC);
     }
-    if (draft->file < 0)
+    if (scratch->file < 0)
         return kv_disk_fail(error, "create a file");
-    draft->size += bytes;
-    if ((spool->used += bytes) > spool->quota && spool->is_evictable)
+    scratch->size += bytes;
+    spool->used += bytes;
+    if (spool->used > spool->quota && spool->is_evictable)
         sweep_down_to(spool, spool->quota / 4 * 3, spool->is_evictable, spool->context);
     return spool->used <= spool->quota ||
            kv_fail(error, KV_BUSY,
@@ -115,11 +116,11 @@ static bool grow(kv_scratch *draft, uint64_t bytes, kv_error *error) {
                    spool->quota);
 }
 
-bool kv_scratch_append(kv_scratch *draft, const void *bytes, uint64_t size, kv_error *error) {
-    if (!grow(draft, size, error))
+bool kv_scratch_append(kv_scratch *scratch, const void *bytes, uint64_t size, kv_error *error) {
+    if (!grow(scratch, size, error))
         return false;
     for (uint64_t done = 0; done < size;) {
-        ssize_t written = write(draft->file, (const char *)bytes + done, size - done);
+        ssize_t written = write(scratch->file, (const char *)bytes + done, size - done);
         if (written < 0)
             return kv_disk_fail(error, "write to the disk");
         done += written;
@@ -127,45 +128,45 @@ bool kv_scratch_append(kv_scratch *draft, const void *bytes, uint64_t size, kv_e
     return true;
 }
 
-bool kv_scratch_allocate(kv_scratch *draft, uint64_t size, kv_error *error) {
-    if (!grow(draft, size, error))
+bool kv_scratch_allocate(kv_scratch *scratch, uint64_t size, kv_error *error) {
+    if (!grow(scratch, size, error))
         return false;
-    errno = size ? posix_fallocate(draft->file, 0, size) : 0;
+    errno = size ? posix_fallocate(scratch->file, 0, size) : 0;
     return errno == 0 || kv_disk_fail(error, "write to the disk");
 }
 
-void kv_scratch_discard(kv_scratch *draft) {
-    if (draft->path && draft->file >= 0) {
-        close(draft->file);
-        unlink(draft->path);
+void kv_scratch_discard(kv_scratch *scratch) {
+    if (scratch->path && scratch->file >= 0) {
+        close(scratch->file);
+        unlink(scratch->path);
     }
-    free(draft->path);
-    draft->spool->used -= draft->size;
-    *draft = (kv_scratch){.spool = draft->spool};
+    free(scratch->path);
+    scratch->spool->used -= scratch->size;
+    *scratch = (kv_scratch){.spool = scratch->spool};
 }
 
 static char *path_of(const kv_spool *spool, kv_file_name name) {
     return kv_format("%s/%s/%s", spool->jobs, name.job, name.name);
 }
 
-static bool link_draft(kv_scratch *draft, kv_file_name name, bool *existed, kv_error *error) {
-    char *path = path_of(draft->spool, name);
-    bool linked = link(draft->path, path) == 0;
+static bool link_scratch(kv_scratch *scratch, kv_file_name name, bool *existed, kv_error *error) {
+    char *path = path_of(scratch->spool, name);
+    bool linked = link(scratch->path, path) == 0;
     *existed = !linked && errno == EEXIST;
     if (linked)
-        draft->size = 0; /* the quota now counts the job's file in its place */
+        scratch->size = 0; /* the quota now counts the job's file in its place */
     else if (!*existed)
         kv_disk_fail(error, "store a file");
     free(path);
     return linked || *existed;
 }
 
-bool kv_spool_publish(kv_scratch *draft, kv_file_name name, bool *existed, kv_error *error) {
-    if (fsync(draft->file) != 0)
+bool kv_spool_publish(kv_scratch *scratch, kv_file_name name, bool *existed, kv_error *error) {
+    if (fsync(scratch->file) != 0)
         return kv_disk_fail(error, "write to the disk");
-    char *folder = kv_format("%s/%s", draft->spool->jobs, name.job);
-    bool published = kv_folder_create(folder, error) && link_draft(draft, name, existed, error) &&
-                     kv_folder_flush(folder, error);
+    char *folder = kv_format("%s/%s", scratch->spool->jobs, name.job);
+    bool published = kv_folder_create(folder, error) &&
+                     link_scratch(scratch, name, existed, error) && kv_folder_flush(folder, error);
     free(folder);
     return published;
 }

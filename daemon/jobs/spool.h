@@ -15,7 +15,7 @@ const char *kv_spool_scratch(const kv_spool *spool);
 /* KV_TOO_LARGE if one file of that size could never be stored. */
 bool kv_spool_could_hold(const kv_spool *spool, uint64_t bytes, kv_error *error);
 
-/* Says whose files may go, oldest job first, when a draft needs the room. */
+/* Says whose files may go, oldest job first, when a scratch file needs the room. */
 typedef bool kv_spool_filter(void *context, const char *job);
 void kv_spool_allow_eviction(kv_spool *spool, kv_spool_filter *is_evictable, void *context);
 
@@ -28,11 +28,11 @@ typedef struct kv_scratch {
 } kv_scratch;
 
 /* KV_BUSY past the quota, and KV_UNAVAILABLE from the disk. */
-bool kv_scratch_append(kv_scratch *draft, const void *bytes, uint64_t size, kv_error *error);
+bool kv_scratch_append(kv_scratch *scratch, const void *bytes, uint64_t size, kv_error *error);
 
-/* Gives an empty draft `size` zero bytes, to be written through a mapping. */
-bool kv_scratch_allocate(kv_scratch *draft, uint64_t size, kv_error *error);
-void kv_scratch_discard(kv_scratch *draft);
+/* Gives an empty one `size` zero bytes, to be written through a mapping. */
+bool kv_scratch_allocate(kv_scratch *scratch, uint64_t size, kv_error *error);
+void kv_scratch_discard(kv_scratch *scratch);
 
 /* Names one of a job's files. */
 typedef struct {
@@ -40,8 +40,9 @@ typedef struct {
     char name[32];
 } kv_file_name;
 
-/* Makes a draft that file, unless one is there: then `existed` is set, and it is left as it is. */
-bool kv_spool_publish(kv_scratch *draft, kv_file_name name, bool *existed, kv_error *error);
+/* Makes a scratch file that file, unless one is there: then `existed` is set, and it is left as it
+ * is. */
+bool kv_spool_publish(kv_scratch *scratch, kv_file_name name, bool *existed, kv_error *error);
 
 void kv_spool_withdraw(kv_spool *spool, kv_file_name name);
 bool kv_spool_has(const kv_spool *spool, kv_file_name name);

@@ -7,11 +7,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool matches_stored(kv_scratch *draft, kv_file_name name, const char *what,
+static bool matches_stored(kv_scratch *scratch, kv_file_name name, const char *what,
                            kv_error *error) {
     kv_mapping sent = {0}, stored = {0};
-    bool same = kv_spool_map(draft->spool, name, &stored, error) &&
-                kv_mapping_open(&sent, draft->file, false, error);
+    bool same = kv_spool_map(scratch->spool, name, &stored, error) &&
+                kv_mapping_open(&sent, scratch->file, false, error);
     if (same && (sent.size != stored.size || memcmp(sent.bytes, stored.bytes, sent.size) != 0))
         same = kv_fail(error, KV_CONFLICT, "the job has another %s already; post a new job", what);
     else if (!same && error->kind == KV_NOT_FOUND)
@@ -26,12 +26,12 @@ bool kv_upload_is_complete(const kv_stored_job *job) {
            kv_uploads_are_complete(kv_jobs_spool(job->jobs), job->id, &job->request.spec);
 }
 
-static bool store(const kv_stored_job *job, int tensor, kv_scratch *draft, kv_error *error) {
+static bool store(const kv_stored_job *job, int tensor, kv_scratch *scratch, kv_error *error) {
     kv_file_name name = kv_file_of(job->id, job->probe, tensor);
     bool too_late = kv_upload_is_complete(job), existed = false;
-    if (!too_late && !kv_spool_publish(draft, name, &existed, error))
+    if (!too_late && !kv_spool_publish(scratch, name, &existed, error))
         return false;
-    return !(too_late || existed) || matches_stored(draft, name, kv_tensor_name(tensor), error);
+    return !(too_late || existed) || matches_stored(scratch, name, kv_tensor_name(tensor), error);
 }
 
 static bool store_npy(const kv_stored_job *job, int tensor, const kv_mapping *npy,
@@ -85,13 +85,25 @@ static bool is_npy(const kv_mapping *file, uint64_t raw_size) {
            (file->size != raw_size || kv_npy_inspect(file->bytes, file->size, &info, &ignored));
 }
 
+/* A .npy file of a wider dtype is read, so that the error can name the dtype. */
+static bool could_be_npy(const kv_tensor_spec *spec, uint64_t size) {
+    return size <= KV_NPY_MAX_HEADER || (size - KV_NPY_MAX_HEADER) / sizeof(double) <=
+                                            (uint64_t)kv_shape_elements(&spec->layout.shape);
+}
+
+bool kv_upload_is_plausible(const kv_stored_job *job, int tensor, uint64_t size, kv_error *error) {
+    const kv_tensor_spec *spec = kv_stored_job_tensor(job, tensor, error);
+    return spec && is_wanted(&job->chosen, tensor, error) &&
+           (could_be_npy(spec, size) || has_right_size(spec, tensor, size, error));
+}
+
 bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
                       kv_error *error) {
-    const kv_tensor_spec *spec = kv_stored_job_tensor(job, tensor, error);
     kv_mapping sent;
-    if (!spec || !is_wanted(&job->chosen, tensor, error) ||
+    if (!kv_upload_is_plausible(job, tensor, body->size, error) ||
         !kv_mapping_open(&sent, body->file, false, error))
         return false;
+    const kv_tensor_spec *spec = kv_tensor_of(&job->chosen, tensor);
     bool stored =
         says_npy || is_npy(&sent, kv_tensor_bytes(spec))
             ? store_npy(job, tensor, &sent, error)
@@ -105,11 +117,11 @@ bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, k
         return kv_fail(error, KV_CONFLICT, "only a job on the external backend takes a report");
     json_t *json = kv_json_parse(body, size, error);
     kv_posted_report report;
-    kv_scratch draft = {.spool = kv_jobs_spool(job->jobs)};
+    kv_scratch scratch = {.spool = kv_jobs_spool(job->jobs)};
     bool stored = json && kv_report_read(json, &report, error) &&
-                  kv_scratch_append(&draft, body, size, error) &&
-                  store(job, report.verdict ? KV_VERDICT_FILE : KV_REPORT_FILE, &draft, error);
-    kv_scratch_discard(&draft);
+                  kv_scratch_append(&scratch, body, size, error) &&
+                  store(job, report.verdict ? KV_VERDICT_FILE : KV_REPORT_FILE, &scratch, error);
+    kv_scratch_discard(&scratch);
     json_decref(json);
     return stored;
 }

@@ -4,6 +4,9 @@
 
 #include "daemon/jobs/stored.h"
 
+/* Whether that many bytes are worth reading. */
+bool kv_upload_is_plausible(const kv_stored_job *job, int tensor, uint64_t size, kv_error *error);
+
 /* A tensor of the chosen case: its whole storage, or its view as a .npy file. */
 bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
                       kv_error *error);

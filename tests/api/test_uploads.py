@@ -42,6 +42,14 @@ def test_an_output_can_be_sent_again_but_not_changed(shared_daemon):
     assert shared_daemon.get(path) == RIGHT
 
 
+def test_a_hopeless_upload_is_refused_before_its_bytes_come(shared_daemon):
+    for path, status in ((path_of(shared_daemon, NEG), 422), ("/v1/jobs/nobody", 404)):
+        head = f"PUT {path}/output HTTP/1.1\r\nHost: localhost\r\nContent-Length: {10**9}\r\n\r\n"
+        with shared_daemon.raw(head.encode()) as connection:
+            assert read_reply(connection).status == status
+        assert shared_daemon.request("PUT", path + "/output", bytes(20 << 20))[0] == status
+
+
 def test_of_racing_uploads_one_wins(shared_daemon):
     path = path_of(shared_daemon, NEG) + "/output"
     bodies = [pack("float32", [n] * 4) for n in range(8)]

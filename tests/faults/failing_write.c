@@ -15,22 +15,22 @@ static bool fails(int file) {
     return true;
 }
 
-ssize_t write(int file, const void *bytes, size_t size) {
-    return fails(file) ? -1 : syscall(SYS_write, file, bytes, size);
+ssize_t write(int fd, const void *buf, size_t n) {
+    return fails(fd) ? -1 : syscall(SYS_write, fd, buf, n);
 }
 
-ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset) {
-    return fails(file) ? -1 : syscall(SYS_pwrite64, file, bytes, size, offset);
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset) {
+    return fails(fd) ? -1 : syscall(SYS_pwrite64, fd, buf, n, offset);
 }
 
-ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset) {
-    return pwrite(file, bytes, size, offset);
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset) {
+    return pwrite(fd, buf, n, offset);
 }
 
-int fsync(int file) {
-    return fails(file) ? -1 : (int)syscall(SYS_fsync, file);
+int fsync(int fd) {
+    return fails(fd) ? -1 : (int)syscall(SYS_fsync, fd);
 }
 
-int fdatasync(int file) {
-    return fails(file) ? -1 : (int)syscall(SYS_fdatasync, file);
+int fdatasync(int fildes) {
+    return fails(fildes) ? -1 : (int)syscall(SYS_fdatasync, fildes);
 }
