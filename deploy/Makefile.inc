@@ -1,2 +1,48 @@
 suitesdir = $(pkgdatadir)/suites
 dist_suites_DATA = deploy/suites/smoke.json deploy/suites/nightly.json
+
+dist_bin_SCRIPTS = deploy/slurm/keval-farm
+
+# Examples here; the Debian package also puts them where systemd looks.
+systemdexamplesdir = $(pkgdatadir)/systemd
+dist_systemdexamples_DATA = \
+	deploy/systemd/kevald.conf deploy/systemd/kevald.service \
+	deploy/systemd/keval-nightly@.service deploy/systemd/keval-nightly@.timer \
+	deploy/systemd/nightly.env
+
+prometheusdir = $(pkgdatadir)/prometheus
+dist_prometheus_DATA = deploy/prometheus/alerts.yml
+
+pkgconfigdir = $(datadir)/pkgconfig
+pkgconfig_DATA = keval.pc
+keval.pc: deploy/keval.pc.in Makefile
+	$(AM_V_GEN)sed -e 's|[@]includedir@|$(includedir)|' -e 's|[@]plugindir@|$(plugindir)|' \
+		-e 's|[@]VERSION@|$(VERSION)|' $(srcdir)/deploy/keval.pc.in >$@
+
+# bash-completion loads the file that has the command's name.
+completionsdir = $(datadir)/bash-completion/completions
+dist_completions_DATA = deploy/completion/keval
+completion_links = kevald keval-farm
+install-data-hook:
+	cd "$(DESTDIR)$(completionsdir)" && for name in $(completion_links); do ln -sf keval $$name; done
+uninstall-hook:
+	for name in $(completion_links); do rm -f "$(DESTDIR)$(completionsdir)/$$name"; done
+
+man1_MANS = keval.1 kevald.1 keval-farm.1
+keval.1: deploy/man/keval.1.in keval
+kevald.1: deploy/man/kevald.1.in kevald
+keval-farm.1: deploy/man/keval-farm.1.in deploy/slurm/keval-farm
+$(man1_MANS): deploy/man/page.awk
+	$(AM_V_GEN)PATH=".:$(srcdir)/deploy/slurm:$$PATH" $(AWK) -v version=$(VERSION) \
+		-f $(srcdir)/deploy/man/page.awk $(srcdir)/deploy/man/$@.in >$@.tmp && mv $@.tmp $@
+
+# The package is built from the tarball, in deb/.
+.PHONY: deb
+deb: dist
+	rm -rf deb && mkdir deb && tar -C deb -xzf $(distdir).tar.gz
+	cp -R deb/$(distdir)/deploy/debian deb/$(distdir)/
+	cd deb/$(distdir) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign
+	rm -rf deb/$(distdir)
+
+CLEANFILES += keval.pc $(man1_MANS)
+EXTRA_DIST += deploy/bootstrap deploy/debian deploy/keval.pc.in deploy/man
