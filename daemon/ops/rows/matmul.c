@@ -57,23 +57,21 @@ int64_t kv_matmul_count_chunks(const kv_spec *spec) {
 /* A double holds the product of narrower floats exactly, so only float64 needs pairs. */
 KV_INLINE void add_products(dots *sums, const double *row, const double *columns, int64_t depth,
                             bool in_pairs) {
+    dots running = *sums;
+    for (int64_t i = 0; i < depth; i++) {
 #pragma omp simd
-    for (int lane = 0; lane < LANES; lane++) {
-        double high = sums->high[lane], low = sums->low[lane], peak = sums->peak[lane];
-        double magnitude = sums->magnitude[lane], squares = sums->squares[lane];
-        for (int64_t i = 0; i < depth; i++) {
-            double product = row[i] * columns[i * LANES + lane];
+        for (int lane = 0; lane < LANES; lane++) {
+            double a = row[i], b = columns[i * LANES + lane], product = a * b;
             if (in_pairs)
-                low += kv_two_sum(high, product).low +
-                       kv_two_product(row[i], columns[i * LANES + lane]).low;
-            high += product;
-            magnitude += fabs(product);
-            squares += product * product;
-            peak = kv_larger(fabs(high), peak);
+                running.low[lane] +=
+                    kv_two_sum(running.high[lane], product).low + kv_two_product(a, b).low;
+            running.high[lane] += product;
+            running.magnitude[lane] += fabs(product);
+            running.squares[lane] += product * product;
+            running.peak[lane] = kv_larger(fabs(running.high[lane]), running.peak[lane]);
         }
-        sums->high[lane] = high, sums->low[lane] = low, sums->peak[lane] = peak;
-        sums->magnitude[lane] = magnitude, sums->squares[lane] = squares;
     }
+    *sums = running;
 }
 
 KV_HOT static void add_row(tile *work, int64_t i, const double *row, int64_t depth) {

@@ -46,6 +46,8 @@ static normaliser find_normaliser(kv_row *row, bool centred) {
     kv_estimate variance = kv_estimate_divide(kv_row_scatter(row, norm.scale, &norm.mean),
                                               kv_pair_of((double)row->rows.length));
     kv_pair padded = kv_pair_add_real(variance.value, eps_of(row) * norm.scale * norm.scale);
+    if (norm.scale < 1 && eps_of(row) > 0) /* which scaling may have underflowed */
+        padded = kv_pair_add_real(padded, 0x1p-900);
     norm.factor = kv_pair_divide(kv_pair_of(1), kv_pair_sqrt(padded));
     norm.factor_doubt = variance.doubt / padded.high + 0x1p-97;
 

@@ -90,7 +90,7 @@ static double quotient_error(double share) {
     return share < 0.5 ? share / (1 - share) : 4 * share * share;
 }
 
-void kv_softmax_screen(kv_row *row, kv_row_output *output) {
+KV_HOT void kv_softmax_screen(kv_row *row, kv_row_output *output) {
     summit top = find_summit(row);
     if (!isfinite(top.highest)) {
         kv_row_output_all(row, output, NAN);

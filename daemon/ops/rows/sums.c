@@ -17,8 +17,8 @@ static void sum_integers(kv_row *row, kv_row_output *output, bool each_prefix) {
 }
 
 /* `error` is in the tally's scale. */
-static kv_estimate estimate_sum(const kv_row *row, const kv_tally *tally, double error,
-                                double scale) {
+KV_INLINE kv_estimate estimate_sum(const kv_row *row, const kv_tally *tally, double error,
+                                   double scale) {
     double flushed = 2 * tally->sizes.count * row->arithmetic.flushed, back = 1 / scale;
     return (kv_estimate){kv_pair_scale(kv_tally_total(tally), back), kv_tally_doubt(tally) * back,
                          error * back + flushed};
