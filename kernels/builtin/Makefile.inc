@@ -63,3 +63,14 @@ noinst_LIBRARIES += libbuiltin.a $(builtin_isa_archives)
 
 # The kernels' tables name their drivers, so the linker needs libbuiltin.a on both sides.
 builtin_archives = libbuiltin.a $(builtin_isa_archives) libbuiltin.a
+
+check_PROGRAMS += unit-builtin
+TESTS += unit-builtin
+unit_builtin_SOURCES = \
+	tests/unit/builtin/fixture.c \
+	tests/unit/builtin/fixture.h \
+	tests/unit/builtin/test_accuracy.c \
+	tests/unit/builtin/test_drivers.c \
+	tests/unit/builtin/test_exact.c \
+	tests/unit/builtin/test_samplers.c
+unit_builtin_LDADD = $(BUILTIN_LIBS) $(BASE_LIBS) $(MPFR_LIBS) $(CRITERION_LIBS)

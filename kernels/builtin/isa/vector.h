@@ -67,6 +67,7 @@ typedef word vword __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vword64 __attribute__((vector_size(VECTOR_BYTES)));
 
 /* As many lanes as a vreal, whatever its width. */
+typedef double wide_vreal __attribute__((vector_size(LANES * sizeof(double))));
 typedef int32_t vint32 __attribute__((vector_size(LANES * sizeof(int32_t))));
 
 /* Tensors are aligned to their elements only. */

@@ -58,11 +58,14 @@ REAL_OP(real_gelu) {
     return with_sign_of(at_least(in.x, splat(0)) - tail, in.x);
 }
 
-/* max(z, 0) + ln(1 + e^-|z|) for z = beta x, divided by beta. */
+/* max(z, 0) + ln(1 + e^-|z|) for z = beta x, divided by beta. The function jumps at the threshold,
+ * so that is tested without rounding either parameter. */
 REAL_OP(real_softplus) {
-    vreal z = in.x * in.params[0];
+    wide_vreal product = __builtin_convertvector(in.x, wide_vreal) * in.exact_params[0];
+    vreal z = __builtin_convertvector(product, vreal);
+    vreal beyond = __builtin_convertvector(product - in.exact_params[1], vreal);
     vreal smooth = keep(z > 0, in.x) + log_one_plus(exp_value(decay(z))) / in.params[0];
-    return choose(z > in.params[1], in.x, smooth);
+    return choose(beyond > 0, in.x, smooth);
 }
 
 /* With e = e^x, tanh(ln(1 + e)) is e (e + 2) / (e (e + 2) + 2). */

@@ -97,9 +97,9 @@ static void integer_true_divide(const kv_block *block) {
 /* Doubles divide 32-bit integers exactly enough to truncate, and unlike them divide in vectors. */
 KV_INLINE vint divide_lanes(vint x, vint y) {
 #if KV_LANE_BITS == 32
-    typedef double vdouble __attribute__((vector_size(LANES * sizeof(double))));
-    return __builtin_convertvector(
-        __builtin_convertvector(x, vdouble) / __builtin_convertvector(y, vdouble), vint);
+    wide_vreal quotient =
+        __builtin_convertvector(x, wide_vreal) / __builtin_convertvector(y, wide_vreal);
+    return __builtin_convertvector(quotient, vint);
 #else
     return x / y;
 #endif

@@ -13,6 +13,7 @@
 typedef struct {
     vreal x, y;
     real params[KV_KERNEL_PARAMS];
+    double exact_params[KV_KERNEL_PARAMS];
 } real_inputs;
 
 typedef struct {
@@ -28,11 +29,11 @@ KV_INLINE float to_odd_float(double value) {
 }
 
 /* The lane that the dtype stores as its value nearest to `value`. */
-static real to_lane(double value, kv_dtype dtype) {
+KV_INLINE real to_lane(double value, kv_dtype dtype) {
     return kv_dtypes[dtype].size < sizeof(float) ? to_odd_float(value) : (real)value;
 }
 
-static integer to_integer_lane(int64_t value, kv_dtype dtype) {
+KV_INLINE integer to_integer_lane(int64_t value, kv_dtype dtype) {
     return (integer)kv_min(kv_max(value, kv_dtypes[dtype].min), kv_dtypes[dtype].max);
 }
 
@@ -45,8 +46,10 @@ KV_INLINE void map_reals(const kv_block *block, vreal function(real_inputs)) {
     const real *x = block->inputs[0], *y = second_input(block);
     real *out = block->output;
     real_inputs in;
-    for (int k = 0; k < KV_KERNEL_PARAMS; k++)
-        in.params[k] = to_lane(block->task->params[k].value, block->task->dtype);
+    for (int k = 0; k < KV_KERNEL_PARAMS; k++) {
+        in.exact_params[k] = block->task->params[k].value;
+        in.params[k] = to_lane(in.exact_params[k], block->task->dtype);
+    }
     for (int64_t i = 0, count = block->count; i < count; i += LANES) {
         in.x = load(x + i);
         in.y = load(y + i);

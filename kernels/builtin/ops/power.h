@@ -26,11 +26,21 @@ static vreal any_power(vreal x, vreal y) {
     return choose(overflowed & (square > REAL_MAX / 2), with_sign_of(square, power), power);
 }
 
+KV_INLINE vint is_modest(vreal x, vreal y) {
+    return is_positive_normal(x) & (magnitude(y) <= MODEST_EXPONENT);
+}
+
+/* A negative base needs a whole exponent, whose parity gives the sign. */
+static vreal signed_power(vreal x, vreal y) {
+    vint is_hard = ~(is_modest(magnitude(x), y) & ((x > 0) | (round_even(y) == y)));
+    vreal power = with_sign_of(modest_power(magnitude(x), y), keep(round_even(y / 2) != y / 2, x));
+    return any(is_hard) ? choose(is_hard, any_power(x, y), power) : power;
+}
+
 REAL_OP(real_pow) {
-    vint is_hard = ~(is_positive_normal(in.x) & (magnitude(in.y) <= MODEST_EXPONENT));
-    vreal power = modest_power(in.x, in.y);
-    return __builtin_expect(any(is_hard), 0) ? choose(is_hard, any_power(in.x, in.y), power)
-                                             : power;
+    if (__builtin_expect(any(~is_modest(in.x, in.y)), 0))
+        return signed_power(in.x, in.y);
+    return modest_power(in.x, in.y);
 }
 
 /* By squaring. A negative exponent gives 0 unless the base is 1 or -1, when its parity decides. */

@@ -1,0 +1,179 @@
+/* Layouts, tails and parts, on small whole numbers whose results are exact in any order. */
+#include "tests/unit/builtin/fixture.h"
+
+#include <math.h>
+
+static const kv_dtype dtypes[] = {KV_FLOAT64, KV_FLOAT32, KV_BFLOAT16, KV_INT64, KV_INT16};
+
+/* Column-major, with a gap after each element. */
+static kv_view new_scattered(kv_dtype dtype, kv_shape shape) {
+    int64_t strides[KV_MAX_RANK] = {2};
+    for (int axis = 1; axis < shape.rank; axis++)
+        strides[axis] = strides[axis - 1] * shape.extents[axis - 1];
+    return new_tensor(dtype, kv_layout_strided(&shape, strides, 0));
+}
+
+static void check_gaps(const kv_view *view) {
+    size_t size = kv_dtypes[view->dtype].size;
+    for (int64_t gap = 1; gap < view->layout.storage; gap += 2)
+        if (((uint8_t *)view->storage)[(size_t)gap * size] != UNWRITTEN)
+            cr_assert_fail("padding was written");
+}
+
+static void check_value(const kv_view *out, int64_t index, double exact) {
+    double expected = kv_number_round(kv_number_real(exact), out->dtype).real;
+    if (get_real(out, index) != expected)
+        cr_assert_fail("%s element %ld of %s is %g, not %g", kv_dtypes[out->dtype].name,
+                       (long)index, kv_shape_format(&out->layout.shape).text, get_real(out, index),
+                       expected);
+}
+
+/* The operands' lengths repeat along the output, which is how they broadcast here. */
+static void check_difference(kv_view a, kv_view b, kv_view out) {
+    fill_with_whole_numbers(&a, -50, 50);
+    fill_with_whole_numbers(&b, -50, 50);
+    FOR_EACH_ISA(isa) {
+        fill_with_bits(&out);
+        run_kernel(isa, (kernel_call){"sub", {&a, &b}, .output = &out});
+        for (int64_t i = 0; i < elements_of(&out); i++)
+            check_value(&out, i, get_real(&a, i) - get_real(&b, i % elements_of(&b)));
+    }
+}
+
+Test(elementwise, stays_inside_tensors_of_any_length) {
+    const int64_t lengths[] = {0, 1, 7, 31, 32, 33, 511, 512, 513, 65536 + 40};
+    for (int d = 0; d < COUNT_OF(dtypes); d++)
+        for (int n = 0; n < COUNT_OF(lengths); n++)
+            check_difference(new_vector(dtypes[d], lengths[n]), new_vector(dtypes[d], lengths[n]),
+                             new_vector(dtypes[d], lengths[n]));
+}
+
+Test(elementwise, follows_strides_and_broadcasts) {
+    const kv_shape shape = {3, {3, 5, 77}}, others[] = {{0}, {1, {77}}, {3, {1, 5, 77}}};
+    for (int d = 0; d < COUNT_OF(dtypes); d++)
+        for (int other = 0; other < COUNT_OF(others); other++) {
+            kv_view out = new_scattered(dtypes[d], shape);
+            check_difference(new_scattered(dtypes[d], shape), new_packed(dtypes[d], others[other]),
+                             out);
+            check_gaps(&out);
+        }
+}
+
+Test(dispatch, declines_what_it_lacks) {
+    kv_view reals = new_vector(KV_FLOAT32, 4), integers = new_vector(KV_INT32, 4);
+    const char *last = NULL;
+    FOR_EACH_ISA(isa) {
+        cr_assert_not(try_kernel(isa, (kernel_call){"rope", {&reals}, .output = &reals}));
+        cr_assert_not(try_kernel(isa, (kernel_call){"exp", {&integers}, .output = &integers}));
+        cr_assert_not(try_kernel(isa, (kernel_call){"add", {&reals}, .output = &reals}));
+        cr_assert_not(try_kernel(isa, (kernel_call){"elu", {&reals}, .output = &reals}));
+        last = isa->name;
+    }
+    cr_assert_str_eq(last, "scalar");
+}
+
+/* Works down the columns of a matrix. */
+static void check_columns(const kv_builtin_isa *isa, const kv_view *in) {
+    int64_t length = in->layout.shape.extents[0], columns = in->layout.shape.extents[1];
+    kv_dtype total = kv_dtypes[in->dtype].is_float ? in->dtype : KV_INT64;
+    kv_view sums = new_vector(total, columns), running = new_scattered(total, in->layout.shape);
+    kv_view minima = new_vector(in->dtype, columns), places = new_vector(KV_INT64, columns);
+    run_kernel(isa, (kernel_call){"sum", {in}, &sums, .params = {{"axis", 0, 0}}});
+    run_kernel(isa, (kernel_call){"cumsum", {in}, &running, .params = {{"axis", -2, -2}}});
+    run_kernel(isa, (kernel_call){"amin", {in}, &minima, .params = {{"axis", 0, 0}}});
+    run_kernel(isa, (kernel_call){"argmax", {in}, &places, .params = {{"axis", 0, 0}}});
+    check_gaps(&running);
+    for (int64_t column = 0; column < columns; column++) {
+        double sum = 0, least = INFINITY;
+        int64_t place = 0;
+        for (int64_t i = 0; i < length; i++) {
+            double x = get_real(in, i * columns + column);
+            sum += x;
+            least = fmin(least, x);
+            place = x > get_real(in, place * columns + column) ? i : place;
+            check_value(&running, i * columns + column, sum);
+        }
+        check_value(&sums, column, sum);
+        check_value(&minima, column, least);
+        check_value(&places, column, (double)place);
+    }
+}
+
+Test(rows, reduce_and_scan_along_any_axis) {
+    const kv_shape shapes[] = {{2, {1, 3}}, {2, {33, 1}}, {2, {3, 2100}}, {2, {4133, 3}}};
+    for (int d = 0; d < COUNT_OF(dtypes); d++)
+        for (int s = 0; s < COUNT_OF(shapes); s++) {
+            kv_view in = new_packed(dtypes[d], shapes[s]);
+            fill_with_whole_numbers(&in, -2000, -1);
+            FOR_EACH_ISA(isa)
+            check_columns(isa, &in);
+        }
+}
+
+Test(rows, argmax_finds_the_first_nan) {
+    kv_view in = new_vector(KV_FLOAT32, 5000), place = new_packed(KV_INT64, (kv_shape){0});
+    fill_with_whole_numbers(&in, 0, 9);
+    for (int first = 4999; first >= 0; first -= 357) {
+        set_real(&in, first, NAN);
+        FOR_EACH_ISA(isa) {
+            run_kernel(isa, (kernel_call){"argmax", {&in}, &place, .params = {{"axis", -1, -1}}});
+            check_value(&place, 0, first);
+        }
+    }
+}
+
+Test(rows, normalise_rows_with_a_large_mean) {
+    for (int64_t length = 2; length < 10000; length *= 7) {
+        kv_view in = new_vector(KV_FLOAT32, length), shares = new_vector(KV_FLOAT32, length);
+        kv_view scores = new_vector(KV_FLOAT32, length);
+        for (int64_t i = 0; i < length; i++)
+            set_real(&in, i, 40000 + (double)(i % 2 * 2));
+        FOR_EACH_ISA(isa) {
+            run_kernel(isa, (kernel_call){"softmax", {&in}, &shares, .params = {{"axis", -1, -1}}});
+            run_kernel(isa,
+                       (kernel_call){"layer_norm", {&in, &in}, &scores, .params = {{"eps", 0, 0}}});
+            for (int64_t i = 0; i < length; i++) {
+                double share = 2 / (1 + exp(i % 2 ? -2 : 2)) / (double)length;
+                cr_assert_float_eq(get_real(&shares, i), share, share * 4e-7);
+                check_value(&scores, i, i % 2 ? 40002 : -40000);
+            }
+        }
+    }
+}
+
+/* `b` is one matrix or a vector, shared by all of `a`'s rows. */
+static void check_product(kv_view a, kv_view b, kv_view out) {
+    int64_t depth = b.layout.shape.extents[0],
+            columns = b.layout.shape.rank == 2 ? b.layout.shape.extents[1] : 1;
+    kv_view exact = new_packed(KV_FLOAT64, out.layout.shape);
+    fill_with_whole_numbers(&a, -4, 4);
+    fill_with_whole_numbers(&b, -4, 4);
+    for (int64_t i = 0; i < elements_of(&out); i++) {
+        double sum = 0;
+        for (int64_t k = 0; k < depth; k++)
+            sum += get_real(&a, i / columns * depth + k) * get_real(&b, k * columns + i % columns);
+        set_real(&exact, i, sum);
+    }
+    FOR_EACH_ISA(isa) {
+        fill_with_bits(&out);
+        run_kernel(isa, (kernel_call){"matmul", {&a, &b}, .output = &out});
+        for (int64_t i = 0; i < elements_of(&out); i++)
+            check_value(&out, i, get_real(&exact, i));
+    }
+}
+
+Test(matmul, crosses_every_tile_edge) {
+    const int64_t sizes[][3] = {{1, 1, 1},    {7, 0, 3},   {0, 3, 2},
+                                {7, 300, 19}, {261, 2, 5}, {2, 3, 291}};
+    for (kv_dtype dtype = KV_FLOAT64; dtype <= KV_BFLOAT16; dtype++)
+        for (int s = 0; s < COUNT_OF(sizes); s++) {
+            int64_t m = sizes[s][0], k = sizes[s][1], n = sizes[s][2];
+            check_product(new_packed(dtype, (kv_shape){3, {2, m, k}}),
+                          new_scattered(dtype, (kv_shape){2, {k, n}}),
+                          new_packed(dtype, (kv_shape){3, {2, m, n}}));
+            check_product(new_vector(dtype, k), new_packed(dtype, (kv_shape){2, {k, n}}),
+                          new_vector(dtype, n));
+            check_product(new_scattered(dtype, (kv_shape){2, {m, k}}), new_vector(dtype, k),
+                          new_vector(dtype, m));
+        }
+}
