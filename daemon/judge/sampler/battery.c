@@ -35,8 +35,9 @@ static const double histogram_reach = 0x1p-20;
 
 uint64_t kv_battery_footprint(const kv_spec *spec) {
     int64_t n = kv_shape_elements(&spec->output.shape);
-    return kv_histogram_footprint(n) + kv_ks_footprint(n, spec->output.dtype) +
-           2 * kv_traits_footprint(n) + kv_repeats_footprint(n);
+    uint64_t for_ks = kv_ks_footprint(n, spec->output.dtype);
+    uint64_t afterwards = 2 * kv_traits_footprint(n) + kv_repeats_footprint(n);
+    return kv_histogram_footprint(n) + (for_ks > afterwards ? for_ks : afterwards);
 }
 
 kv_battery *kv_battery_new(const kv_spec *spec, const kv_limits *limits, kv_executor *executor) {

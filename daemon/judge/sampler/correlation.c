@@ -96,10 +96,11 @@ static void pair_trait(void *context, int64_t trait) {
 /* The trait with the least likely association, whose p-value then allows for the others. */
 static int pair_traits(pairing *work, kv_executor *executor) {
     int worst = 0;
-    work->found[0].p_value = 1;
+    for (int trait = 0; trait < KV_TRAITS; trait++)
+        work->found[trait].p_value = 1;
     if (work->lag_count == 0 || !executor->run(executor, work->a->count, pair_trait, work))
         return worst;
-    for (int trait = 1; trait < work->a->count; trait++)
+    for (int trait = 1; trait < KV_TRAITS; trait++)
         if (work->found[trait].p_value < work->found[worst].p_value)
             worst = trait;
     work->found[worst].p_value = kv_smallest_of(work->found[worst].p_value, work->a->count);

@@ -57,8 +57,9 @@ static void randint_estimate(const kv_sample_summary *sample, double *params) {
     params[1] = sample->most + 1;
 }
 
-/* The wide ranges go 2.5 times into 2^16, 16.5 and 2.5 times into 2^32, and not at all: where
- * reducing a word by its remainder is most biased. */
+/* One narrow range lies past what float32 can count. The wide ones go 2.5 times into 2^16, 16.5
+ * and 2.5 times into 2^32, and not at all: where reducing a word by its remainder is most biased.
+ */
 const kv_sampler kv_randint = {.discrete = true,
                                .tail = randint_tail,
                                .counts_from_low = true,
@@ -66,11 +67,12 @@ const kv_sampler kv_randint = {.discrete = true,
                                .moments = randint_moments,
                                .estimate = randint_estimate,
                                .misfit_kind = "wrong_parameter",
-                               .setting_count = 8,
+                               .setting_count = 9,
                                .settings = {{120, 123},
                                             {-100, 71},
                                             {0, 256},
                                             {4, 6},
+                                            {2000000001, 2000000012},
                                             {-13000, 13214},
                                             {0, 260301048},
                                             {-800000000, 917986918},

@@ -129,6 +129,10 @@ static double rounded_not_floored(drawing *call) {
     return call->a + round((call->b - call->a - 1) * unit_of(call, 32));
 }
 
+static double offset_in_float(drawing *call) {
+    return (float)float24(call);
+}
+
 static double stratified(drawing *call) {
     double unit = ((double)call->index + unit_of(call, 24)) / (double)call->count;
     return float24_from_word(call, (uint64_t)ldexp(unit, 63) << 1);
@@ -221,6 +225,7 @@ const named_kernel faulty_kernels[] = {{"scale_for_rate", scale_for_rate},
                                        {"modulo_32_bits", modulo_32_bits},
                                        {"modulo_8_bits", modulo_8_bits},
                                        {"rounded_not_floored", rounded_not_floored},
+                                       {"offset_in_float", offset_in_float},
                                        {"stratified", stratified},
                                        {"antithetic_pairs", antithetic_pairs},
                                        {"antithetic_halves", antithetic_halves},

@@ -189,13 +189,13 @@ Test(battery, cancelling_at_any_step_stops_it) {
     free(drawn.view.storage);
 }
 
-Test(battery, needs_under_a_quarter_of_the_sample_plus_48_mib) {
+Test(battery, needs_under_a_sixteenth_of_the_sample_plus_48_mib) {
     for (int bits = 0; bits <= 34; bits++)
         for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++) {
             int64_t count = (int64_t)1 << bits;
             kv_spec spec = {.output = {.dtype = dtype, .shape = {1, {count}}}};
             cr_assert_lt(kv_battery_footprint(&spec),
-                         (uint64_t)count * kv_dtypes[dtype].size / 4 + (48 << 20), "2^%d %s", bits,
+                         (uint64_t)count * kv_dtypes[dtype].size / 16 + (48 << 20), "2^%d %s", bits,
                          kv_dtypes[dtype].name);
         }
 }
