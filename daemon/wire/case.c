@@ -62,9 +62,9 @@ static uint64_t add_layout(uint64_t hash, const kv_layout *layout) {
 
 static uint64_t add_tensor(uint64_t hash, const kv_spec *spec, const kv_tensor_spec *tensor) {
     hash = add_fill(hash, tensor);
-    if (!spec->plan)
-        return add_layout(add_text(hash, kv_dtypes[tensor->dtype].name), &tensor->layout);
-    return add_word(hash, (uint64_t)tensor->offset);
+    if (spec->plan)
+        return hash;
+    return add_layout(add_text(hash, kv_dtypes[tensor->dtype].name), &tensor->layout);
 }
 
 /* A sum, which doesn't depend on their order. A single case leaves defaults out, so that an op can

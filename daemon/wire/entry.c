@@ -178,21 +178,12 @@ void kv_entry_free(kv_entry *entry) {
     free(entry->pairings);
 }
 
-void kv_drop_unfit_defaults(const kv_job_fields *own, kv_spec *spec) {
-    if (spec->op->input_count == 0 && !(own && own->at[KV_JOB_INPUTS].json)) {
-        kv_spec_free(spec);
-        spec->input_count = 0;
-        spec->input_class = KV_CLASS_NONE;
-    }
-    if (own && own->at[KV_JOB_TOLERANCE].json)
+void kv_drop_shared_inputs(kv_spec *spec) {
+    if (spec->op->input_count > 0)
         return;
-    kv_tolerance *tolerance = &spec->tolerance;
-    if (spec->op->kind == KV_SAMPLER) {
-        *tolerance = (kv_tolerance){.alpha = tolerance->alpha, .tests = tolerance->tests};
-    } else {
-        tolerance->alpha = (kv_optional){0};
-        tolerance->tests = 0;
-    }
+    kv_spec_free(spec);
+    spec->input_count = 0;
+    spec->input_class = KV_CLASS_NONE;
 }
 
 bool kv_entry_job(const kv_field *field, const kv_entry *entry, const kv_job_fields *defaults,
@@ -213,7 +204,7 @@ bool kv_entry_job(const kv_field *field, const kv_entry *entry, const kv_job_fie
     layers[1].at[KV_JOB_DTYPE].json = entry->pairings[index].dtype;
     if (!kv_request_read_layers(layers, 3, request))
         return false;
-    kv_job_fields written = kv_job_fields_merge(layers + 1, 2);
-    kv_drop_unfit_defaults(entry->several_ops ? NULL : &written, &request->spec);
+    if (entry->several_ops || !is_given(&fields, KV_JOB_INPUTS))
+        kv_drop_shared_inputs(&request->spec);
     return true;
 }

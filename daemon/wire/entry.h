@@ -24,9 +24,8 @@ void kv_entry_free(kv_entry *entry);
 bool kv_entry_job(const kv_field *field, const kv_entry *entry, const kv_job_fields *defaults,
                   int64_t index, kv_request *request);
 
-/* A default goes only to the ops that it means something to: a sampler has no inputs or atol, and
- * no other op has an alpha. `own` is what was written for this op alone, or NULL. */
-void kv_drop_unfit_defaults(const kv_job_fields *own, kv_spec *spec);
+/* For `inputs` that were written for many ops: those that take none do without. */
+void kv_drop_shared_inputs(kv_spec *spec);
 
 /* What reading a value costs: one for each value in it, and for each 64 bytes of its text. */
 int64_t kv_json_weight(const json_t *json);

@@ -42,9 +42,6 @@ typedef struct {
 /* The members of a job that is posted alone. */
 bool kv_read_job_fields(const kv_field *body, kv_job_fields *fields);
 
-/* Each field from the last layer that has it. */
-kv_job_fields kv_job_fields_merge(const kv_job_fields *layers, int count);
-
 /* Reads a job whose fields come in layers, such as a suite's defaults and an entry. A later layer's
  * field replaces an earlier one's, but params and labels merge. */
 bool kv_request_read_layers(const kv_job_fields *layers, int count, kv_request *request);

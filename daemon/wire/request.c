@@ -198,7 +198,7 @@ static bool read_bookkeeping(const kv_field *at, kv_request *request) {
     return !at[KV_JOB_RUN].json || *request->run || kv_field_must_be(&at[KV_JOB_RUN], "a run's id");
 }
 
-kv_job_fields kv_job_fields_merge(const kv_job_fields *layers, int count) {
+static kv_job_fields topmost(const kv_job_fields *layers, int count) {
     kv_job_fields top = layers[count - 1];
     for (int layer = count - 2; layer >= 0; layer--)
         for (int i = 0; i < KV_JOB_FIELD_END; i++)
@@ -208,7 +208,7 @@ kv_job_fields kv_job_fields_merge(const kv_job_fields *layers, int count) {
 }
 
 bool kv_request_read_layers(const kv_job_fields *layers, int count, kv_request *request) {
-    kv_job_fields top = kv_job_fields_merge(layers, count);
+    kv_job_fields top = topmost(layers, count);
     *request = (kv_request){0};
     bool read = read_case(top.at, &request->spec) && read_settings(top.at, &request->spec) &&
                 read_bookkeeping(top.at, request);

@@ -233,7 +233,8 @@ bool kv_suite_join(const kv_suite *suite, const json_t *job, kv_request *request
     layers[0] = fields.defaults;
     if (!kv_request_read_layers(layers, 2, request))
         return false;
-    kv_drop_unfit_defaults(&layers[1], &request->spec);
+    if (!layers[1].at[KV_JOB_INPUTS].json)
+        kv_drop_shared_inputs(&request->spec);
     if (seed_and_validate(suite, request, error))
         return true;
     kv_request_free(request);
