@@ -81,10 +81,9 @@ static void add_whole_numbers(kv_plan *plan) {
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
         int64_t count = kv_max(kv_min(40000 / lengths[i], 16), 3);
         if (traits->degree == 1)
-            kv_probe_whole_numbers(plan->job,
-                                   add_rows(plan, "small whole numbers", count, lengths[i]), -3, 3);
+            kv_probe_whole_numbers(add_rows(plan, "small whole numbers", count, lengths[i]), -3, 3);
         if (traits->form != KV_ROWS_NORMALISED && lengths[i] < 10000)
-            kv_probe_whole_numbers(plan->job, add_rows(plan, "equal values", 2, lengths[i]), 1, 1);
+            kv_probe_whole_numbers(add_rows(plan, "equal values", 2, lengths[i]), 1, 1);
     }
 }
 

@@ -60,10 +60,8 @@ static void add_batches(kv_plan *plan) {
 static void add_whole_numbers(kv_plan *plan) {
     static const product sizes[] = {{5, 7, 5}, {17, 33, 17}, {9, 257, 9}, {5, 4099, 5}};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
-        kv_probe_whole_numbers(plan->job, add_product(plan, "small whole numbers", sizes[i]), -3,
-                               3);
-    kv_probe_whole_numbers(plan->job, add_product(plan, "equal values", (product){2, 4099, 2}), 1,
-                           1);
+        kv_probe_whole_numbers(add_product(plan, "small whole numbers", sizes[i]), -3, 3);
+    kv_probe_whole_numbers(add_product(plan, "equal values", (product){2, 4099, 2}), 1, 1);
 }
 
 static void add_layouts(kv_plan *plan) {

@@ -27,22 +27,14 @@ void kv_probe_arrange_output(kv_spec *probe, kv_arrangement arrangement) {
     kv_probe_arrange(&probe->output, kv_probe_output_shape(probe), arrangement);
 }
 
-/* A job's own fills take the place of its probes'. */
-static bool has_own_fills(const kv_spec *job) {
-    for (int k = 0; k < job->input_count; k++)
-        if (job->inputs[k].fill != KV_FILL_NONE)
-            return true;
-    return job->input_class != KV_CLASS_NONE;
-}
-
-void kv_probe_whole_numbers(const kv_spec *job, kv_spec *probe, int low, int high) {
+void kv_probe_whole_numbers(kv_spec *probe, int low, int high) {
     const kv_dtype_traits *dtype = &kv_dtypes[probe->dtype];
     if (low < 0 && !dtype->is_float && dtype->min == 0)
         low = 0;
     for (int k = 0; k < probe->input_count; k++)
         kv_fill_range(&probe->inputs[k], KV_FILL_INTEGERS, low, high);
 
-    if (probe->op->rows->traits->exact_on_integers && !has_own_fills(job))
+    if (probe->op->rows->traits->exact_on_integers)
         probe->tolerance.base = KV_RULE_EXACT;
 }
 

@@ -14,7 +14,7 @@ void kv_probe_arrange_output(kv_spec *probe, kv_arrangement arrangement);
 
 /* Fills the inputs from `low` to `high`, or from 0 if unsigned. Where the op's result is then the
  * same in any order, it is judged exactly. */
-void kv_probe_whole_numbers(const kv_spec *job, kv_spec *probe, int low, int high);
+void kv_probe_whole_numbers(kv_spec *probe, int low, int high);
 
 /* Stretches a tensor's first axis of several elements, so that its last lies past 2^31. */
 void kv_probe_spread(kv_tensor_spec *tensor, kv_shape shape);

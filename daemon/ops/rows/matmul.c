@@ -34,7 +34,7 @@ typedef struct {
 } tiling;
 
 static tiling tiling_of(const kv_spec *spec) {
-    tiling tiles = {.per_chunk = 1};
+    tiling tiles = {.across = {1, 1}, .per_chunk = 1};
     int64_t elements = kv_shape_elements(&spec->output.shape);
     if (elements == 0)
         return tiles;

@@ -20,13 +20,11 @@ static const kv_row_traits softmax_traits = {
                 KV_ROW_SPIKE, KV_ROW_TIES, KV_ROW_EXTREME, KV_ROW_NAN, KV_ROW_ALL_MASKED},
     .screen = kv_softmax_screen,
     .exact = kv_softmax_exact};
+/* 16-bit kernels often keep exp(x - max) in the output until they divide, and so round twice. */
 static const kv_row_op softmax_rows = {.output_shape = kv_rows_output_shape,
-                                       .reduced_length = kv_rows_length,
-                                       .ulp = 1,
+                                       .ulp = 2,
                                        .has_bound = true,
-                                       .count_chunks = kv_rows_count_chunks,
-                                       .reference = kv_rows_reference,
-                                       .exact = kv_rows_exact,
+                                       KV_ROW_BY_ROW,
                                        .traits = &softmax_traits};
 
 static const kv_row_traits log_softmax_traits = {
@@ -36,14 +34,8 @@ static const kv_row_traits log_softmax_traits = {
                 KV_ROW_SPIKE, KV_ROW_TIES, KV_ROW_EXTREME, KV_ROW_NAN, KV_ROW_ALL_MASKED},
     .screen = kv_log_softmax_screen,
     .exact = kv_log_softmax_exact};
-static const kv_row_op log_softmax_rows = {.output_shape = kv_rows_output_shape,
-                                           .reduced_length = kv_rows_length,
-                                           .ulp = 1,
-                                           .has_bound = true,
-                                           .count_chunks = kv_rows_count_chunks,
-                                           .reference = kv_rows_reference,
-                                           .exact = kv_rows_exact,
-                                           .traits = &log_softmax_traits};
+static const kv_row_op log_softmax_rows = {
+    .output_shape = kv_rows_output_shape, KV_BOUNDED, KV_ROW_BY_ROW, .traits = &log_softmax_traits};
 
 static const kv_row_traits layer_norm_traits = {
     .form = KV_ROWS_NORMALISED,
@@ -55,12 +47,8 @@ static const kv_row_traits layer_norm_traits = {
     .exact = kv_layer_norm_exact};
 static const kv_row_op layer_norm_rows = {.output_shape = kv_norm_output_shape,
                                           .shared_shape = kv_norm_shared_shape,
-                                          .reduced_length = kv_rows_length,
-                                          .ulp = 1,
-                                          .has_bound = true,
-                                          .count_chunks = kv_rows_count_chunks,
-                                          .reference = kv_rows_reference,
-                                          .exact = kv_rows_exact,
+                                          KV_BOUNDED,
+                                          KV_ROW_BY_ROW,
                                           .traits = &layer_norm_traits};
 
 static const kv_row_traits rms_norm_traits = {
@@ -73,12 +61,8 @@ static const kv_row_traits rms_norm_traits = {
     .exact = kv_rms_norm_exact};
 static const kv_row_op rms_norm_rows = {.output_shape = kv_norm_output_shape,
                                         .shared_shape = kv_norm_shared_shape,
-                                        .reduced_length = kv_rows_length,
-                                        .ulp = 1,
-                                        .has_bound = true,
-                                        .count_chunks = kv_rows_count_chunks,
-                                        .reference = kv_rows_reference,
-                                        .exact = kv_rows_exact,
+                                        KV_BOUNDED,
+                                        KV_ROW_BY_ROW,
                                         .traits = &rms_norm_traits};
 
 const kv_op kv_normalisation_ops[] = {
@@ -88,7 +72,7 @@ const kv_op kv_normalisation_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .params = {{"axis", "dim", KV_PARAM_INTEGER, -1, axis_meaning}},
-     .tolerance_note = "1 ULP, or the bound derived for exp(x - max) and its sum",
+     .tolerance_note = "2 ULP, or the bound derived for exp(x - max) and its sum",
      .rows = &softmax_rows},
     {.name = "log_softmax",
      .aliases = "logsoftmax",

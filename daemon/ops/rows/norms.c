@@ -51,6 +51,11 @@ static normaliser find_normaliser(kv_row *row, bool centred) {
     norm.factor = kv_pair_divide(kv_pair_of(1), kv_pair_sqrt(padded));
     norm.factor_doubt = variance.doubt / padded.high + 0x1p-97;
 
+    /* Merging the moments of parts rounds at the size of a part's mean, which may be any value's.
+     */
+    if (centred)
+        norm.mean.error += 4 * row->arithmetic.unit * survey.largest * norm.scale;
+
     /* Beyond the variance: its division, adding eps, a root good to 2 ULP, and three products. */
     double share = variance.error / padded.high;
     norm.factor_error = share * (1 + share) / 2 + 10 * row->arithmetic.unit;

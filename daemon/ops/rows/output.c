@@ -24,9 +24,12 @@ KV_HOT static void finish_estimates(kv_row_output *output) {
         double reach = size < DBL_MAX / 2 ? size + error : DBL_MAX;
         double rounding = kv_binade(kv_larger(reach, min_normal)) * unit;
         double underflow = size > 0 && size < 0x1p-960 ? 4 * DBL_TRUE_MIN : 0;
+
+        /* With no doubt at all, the judge would round high + low twice. */
+        double remainder = 0x1p-50 * fabs(output->low[i]);
         bool finite = size < INFINITY;
         output->low[i] = finite ? output->low[i] : 0;
-        output->doubt[i] = finite ? output->doubt[i] + underflow : 0;
+        output->doubt[i] = finite ? output->doubt[i] + underflow + remainder : 0;
         output->bound[i] = finite ? error + rounding : 0;
     }
 }

@@ -24,14 +24,8 @@ static const kv_row_traits sum_traits = {
                 KV_ROW_OPPOSED},
     .screen = kv_sum_screen,
     .exact = kv_sum_exact};
-static const kv_row_op sum_rows = {.output_shape = kv_rows_output_shape,
-                                   .reduced_length = kv_rows_length,
-                                   .ulp = 1,
-                                   .has_bound = true,
-                                   .count_chunks = kv_rows_count_chunks,
-                                   .reference = kv_rows_reference,
-                                   .exact = kv_rows_exact,
-                                   .traits = &sum_traits};
+static const kv_row_op sum_rows = {
+    .output_shape = kv_rows_output_shape, KV_BOUNDED, KV_ROW_BY_ROW, .traits = &sum_traits};
 
 static const kv_row_traits mean_traits = {
     .form = KV_ROWS_REDUCED,
@@ -42,14 +36,8 @@ static const kv_row_traits mean_traits = {
                 KV_ROW_OPPOSED},
     .screen = kv_mean_screen,
     .exact = kv_mean_exact};
-static const kv_row_op mean_rows = {.output_shape = kv_rows_output_shape,
-                                    .reduced_length = kv_rows_length,
-                                    .ulp = 1,
-                                    .has_bound = true,
-                                    .count_chunks = kv_rows_count_chunks,
-                                    .reference = kv_rows_reference,
-                                    .exact = kv_rows_exact,
-                                    .traits = &mean_traits};
+static const kv_row_op mean_rows = {
+    .output_shape = kv_rows_output_shape, KV_BOUNDED, KV_ROW_BY_ROW, .traits = &mean_traits};
 
 static const kv_row_traits amax_traits = {
     .form = KV_ROWS_REDUCED,
@@ -59,12 +47,8 @@ static const kv_row_traits amax_traits = {
                 KV_ROW_NAN, KV_ROW_INFINITY, KV_ROW_ALL_MASKED},
     .screen = kv_extreme_screen,
     .exact = kv_extreme_exact};
-static const kv_row_op amax_rows = {.output_shape = kv_extreme_output_shape,
-                                    .reduced_length = kv_rows_length,
-                                    .count_chunks = kv_rows_count_chunks,
-                                    .reference = kv_rows_reference,
-                                    .exact = kv_rows_exact,
-                                    .traits = &amax_traits};
+static const kv_row_op amax_rows = {
+    .output_shape = kv_extreme_output_shape, KV_ROW_BY_ROW, .traits = &amax_traits};
 
 static const kv_row_traits amin_traits = {
     .form = KV_ROWS_REDUCED,
@@ -75,12 +59,8 @@ static const kv_row_traits amin_traits = {
                 KV_ROW_NAN, KV_ROW_INFINITY, KV_ROW_ALL_MASKED},
     .screen = kv_extreme_screen,
     .exact = kv_extreme_exact};
-static const kv_row_op amin_rows = {.output_shape = kv_extreme_output_shape,
-                                    .reduced_length = kv_rows_length,
-                                    .count_chunks = kv_rows_count_chunks,
-                                    .reference = kv_rows_reference,
-                                    .exact = kv_rows_exact,
-                                    .traits = &amin_traits};
+static const kv_row_op amin_rows = {
+    .output_shape = kv_extreme_output_shape, KV_ROW_BY_ROW, .traits = &amin_traits};
 
 static const kv_row_traits argmax_traits = {
     .form = KV_ROWS_REDUCED,
@@ -91,9 +71,7 @@ static const kv_row_traits argmax_traits = {
     .screen = kv_argmax_screen};
 static const kv_row_op argmax_rows = {.output_shape = kv_extreme_output_shape,
                                       .accepts = kv_argmax_accepts,
-                                      .reduced_length = kv_rows_length,
-                                      .count_chunks = kv_rows_count_chunks,
-                                      .reference = kv_rows_reference,
+                                      KV_ROW_BY_ROW,
                                       .traits = &argmax_traits};
 
 static const kv_row_traits var_traits = {.form = KV_ROWS_REDUCED,
@@ -107,12 +85,8 @@ static const kv_row_traits var_traits = {.form = KV_ROWS_REDUCED,
                                          .exact = kv_var_exact};
 static const kv_row_op var_rows = {.output_shape = kv_rows_output_shape,
                                    .accepts = kv_var_accepts,
-                                   .reduced_length = kv_rows_length,
-                                   .ulp = 1,
-                                   .has_bound = true,
-                                   .count_chunks = kv_rows_count_chunks,
-                                   .reference = kv_rows_reference,
-                                   .exact = kv_rows_exact,
+                                   KV_BOUNDED,
+                                   KV_ROW_BY_ROW,
                                    .traits = &var_traits};
 
 static const kv_row_traits cumsum_traits = {
@@ -126,14 +100,8 @@ static const kv_row_traits cumsum_traits = {
                 KV_ROW_OPPOSED},
     .screen = kv_cumsum_screen,
     .exact = kv_sum_exact};
-static const kv_row_op cumsum_rows = {.output_shape = kv_rows_output_shape,
-                                      .reduced_length = kv_rows_length,
-                                      .ulp = 1,
-                                      .has_bound = true,
-                                      .count_chunks = kv_rows_count_chunks,
-                                      .reference = kv_rows_reference,
-                                      .exact = kv_rows_exact,
-                                      .traits = &cumsum_traits};
+static const kv_row_op cumsum_rows = {
+    .output_shape = kv_rows_output_shape, KV_BOUNDED, KV_ROW_BY_ROW, .traits = &cumsum_traits};
 
 const kv_op kv_reduction_ops[] = {
     {.name = "sum",

@@ -8,6 +8,12 @@ int64_t kv_rows_count_chunks(const kv_spec *spec);
 void kv_rows_reference(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink);
 void kv_rows_exact(const kv_operands *operands, int64_t index, mpfr_t result);
 
+/* Parts of a kv_row_op's initialiser: those functions, and the tolerance of an op that rounds. */
+#define KV_ROW_BY_ROW                                                                              \
+    .reduced_length = kv_rows_length, .count_chunks = kv_rows_count_chunks,                        \
+    .reference = kv_rows_reference, .exact = kv_rows_exact
+#define KV_BOUNDED .ulp = 1, .has_bound = true
+
 typedef void kv_row_screen(kv_row *row, kv_row_output *output);
 typedef void kv_row_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result);
 

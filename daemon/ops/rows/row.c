@@ -4,11 +4,12 @@
 
 #include <stdlib.h>
 
-enum { WINDOW = 64 * KV_BLOCK };
+enum { SCREEN_WINDOW = 64 * KV_BLOCK };
 
 void kv_row_open(kv_row *row, const kv_operands *operands, int k, kv_row_output *output) {
     const kv_view *input = &operands->inputs[k];
     kv_rows rows = kv_rows_of(operands->spec, k);
+    int64_t window_size = kv_min(rows.length, output ? SCREEN_WINDOW : KV_BLOCK);
     kv_layout starts = input->layout;
     starts.shape.extents[rows.axis] = 1;
     *row = (kv_row){.operands = operands,
@@ -16,7 +17,8 @@ void kv_row_open(kv_row *row, const kv_operands *operands, int k, kv_row_output 
                     .rows = rows,
                     .starts = kv_layout_coalesce(&starts),
                     .line = *input,
-                    .window = kv_allocate((size_t)kv_min(rows.length, WINDOW), sizeof(double)),
+                    .window = kv_allocate((size_t)window_size, sizeof(double)),
+                    .window_size = window_size,
                     .output = output};
     row->line.layout.shape = (kv_shape){1, {rows.length}};
     row->line.layout.strides[0] = input->layout.strides[rows.axis];
@@ -35,7 +37,7 @@ void kv_row_select(kv_row *row, int64_t number) {
 }
 
 static void fill_window(kv_row *row, int64_t first) {
-    int64_t size = kv_min(row->rows.length - first, WINDOW);
+    int64_t size = kv_min(row->rows.length - first, row->window_size);
     for (int64_t done = 0; done < size; done += KV_BLOCK) {
         int64_t count = kv_min(size - done, KV_BLOCK);
         if (kv_dtypes[row->line.dtype].is_float)
@@ -50,7 +52,7 @@ bool kv_row_next(kv_row *row, kv_row_block *block) {
     block->first += block->count;
     if (block->first >= row->rows.length)
         return false;
-    int64_t within = block->first % WINDOW, window_first = block->first - within;
+    int64_t within = block->first % row->window_size, window_first = block->first - within;
     if (window_first != row->window_first) {
         if (window_first > 0 && row->output && !kv_output_flush(row->output))
             return false;

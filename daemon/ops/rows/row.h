@@ -16,7 +16,7 @@ struct kv_row {
 
     /* A stretch of the row, widened, so that most rows are read once however many the passes. */
     void *window;
-    int64_t window_first;
+    int64_t window_first, window_size;
     kv_row_output *output; /* asked now and then whether to go on; or NULL */
 };
 

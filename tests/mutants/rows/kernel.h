@@ -77,7 +77,8 @@ kv_view view_of(const DLTensor *tensor);
 double step(const kernel *self, double value);
 
 /* The sum of a[i] * b[i], or of a[i] if `b` is NULL. */
-double accumulate(const kernel *self, const double *a, const double *b, int64_t count);
+double accumulate(const kernel *self, const double *a, const double *b, int64_t count)
+    __attribute__((nonnull(2)));
 
 /* Each replaces a row by its results. `scratch` is as long. */
 void compute_reals(const kernel *self, double *row, double *scratch, int64_t count);
