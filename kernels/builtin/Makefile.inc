@@ -74,3 +74,5 @@ unit_builtin_SOURCES = \
 	tests/unit/builtin/test_exact.c \
 	tests/unit/builtin/test_samplers.c
 unit_builtin_LDADD = $(BUILTIN_LIBS) $(BASE_LIBS) $(MPFR_LIBS) $(CRITERION_LIBS)
+
+EXTRA_DIST += tests/cross
