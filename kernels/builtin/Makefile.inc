@@ -9,7 +9,9 @@ libbuiltin_a_SOURCES = \
 	kernels/builtin/drivers/operand.c \
 	kernels/builtin/drivers/operand.h \
 	kernels/builtin/drivers/rows.c \
-	kernels/builtin/drivers/rows.h
+	kernels/builtin/drivers/rows.h \
+	kernels/builtin/drivers/transpose.c \
+	kernels/builtin/drivers/transpose.h
 
 builtin_isa_sources = \
 	kernels/builtin/convert.c \

@@ -44,6 +44,9 @@ typedef struct {
      * `sums` are as long as all the panels are wide. */
     void (*multiply)(const void *strip, const void *panels, int64_t panel_count, int64_t depth,
                      void *sums);
+
+    /* Adds the products of two vectors' first `count` lanes to one lane. */
+    void (*dot)(const void *left, const void *right, int64_t count, void *sum);
 } kv_multiplier;
 
 /* Runs the ops of one shape. */

@@ -19,19 +19,46 @@ static void run_block(const kv_task *task, kv_operand *inputs, kv_operand *outpu
     kv_operand_write(output, first, count, block.output);
 }
 
+/* Reorders a layout's axes by the falling strides of another. */
+static kv_layout in_order_of(const kv_layout *layout, const kv_layout *model) {
+    kv_layout ordered = *layout;
+    for (int axis = 0; axis < model->shape.rank; axis++) {
+        int place = 0;
+        for (int other = 0; other < model->shape.rank; other++)
+            place += model->strides[other] > model->strides[axis] ||
+                     (model->strides[other] == model->strides[axis] && other < axis);
+        ordered.shape.extents[place] = layout->shape.extents[axis];
+        ordered.strides[place] = layout->strides[axis];
+    }
+    return ordered;
+}
+
+/* Elements are taken in the output's order in memory, save by a sampler, which needs their indices.
+ */
+static void open_tensor(kv_operand *operand, const kv_task *task, const DLTensor *tensor) {
+    kv_layout own = kv_tensor_layout(tensor), output = kv_tensor_layout(task->call->outputs);
+    kv_layout layout = kv_layout_broadcast(&own, &output.shape);
+    if (task->call->input_count)
+        layout = in_order_of(&layout, &output);
+    kv_operand_open(operand, task, tensor, &layout);
+}
+
 static int run_part(const kv_task *task, int64_t part) {
     const keval_call *call = task->call;
     kv_operand inputs[KV_KERNEL_INPUTS], output;
-    kv_layout layout = kv_tensor_layout(call->outputs);
-    kv_operand_open(&output, task, call->outputs, &layout);
+    open_tensor(&output, task, call->outputs);
+    int64_t start = part * KV_PART_SIZE;
+    int64_t end = kv_min(start + KV_PART_SIZE, kv_shape_elements(&output.view.layout.shape));
+    kv_operand_begin(&output, start, end - start, true);
     for (int i = 0; i < call->input_count; i++) {
-        kv_layout own = kv_tensor_layout(&call->inputs[i]);
-        kv_layout broadcast = kv_layout_broadcast(&own, &layout.shape);
-        kv_operand_open(&inputs[i], task, &call->inputs[i], &broadcast);
+        open_tensor(&inputs[i], task, &call->inputs[i]);
+        kv_operand_begin(&inputs[i], start, end - start, false);
     }
-    int64_t end = kv_min((part + 1) * KV_PART_SIZE, kv_shape_elements(&layout.shape));
-    for (int64_t first = part * KV_PART_SIZE; first < end; first += BLOCK)
+    for (int64_t first = start; first < end; first += BLOCK)
         run_block(task, inputs, &output, first, kv_min(BLOCK, end - first));
+    for (int i = 0; i < call->input_count; i++)
+        kv_operand_finish(&inputs[i], false);
+    kv_operand_finish(&output, true);
     return KEVAL_OK;
 }
 

@@ -100,15 +100,29 @@ static int64_t row_index(const patch *p, int64_t row) {
     return p->batch * p->shape.rows + p->top + row;
 }
 
+static const void *read_left(patch *p, int64_t row, int64_t start, int64_t depth) {
+    return kv_operand_read(&p->left, row_index(p, row) * p->shape.depth + start, depth);
+}
+
 /* Rows past the patch's last keep what they held; their sums are never stored. */
 static void pack_strip(patch *p, int64_t top, int64_t start, int64_t depth) {
     for (int64_t i = 0; i < kv_min(KV_TILE_ROWS, p->rows - top); i++)
         memcpy(p->strip + (size_t)i * KV_TILE_DEPTH * p->lane_size,
-               kv_operand_read(&p->left, row_index(p, top + i) * p->shape.depth + start, depth),
-               (size_t)depth * p->lane_size);
+               read_left(p, top + i, start, depth), (size_t)depth * p->lane_size);
 }
 
-static void compute_patch(patch *p) {
+/* One column would fill a sliver of each tile. */
+static void sum_by_dots(patch *p) {
+    for (int64_t start = 0; start < p->shape.depth; start += KV_CHUNK) {
+        int64_t depth = kv_min(KV_CHUNK, p->shape.depth - start);
+        const void *column = kv_operand_read(&p->right, p->batch * p->shape.depth + start, depth);
+        for (int64_t row = 0; row < p->rows; row++)
+            p->multiplier->dot(read_left(p, row, start, depth), column, depth,
+                               p->sums + (size_t)row * p->sums_stride);
+    }
+}
+
+static void sum_by_tiles(patch *p) {
     for (int64_t start = 0; start < p->shape.depth; start += KV_TILE_DEPTH) {
         int64_t depth = kv_min(KV_TILE_DEPTH, p->shape.depth - start);
         pack_panels(p, start, depth);
@@ -118,6 +132,10 @@ static void compute_patch(patch *p) {
                                     p->sums + (size_t)top * p->sums_stride);
         }
     }
+}
+
+static void compute_patch(patch *p) {
+    (p->shape.columns == 1 ? sum_by_dots : sum_by_tiles)(p);
     for (int64_t row = 0; row < p->rows; row++)
         kv_operand_write(&p->output, row_index(p, row) * p->shape.columns + p->left_edge,
                          p->columns, p->sums + (size_t)row * p->sums_stride);

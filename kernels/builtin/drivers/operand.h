@@ -9,6 +9,8 @@ typedef struct {
     kv_view view;
     kv_converter converter;
     int64_t held_first, held_count; /* the elements that `lanes` has from the last read */
+    char *stage;                    /* NULL, or a packed copy that stands in for some elements */
+    int64_t stage_first, stage_count;
     _Alignas(64) uint64_t lanes[KV_CHUNK];
     uint64_t packed[KV_CHUNK];
 } kv_operand;
@@ -18,6 +20,11 @@ kv_layout kv_tensor_layout(const DLTensor *tensor);
 /* `layout` is the tensor's own, or a broadcast or transposition of it. */
 void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *tensor,
                      const kv_layout *layout);
+
+/* Promises that only these elements will be read, or that all of them will be written. A transposed
+ * tensor then goes through a packed copy, which kv_operand_finish stores if need be, and frees. */
+void kv_operand_begin(kv_operand *operand, int64_t first, int64_t count, bool is_output);
+void kv_operand_finish(kv_operand *operand, bool is_output);
 
 /* Up to KV_CHUNK elements, readable to the end of their last group and until the next read. */
 const void *kv_operand_read(kv_operand *operand, int64_t first, int64_t count);

@@ -54,6 +54,10 @@ static int64_t count_parts(const kv_task *task) {
     return kv_divide_up(split.count, split.per_part);
 }
 
+static bool gives_rows(const kv_task *task) {
+    return task->call->outputs->ndim == task->call->inputs->ndim;
+}
+
 static void open_operands(kv_row *row) {
     const kv_task *task = row->task;
     const DLTensor *inputs = task->call->inputs, *output = task->call->outputs;
@@ -64,7 +68,7 @@ static void open_operands(kv_row *row) {
         layout = kv_layout_broadcast(&own, &(kv_shape){1, {row->length}});
         kv_operand_open(&row->inputs[i], task, &inputs[i], &layout);
     }
-    layout = output->ndim == inputs->ndim ? layout_by_rows(task, output) : kv_tensor_layout(output);
+    layout = gives_rows(task) ? layout_by_rows(task, output) : kv_tensor_layout(output);
     kv_operand_open(&row->output, task, output, &layout);
 }
 
@@ -76,9 +80,14 @@ static int run_part(const kv_task *task, int64_t part) {
     open_operands(&row);
     kv_row_function *function =
         kv_dtypes[task->dtype].is_float ? task->kernel->real_row : task->kernel->integer_row;
-    int64_t end = kv_min((part + 1) * split.per_part, split.count);
-    for (row.index = part * split.per_part; row.index < end; row.index++)
+    int64_t start = part * split.per_part, count = kv_min(split.per_part, split.count - start);
+    kv_operand_begin(row.inputs, start * row.length, count * row.length, false);
+    if (gives_rows(task))
+        kv_operand_begin(&row.output, start * row.length, count * row.length, true);
+    for (row.index = start; row.index < start + count; row.index++)
         function(&row);
+    kv_operand_finish(row.inputs, false);
+    kv_operand_finish(&row.output, true);
     return KEVAL_OK;
 }
 

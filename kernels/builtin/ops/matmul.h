@@ -2,8 +2,7 @@
  * registers for its sums, which leaves AVX2 enough for the operands. */
 #pragma once
 
-#include "kernels/builtin/isa/vector.h"
-#include "kernels/builtin/kernel.h"
+#include "kernels/builtin/ops/fold.h"
 
 enum { TILE_VECTORS = 2, TILE_COLUMNS = TILE_VECTORS * LANES };
 
@@ -37,7 +36,24 @@ static void multiply_strip(const void *strip, const void *panels, int64_t panel_
                       (real *)sums + panel * TILE_COLUMNS, panel_count * TILE_COLUMNS);
 }
 
-static const kv_multiplier multiplier = {TILE_COLUMNS, pack_row, multiply_strip};
+static void add_dot(const void *left, const void *right, int64_t count, void *sum) {
+    const real *x = left, *y = right;
+    vreal sums[CHAINS] = {0};
+    int64_t i = 0;
+    for (; i + CHAINS * LANES <= count; i += CHAINS * LANES)
+        for (int chain = 0; chain < CHAINS; chain++)
+            sums[chain] =
+                mul_add(load(x + i + chain * LANES), load(y + i + chain * LANES), sums[chain]);
+    vreal merged = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    real dot = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        dot += merged[lane];
+    for (; i < count; i++)
+        dot += x[i] * y[i];
+    *(real *)sum += dot;
+}
+
+static const kv_multiplier multiplier = {TILE_COLUMNS, pack_row, multiply_strip, add_dot};
 
 static const kv_kernel matmul_kernels[] = {
     {"matmul", &kv_matmul_driver, KV_FLOATS, .multiplier = &multiplier},

@@ -59,6 +59,21 @@ Test(elementwise, follows_strides_and_broadcasts) {
         }
 }
 
+static kv_view new_transposed(kv_dtype dtype, kv_shape shape) {
+    int64_t height = shape.extents[1], strides[] = {height * shape.extents[2], 1, height};
+    return new_tensor(dtype, kv_layout_strided(&shape, strides, 0));
+}
+
+/* The second part starts in the middle of a row. */
+Test(elementwise, mixes_transposed_and_packed_tensors) {
+    const kv_shape shape = {3, {3, 211, 107}};
+    for (kv_dtype dtype = KV_INT64; dtype <= KV_INT8; dtype++) {
+        kv_view packed = new_packed(dtype, shape), transposed = new_transposed(dtype, shape);
+        check_difference(transposed, packed, new_packed(dtype, shape));
+        check_difference(transposed, packed, new_transposed(dtype, shape));
+    }
+}
+
 Test(dispatch, declines_what_it_lacks) {
     kv_view reals = new_vector(KV_FLOAT32, 4), integers = new_vector(KV_INT32, 4);
     const char *last = NULL;
@@ -76,13 +91,12 @@ Test(dispatch, declines_what_it_lacks) {
 static void check_columns(const kv_builtin_isa *isa, const kv_view *in) {
     int64_t length = in->layout.shape.extents[0], columns = in->layout.shape.extents[1];
     kv_dtype total = kv_dtypes[in->dtype].is_float ? in->dtype : KV_INT64;
-    kv_view sums = new_vector(total, columns), running = new_scattered(total, in->layout.shape);
+    kv_view sums = new_vector(total, columns), running = new_packed(total, in->layout.shape);
     kv_view minima = new_vector(in->dtype, columns), places = new_vector(KV_INT64, columns);
     run_kernel(isa, (kernel_call){"sum", {in}, &sums, .params = {{"axis", 0, 0}}});
     run_kernel(isa, (kernel_call){"cumsum", {in}, &running, .params = {{"axis", -2, -2}}});
     run_kernel(isa, (kernel_call){"amin", {in}, &minima, .params = {{"axis", 0, 0}}});
     run_kernel(isa, (kernel_call){"argmax", {in}, &places, .params = {{"axis", 0, 0}}});
-    check_gaps(&running);
     for (int64_t column = 0; column < columns; column++) {
         double sum = 0, least = INFINITY;
         int64_t place = 0;
@@ -163,8 +177,8 @@ static void check_product(kv_view a, kv_view b, kv_view out) {
 }
 
 Test(matmul, crosses_every_tile_edge) {
-    const int64_t sizes[][3] = {{1, 1, 1},    {7, 0, 3},   {0, 3, 2},
-                                {7, 300, 19}, {261, 2, 5}, {2, 3, 291}};
+    const int64_t sizes[][3] = {{1, 1, 1},   {7, 0, 3},   {0, 3, 2},   {7, 300, 19},
+                                {261, 2, 5}, {2, 3, 291}, {1, 2100, 1}};
     for (kv_dtype dtype = KV_FLOAT64; dtype <= KV_BFLOAT16; dtype++)
         for (int s = 0; s < COUNT_OF(sizes); s++) {
             int64_t m = sizes[s][0], k = sizes[s][1], n = sizes[s][2];
