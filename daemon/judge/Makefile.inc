@@ -1,6 +1,51 @@
 noinst_LIBRARIES += libjudge.a
 libjudge_a_SOURCES = \
-	daemon/judge/judge.h daemon/judge/plan.h daemon/judge/random.h
+	daemon/judge/compare/compare.c \
+	daemon/judge/compare/compare.h \
+	daemon/judge/compare/element.c \
+	daemon/judge/compare/element.h \
+	daemon/judge/compare/expected.c \
+	daemon/judge/compare/sieve.c \
+	daemon/judge/compare/sieve.h \
+	daemon/judge/compare/source.c \
+	daemon/judge/compare/source.h \
+	daemon/judge/compare/tally.c \
+	daemon/judge/compare/tally.h \
+	daemon/judge/explain/diagnose.c \
+	daemon/judge/explain/diagnose.h \
+	daemon/judge/explain/experiment.c \
+	daemon/judge/explain/plan_causes.c \
+	daemon/judge/explain/plan_causes.h \
+	daemon/judge/explain/rejudge.c \
+	daemon/judge/explain/rejudge.h \
+	daemon/judge/explain/summary.c \
+	daemon/judge/explain/summary.h \
+	daemon/judge/inputs/classes.c \
+	daemon/judge/inputs/classes.h \
+	daemon/judge/inputs/generate.c \
+	daemon/judge/inputs/generate.h \
+	daemon/judge/inputs/specials.c \
+	daemon/judge/judge.c \
+	daemon/judge/judge.h \
+	daemon/judge/materialise.c \
+	daemon/judge/plan.c \
+	daemon/judge/plan.h \
+	daemon/judge/plan_elementwise.c \
+	daemon/judge/random.c \
+	daemon/judge/random.h \
+	daemon/judge/run/call.c \
+	daemon/judge/run/call.h \
+	daemon/judge/run/calls.c \
+	daemon/judge/run/guards.c \
+	daemon/judge/run/guards.h \
+	daemon/judge/run/plan_run.c \
+	daemon/judge/run/plan_run.h \
+	daemon/judge/run/trial.c \
+	daemon/judge/run/trial.h \
+	daemon/judge/validate.c \
+	daemon/judge/validate.h \
+	daemon/judge/validate_tensor.c \
+	daemon/judge/validate_tolerance.c
 
 include daemon/judge/rows/Makefile.inc
 include daemon/judge/sampler/Makefile.inc

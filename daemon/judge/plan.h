@@ -37,7 +37,6 @@ typedef enum {
     KV_MISALIGNED, /* one element past an aligned address */
     KV_ARRANGEMENT_END
 } kv_arrangement;
-extern const char *const kv_arrangement_names[KV_ARRANGEMENT_END];
 
 /* Lays out an input or the output, whose shape is `shape`. */
 void kv_probe_arrange(kv_tensor_spec *tensor, kv_shape shape, kv_arrangement arrangement);

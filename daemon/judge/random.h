@@ -2,7 +2,7 @@
  * A released generator version pins these: see docs/numerics.md before changing anything. */
 #pragma once
 
-#include <stdint.h>
+#include "kernels/tensor/bits.h"
 
 /* Stream numbers. Input k's own draws use KV_STREAM_INPUT + k. */
 enum {
@@ -18,10 +18,16 @@ void kv_random_words(uint64_t seed, uint32_t stream, int64_t first, int64_t coun
 uint64_t kv_random_word(uint64_t seed, uint32_t stream, int64_t index);
 
 /* In [0, 1), from the word's top 52 bits. */
-double kv_random_unit(uint64_t word);
+KV_INLINE double kv_random_unit(uint64_t word) {
+    return kv_bits_double(kv_double_bits(1) | word >> 12) - 1;
+}
 
 /* From low to high, both included. */
-int64_t kv_random_between(uint64_t word, int64_t low, int64_t high);
+KV_INLINE int64_t kv_random_between(uint64_t word, int64_t low, int64_t high) {
+    uint64_t span = (uint64_t)high - (uint64_t)low + 1; /* 0 stands for all of int64 */
+    uint64_t step = span ? (uint64_t)((unsigned __int128)word * span >> 64) : word;
+    return (int64_t)((uint64_t)low + step);
+}
 
 /* A standard normal value. */
 double kv_random_normal(uint64_t word);

@@ -1,0 +1,266 @@
+#include "daemon/judge/compare/compare.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/judge/compare/element.h"
+#include "daemon/judge/compare/sieve.h"
+#include "daemon/judge/inputs/generate.h"
+#include "kernels/tensor/convert.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Chunks whose tallies are held at once. */
+enum { WAVE = 256 };
+
+typedef struct {
+    const kv_comparison *comparison;
+    kv_executor *executor;
+    int64_t first_chunk;
+    kv_tally *tallies;
+} wave;
+
+typedef struct {
+    kv_block_reader reader;
+    const kv_comparison *comparison;
+    kv_executor *executor;
+    kv_tally *tally;
+    kv_view output; /* coalesced */
+
+    /* The block in hand. */
+    const kv_reference_block *block;
+    const kv_arguments *arguments;
+    const char *packed;
+    uint8_t classes[KV_BLOCK];
+} chunk_judge;
+
+static int64_t whole_size(const kv_comparison *comparison) {
+    return comparison->whole ? comparison->whole
+                             : kv_shape_elements(&comparison->output.layout.shape);
+}
+
+static kv_worst describe_element(const chunk_judge *judge, int64_t slot) {
+    kv_dtype dtype = judge->output.dtype;
+    kv_worst element = {
+        .index = {1, {judge->comparison->base + judge->block->first + slot * judge->block->step}}};
+    element.actual = kv_number_load(dtype, judge->packed + (size_t)slot * kv_dtypes[dtype].size);
+    if (judge->arguments) {
+        element.input_count = judge->arguments->spec->input_count;
+        kv_arguments_get(judge->arguments, slot, element.inputs);
+    }
+    return element;
+}
+
+static void count_value_signs(kv_dtype dtype, const kv_worst *element, const kv_ruling *ruling,
+                              int64_t *signs) {
+    double actual = element->actual.real, expected = ruling->expected.real;
+    bool special = false, finite = isfinite(expected),
+         large = ruling->expected.is_integer && fabs(expected) > 0x1p24;
+    for (int k = 0; k < element->input_count; k++) {
+        double input = element->inputs[k].real;
+        special |= input == 0 || !isfinite(input);
+        finite &= isfinite(input);
+        large |= element->inputs[k].is_integer && fabs(input) > 0x1p24;
+    }
+    bool neighbour = kv_dtypes[dtype].is_float && ruling->ulps < 1 && actual != expected;
+    signs[KV_SIGN_FLUSHED] += ruling->flushed;
+    signs[KV_SIGN_NEIGHBOUR] += neighbour;
+    signs[KV_SIGN_TRUNCATED] +=
+        fabs(actual) < fabs(expected) &&
+        (neighbour || (isinf(expected) && fabs(actual) == kv_dtypes[dtype].max_finite));
+    signs[KV_SIGN_ZERO_SIGN] += actual == 0 && expected == 0;
+    signs[KV_SIGN_NOT_FINITE] += finite && !isfinite(actual);
+    signs[KV_SIGN_SPECIAL_INPUT] += special;
+    signs[KV_SIGN_LARGE_INTEGER] += large;
+}
+
+static void count_mismatch(chunk_judge *judge, int64_t slot, const kv_worst *element,
+                           const kv_ruling *ruling) {
+    kv_tally *tally = judge->tally;
+    size_t size = kv_dtypes[judge->output.dtype].size;
+    int64_t index = element->index.extents[0], whole = whole_size(judge->comparison);
+    tally->first_mismatch =
+        tally->stats.mismatches++ ? kv_min(tally->first_mismatch, index) : index;
+    tally->last_mismatch = kv_max(tally->last_mismatch, index);
+    tally->stats.by_class[judge->classes[slot]].mismatches++;
+    tally->stats.mismatch_map[index * kv_min(KV_MAP_CELLS, whole) / whole]++;
+    if (judge->comparison->poison &&
+        memcmp(judge->packed + (size_t)slot * size, judge->comparison->poison, size) == 0)
+        tally->signs[KV_SIGN_POISON]++;
+    else
+        count_value_signs(judge->output.dtype, element, ruling, tally->signs);
+}
+
+static double largest_finite(double so_far, long double value) {
+    return isfinite((double)value) && value > so_far ? (double)value : so_far;
+}
+
+static void count_error(kv_tally *tally, const kv_ruling *ruling) {
+    kv_value_stats *stats = &tally->stats;
+    long double size = fabsl(ruling->error);
+    kv_tally_count_ulps(tally, ruling->excused ? 0 : ruling->ulps);
+    if (ruling->excused || !isfinite(ruling->ulps))
+        return;
+    tally->measured++;
+    tally->squared_errors += size * size;
+    tally->signed_ulps += ruling->error < 0 ? -ruling->ulps : ruling->ulps;
+    stats->max_ulp = fmax(stats->max_ulp, ruling->ulps);
+    stats->max_abs_error = largest_finite(stats->max_abs_error, size);
+    stats->max_rel_error = largest_finite(stats->max_rel_error, size / fabsl(ruling->exact));
+    stats->limit_used = largest_finite(stats->limit_used, size / ruling->allowed);
+}
+
+static void judge_carefully(chunk_judge *judge, int64_t slot) {
+    if (judge->block->undefined && judge->block->undefined[slot]) {
+        judge->tally->stats.undefined++;
+        return;
+    }
+    kv_worst element = describe_element(judge, slot);
+    kv_ruling ruling =
+        kv_element_judge(&(kv_element){judge->comparison, judge->block, slot,
+                                       judge->arguments ? element.inputs : NULL, element.actual});
+    element.expected = ruling.expected;
+    element.ulp = ruling.excused ? 0 : ruling.ulps;
+    element.wrong = !ruling.passes;
+    count_error(judge->tally, &ruling);
+    if (element.wrong)
+        count_mismatch(judge, slot, &element, &ruling);
+    kv_tally_offer(judge->tally, &element);
+}
+
+static void offer_largest_error(chunk_judge *judge, const kv_sieved *sieved) {
+    if (!kv_tally_wants(judge->tally, false, sieved->max_ulp))
+        return;
+    int64_t slot = 0;
+    while (slot < judge->block->count - 1 && sieved->ulps[slot] != sieved->max_ulp)
+        slot++;
+    kv_worst element = describe_element(judge, slot);
+    element.expected = kv_number_real(kv_round_to(judge->output.dtype, judge->block->high[slot]));
+    element.ulp = sieved->max_ulp;
+    kv_tally_offer(judge->tally, &element);
+}
+
+KV_HOT static void count_classes(const uint8_t *classes, int64_t count, kv_value_stats *stats) {
+    for (int kind = KV_CLASS_TYPICAL; kind < KV_ELEMENT_CLASS_END; kind++) {
+        uint16_t members = 0;
+        for (int64_t i = 0; i < count; i++)
+            members += classes[i] == kind;
+        stats->by_class[kind].elements += members;
+    }
+}
+
+/* Would zeros pass? Under most limits the first element that says no settles it. */
+static void try_zeros(const chunk_judge *judge) {
+    const kv_limits *limits = &judge->comparison->limits;
+    const kv_reference_block *block = judge->block;
+    kv_tally *tally = judge->tally;
+    for (int64_t i = 0;
+         i < block->count && (!tally->zero_misses || limits->max_mismatch_ratio.value > 0); i++) {
+        double size = fabs(block->integers ? (double)block->integers[i]
+                                           : kv_round_to(judge->output.dtype, block->high[i]));
+        if (size == 0 || (block->undefined && block->undefined[i]))
+            continue;
+        double ulp = block->integers ? 1 : kv_ulp(judge->output.dtype, size);
+        double bound = block->bound && limits->derived_bound ? block->bound[i] : 0;
+        tally->nonzero++;
+        tally->zero_misses += !isfinite(size) || size > fmax(fmax(limits->ulp.value * ulp, bound),
+                                                             kv_limits_allow(limits, size));
+    }
+}
+
+static void sieve(const chunk_judge *judge, kv_sieved *sieved) {
+    if (judge->block->integers) {
+        int64_t actual[KV_BLOCK];
+        kv_widen_integers(judge->output.dtype, judge->packed, judge->block->count, actual);
+        kv_sieve_integers(judge->block, actual, judge->tally, sieved);
+    } else {
+        double actual[KV_BLOCK];
+        kv_widen_reals(judge->output.dtype, judge->packed, judge->block->count, actual);
+        kv_sieve_reals(judge->comparison, judge->block, actual, judge->tally, sieved);
+    }
+}
+
+static bool judge_block(kv_block_reader *self, const kv_reference_block *block,
+                        const kv_arguments *arguments) {
+    chunk_judge *judge = (chunk_judge *)self;
+    if (block->count == 0)
+        return !judge->executor->is_cancelled(judge->executor);
+    uint64_t scratch[KV_BLOCK];
+    kv_sieved sieved;
+    judge->block = block;
+    judge->arguments = arguments;
+    judge->packed = kv_block_gather(&judge->output, block, scratch);
+    judge->tally->stats.elements += block->count;
+    kv_output_classes(judge->comparison->operands.spec, block->first, block->step, block->count,
+                      judge->classes);
+    count_classes(judge->classes, block->count, &judge->tally->stats);
+    try_zeros(judge);
+    sieve(judge, &sieved);
+    offer_largest_error(judge, &sieved);
+    for (int64_t slot = 0, left = sieved.unsettled; left > 0 && slot < block->count; slot++)
+        if (sieved.ulps[slot] == KV_UNSETTLED) {
+            judge_carefully(judge, slot);
+            left--;
+        }
+    return !judge->executor->is_cancelled(judge->executor);
+}
+
+static void judge_chunk(void *context, int64_t chunk) {
+    const wave *work = context;
+    kv_tally tally = {0}; /* on this thread's stack, away from its neighbours' cache lines */
+    chunk_judge judge = {{judge_block},
+                         work->comparison,
+                         work->executor,
+                         &tally,
+                         .output = work->comparison->output};
+    judge.output.layout = kv_layout_coalesce(&judge.output.layout);
+    kv_reference_read(work->comparison, work->first_chunk + chunk, &judge.reader);
+    work->tallies[chunk] = tally;
+}
+
+static bool compare_in_waves(const kv_comparison *comparison, kv_executor *executor,
+                             bool stop_early, kv_tally *tally) {
+    int64_t chunks = kv_reference_chunks(comparison), size = stop_early ? 1 : WAVE;
+    double hopeless =
+        comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
+    wave work = {comparison, executor, 0,
+                 kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
+    bool running = true;
+    while (running && work.first_chunk < chunks &&
+           !(stop_early && (double)tally->stats.mismatches >= hopeless)) {
+        int64_t count = kv_min(size, chunks - work.first_chunk);
+        running =
+            executor->run(executor, count, judge_chunk, &work) && !executor->is_cancelled(executor);
+        for (int64_t i = 0; running && i < count; i++)
+            kv_tally_merge(tally, &work.tallies[i]);
+        work.first_chunk += count;
+        size = kv_min(4 * size, WAVE);
+    }
+    free(work.tallies);
+    return running;
+}
+
+bool kv_compare(const kv_comparison *comparison, kv_executor *executor, kv_tally *tally) {
+    return compare_in_waves(comparison, executor, false, tally);
+}
+
+bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor) {
+    kv_tally tally = {0};
+    return compare_in_waves(comparison, executor, true, &tally) &&
+           kv_tally_shortfall(&tally, &comparison->limits) == KV_MEETS_LIMITS;
+}
+
+void kv_compare_confirm(const kv_comparison *comparison, kv_tally *tally) {
+    if (comparison->golden || !kv_dtypes[comparison->output.dtype].is_float)
+        return;
+    for (int i = 0; i < tally->worst_count; i++) {
+        kv_worst *element = &tally->worst[i];
+        kv_ruling exact = kv_element_measure_exactly(comparison, element->index.extents[0],
+                                                     element->inputs, element->actual.real);
+        if (isfinite(exact.ulps) &&
+            (element->ulp == tally->stats.max_ulp || exact.ulps > tally->stats.max_ulp))
+            tally->stats.max_ulp = exact.ulps;
+        element->expected = exact.expected;
+        element->ulp = exact.ulps;
+    }
+    mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
+}

@@ -1,0 +1,31 @@
+/* Holds an output to its reference. */
+#pragma once
+
+#include "daemon/base/executor.h"
+#include "daemon/judge/compare/tally.h"
+#include "daemon/ops/reference.h"
+
+typedef struct {
+    kv_operands operands;
+    kv_view output;
+    const void *golden; /* an uploaded storage that replaces the reference, or NULL */
+    kv_limits limits;
+
+    /* What the output held before the call, if that is known. */
+    const void *poison;
+
+    /* For a slab of a sweep: where it starts, and the size of the whole. Else 0. */
+    int64_t base, whole;
+} kv_comparison;
+
+/* Adds every element to the tally. False if cancelled. */
+bool kv_compare(const kv_comparison *comparison, kv_executor *executor, kv_tally *tally);
+
+/* Only whether the output meets the limits, stopping early where it can. */
+bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor);
+
+/* Replaces the screen's figures for the worst elements with MPFR's. */
+void kv_compare_confirm(const kv_comparison *comparison, kv_tally *tally);
+
+/* Writes the expected value of each element to the output. False if cancelled. */
+bool kv_compare_write_expected(const kv_comparison *comparison, kv_executor *executor);

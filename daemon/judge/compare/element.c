@@ -1,0 +1,252 @@
+#include "daemon/judge/compare/element.h"
+
+#include "kernels/tensor/convert.h"
+
+#include <math.h>
+
+static const double cann_floor = 1e-7;
+
+static kv_dtype output_dtype(const kv_comparison *comparison) {
+    return comparison->operands.spec->output.dtype;
+}
+
+static bool is_against_expected(const kv_limits *limits) {
+    return limits->rule == KV_RULE_TORCH || limits->rule == KV_RULE_FLAGGEMS ||
+           limits->rule == KV_RULE_CANN || limits->rule == KV_RULE_PTO;
+}
+
+double kv_limits_allow(const kv_limits *limits, double magnitude) {
+    double relative = limits->rtol.value * magnitude;
+    if (limits->rule == KV_RULE_PTO)
+        return fmax(limits->atol.value, relative);
+    double below_cann = limits->max_relative.value * (magnitude + cann_floor) * (1 - 0x1p-52);
+    return fmax(limits->atol.value + relative, below_cann);
+}
+
+static long double ulp_of(kv_dtype dtype, long double value) {
+    double magnitude = (double)fabsl(value);
+    return kv_ulp(dtype, magnitude > fabsl(value) ? nextafter(magnitude, 0) : magnitude);
+}
+
+/* Within the limit of the overflow threshold, infinity and the largest finite value both do. */
+static bool may_overflow_either_way(kv_dtype dtype, const kv_ruling *ruling, double actual,
+                                    long double reach) {
+    const kv_dtype_traits *traits = &kv_dtypes[dtype];
+    long double threshold = traits->max_finite + ulp_of(dtype, traits->max_finite) / 2;
+    return reach > 0 && fabs(actual) >= traits->max_finite && (actual < 0) == (ruling->exact < 0) &&
+           fabsl(fabsl(ruling->exact) - threshold) <= reach;
+}
+
+static bool meets_limits(const kv_comparison *comparison, kv_ruling *ruling, double actual,
+                         double bound) {
+    const kv_limits *limits = &comparison->limits;
+    double expected = ruling->expected.real;
+    long double reach =
+        fmaxl(limits->ulp.value * ulp_of(output_dtype(comparison), ruling->exact), bound);
+    if (isnan(expected) || isnan(actual))
+        return isnan(expected) && isnan(actual);
+    if (actual == 0 && expected == 0 && limits->signed_zero)
+        return !signbit(actual) == !signbit(expected);
+    if (isinf(actual) || isinf(expected))
+        return actual == expected || (isfinite(actual) && fabsl(ruling->error) <= reach) ||
+               may_overflow_either_way(output_dtype(comparison), ruling, actual, reach);
+    long double centre = is_against_expected(limits) ? expected : ruling->exact;
+    double allowed = kv_limits_allow(limits, (double)fabsl(centre));
+    ruling->allowed = fmax((double)reach, allowed);
+    return actual == expected || fabsl(ruling->error) <= reach ||
+           (allowed > 0 &&
+            fabsl(is_against_expected(limits) ? actual - centre : ruling->error) <= allowed);
+}
+
+static kv_ruling rule_on(const kv_comparison *comparison, long double exact, double expected,
+                         long double error, double actual, double bound) {
+    kv_ruling ruling = {.expected = kv_number_real(expected), .exact = exact, .error = error};
+    ruling.passes = meets_limits(comparison, &ruling, actual, bound);
+    if (!isfinite(actual) || !isfinite(expected)) {
+        ruling.excused = ruling.passes;
+        ruling.error = ruling.passes ? 0 : isfinite(error) ? error : INFINITY;
+    }
+    ruling.ulps = (double)(fabsl(ruling.error) / ulp_of(output_dtype(comparison), exact));
+    return ruling;
+}
+
+static double round_exact(kv_dtype dtype, const mpfr_t exact) {
+    if (dtype == KV_FLOAT64 || !mpfr_regular_p(exact))
+        return kv_round_to(dtype, mpfr_get_d(exact, MPFR_RNDN));
+    double truncated = mpfr_get_d(exact, MPFR_RNDZ); /* then to odd, so that this is one rounding */
+    return kv_round_to(
+        dtype, kv_bits_double(kv_double_bits(truncated) | (mpfr_cmp_d(exact, truncated) != 0)));
+}
+
+static kv_ruling rule_exactly(const kv_comparison *comparison, int64_t index,
+                              const kv_number *inputs, double actual, double bound) {
+    const kv_spec *spec = comparison->operands.spec;
+    mpfr_t exact;
+    mpfr_init2(exact, KV_EXACT_BITS);
+    if (spec->op->rows)
+        spec->op->rows->exact(&comparison->operands, index, exact);
+    else
+        kv_elementwise_exact(spec, inputs, exact);
+    MPFR_DECL_INIT(error, 64);
+    mpfr_d_sub(error, actual, exact, MPFR_RNDA);
+    kv_ruling ruling =
+        rule_on(comparison, mpfr_get_ld(exact, MPFR_RNDZ), round_exact(spec->output.dtype, exact),
+                mpfr_get_ld(error, MPFR_RNDA), actual, bound);
+    mpfr_clear(exact);
+    return ruling;
+}
+
+kv_ruling kv_element_measure_exactly(const kv_comparison *comparison, int64_t index,
+                                     const kv_number *inputs, double actual) {
+    return rule_exactly(comparison, index, inputs, actual, 0);
+}
+
+static int64_t index_of(const kv_element *element) {
+    return element->block->first + element->slot * element->block->step;
+}
+
+static double bound_of(const kv_element *element) {
+    bool applies = element->block->bound && element->comparison->limits.derived_bound;
+    return applies ? element->block->bound[element->slot] : 0;
+}
+
+/* How far the exact result may lie from the screen's, this file's own roundings included. */
+static long double doubt_of(const kv_element *element) {
+    const kv_reference_block *block = element->block;
+    double high = block->high[element->slot];
+    long double doubt =
+        (block->doubt ? block->doubt[element->slot] : 0) + block->relative_doubt * fabsl(high);
+    if (!isfinite(high) || (doubt == 0 && block->relative_doubt == 0))
+        return 0;
+    if (output_dtype(element->comparison) != KV_FLOAT64)
+        return doubt + 0x1p-52L * fabsl(high);
+    return doubt + 0x1p-63L * fabsl(high) + (fabs(high) < 0x1p-968 ? 0x1p-1075L : 0);
+}
+
+static long double estimate_of(const kv_element *element, long double shift) {
+    const kv_reference_block *block = element->block;
+    long double rest = (block->low ? block->low[element->slot] : 0) + shift;
+    double high = block->high[element->slot];
+    return rest == 0 || !isfinite(high) ? high : high + rest;
+}
+
+static double round_estimate(const kv_element *element, long double estimate) {
+    double value =
+        element->block->rounds_right ? element->block->high[element->slot] : (double)estimate;
+    return kv_round_to(output_dtype(element->comparison), value);
+}
+
+static kv_ruling rule_on_screen(const kv_element *element, long double shift) {
+    long double exact = estimate_of(element, shift);
+    return rule_on(element->comparison, exact, round_estimate(element, exact),
+                   element->actual.real - exact, element->actual.real, bound_of(element));
+}
+
+static bool is_same(double a, double b) {
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* The screen stands only if the ruling is the same at both ends of its doubt. */
+static kv_ruling rule_on_real(const kv_element *element) {
+    kv_ruling middle = rule_on_screen(element, 0);
+    long double doubt = doubt_of(element);
+    if (doubt == 0 || (middle.passes && element->block->rounds_right &&
+                       middle.expected.real == element->actual.real))
+        return middle;
+    kv_ruling below = rule_on_screen(element, -doubt), above = rule_on_screen(element, doubt);
+    bool is_far =
+        fabsl(middle.error) >
+        2 * (doubt + middle.allowed + ulp_of(output_dtype(element->comparison), middle.exact));
+    if (below.passes == middle.passes && above.passes == middle.passes &&
+        (middle.passes || is_far || is_same(below.expected.real, above.expected.real)))
+        return middle;
+    return rule_exactly(element->comparison, index_of(element), element->inputs,
+                        element->actual.real, bound_of(element));
+}
+
+double kv_element_expected(const kv_element *element) {
+    long double doubt = doubt_of(element);
+    double middle = round_estimate(element, estimate_of(element, 0));
+    if (is_same(middle, round_estimate(element, estimate_of(element, -doubt))) &&
+        is_same(middle, round_estimate(element, estimate_of(element, doubt))))
+        return middle;
+    return rule_exactly(element->comparison, index_of(element), element->inputs, 0, 0)
+        .expected.real;
+}
+
+static kv_ruling rule_on_integer(const kv_element *element) {
+    const kv_limits *limits = &element->comparison->limits;
+    int64_t expected = element->block->integers[element->slot];
+    kv_ruling ruling = {.expected = kv_number_integer(expected), .exact = expected};
+    ruling.error = (long double)element->actual.integer - expected;
+    ruling.ulps = (double)fabsl(ruling.error);
+    if (output_dtype(element->comparison) != KV_BOOL)
+        ruling.allowed = fmax(limits->ulp.value, kv_limits_allow(limits, fabs((double)expected)));
+    ruling.passes = fabsl(ruling.error) <= ruling.allowed;
+    return ruling;
+}
+
+static kv_ruling rule_strictly(const kv_element *element) {
+    return element->block->integers ? rule_on_integer(element) : rule_on_real(element);
+}
+
+static bool is_subnormal(kv_dtype dtype, long double value) {
+    return value != 0 && fabsl(value) < kv_dtypes[dtype].min_normal;
+}
+
+static bool is_flushed_output(const kv_element *element, const kv_ruling *ruling) {
+    return element->actual.real == 0 &&
+           is_subnormal(output_dtype(element->comparison), ruling->exact);
+}
+
+static bool passes_with_inputs(const kv_element *element, const kv_number *inputs) {
+    kv_arguments arguments;
+    kv_estimates estimates;
+    kv_arguments_set(&arguments, element->comparison->operands.spec, inputs);
+    kv_reference_block block = kv_elementwise_screen(&arguments, &estimates);
+    kv_element other = {element->comparison, &block, 0, inputs, element->actual};
+    kv_ruling ruling = rule_strictly(&other);
+    return ruling.passes || is_flushed_output(&other, &ruling);
+}
+
+/* A device may flush the result, the inputs, or both. */
+static bool is_explained_by_flushing(const kv_element *element, const kv_ruling *ruling) {
+    const kv_spec *spec = element->comparison->operands.spec;
+    if (is_flushed_output(element, ruling))
+        return true;
+    if (!element->inputs || element->comparison->golden)
+        return false;
+    kv_number flushed[KV_MAX_INPUTS];
+    bool changed = false;
+    for (int k = 0; k < spec->input_count; k++) {
+        bool flushes = is_subnormal(spec->inputs[k].dtype, element->inputs[k].real);
+        flushed[k] =
+            flushes ? kv_number_real(copysign(0, element->inputs[k].real)) : element->inputs[k];
+        changed |= flushes;
+    }
+    return changed && passes_with_inputs(element, flushed);
+}
+
+static bool is_accepted_alternative(const kv_element *element) {
+    const kv_comparison *comparison = element->comparison;
+    const kv_op *op = comparison->operands.spec->op;
+    if (comparison->golden)
+        return false;
+    if (op->rows)
+        return comparison->limits.alternatives && op->rows->accepts &&
+               op->rows->accepts(&comparison->operands, index_of(element), element->actual);
+    return op->elementwise->accepts &&
+           (comparison->limits.alternatives || op->elementwise->accepts_under_exact) &&
+           op->elementwise->accepts(comparison->operands.spec, element->inputs, element->actual);
+}
+
+kv_ruling kv_element_judge(const kv_element *element) {
+    kv_ruling ruling = rule_strictly(element);
+    if (ruling.passes)
+        return ruling;
+    ruling.flushed = is_explained_by_flushing(element, &ruling);
+    ruling.passes = ruling.excused =
+        (ruling.flushed && element->comparison->limits.flush_subnormals) ||
+        is_accepted_alternative(element);
+    return ruling;
+}

@@ -1,0 +1,268 @@
+#include "daemon/judge/compare/sieve.h"
+
+#include "kernels/tensor/convert.h"
+
+#include <math.h>
+
+enum { LANES = 4 };
+typedef double reals __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+typedef int64_t masks __attribute__((vector_size(8 * LANES))); /* each lane is 0 or -1 */
+
+KV_INLINE reals splat(double value) {
+    return (reals){value, value, value, value};
+}
+
+KV_INLINE reals load(const double *values, int64_t i) {
+    return *(const reals *)(values + i);
+}
+
+KV_INLINE reals load_optional(const double *values, int64_t i) {
+    return values ? load(values, i) : splat(0);
+}
+
+KV_INLINE reals magnitude(reals x) {
+    return (reals)((masks)x & INT64_MAX);
+}
+
+KV_INLINE reals only(masks keep, reals x) {
+    return (reals)((masks)x & keep);
+}
+
+/* These two are written lane by lane, which compilers turn into one instruction. */
+KV_INLINE reals larger(reals a, reals b) {
+    for (int lane = 0; lane < LANES; lane++)
+        b[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
+    return b;
+}
+
+KV_INLINE reals smaller(reals a, reals b) {
+    for (int lane = 0; lane < LANES; lane++)
+        b[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    return b;
+}
+
+KV_INLINE double sum_of(reals x) {
+    return (x[0] + x[1]) + (x[2] + x[3]);
+}
+
+KV_INLINE double largest_of(reals x, double floor) {
+    for (int lane = 0; lane < LANES; lane++)
+        floor = x[lane] > floor ? x[lane] : floor;
+    return floor;
+}
+
+KV_INLINE int64_t count_of(masks sums) {
+    return -(sums[0] + sums[1] + sums[2] + sums[3]);
+}
+
+/* A block, and its limits in the form that the loop wants. */
+typedef struct {
+    int64_t count; /* whole vectors only */
+    const double *actual, *high, *low, *doubt, *bound;
+    const double *expected; /* the rounded screen */
+    double min_normal, max_finite, epsilon;
+    double ulp, atol, rtol, relative_doubt, least_doubt;
+    bool rounds_right, signed_zero, is_named_rule;
+} lanes;
+
+typedef struct {
+    reals max_ulp, max_abs, max_rel, limit_used, squares, signed_ulps;
+    masks settled, measured, above_half;
+} lane_sums;
+
+/* `plain` is the common case, with a limit in ULPs alone and a screen of one double. An element is
+ * settled if it passes even when the exact result is as far off as the doubt allows, or lies across
+ * a power of two, where ULPs halve. */
+KV_INLINE void sieve_vector(const lanes *in, int64_t i, bool plain, lane_sums *sums, double *ulps) {
+    reals actual = load(in->actual, i), high = load(in->high, i), expected = load(in->expected, i);
+    reals size = magnitude(high),
+          clamped = smaller(larger(size, splat(in->min_normal)), splat(in->max_finite));
+    reals binade = (reals)((masks)clamped & 0x7ff0000000000000), ulp = binade * in->epsilon;
+    reals error = plain ? actual - high : (actual - high) - load_optional(in->low, i);
+    reals doubt = size * in->relative_doubt;
+    if (!plain)
+        doubt += load_optional(in->doubt, i) + in->least_doubt;
+    reals allowed = ulp * in->ulp, sure = ulp * (in->ulp > 0.5 ? in->ulp : 0.5);
+    sure -= only((size - doubt <= binade) & (binade > in->min_normal), sure * 0.5);
+    if (!plain) {
+        reals other = in->atol + in->rtol * size, bound = load_optional(in->bound, i);
+        allowed = larger(allowed, larger(other, bound));
+        sure = larger(larger(sure, bound),
+                      in->is_named_rule ? other * 0.98 - ulp : other * (1 - 0x1p-30));
+    }
+    masks finite = magnitude(expected) <= in->max_finite, equal = actual == expected;
+    masks measured =
+        finite & ((magnitude(error) + doubt < sure) | (equal & -(int64_t)in->rounds_right));
+    masks overflows = equal & (size - doubt > in->max_finite + 0.5 * ulp),
+          both_nan = (actual != actual) & (expected != expected);
+    if (in->signed_zero)
+        measured &= (actual != 0) | (((masks)actual ^ (masks)expected) >= 0);
+    masks settled = measured | (~finite & (overflows | both_nan | (equal & (size == INFINITY))));
+
+    error = only(measured, error);
+    reals in_ulps = plain ? error * (reals)(0x7fe0000000000000 - (masks)ulp) : error / ulp,
+          distance = magnitude(in_ulps);
+    *(reals *)(ulps + i) = distance + only(~settled, splat(KV_UNSETTLED));
+    sums->max_ulp = larger(distance, sums->max_ulp);
+    sums->max_abs = larger(magnitude(error), sums->max_abs);
+    sums->max_rel = larger(only(size > 0, magnitude(error) / size), sums->max_rel);
+    if (!plain)
+        sums->limit_used = larger(only(allowed > 0, magnitude(error) / allowed), sums->limit_used);
+    sums->squares += error * error;
+    sums->signed_ulps += in_ulps;
+    sums->settled += settled;
+    sums->measured += measured;
+    sums->above_half += distance > 0.5;
+}
+
+/* Squares of float64 errors can leave a double's range. */
+static long double sum_squares_widely(const lanes *in, const double *ulps) {
+    long double sum = 0;
+    for (int64_t i = 0; i < in->count; i++)
+        if (ulps[i] > 0) {
+            long double error = ulps[i] * (long double)kv_ulp(KV_FLOAT64, in->high[i]);
+            sum += error * error;
+        }
+    return sum;
+}
+
+KV_INLINE void count_histogram(const double *ulps, int64_t count, int64_t settled, int64_t above,
+                               kv_value_stats *stats) {
+    stats->ulp_histogram[0] += settled - above;
+    for (int bin = 1; above > 0; bin++) {
+        masks beyond = {0};
+        for (int64_t i = 0; i < count; i += LANES)
+            beyond += load(ulps, i) > kv_ulp_bin_edges[bin];
+        stats->ulp_histogram[bin] += above - count_of(beyond);
+        above = count_of(beyond);
+    }
+}
+
+KV_INLINE void sieve_block(const lanes *given, bool plain, kv_tally *tally, kv_sieved *sieved) {
+    const lanes in = *given;
+    lane_sums sums = {0};
+    for (int64_t i = 0; i < in.count; i += LANES)
+        sieve_vector(&in, i, plain, &sums, sieved->ulps);
+    kv_value_stats *stats = &tally->stats;
+    double max_abs = largest_of(sums.max_abs, 0);
+    sieved->unsettled -= count_of(sums.settled);
+    sieved->max_ulp = largest_of(sums.max_ulp, 0);
+    stats->max_ulp = largest_of(sums.max_ulp, stats->max_ulp);
+    stats->max_abs_error = largest_of(sums.max_abs, stats->max_abs_error);
+    stats->max_rel_error = largest_of(sums.max_rel, stats->max_rel_error);
+    if (plain && in.ulp > 0)
+        sums.limit_used = sums.max_ulp / in.ulp;
+    stats->limit_used = largest_of(sums.limit_used, stats->limit_used);
+    tally->measured += count_of(sums.measured);
+    tally->signed_ulps += sum_of(sums.signed_ulps);
+    tally->squared_errors += !plain && max_abs > 0 && (max_abs > 1e140 || max_abs < 1e-140)
+                                 ? sum_squares_widely(&in, sieved->ulps)
+                                 : sum_of(sums.squares);
+    count_histogram(sieved->ulps, in.count, count_of(sums.settled), count_of(sums.above_half),
+                    stats);
+}
+
+KV_HOT static void sieve_plain(const lanes *in, kv_tally *tally, kv_sieved *sieved) {
+    sieve_block(in, true, tally, sieved);
+}
+
+KV_HOT static void sieve_general(const lanes *in, kv_tally *tally, kv_sieved *sieved) {
+    sieve_block(in, false, tally, sieved);
+}
+
+/* Over inexact elements at most one step from the expected value: an error that only an absolute
+ * floor allows would swamp the mean. A row's elements share their error, so a step that the row's
+ * bound explains isn't a lean. */
+KV_HOT static void tally_bias(const lanes *in, int64_t count, kv_tally *tally) {
+    int64_t counted = 0, outward = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double expected = fabs(in->expected[i]), actual = fabs(in->actual[i]),
+               size = fabs(in->high[i]);
+        double ulp = kv_binade(size > in->min_normal ? size : in->min_normal) * in->epsilon;
+        bool counts =
+            (expected != size) & (size >= in->min_normal) & (fabs(actual - expected) <= ulp);
+        counted += counts;
+        bool leans = counts & (!in->bound || fabs(actual - size) > in->bound[i]);
+        outward += (leans & (actual > expected)) - (leans & (actual < expected));
+    }
+    tally->bias_count += counted;
+    tally->bias_sum += (double)outward;
+}
+
+/* The sums that cann and pto add to their limits on each element. */
+static void tally_named_sums(const lanes *in, int64_t count, kv_tally *tally) {
+    for (int64_t i = 0; i < count; i++) {
+        double relative = fabs(in->actual[i] - in->expected[i]) / (fabs(in->expected[i]) + 1e-7);
+        tally->relative_sum += isfinite(relative) ? relative : 0;
+        tally->false_zeros += in->actual[i] == 0 && in->expected[i] != 0;
+    }
+}
+
+static lanes describe(const kv_comparison *comparison, const kv_reference_block *block,
+                      const double *actual) {
+    const kv_limits *limits = &comparison->limits;
+    const kv_dtype_traits *traits = &kv_dtypes[comparison->output.dtype];
+    bool underflows =
+        comparison->output.dtype == KV_FLOAT64 && (block->relative_doubt > 0 || block->doubt);
+    /* pto takes the larger of its two limits, which is at least their mean. */
+    double share = limits->rule == KV_RULE_PTO ? 0.5 : 1;
+    return (lanes){
+        .count = block->undefined ? 0 : block->count - block->count % LANES,
+        .actual = actual,
+        .high = block->high,
+        .low = block->low,
+        .doubt = block->doubt,
+        .bound = limits->derived_bound ? block->bound : NULL,
+        .min_normal = traits->min_normal,
+        .max_finite = traits->max_finite,
+        .epsilon = traits->epsilon,
+        .ulp = limits->ulp.value,
+        .atol = share * limits->atol.value,
+        .rtol = fmax(share * limits->rtol.value, limits->max_relative.value),
+        .relative_doubt = block->relative_doubt,
+        .least_doubt = underflows ? traits->min_subnormal : 0,
+        .rounds_right = block->rounds_right,
+        .signed_zero = limits->signed_zero,
+        .is_named_rule = limits->rule > KV_RULE_EXACT && limits->rule != KV_RULE_OPENCL,
+    };
+}
+
+void kv_sieve_reals(const kv_comparison *comparison, const kv_reference_block *block,
+                    const double *actual, kv_tally *tally, kv_sieved *sieved) {
+    kv_dtype dtype = comparison->output.dtype;
+    lanes in = describe(comparison, block, actual);
+    double expected[KV_BLOCK];
+    uint64_t packed[KV_BLOCK];
+    kv_narrow_reals(dtype, block->high, block->count, packed);
+    kv_widen_reals(dtype, packed, block->count, expected);
+    in.expected = expected;
+
+    sieved->unsettled = block->count;
+    bool plain =
+        dtype != KV_FLOAT64 && !in.low && !in.doubt && !in.bound && in.atol == 0 && in.rtol == 0;
+    (plain ? sieve_plain : sieve_general)(&in, tally, sieved);
+    for (int64_t i = in.count; i < block->count; i++)
+        sieved->ulps[i] = KV_UNSETTLED;
+    if (comparison->limits.max_bias.given)
+        tally_bias(&in, block->count, tally);
+    if (comparison->limits.mean_relative.given || comparison->limits.max_false_zeros.given)
+        tally_named_sums(&in, block->count, tally);
+}
+
+KV_HOT void kv_sieve_integers(const kv_reference_block *block, const int64_t *actual,
+                              kv_tally *tally, kv_sieved *sieved) {
+    int64_t count = block->count, differences = 0;
+    for (int64_t i = 0; i < count; i++)
+        differences += actual[i] != block->integers[i];
+    sieved->max_ulp = 0;
+    sieved->unsettled = 0;
+    for (int64_t i = 0; (differences || block->undefined) && i < count; i++) {
+        bool unsettled =
+            actual[i] != block->integers[i] || (block->undefined && block->undefined[i]);
+        sieved->ulps[i] = unsettled ? KV_UNSETTLED : 0;
+        sieved->unsettled += unsettled;
+        tally->false_zeros += unsettled && actual[i] == 0 && block->integers[i] != 0;
+    }
+    tally->measured += count - sieved->unsettled;
+    tally->stats.ulp_histogram[0] += count - sieved->unsettled;
+}

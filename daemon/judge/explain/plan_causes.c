@@ -1,0 +1,101 @@
+#include "daemon/judge/explain/plan_causes.h"
+
+#include "daemon/judge/explain/diagnose.h"
+#include "kernels/tensor/bits.h"
+
+#include <inttypes.h>
+
+enum { EMPTY, ZERO_D, BROADCAST, MISALIGNED, STRIDED, OTHER_PARAMS };
+
+static const struct {
+    const char *kind, *detail;
+} traits[KV_PROBE_TRAITS] = {
+    [EMPTY] = {"only_empty", "it fails only on empty tensors"},
+    [ZERO_D] = {"only_0d", "it fails only with a 0-d or scalar operand"},
+    [BROADCAST] = {"only_broadcast", "it fails only when an operand is broadcast"},
+    [MISALIGNED] = {"only_misaligned", "it fails only when a tensor is misaligned"},
+    [STRIDED] = {"only_strided", "it fails only when a tensor isn't contiguous"},
+    [OTHER_PARAMS] = {"only_other_params", "it fails only with params other than the defaults"},
+};
+
+static unsigned tensor_traits(const kv_tensor_spec *tensor) {
+    return (unsigned)(kv_shape_elements(&tensor->shape) == 0) << EMPTY |
+           (unsigned)(tensor->layout.offset != 0) << MISALIGNED |
+           (unsigned)!kv_layout_is_packed(&tensor->layout) << STRIDED;
+}
+
+static unsigned probe_traits(const kv_spec *probe) {
+    unsigned found = tensor_traits(&probe->output);
+    for (int k = 0; k < probe->input_count; k++) {
+        const kv_shape *shape = &probe->inputs[k].shape;
+        found |= tensor_traits(&probe->inputs[k]) | (unsigned)(shape->rank == 0) << ZERO_D;
+        found |= (unsigned)(probe->op->elementwise && !kv_shape_equal(shape, &probe->output.shape))
+                 << BROADCAST;
+    }
+    for (int i = 0; i < kv_op_param_count(probe->op); i++)
+        found |= (unsigned)(probe->params[i].real != probe->op->params[i].default_value)
+                 << OTHER_PARAMS;
+    return found;
+}
+
+static void note_diagnosis(kv_plan_causes *causes, const kv_diagnosis *diagnosis) {
+    int i = 0;
+    while (i < causes->count && strcmp(causes->causes[i].first.kind, diagnosis->kind) != 0)
+        i++;
+    if (i == KV_MAX_CAUSES || strcmp(diagnosis->kind, "one_class") == 0)
+        return;
+    if (i == causes->count)
+        causes->causes[causes->count++].first = *diagnosis;
+    causes->causes[i].probes++;
+}
+
+void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_result *result) {
+    unsigned found = probe_traits(probe);
+    int64_t elements = kv_shape_elements(&probe->output.shape);
+    for (int trait = 0; trait < KV_PROBE_TRAITS; trait++) {
+        causes->failed_with[trait] += result->verdict == KV_FAIL && (found & 1U << trait);
+        causes->passed_without[trait] += result->verdict == KV_PASS && !(found & 1U << trait);
+    }
+    if (result->verdict == KV_PASS)
+        causes->longest_passed = kv_max(causes->longest_passed, elements);
+    if (result->verdict != KV_FAIL)
+        return;
+    causes->shortest_failed =
+        causes->failed++ ? kv_min(causes->shortest_failed, elements) : elements;
+    causes->rules_missed |= ~result->passes_under;
+    for (int i = 0; i < result->diagnosis_count; i++)
+        note_diagnosis(causes, &result->diagnoses[i]);
+}
+
+/* A cause that few of the failing probes show is more likely their coincidence. */
+static void report_common_causes(kv_plan_causes *causes, kv_result *total) {
+    for (;;) {
+        int best = 0;
+        for (int i = 1; i < causes->count; i++)
+            best = causes->causes[i].probes > causes->causes[best].probes ? i : best;
+        if (causes->count == 0 || causes->causes[best].probes == 0 ||
+            4 * causes->causes[best].probes < causes->failed)
+            return;
+        kv_result_diagnose(total, causes->causes[best].first.kind, "%s",
+                           causes->causes[best].first.detail);
+        causes->causes[best].probes = 0;
+    }
+}
+
+void kv_plan_causes_report(kv_plan_causes *causes, kv_result *total) {
+    total->passes_under = ~causes->rules_missed;
+    report_common_causes(causes, total);
+    for (int trait = 0; trait < KV_PROBE_TRAITS; trait++)
+        if (causes->failed >= 2 && causes->failed_with[trait] == causes->failed &&
+            causes->passed_without[trait] >= 8) {
+            kv_result_diagnose(total, traits[trait].kind, "%s", traits[trait].detail);
+            break;
+        }
+    bool typical_fails = total->stats.by_class[KV_CLASS_TYPICAL].mismatches > 0;
+    if (typical_fails && causes->failed >= 2 && causes->shortest_failed > causes->longest_passed &&
+        causes->longest_passed > 1)
+        kv_result_diagnose(total, "only_large",
+                           "it passes up to %" PRId64 " elements, and fails from %" PRId64,
+                           causes->longest_passed, causes->shortest_failed);
+    kv_diagnose_classes(&total->stats, total);
+}

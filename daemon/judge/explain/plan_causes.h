@@ -1,0 +1,24 @@
+/* What a plan's failing probes have in common. */
+#pragma once
+
+#include "daemon/model/result.h"
+
+enum { KV_MAX_CAUSES = 24, KV_PROBE_TRAITS = 6 };
+
+typedef struct {
+    int failed;
+    unsigned rules_missed;
+    int failed_with[KV_PROBE_TRAITS], passed_without[KV_PROBE_TRAITS];
+    int64_t shortest_failed, longest_passed;
+
+    int count;
+    struct {
+        kv_diagnosis first;
+        int probes;
+    } causes[KV_MAX_CAUSES];
+} kv_plan_causes;
+
+void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_result *result);
+
+/* Sets a failed plan's diagnoses and passes_under. */
+void kv_plan_causes_report(kv_plan_causes *causes, kv_result *total);

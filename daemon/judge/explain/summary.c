@@ -1,0 +1,136 @@
+#include "daemon/judge/explain/summary.h"
+
+#include "daemon/base/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+void kv_summary_add(kv_result *result, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    kv_text_append_list(result->summary, sizeof result->summary, format, arguments);
+    va_end(arguments);
+}
+
+void kv_summary_begin(const kv_spec *spec, kv_result *result) {
+    result->summary[0] = '\0';
+    kv_summary_add(result, "%s %s", kv_spec_op_name(spec), kv_dtypes[spec->dtype].name);
+    if (spec->op->gives == KV_GIVES_CHOSEN && spec->output.dtype)
+        kv_summary_add(result, " to %s", kv_dtypes[spec->output.dtype].name);
+    kv_summary_add(result, " on %s: ", spec->backend);
+}
+
+const char *kv_summary_body(const kv_result *result) {
+    const char *colon = strstr(result->summary, ": ");
+    return colon ? colon + 2 : result->summary;
+}
+
+bool kv_summary_add_classes(kv_result *result) {
+    const kv_value_stats *stats = &result->stats;
+    int64_t wide = stats->by_class[KV_CLASS_WIDE].mismatches,
+            special = stats->by_class[KV_CLASS_SPECIAL].mismatches;
+    if (stats->by_class[KV_CLASS_TYPICAL].elements < 16 ||
+        stats->by_class[KV_CLASS_TYPICAL].mismatches > 0 || wide + special == 0)
+        return false;
+    kv_summary_add(result, "typical inputs pass; ");
+    if (wide)
+        kv_summary_add(result, "%" PRId64 " wide %s", wide, special ? "and " : "");
+    if (special)
+        kv_summary_add(result, "%" PRId64 " special ", special);
+    kv_summary_add(result, wide + special == 1 ? "input fails" : "inputs fail");
+    return true;
+}
+
+static void add_example(const kv_spec *spec, kv_result *result) {
+    const kv_worst *worst = &result->worst[0];
+    if (worst->input_count == 0)
+        kv_summary_add(result, "; element %s", kv_shape_format(&worst->index).text);
+    for (int k = 0; k < worst->input_count; k++)
+        kv_summary_add(result, "%s%s%s%s%s", k ? ", " : "; ", k ? "" : spec->op->name, k ? "" : "(",
+                       kv_number_format(worst->inputs[k], spec->dtype).text,
+                       k + 1 == worst->input_count ? ")" : "");
+    kv_summary_add(result, " gave %s, not %s",
+                   kv_number_format(worst->actual, spec->output.dtype).text,
+                   kv_number_format(worst->expected, spec->output.dtype).text);
+}
+
+static void add_shortfall(const kv_trial *trial) {
+    kv_result *result = trial->result;
+    const kv_tally *tally = &trial->tally;
+    switch (kv_tally_shortfall(tally, &result->limits)) {
+    case KV_BIASED:
+        kv_summary_add(result, "errors lean %s zero by %.2f ULP on average, over the limit of %g",
+                       result->stats.bias < 0 ? "toward" : "away from", fabs(result->stats.bias),
+                       result->limits.max_bias.value);
+        break;
+    case KV_MEAN_TOO_LARGE:
+        kv_summary_add(result, "the mean relative error is %.3g, over the limit of %.3g",
+                       tally->relative_sum / (double)tally->measured,
+                       result->limits.mean_relative.value);
+        break;
+    case KV_TOO_MANY_ZEROS:
+        kv_summary_add(result, "%" PRId64 " elements are 0 where the expected value isn't",
+                       tally->false_zeros);
+        break;
+    default:
+        if (!kv_summary_add_classes(result))
+            kv_summary_add(result, "%" PRId64 " of %" PRId64 " elements wrong",
+                           result->stats.mismatches, result->stats.elements);
+        if (!tally->signs[KV_SIGN_POISON])
+            add_example(trial->comparison.operands.spec, result);
+    }
+}
+
+static void add_failure(const kv_trial *trial) {
+    kv_result *result = trial->result;
+    bool values_failed = result->checks[KV_CHECK_VALUES] == KV_FAILED;
+    if (values_failed)
+        add_shortfall(trial);
+    const char *separator = values_failed ? "; " : "";
+    if (trial->reason[0])
+        kv_summary_add(result, "%s%s", separator, trial->reason);
+    for (int i = 0; i < result->diagnosis_count; i++) {
+        const kv_diagnosis *cause = &result->diagnoses[i];
+        if (strcmp(cause->kind, "one_class") != 0 &&
+            strncmp(cause->detail, trial->reason, sizeof cause->detail - 4) != 0 &&
+            (values_failed || !trial->reason[0])) {
+            kv_summary_add(result, "%s%s", separator, cause->detail);
+            break;
+        }
+    }
+}
+
+static void add_pass(const kv_spec *spec, kv_result *result) {
+    const kv_value_stats *stats = &result->stats;
+    int64_t right = stats->elements - stats->mismatches - stats->undefined;
+    if (spec->op->sampler)
+        kv_summary_add(result, "%" PRId64 " draws pass", stats->elements);
+    else
+        kv_summary_add(result, "%" PRId64 " element%s", right, right == 1 ? " passes" : "s pass");
+    if (spec->op->sampler && result->checks[KV_CHECK_KS] == KV_PASSED)
+        kv_summary_add(result, ", KS p = %.3g", result->sample.ks.p_value);
+    if (!spec->op->sampler && right > 0)
+        kv_summary_add(result, stats->max_ulp > 0 ? ", at most %.3g ULP off" : ", all exact",
+                       stats->max_ulp);
+    if (stats->mismatches)
+        kv_summary_add(result, "; %" PRId64 " are wrong, which the tolerance allows",
+                       stats->mismatches);
+    if (stats->undefined)
+        kv_summary_add(result, "; %" PRId64 " are undefined, and not judged", stats->undefined);
+    if (result->diagnosis_count)
+        kv_summary_add(result, "; but %s", result->diagnoses[0].detail);
+}
+
+void kv_summarise_trial(const kv_trial *trial) {
+    const kv_spec *spec = trial->comparison.operands.spec;
+    kv_result *result = trial->result;
+    kv_summary_begin(spec, result);
+    if (result->verdict == KV_PASS)
+        add_pass(spec, result);
+    else if (result->verdict == KV_FAIL)
+        add_failure(trial);
+    else
+        kv_summary_add(result, "%s: %s", result->verdict == KV_SKIP ? "skipped" : "not judged",
+                       trial->reason[0] ? trial->reason : "the kernel doesn't offer this case");
+}

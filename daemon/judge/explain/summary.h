@@ -1,0 +1,19 @@
+/* A result in one sentence. */
+#pragma once
+
+#include "daemon/judge/run/trial.h"
+
+/* Starts a summary: "remainder float32 on mine: ". */
+void kv_summary_begin(const kv_spec *spec, kv_result *result);
+
+/* "typical inputs pass; 1151 wide inputs fail", where that is so. False if it wrote nothing. */
+bool kv_summary_add_classes(kv_result *result);
+
+/* Writes a finished trial's whole summary. */
+void kv_summarise_trial(const kv_trial *trial);
+
+/* What follows the start. */
+const char *kv_summary_body(const kv_result *result);
+
+void kv_summary_add(kv_result *result, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,292 @@
+#include "daemon/judge/inputs/generate.h"
+
+#include "daemon/judge/inputs/classes.h"
+#include "daemon/judge/random.h"
+#include "daemon/judge/rows/generate.h"
+
+#include <math.h>
+
+typedef struct {
+    const kv_spec *spec;
+    int k;
+    kv_view view; /* the distinct elements, coalesced */
+    int64_t elements, base;
+    kv_class_source source;
+} input_job;
+
+void kv_repeat_element(void *storage, int64_t count, const void *element, size_t size) {
+    enum { PATTERN_BYTES = 4096 };
+    size_t total = (size_t)count * size, done = count > 0 ? size : 0;
+    memcpy(storage, element, done);
+    for (size_t run; done < total; done += run) {
+        run = (size_t)kv_min(kv_min((int64_t)done, PATTERN_BYTES), (int64_t)(total - done));
+        memcpy((char *)storage + done, storage, run);
+    }
+}
+
+/* An axis with stride 0 has one distinct element. */
+static kv_layout distinct_layout(const kv_tensor_spec *input) {
+    kv_layout layout = input->layout;
+    for (int axis = 0; axis < layout.shape.rank; axis++)
+        if (layout.strides[axis] == 0 && layout.shape.extents[axis] > 1)
+            layout.shape.extents[axis] = 1;
+    return layout;
+}
+
+KV_HOT static void draw_uniform(const kv_number *range, int64_t count,
+                                const uint64_t *restrict words, double *restrict reals) {
+    double low = range[0].real, high = range[1].real;
+    for (int64_t i = 0; i < count; i++) {
+        double unit = kv_random_unit(words[i]), value = low * (1 - unit) + high * unit;
+        value = value < low ? low : value;
+        reals[i] = value > high ? high : value;
+    }
+}
+
+static void draw_whole(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
+                       double *reals, int64_t *integers) {
+    int64_t low = input->range[0].integer, high = input->range[1].integer;
+    for (int64_t i = 0; i < count; i++)
+        integers[i] = kv_random_between(words[i], low, high);
+    for (int64_t i = 0; kv_dtypes[input->dtype].is_float && i < count; i++)
+        reals[i] = (double)integers[i];
+}
+
+static void draw_normal(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
+                        double *reals, int64_t *integers) {
+    const kv_dtype_traits *traits = &kv_dtypes[input->dtype];
+    for (int64_t i = 0; i < count; i++)
+        reals[i] = input->range[0].real + input->range[1].real * kv_random_normal(words[i]);
+    for (int64_t i = 0; !traits->is_float && i < count; i++)
+        integers[i] =
+            kv_min(kv_max(kv_number_real(nearbyint(reals[i])).integer, traits->min), traits->max);
+}
+
+static void write_values(const input_job *job, int64_t first, int64_t count) {
+    const kv_tensor_spec *input = &job->spec->inputs[job->k];
+    size_t size = kv_dtypes[input->dtype].size;
+    int64_t period = kv_min(input->value_count, count);
+    uint64_t packed[KV_BLOCK];
+    for (int64_t i = 0; i < count; i++) {
+        char *element = (char *)packed + (size_t)i * size;
+        if (i < period)
+            kv_number_store(input->dtype,
+                            input->values[(job->base + first + i) % input->value_count], element);
+        else
+            memcpy(element, element - (size_t)period * size, size);
+    }
+    kv_view_scatter(&job->view, first, count, packed);
+}
+
+/* The first input takes the index's low bits, and each later one the next. */
+KV_HOT static void write_patterns(const input_job *job, int64_t first, int64_t count) {
+    int shift = 0, bits = kv_pattern_bits(&job->spec->inputs[job->k]);
+    for (int k = 0; k < job->k; k++)
+        shift += kv_pattern_bits(&job->spec->inputs[k]);
+    int64_t patterns[KV_BLOCK], start = job->base + first, mask = (INT64_C(1) << bits) - 1;
+    for (int64_t i = 0; i < count; i++)
+        patterns[i] = (int64_t)((uint64_t)(start + i) >> shift) & mask;
+    kv_view raw = job->view;
+    raw.dtype = bits == 32 ? KV_INT32 : bits == 16 ? KV_INT16 : KV_UINT8;
+    kv_view_write_integers(&raw, first, count, patterns);
+}
+
+static void write_drawn(const input_job *job, int64_t first, int64_t count) {
+    const kv_tensor_spec *input = &job->spec->inputs[job->k];
+    bool is_float = kv_dtypes[input->dtype].is_float,
+         is_row_class = input->fill == KV_FILL_CLASS && job->spec->op->rows;
+    uint64_t words[KV_BLOCK];
+    double reals[KV_BLOCK];
+    int64_t integers[KV_BLOCK];
+    if (!is_row_class)
+        kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, job->base + first,
+                        count, words);
+    if (is_row_class)
+        kv_rows_generate(job->spec, job->k, first, count, reals, integers);
+    else if (input->fill == KV_FILL_CLASS)
+        kv_class_draw(&job->source, first, count, words, reals, integers);
+    else if (input->fill == KV_FILL_NORMAL)
+        draw_normal(input, count, words, reals, integers);
+    else if (input->fill == KV_FILL_UNIFORM && is_float)
+        draw_uniform(input->range, count, words, reals);
+    else
+        draw_whole(input, count, words, reals, integers);
+    if (is_float)
+        kv_view_write_reals(&job->view, first, count, reals);
+    else
+        kv_view_write_integers(&job->view, first, count, integers);
+}
+
+static void write_chunk(void *context, int64_t chunk) {
+    const input_job *job = context;
+    const kv_tensor_spec *input = &job->spec->inputs[job->k];
+    int64_t end = kv_min(job->elements, (chunk + 1) * KV_CHUNK);
+    for (int64_t first = chunk * KV_CHUNK; first < end; first += KV_BLOCK) {
+        int64_t count = kv_min(KV_BLOCK, end - first);
+        if (input->fill == KV_FILL_VALUES)
+            write_values(job, first, count);
+        else if (input->input_class == KV_CLASS_EXHAUSTIVE)
+            write_patterns(job, first, count);
+        else
+            write_drawn(job, first, count);
+    }
+}
+
+/* Padding spoils the result of a kernel that reads it, without making a division trap. */
+static void write_padding_chunk(void *context, int64_t chunk) {
+    const kv_view *view = context;
+    const kv_dtype_traits *traits = &kv_dtypes[view->dtype];
+    uint64_t element;
+    kv_number_store(view->dtype,
+                    traits->is_float ? kv_number_real(NAN) : kv_number_integer(0x5555555555555555),
+                    &element);
+    kv_repeat_element((char *)view->storage + (size_t)chunk * KV_CHUNK * traits->size,
+                      kv_min(KV_CHUNK, view->layout.storage - chunk * KV_CHUNK), &element,
+                      traits->size);
+}
+
+/* For chunks that may write the same element, where the last must win. */
+static bool run_in_order(kv_executor *executor, int64_t chunks, kv_chunk_function *function,
+                         void *context) {
+    for (int64_t chunk = 0; chunk < chunks && !executor->is_cancelled(executor); chunk++)
+        function(context, chunk);
+    return !executor->is_cancelled(executor);
+}
+
+static bool generate_input(const kv_operands *operands, int k, int64_t base,
+                           kv_executor *executor) {
+    const kv_tensor_spec *input = &operands->spec->inputs[k];
+    kv_layout layout = operands->spec->op->rows ? input->layout : distinct_layout(input);
+    input_job job; /* not zeroed: the source is large, and most fills don't use it */
+    job.spec = operands->spec;
+    job.k = k;
+    job.view = (kv_view){input->dtype, kv_layout_coalesce(&layout), operands->inputs[k].storage};
+    job.elements = kv_shape_elements(&layout.shape);
+    job.base = base;
+    if (input->fill == KV_FILL_CLASS && job.spec->op->elementwise)
+        kv_class_source_init(&job.source, job.spec, k, job.elements);
+    bool overlaps = kv_layout_may_overlap(&layout);
+    if ((overlaps || layout.storage != job.elements) &&
+        !executor->run(executor, kv_divide_up(layout.storage, KV_CHUNK), write_padding_chunk,
+                       &job.view))
+        return false;
+    return (overlaps ? run_in_order : executor->run)(executor, kv_divide_up(job.elements, KV_CHUNK),
+                                                     write_chunk, &job);
+}
+
+void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast) {
+    for (int k = 0; k < operands->spec->input_count; k++) {
+        kv_layout wide =
+            kv_layout_broadcast(&operands->inputs[k].layout, &operands->spec->output.shape);
+        broadcast[k] = operands->inputs[k];
+        broadcast[k].layout = kv_layout_coalesce(&wide);
+    }
+}
+
+typedef struct {
+    const kv_spec *spec;
+    kv_view inputs[KV_MAX_INPUTS];
+} repair_job;
+
+static bool is_within_fill(const kv_tensor_spec *input, kv_number value) {
+    bool is_range = input->fill == KV_FILL_UNIFORM || input->fill == KV_FILL_INTEGERS;
+    return !is_range || (value.real >= input->range[0].real && value.real <= input->range[1].real);
+}
+
+static void repair_element(const repair_job *job, int64_t index) {
+    const kv_elementwise *op = job->spec->op->elementwise;
+    const kv_tensor_spec *input = &job->spec->inputs[op->undefined.input];
+    void *element = kv_view_element(&job->inputs[op->undefined.input], index);
+    kv_number value = op->undefined.repair
+                          ? op->undefined.repair(job->spec, kv_number_load(input->dtype, element))
+                          : kv_number_integer(1);
+    if (!is_within_fill(input, value) && value.is_integer)
+        value = kv_number_integer(-value.integer);
+    if (is_within_fill(input, value))
+        kv_number_store(input->dtype, value, element);
+}
+
+static void repair_chunk(void *context, int64_t chunk) {
+    const repair_job *job = context;
+    int64_t end = kv_min(kv_shape_elements(&job->spec->output.shape), (chunk + 1) * KV_CHUNK);
+    kv_arguments arguments;
+    uint8_t undefined[KV_BLOCK];
+    for (int64_t first = chunk * KV_CHUNK; first < end; first += KV_BLOCK) {
+        kv_arguments_read(&arguments, job->spec, job->inputs, first, kv_min(KV_BLOCK, end - first));
+        if (job->spec->op->elementwise->undefined.find(&arguments, undefined))
+            for (int64_t i = 0; i < arguments.count; i++)
+                if (undefined[i])
+                    repair_element(job, first + i);
+    }
+}
+
+/* Only what the user supplied may be undefined, and only an integer result can be. */
+static bool repair_undefined(const kv_operands *operands, kv_executor *executor) {
+    const kv_spec *spec = operands->spec;
+    const kv_elementwise *op = spec->op->elementwise;
+    if (!op || !op->undefined.find || kv_dtypes[spec->output.dtype].is_float)
+        return true;
+    const kv_tensor_spec *input = &spec->inputs[op->undefined.input];
+    bool excludes_zero = !op->undefined.repair && !is_within_fill(input, kv_number_integer(0));
+    if (input->fill == KV_FILL_VALUES || input->fill == KV_FILL_UPLOAD || excludes_zero)
+        return true;
+    repair_job job = {.spec = spec};
+    kv_inputs_broadcast(operands, job.inputs);
+    bool overlaps = kv_layout_may_overlap(&job.inputs[op->undefined.input].layout);
+    int64_t chunks = kv_divide_up(kv_shape_elements(&spec->output.shape), KV_CHUNK);
+    return (overlaps ? run_in_order : executor->run)(executor, chunks, repair_chunk, &job);
+}
+
+bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor) {
+    for (int k = 0; k < operands->spec->input_count; k++)
+        if (operands->spec->inputs[k].fill != KV_FILL_UPLOAD &&
+            !generate_input(operands, k, base, executor))
+            return false;
+    return repair_undefined(operands, executor);
+}
+
+static void mixed_classes_of(const kv_spec *spec, int k, int64_t first, int64_t count,
+                             uint8_t *classes) {
+    kv_shape shape = distinct_layout(&spec->inputs[k]).shape;
+    kv_layout own = kv_layout_contiguous(&shape),
+              wide = kv_layout_broadcast(&own, &spec->output.shape);
+    kv_layout indices = kv_layout_coalesce(&wide);
+    int last = indices.shape.rank - 1;
+    for (int64_t done = 0, run; done < count; done += run) {
+        run = kv_min(count - done,
+                     indices.shape.extents[last] - (first + done) % indices.shape.extents[last]);
+        bool moves = indices.strides[last] != 0;
+        kv_mixed_classes(own.storage, kv_layout_position(&indices, first + done), moves ? run : 1,
+                         classes + done);
+        if (!moves)
+            memset(classes + done, classes[done], (size_t)run);
+    }
+}
+
+KV_HOT static void keep_harder(uint8_t *restrict classes, const uint8_t *restrict other,
+                               int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        classes[i] = other[i] > classes[i] ? other[i] : classes[i];
+}
+
+void kv_output_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
+                       uint8_t *classes) {
+    if (spec->op->rows) {
+        for (int64_t i = 0; i < count; i++)
+            classes[i] = (uint8_t)kv_rows_class_of(spec, first + i * step);
+        return;
+    }
+    uint8_t own[KV_BLOCK];
+    memset(classes, KV_CLASS_NONE, (size_t)count);
+    for (int k = 0; k < spec->input_count; k++) {
+        kv_input_class input_class = spec->inputs[k].input_class;
+        if (input_class == KV_CLASS_NONE || input_class == KV_CLASS_EXHAUSTIVE ||
+            (spec->inputs[k].dtype == KV_BOOL && spec->dtype != KV_BOOL))
+            continue;
+        if (input_class == KV_CLASS_MIXED)
+            mixed_classes_of(spec, k, first, count, own);
+        else
+            memset(own, (int)input_class, (size_t)count);
+        keep_harder(classes, own, count);
+    }
+}

@@ -1,0 +1,22 @@
+/* A case's inputs, from its spec alone. The bytes don't depend on the host or the thread count. */
+#pragma once
+
+#include "daemon/base/executor.h"
+#include "daemon/ops/reference.h"
+
+/* Elements in one chunk of work. */
+enum { KV_CHUNK = 1 << 16 };
+
+/* Writes the whole storage of each input that isn't an upload; uploads must be in place already.
+ * A slab of an exhaustive sweep starts at element `base`. False if cancelled. */
+bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor);
+
+/* The inputs as the output's shape sees them, coalesced. */
+void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast);
+
+/* The class behind each of up to KV_BLOCK output elements: the hardest of its inputs'. */
+void kv_output_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
+                       uint8_t *classes);
+
+/* Sets `count` elements to one value. */
+void kv_repeat_element(void *storage, int64_t count, const void *element, size_t size);

@@ -1,0 +1,198 @@
+/* The `special` class. Two of every three elements walk a list of values, crossed for binary ops;
+ * the third is drawn near one of them, on a tie, or as a multiple of the other operand. */
+#include "daemon/judge/inputs/classes.h"
+
+#include "daemon/judge/random.h"
+#include "kernels/tensor/convert.h"
+
+#include <math.h>
+
+static void add(kv_specials *specials, kv_number value) {
+    if (specials->count < KV_MAX_SPECIALS)
+        specials->values[specials->count++] = value;
+}
+
+static void add_both_signs(kv_specials *specials, kv_dtype dtype, double value) {
+    double rounded = kv_round_to(dtype, value);
+    if (value != 0 && isfinite(value) && (rounded == 0 || !isfinite(rounded)))
+        return;
+    add(specials, kv_number_real(rounded));
+    add(specials, kv_number_real(-rounded));
+}
+
+static void list_reals(const kv_spec *spec, kv_dtype dtype, kv_specials *specials) {
+    static const uint64_t nans[] = {0x7ff8000000000000U, 0xfff8000000000000U, 0x7fffffffffffffffU,
+                                    0x7ffc000020000000U};
+    const kv_dtype_traits *traits = &kv_dtypes[dtype];
+    const double edges[] = {0,
+                            1,
+                            INFINITY,
+                            2,
+                            3,
+                            0.5,
+                            1.5,
+                            2.5,
+                            7,
+                            10,
+                            traits->min_subnormal,
+                            traits->min_normal - traits->min_subnormal,
+                            traits->min_normal,
+                            traits->max_finite,
+                            1 + traits->epsilon,
+                            1 - traits->epsilon / 2,
+                            0.5 - traits->epsilon / 4,
+                            traits->epsilon / 2,
+                            2 / traits->epsilon};
+    for (size_t i = 0; i < sizeof edges / sizeof *edges; i++)
+        add_both_signs(specials, dtype, edges[i]);
+    for (size_t i = 0; i < sizeof nans / sizeof *nans; i++)
+        add(specials, kv_number_real(kv_bits_double(nans[i])));
+    const kv_points *hard = &spec->op->elementwise->hard_points;
+    for (int i = 0; i < hard->count; i++)
+        add_both_signs(specials, dtype, hard->values[i]);
+    for (int i = 0; i < kv_op_param_count(spec->op); i++)
+        if (spec->op->params[i].type == KV_PARAM_REAL)
+            add_both_signs(specials, dtype, spec->params[i].real);
+}
+
+/* Small values, the ends of each integer type, and the first that each float type loses. */
+static void list_integers(kv_dtype dtype, kv_specials *specials) {
+    static const int64_t edges[] = {0,
+                                    1,
+                                    2,
+                                    3,
+                                    5,
+                                    7,
+                                    31,
+                                    64,
+                                    127,
+                                    128,
+                                    255,
+                                    257,
+                                    2049,
+                                    32767,
+                                    32768,
+                                    46341,
+                                    65520,
+                                    (1 << 24) + 1,
+                                    (1 << 24) + (1 << 16) + 1,
+                                    INT32_MAX,
+                                    INT64_C(1) << 31,
+                                    INT64_C(1) << 32,
+                                    (INT64_C(1) << 53) + 1,
+                                    (INT64_C(1) << 60) + (INT64_C(1) << 36) + 1};
+    const kv_dtype_traits *traits = &kv_dtypes[dtype];
+    for (size_t i = 0; i < sizeof edges / sizeof *edges && edges[i] < traits->max - 1; i++) {
+        add(specials, kv_number_integer(edges[i]));
+        if (edges[i] != 0 && traits->min < 0)
+            add(specials, kv_number_integer(-edges[i]));
+    }
+    add(specials, kv_number_integer(traits->max));
+    add(specials, kv_number_integer(traits->max - 1));
+    if (traits->min < 0) {
+        add(specials, kv_number_integer(traits->min));
+        add(specials, kv_number_integer(traits->min + 1));
+    }
+}
+
+void kv_specials_list(const kv_spec *spec, kv_dtype dtype, kv_specials *specials) {
+    specials->count = 0;
+    if (kv_dtypes[dtype].is_float)
+        list_reals(spec, dtype, specials);
+    else
+        list_integers(dtype, specials);
+}
+
+/* Takes a choice among `count` from the top of a random word, and leaves the rest usable. */
+static int64_t choose(uint64_t *word, int64_t count) {
+    int64_t choice = kv_random_between(*word, 0, count - 1);
+    *word = (*word ^ *word >> 29) * 0x9e3779b97f4a7c15U;
+    return choice;
+}
+
+/* Half of the time the value itself, else a neighbour in the dtype. */
+static double nudge(kv_dtype dtype, double value, uint64_t *word) {
+    static const double steps[] = {0, 0, 1, -1};
+    double rounded = kv_round_to(dtype, value);
+    return rounded + steps[choose(word, 4)] * kv_ulp(dtype, rounded);
+}
+
+static double near_a_special(const kv_class_source *source, kv_dtype dtype, uint64_t *word) {
+    double centre = source->specials.values[choose(word, source->specials.count)].real;
+    double reach = ldexp(1, -(int)choose(word, kv_dtypes[dtype].precision) - 1);
+    return centre * (1 + reach * (2 * kv_random_unit(*word) - 1));
+}
+
+/* Halfway between two values of a narrower output, or else between two whole numbers. */
+static double on_a_tie(const kv_spec *spec, kv_dtype dtype, uint64_t *word) {
+    const kv_dtype_traits *output = &kv_dtypes[spec->output.dtype];
+    if (output->is_float && output->precision < kv_dtypes[dtype].precision) {
+        double below =
+            kv_round_to(spec->output.dtype, kv_wide_draw(spec->output.dtype, *word).real);
+        return below + copysign(kv_ulp(spec->output.dtype, below) / 2, below);
+    }
+    int64_t reach = INT64_C(1) << choose(word, kv_dtypes[dtype].precision);
+    return (double)(choose(word, 2 * reach) - reach) + 0.5;
+}
+
+/* A second operand with few bits, and a first that is an exact multiple of it, or just off one. */
+static double related_real(kv_dtype dtype, bool is_first, uint64_t *word) {
+    static const double simple[] = {1, 1, -1, 2};
+    int precision = kv_dtypes[dtype].precision;
+    int64_t reach = INT64_C(1) << precision / 2;
+    double second = ldexp((double)(choose(word, 2 * reach) - reach) + 0.5,
+                          (int)choose(word, 8) - precision / 2 - 3);
+    int64_t most = INT64_C(1) << choose(word, precision / 2);
+    double factor =
+        choose(word, 2) ? simple[choose(word, 4)] : (double)(choose(word, 2 * most + 1) - most);
+    return is_first ? nudge(dtype, second * factor, word) : second;
+}
+
+static int64_t related_integer(kv_dtype dtype, bool is_first, uint64_t *word) {
+    static const int64_t steps[] = {0, 0, 1, -1};
+    int64_t second = kv_wide_draw(dtype, *word).integer;
+    uint64_t factor = choose(word, 2) ? 1 : (uint64_t)(choose(word, 19) - 9);
+    return is_first ? (int64_t)((uint64_t)second * factor + (uint64_t)steps[choose(word, 4)])
+                    : second;
+}
+
+/* Ties of a float output are whole numbers with one bit set below its precision. */
+static int64_t integer_near_a_tie(const kv_spec *spec, kv_dtype dtype, uint64_t *word) {
+    int64_t value = kv_wide_draw(dtype, *word).integer;
+    if (!kv_dtypes[spec->output.dtype].is_float)
+        return value;
+    uint64_t half = (uint64_t)(kv_ulp(spec->output.dtype, (double)value) / 2);
+    return (int64_t)(((uint64_t)value & ~(2 * half - (half > 0))) + half +
+                     (uint64_t)(choose(word, 3) - 1));
+}
+
+static kv_number draw_derived(const kv_class_source *source, int64_t index) {
+    const kv_spec *spec = source->spec;
+    kv_dtype dtype = spec->inputs[source->k].dtype;
+    uint64_t word = kv_random_word(spec->seed, KV_STREAM_SHARED, index);
+    bool paired = spec->input_count > 1 && !spec->has_scalar, is_first = source->k != 1;
+    if (!kv_dtypes[dtype].is_float)
+        return kv_number_integer(paired ? related_integer(dtype, is_first, &word)
+                                        : integer_near_a_tie(spec, dtype, &word));
+    if (choose(&word, 3) == 0) {
+        word ^= is_first ? 0 : word << 32;
+        return kv_number_real(near_a_special(source, dtype, &word));
+    }
+    if (paired)
+        return kv_number_real(related_real(dtype, is_first, &word));
+    double value =
+        choose(&word, 2) ? on_a_tie(spec, dtype, &word) : near_a_special(source, dtype, &word);
+    return kv_number_real(nudge(dtype, value, &word));
+}
+
+kv_number kv_special_draw(const kv_class_source *source, int64_t index, uint64_t serial) {
+    serial += source->rotation;
+    if (serial % 3 == 2) {
+        kv_number value = draw_derived(source, index);
+        /* Which NaN an operation gives depends on the processor. */
+        return isnan(value.real) ? kv_number_real(NAN) : value;
+    }
+    /* Both operands change from one element to the next, and count^2 steps meet every pair. */
+    uint64_t step = serial - serial / 3, count = (uint64_t)source->specials.count;
+    return source->specials.values[(source->k == 1 ? step / count + step : step) % count];
+}

@@ -1,0 +1,39 @@
+#include "daemon/judge/judge.h"
+
+#include "daemon/base/clock.h"
+#include "daemon/judge/explain/diagnose.h"
+#include "daemon/judge/explain/summary.h"
+#include "daemon/judge/plan.h"
+#include "daemon/judge/run/plan_run.h"
+
+uint64_t kv_spec_footprint(const kv_spec *spec, uint64_t memory_limit) {
+    if (spec->plan == KV_SINGLE_CASE)
+        return kv_trial_footprint(spec);
+    kv_plan plan;
+    kv_plan_build(&plan, spec);
+    uint64_t largest = 0;
+    for (int i = 0; i < plan.count; i++) {
+        uint64_t bytes = kv_trial_footprint(&plan.probes[i].spec);
+        largest = bytes > largest && bytes <= memory_limit ? bytes : largest;
+    }
+    kv_plan_free(&plan);
+    return largest;
+}
+
+static void judge_case(const kv_spec *spec, const kv_judge_context *context, kv_session *session,
+                       kv_result *result) {
+    kv_trial trial = {context, session, KV_NO_PROBE, true, .result = result};
+    kv_spec smallest;
+    kv_trial_run(&trial, spec);
+    if (kv_diagnose_by_experiment(&trial, &smallest))
+        kv_spec_free(&smallest);
+    kv_summarise_trial(&trial);
+}
+
+void kv_judge(const kv_spec *spec, const kv_judge_context *context, kv_result *result) {
+    uint64_t start = kv_monotonic_ns();
+    kv_session *session = kv_session_open(context->backend, context->executor);
+    (spec->plan == KV_SINGLE_CASE ? judge_case : kv_plan_run)(spec, context, session, result);
+    kv_session_close(session, result);
+    result->total_ns = kv_monotonic_ns() - start;
+}
