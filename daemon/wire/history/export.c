@@ -28,6 +28,14 @@ static bool fail_cut_off(kv_error *error) {
     return kv_fail(error, KV_INVALID, "the export is cut off: it ends before its count");
 }
 
+/* The parser counts lines from the one that it was given, so only its column is kept. */
+static bool fail_unparsed(const kv_export_reader *reader, kv_error *error) {
+    if (reader->inside && feof(reader->file))
+        return fail_cut_off(error);
+    const char *column = strstr(error->detail, "column");
+    return column && kv_fail(error, KV_MALFORMED, "it isn't one JSON object, at %s", column);
+}
+
 /* Skips blank lines, and leaves *json NULL at the end of the file. */
 static bool read_line(kv_export_reader *reader, json_t **json, off_t *offset, kv_error *error) {
     if (!reader->line)
@@ -45,7 +53,7 @@ static bool read_line(kv_export_reader *reader, json_t **json, off_t *offset, kv
         if (strspn(reader->line, " \t\r\n") == size)
             continue;
         *json = kv_json_parse(reader->line, size, error);
-        return *json || (reader->inside && feof(reader->file) && fail_cut_off(error));
+        return *json || fail_unparsed(reader, error);
     }
 }
 
