@@ -6,9 +6,8 @@
 
 KV_INLINE double to_odd_double(int64_t value) {
     const int64_t exact_below = INT64_C(1) << DBL_MANT_DIG, dropped = 0x7ff;
-    int64_t odd = (value & ~dropped) | (value & dropped ? dropped + 1 : 0);
-    return (double)(KV_LANE_BITS == 32 || (value < exact_below && value > -exact_below) ? value
-                                                                                        : odd);
+    bool is_exact = KV_LANE_BITS == 32 || (value < exact_below && value > -exact_below);
+    return (double)(is_exact ? value : (value & ~dropped) | (value & dropped ? dropped + 1 : 0));
 }
 
 /* What an integer can't hold is undefined, and gives its minimum. */

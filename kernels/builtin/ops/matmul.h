@@ -15,13 +15,14 @@ static void pack_row(const void *row, int64_t panel_count, int64_t k, int64_t de
 KV_INLINE void multiply_tile(const real *strip, const real *panel, int64_t depth, real *sums,
                              int64_t stride) {
     vreal tile[KV_TILE_ROWS][TILE_VECTORS] = {0};
-    for (int64_t k = 0; k < depth; k++, panel += TILE_COLUMNS)
+    for (int64_t k = 0; k < depth; k++, panel += TILE_COLUMNS) {
 #pragma GCC unroll 6
         for (int row = 0; row < KV_TILE_ROWS; row++) {
             vreal factor = splat(strip[row * KV_TILE_DEPTH + k]);
             tile[row][0] = mul_add(factor, load(panel), tile[row][0]);
             tile[row][1] = mul_add(factor, load(panel + LANES), tile[row][1]);
         }
+    }
 #pragma GCC unroll 6
     for (int row = 0; row < KV_TILE_ROWS; row++, sums += stride) {
         store(sums, load(sums) + tile[row][0]);

@@ -11,7 +11,7 @@
 /* Runs the statement that follows with `isa` as each instruction set that this processor has. */
 #define FOR_EACH_ISA(isa)                                                                          \
     for (size_t isa##_index = 0; kv_builtin_isa_at(isa##_index); isa##_index++)                    \
-        for (const kv_builtin_isa *isa = kv_builtin_isa_at(isa##_index); isa; (isa) = NULL)
+        for (const kv_builtin_isa *(isa) = kv_builtin_isa_at(isa##_index); isa; (isa) = NULL)
 
 enum { UNWRITTEN = 0xa5 };
 
