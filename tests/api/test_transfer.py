@@ -1,0 +1,155 @@
+"""Export, import, merged shards, backup, and files from earlier releases."""
+
+import gzip
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from exports import export_of
+from harness import ROOT, SMALL
+
+SUITE = {"name": "nightly", "jobs": [SMALL | {"shapes": [[n]]} for n in range(1, 8)]}
+RELEASES = sorted((ROOT / "tests/api/releases").iterdir())
+
+
+def everything(daemon):
+    paths = ("jobs", "runs", "cases", "history?bucket=day&group_by=op,host,label:commit")
+    return [daemon.get(f"/v1/{path}")["items"] for path in paths]
+
+
+@pytest.fixture(scope="module")
+def source(start_module_daemon):
+    daemon = start_module_daemon("--host-name", "source")
+    daemon.job(**SMALL, labels={"commit": "é\n"})
+    daemon.run(**SUITE)
+    daemon.run(**SUITE, shard="1/2", run_key="k")
+    waiting = daemon.ok("POST", "/v1/jobs", SMALL | {"backend": "external"})
+    daemon.finish("jobs", daemon.ok("POST", f"/v1/jobs/{waiting['id']}/cancel"))
+    return daemon
+
+
+def test_an_import_gives_the_same_history_once(source, daemon):
+    export = source.get("/v1/export")
+    counts = {"jobs": 12, "runs": 2}
+    for fresh in (1, 0):
+        assert daemon.ok("POST", "/v1/import", export) == {
+            kind: {"imported": n * fresh, "skipped": n * (1 - fresh)} for kind, n in counts.items()
+        }
+        assert everything(daemon) == everything(source)
+    assert daemon.get("/v1/export") == export
+
+
+def test_imports_at_once_count_once(source, daemon):
+    export = source.get("/v1/export")
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: daemon.ok("POST", "/v1/import", export), range(4)))
+    assert sum(reply["jobs"]["imported"] for reply in replies) == 12
+    assert everything(daemon) == everything(source)
+
+
+def test_an_export_as_people_save_it(source, daemon):
+    lines = source.get("/v1/export").splitlines()
+    spaced = b"\r\n\r\n".join(json.dumps(json.loads(line)).encode() for line in lines)
+    daemon.ok("POST", "/v1/import", b"\xef\xbb\xbf" + spaced + b"\r\n" + export_of())
+    assert everything(daemon) == everything(source)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "word"),
+    [
+        (lambda lines: [], "cut off"),
+        (lambda lines: lines[:-1], "cut off"),
+        (lambda lines: [*lines[:-2], lines[-2][:50]], "cut off"),
+        (lambda lines: lines[:3] + lines[4:], "cut off"),
+        (lambda lines: lines[:-1] + lines, "cut off"),
+        (lambda lines: lines[1:], "header"),
+        (lambda lines: [*lines, lines[3]], "header"),
+        (lambda lines: [lines[0].replace(b":1", b":2"), *lines[1:]], "newer"),
+        (lambda lines: [*lines[:5], b"\0\xff\n", *lines[6:]], "line 6"),
+        (lambda lines: [*lines[:5], b'{"job":7}\n', *lines[6:]], "job.id"),
+        (lambda lines: [line.replace(b'"1/2"', b'"2/2"') for line in lines], "shard"),
+        (lambda lines: [line.replace(b'"id":"', b'"id":"../') for line in lines], "UUID"),
+        (lambda lines: [line.replace(b'"cancelled",', b'"queued",') for line in lines], "state"),
+    ],
+)
+def test_a_spoilt_export_is_refused_whole(source, shared_daemon, spoil, word):
+    body = b"".join(spoil(source.get("/v1/export").splitlines(keepends=True)))
+    status, problem = shared_daemon.request("POST", "/v1/import", body)
+    assert status in (400, 422)
+    assert word in problem["detail"]
+    assert everything(shared_daemon) == [[], [], [], []]
+
+
+def test_unfinished_work_is_not_exported(daemon, start_daemon):
+    run = daemon.ok("POST", "/v1/runs?wait=0", {"open": True})
+    daemon.job(**SMALL, run=run["id"])
+    daemon.ok("POST", "/v1/jobs", SMALL | {"backend": "external"})
+    central = start_daemon()
+    central.ok("POST", "/v1/import", daemon.get("/v1/export"))
+    assert [len(items) for items in everything(central)[:2]] == [1, 0]
+    run = daemon.finish("runs", daemon.ok("POST", f"/v1/runs/{run['id']}/close"))
+    central.ok("POST", "/v1/import", daemon.get("/v1/export"))
+    assert central.get("/v1/runs")["items"] == [run]
+    assert len(central.get(f"/v1/jobs?run={run['id']}")["items"]) == 1
+
+
+def test_shards_merge_into_one_run_per_target(daemon, start_daemon):
+    nodes = {target: start_daemon("--target", target) for target in ("a100", "h100")}
+
+    def push(target, index):
+        run = nodes[target].run(**SUITE, shard=f"{index}/3", run_key="monday")
+        daemon.ok("POST", "/v1/import", nodes[target].get(f"/v1/export?run={run['id']}"))
+        (merged,) = daemon.get(f"/v1/runs?target={target}")["items"]
+        assert daemon.get(f"/v1/runs/{run['id']}")["merged_run"] == merged["id"]
+        assert daemon.get(f"/v1/runs/{merged['id']}") == merged
+        return merged
+
+    assert push("a100", 2)["missing_shards"] == [0, 1]
+    assert push("h100", 1)["missing_shards"] == [0, 2]
+    push("a100", 0)
+    run = push("a100", 0)
+    assert (run["state"], run["verdict"], run["missing_shards"]) == ("incomplete", "error", [1])
+    run = push("a100", 1)
+    assert (run["state"], run["verdict"], run["missing_shards"]) == ("done", "pass", [])
+    assert (run["total"], run["counts"]["pass"], len(run["shards"])) == (7, 7, 3)
+    jobs = daemon.get(f"/v1/jobs?run={run['id']}")["items"]
+    assert sorted(job["stats"]["elements"] for job in jobs) == list(range(1, 8))
+    assert daemon.get("/v1/history?target=a100")["items"][0]["pass"] == 7
+    assert daemon.get(f"/v1/export?run={run['id']}").count(b"\n") == 2 + 3 + 7
+
+
+def test_a_backup_is_a_database_to_serve(source, start_daemon, tmp_path):
+    path = tmp_path / "backup.db"
+    path.write_bytes(source.get("/v1/backup"))
+    with closing(sqlite3.connect(path)) as copy:
+        assert copy.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert everything(start_daemon(db=path)) == everything(source)
+
+
+def holds(actual, expected):
+    """Later releases may add fields."""
+    if isinstance(expected, dict):
+        return all(key in actual and holds(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(holds, actual, expected))
+    return actual == expected
+
+
+def unpacked(path):
+    return gzip.decompress(path.read_bytes())
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_releases_files_still_open(release, start_daemon, tmp_path):
+    path = tmp_path / "old.db"
+    path.write_bytes(unpacked(release / "keval.db.gz"))
+    upgraded, importer = start_daemon(db=path), start_daemon()
+    importer.ok("POST", "/v1/import", unpacked(release / "export.jsonl.gz"))
+    for route, reply in json.loads(unpacked(release / "replies.json.gz")).items():
+        assert holds(upgraded.get(route), reply), route
+        assert holds(importer.get(route), reply), route
+    for job in upgraded.get("/v1/jobs?backend=builtin")["items"]:
+        again = upgraded.job(**job["spec"])
+        assert (again["case"], again["verdict"]) == (job["case"], job["verdict"])
