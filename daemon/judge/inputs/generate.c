@@ -272,8 +272,7 @@ KV_HOT static void keep_harder(uint8_t *restrict classes, const uint8_t *restric
 void kv_output_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
                        uint8_t *classes) {
     if (spec->op->rows) {
-        for (int64_t i = 0; i < count; i++)
-            classes[i] = (uint8_t)kv_rows_class_of(spec, first + i * step);
+        kv_rows_classes(spec, first, step, count, classes);
         return;
     }
     uint8_t own[KV_BLOCK];

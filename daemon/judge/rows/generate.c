@@ -167,16 +167,21 @@ void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, 
     }
 }
 
-kv_input_class kv_rows_class_of(const kv_spec *spec, int64_t output_index) {
-    kv_input_class found = KV_CLASS_NONE;
-    for (int k = 0; k < spec->op->input_count; k++) {
-        if (spec->inputs[k].fill != KV_FILL_CLASS)
-            continue;
-        kv_input_class own = spec->inputs[k].input_class;
-        if (own >= KV_ELEMENT_CLASS_END)
-            own =
-                kv_row_class(own, kv_row_behind(spec, k, output_index), kv_rows_of(spec, k).count);
-        found = own > found ? own : found;
+static void raise_classes(const kv_spec *spec, int k, int64_t first, int64_t step, int64_t count,
+                          uint8_t *classes) {
+    kv_rows rows = kv_rows_of(spec, k);
+    for (int64_t i = 0; i < count;) {
+        kv_row_run run = kv_row_run_behind(spec, k, &rows, first + i * step, step);
+        for (; run.count > 0 && i < count; run.count--, run.row += run.slope, i++)
+            classes[i] = (uint8_t)kv_max(
+                classes[i], kv_row_class(spec->inputs[k].input_class, run.row, rows.count));
     }
-    return found;
+}
+
+void kv_rows_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
+                     uint8_t *classes) {
+    memset(classes, KV_CLASS_NONE, (size_t)count);
+    for (int k = 0; k < spec->op->input_count; k++)
+        if (spec->inputs[k].fill == KV_FILL_CLASS)
+            raise_classes(spec, k, first, step, count, classes);
 }

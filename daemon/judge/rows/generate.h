@@ -9,5 +9,6 @@
 void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, double *reals,
                       int64_t *integers);
 
-/* The class of the inputs behind an output element; KV_CLASS_NONE if they have other fills. */
-kv_input_class kv_rows_class_of(const kv_spec *spec, int64_t output_index);
+/* The class of the inputs behind each output first + i * step; none if they have other fills. */
+void kv_rows_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
+                     uint8_t *classes);

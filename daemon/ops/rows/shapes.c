@@ -147,11 +147,21 @@ static int64_t line_behind(const kv_spec *spec, int k, int64_t output_index) {
                   : matrix * columns + output_index % columns;
 }
 
-int64_t kv_row_behind(const kv_spec *spec, int k, int64_t output_index) {
-    if (form_of(spec) == KV_ROWS_MULTIPLIED)
-        return line_behind(spec, k, output_index);
+kv_row_run kv_row_run_behind(const kv_spec *spec, int k, const kv_rows *rows, int64_t first,
+                             int64_t step) {
     if (form_of(spec) == KV_ROWS_REDUCED)
-        return output_index;
+        return (kv_row_run){first, step, INT64_MAX};
+    if (form_of(spec) == KV_ROWS_MULTIPLIED) {
+        int64_t columns = kv_matmul_lines(spec, 1);
+        return (kv_row_run){line_behind(spec, k, first), k,
+                            step == 1 ? columns - first % columns : 1};
+    }
+    int64_t along = first / rows->inner;
+    return (kv_row_run){along / rows->length * rows->inner + first % rows->inner, 0,
+                        step == rows->inner ? rows->length - along % rows->length : 1};
+}
+
+int64_t kv_row_behind(const kv_spec *spec, int k, int64_t output_index) {
     kv_rows rows = kv_rows_of(spec, k);
-    return output_index / rows.inner / rows.length * rows.inner + output_index % rows.inner;
+    return kv_row_run_behind(spec, k, &rows, output_index, 1).row;
 }

@@ -68,5 +68,14 @@ kv_rows kv_rows_of(const kv_spec *spec, int k);
 /* The row of input k that an output element comes from. */
 int64_t kv_row_behind(const kv_spec *spec, int k, int64_t output_index);
 
+/* Outputs whose rows behind them are `row`, `row + slope` and so on. */
+typedef struct {
+    int64_t row, slope, count;
+} kv_row_run;
+
+/* The longest run that is quick to find, among the outputs first + i * step. */
+kv_row_run kv_row_run_behind(const kv_spec *spec, int k, const kv_rows *rows, int64_t first,
+                             int64_t step);
+
 /* The type that sound kernels accumulate in. */
 kv_dtype kv_accumulator_of(kv_dtype dtype);

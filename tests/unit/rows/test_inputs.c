@@ -1,0 +1,109 @@
+#include "daemon/judge/judge.h"
+#include "daemon/judge/plan.h"
+#include "daemon/judge/rows/generate.h"
+#include "tests/unit/rows/fixture.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <xxhash.h>
+
+static uint64_t hash_inputs(const char *op, kv_dtype dtype, kv_shape shape, uint64_t hash) {
+    row_case job;
+    kv_spec spec = row_spec(op, dtype, shape, 7);
+    spec.generator = 1;
+    row_case_open(&job, spec);
+    for (int k = 0; k < job.spec.input_count; k++)
+        hash = XXH64(job.operands.inputs[k].storage, kv_tensor_bytes(&job.spec.inputs[k]), hash);
+    row_case_close(&job);
+    return hash;
+}
+
+Test(inputs, generator_1_never_changes) {
+    static const struct {
+        const char *op;
+        uint64_t hash;
+    } pinned[] = {{"sum", 0x33503c9e5640858dU},         {"mean", 0x5d330acd78025755U},
+                  {"amax", 0x7fde33fb07c02305U},        {"amin", 0xf8378b03688d9bd0U},
+                  {"argmax", 0x9a034a0259b8145cU},      {"var", 0x5a6faf03a72085b7U},
+                  {"cumsum", 0x33503c9e5640858dU},      {"softmax", 0xa70b1fc40420f6b1U},
+                  {"log_softmax", 0xa70b1fc40420f6b1U}, {"layer_norm", 0x56a5ed27e3c78aeeU},
+                  {"rms_norm", 0x880813425c93140cU},    {"matmul", 0xed7a5dcd9c87a071U}};
+    for (size_t i = 0; i < sizeof pinned / sizeof *pinned; i++) {
+        uint64_t hash = 0;
+        for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++)
+            if (kv_op_find(pinned[i].op)->dtypes & 1U << dtype) {
+                hash = hash_inputs(pinned[i].op, dtype, (kv_shape){3, {2, 70, 37}}, hash);
+                hash = hash_inputs(pinned[i].op, dtype, (kv_shape){2, {9, 5000}}, hash);
+            }
+        cr_expect_eq(hash, pinned[i].hash, "{\"%s\", %#lxU}", pinned[i].op, (unsigned long)hash);
+    }
+}
+
+Test(inputs, any_element_can_be_generated_alone) {
+    row_case job;
+    kv_spec spec = row_spec("sum", KV_FLOAT64, (kv_shape){3, {6, 13, 7}}, 1);
+    spec.param_given[0] = true;
+    spec.params[0] = kv_number_integer(1);
+    row_case_open(&job, spec);
+    int differing = 0;
+    for (int64_t index = 0; index < 6 * 13 * 7; index++) {
+        double alone, together = kv_view_get(&job.operands.inputs[0], index).real;
+        kv_rows_generate(&job.spec, 0, index, 1, &alone, NULL);
+        differing += alone != together && !(isnan(alone) && isnan(together));
+    }
+    cr_assert_eq(differing, 0);
+    row_case_close(&job);
+}
+
+Test(inputs, an_outputs_class_is_its_rows) {
+    row_case mixed, typical;
+    kv_spec spec = row_spec("softmax", KV_FLOAT32, (kv_shape){2, {5, 30}}, 2);
+    spec.param_given[0] = true;
+    spec.params[0] = kv_number_integer(0);
+    row_case_open(&mixed, spec);
+    spec.input_class = KV_CLASS_TYPICAL;
+    row_case_open(&typical, spec);
+    int seen[KV_ELEMENT_CLASS_END] = {0};
+    uint8_t classes[150], column[5];
+    kv_rows_classes(&mixed.spec, 0, 1, 150, classes);
+    kv_rows_classes(&mixed.spec, 3, 30, 5, column);
+    cr_assert(column[0] == classes[3] && column[4] == classes[123]);
+    for (int64_t index = 0; index < 150; index++) {
+        uint8_t found = classes[index];
+        bool same = kv_view_get(&mixed.operands.inputs[0], index).real ==
+                    kv_view_get(&typical.operands.inputs[0], index).real;
+        cr_assert(found == KV_CLASS_SPECIAL || same == (found == KV_CLASS_TYPICAL));
+        seen[found]++;
+    }
+    cr_assert(seen[KV_CLASS_TYPICAL] && seen[KV_CLASS_WIDE] && seen[KV_CLASS_SPECIAL]);
+    row_case_close(&mixed);
+    row_case_close(&typical);
+}
+
+static void check_plan(const kv_op *op, kv_plan_kind kind) {
+    kv_spec job = row_spec(op->name, KV_FLOAT32, (kv_shape){0}, 1);
+    job.shape_count = job.input_count = 0;
+    job.plan = kind;
+    kv_error error;
+    cr_assert(kv_spec_validate(&job, &error));
+    kv_plan plan;
+    kv_plan_build(&plan, &job);
+    int far_inputs = 0, far_outputs = 0;
+    for (int i = 0; i < plan.count; i++) {
+        far_inputs += plan.probes[i].spec.inputs[0].layout.storage > INT64_C(1) << 31;
+        far_outputs += plan.probes[i].spec.output.layout.storage > INT64_C(1) << 31;
+    }
+    cr_assert(plan.count > 50 && plan.count <= 150, "%s has %d probes", op->name, plan.count);
+    cr_assert_eq(far_inputs > 0, kind == KV_DEEP_PLAN);
+    cr_assert_eq(far_outputs > 0, kind == KV_DEEP_PLAN);
+    kv_plan_free(&plan);
+    kv_spec_free(&job);
+}
+
+Test(plans, are_short_and_only_the_deep_one_reaches_past_31_bits) {
+    for (size_t i = 0; kv_op_at(i); i++)
+        if (kv_op_at(i)->kind == KV_ROW_OP) {
+            check_plan(kv_op_at(i), KV_STANDARD_PLAN);
+            check_plan(kv_op_at(i), KV_DEEP_PLAN);
+        }
+}
