@@ -20,3 +20,13 @@ libwire_a_SOURCES = \
 	daemon/wire/tolerance.c
 
 include daemon/wire/history/Makefile.inc
+
+check_PROGRAMS += unit-wire
+TESTS += unit-wire
+unit_wire_SOURCES = \
+	tests/unit/wire/json.c \
+	tests/unit/wire/npy.c \
+	tests/unit/wire/request.c \
+	tests/unit/wire/suite.c \
+	tests/unit/wire/support.c tests/unit/wire/support.h
+unit_wire_LDADD = libjudge.a $(WIRE_LIBS) $(CRITERION_LIBS)

@@ -1,0 +1,168 @@
+#include "tests/fuzz/targets.h"
+
+#include "daemon/backend/outcome.h"
+#include "daemon/base/memory.h"
+#include "daemon/http/history/question.h"
+#include "daemon/judge/judge.h"
+#include "daemon/wire/document.h"
+#include "daemon/wire/history/export.h"
+#include "daemon/wire/npy.h"
+#include "daemon/wire/report.h"
+#include "daemon/wire/suite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void require(bool holds, const char *promise, const char *evidence) {
+    if (holds)
+        return;
+    fprintf(stderr, "broken promise: %s: %s\n", promise, evidence);
+    abort();
+}
+
+/* Takes `json`, and gives what a client would parse from it. */
+static json_t *send_and_receive(json_t *json) {
+    char *text = kv_json_dump(json);
+    json_t *received = kv_json_parse(text, strlen(text), &(kv_error){0});
+    require(json_equal(json, received), "a reply reads back", text);
+    json_decref(json);
+    free(text);
+    return received;
+}
+
+static void check_refusal(const kv_error *error) {
+    require(error->kind < KV_INTERNAL && *error->detail, "a refusal says why", error->detail);
+    json_decref(send_and_receive(kv_problem_json(error)));
+}
+
+static void check_replay(const kv_request *request) {
+    json_t *first = send_and_receive(kv_request_json(request));
+    char *text = kv_json_dump(first);
+    kv_request replay;
+    kv_error error;
+    require(kv_request_read(first, &replay, &error) && kv_spec_validate(&replay.spec, &error),
+            error.detail, text);
+    json_t *second = kv_request_json(&replay);
+    require(json_equal(first, second), "a replay has the same spec", text);
+    require(strcmp(kv_case_of(&request->spec).text, kv_case_of(&replay.spec).text) == 0,
+            "a replay has the same case", text);
+    if (!replay.spec.plan)
+        json_decref(send_and_receive(kv_tensors_json(&replay.spec)));
+    kv_request_free(&replay);
+    json_decref(first);
+    json_decref(second);
+    free(text);
+}
+
+static void fuzz_job(const char *bytes, size_t size) {
+    kv_error error;
+    kv_request request = {0};
+    json_t *json = kv_json_parse(bytes, size, &error);
+    if (json && kv_request_read(json, &request, &error) && kv_spec_validate(&request.spec, &error))
+        check_replay(&request);
+    else
+        check_refusal(&error);
+    if (json && !kv_report_read(json, &(kv_posted_report){0}, &error))
+        check_refusal(&error);
+    kv_request_free(&request);
+    json_decref(json);
+}
+
+static void fuzz_suite(const char *bytes, size_t size) {
+    enum { SAMPLED_JOBS = 8 };
+    kv_error error;
+    kv_suite suite = {0};
+    json_t *json = kv_json_parse(bytes, size, &error);
+    if (!json || !kv_suite_read(json, 1, kv_spec_validate, &suite, &error))
+        check_refusal(&error);
+    require(suite.total_job_count <= KV_MAX_SUITE_JOBS, "a suite is within its limit", "");
+    for (int64_t i = suite.job_count - 1; i >= 0; i -= 1 + suite.job_count / SAMPLED_JOBS) {
+        kv_request request = {0};
+        if (kv_suite_job(&suite, i, &request, &error))
+            check_replay(&request);
+        else
+            check_refusal(&error);
+        kv_request_free(&request);
+    }
+    kv_suite_free(&suite);
+    json_decref(json);
+}
+
+static void fuzz_npy(const char *bytes, size_t size) {
+    kv_error error;
+    kv_npy_info info;
+    if (!kv_npy_inspect(bytes, size, &info, &error)) {
+        check_refusal(&error);
+        return;
+    }
+    void *storage = kv_allocate(size - info.data_offset, 1);
+    kv_dtype raw = info.item_size == 2 ? KV_BFLOAT16 : KV_FLOAT8_E5M2;
+    kv_view view = {info.dtype ? info.dtype : raw, kv_layout_contiguous(&info.shape), storage};
+    require(kv_npy_load(bytes, size, &view, &error), "a file fits its own header", error.detail);
+    free(storage);
+}
+
+static void fuzz_import(const char *bytes, size_t size) {
+    static char line[KV_MAX_EXPORT_LINE]; /* allocating it for each input is slow under ASan */
+    kv_export_reader reader = {.file = fmemopen((void *)bytes, size, "r"), .line = line};
+    kv_export_entry entry;
+    kv_error error;
+    off_t offset;
+    bool read;
+    while ((read = kv_export_next(&reader, &entry, &offset, &error)) && offset >= 0) {
+        json_t *stored = kv_json_parse(entry.document, strlen(entry.document), &error);
+        require(json_is_object(stored), "what is stored is an object", entry.document);
+        json_decref(stored);
+        kv_export_entry_free(&entry);
+    }
+    if (!read)
+        check_refusal(&error);
+    fclose(reader.file);
+}
+
+/* libmicrohttpd splits and decodes a query, so here it is NAME=VALUE pairs, each ended by a NUL. */
+static const char *look_up(const void *pairs, const char *name, int index) {
+    size_t length = strlen(name);
+    for (const char *pair = pairs; *pair; pair += strlen(pair) + 1)
+        if (strncmp(pair, name, length) == 0 && pair[length] == '=' && index-- == 0)
+            return pair + length + 1;
+    return NULL;
+}
+
+static void fuzz_query(const char *bytes, size_t size) {
+    char *pairs = kv_allocate(size + 2, 1);
+    for (size_t i = 0; i < size; i++)
+        pairs[i] = bytes[i] == '&' || bytes[i] == '\n' ? '\0' : bytes[i];
+    kv_question question;
+    kv_error error;
+    if (kv_question_read(look_up, pairs, &question, &error))
+        require(question.limit <= KV_MAX_PAGE, "a page is within its limit", pairs);
+    else
+        check_refusal(&error);
+    kv_question_free(&question);
+    free(pairs);
+}
+
+/* The bytes also flip the bits of a sound reply, or few would get past its magic and its size. */
+static void fuzz_runner(const char *bytes, size_t size) {
+    kv_runner_reply reply = {.magic = KV_RUNNER_MAGIC, .sequence = 1};
+    char sent[sizeof reply];
+    memcpy(sent, &reply, sizeof sent);
+    for (size_t i = 0; i < size && i < sizeof sent; i++)
+        sent[i] ^= bytes[i];
+    kv_call_outcome outcome = {0};
+    if (kv_reply_parse(bytes, size, 1, 2, &reply) ||
+        kv_reply_parse(sent, sizeof sent, 1, 2, &reply))
+        kv_outcome_replied(&outcome, &reply);
+    require(memchr(outcome.message, '\0', sizeof outcome.message), "a message ends", "");
+    require(!outcome.hit_guard || (unsigned)outcome.fault_region < 2, "a region exists", "");
+    json_decref(send_and_receive(kv_json_text(outcome.message)));
+}
+
+const kv_fuzz_target kv_fuzz_targets[] = {{"job", fuzz_job},
+                                          {"suite", fuzz_suite},
+                                          {"npy", fuzz_npy},
+                                          {"import", fuzz_import},
+                                          {"query", fuzz_query},
+                                          {"runner", fuzz_runner},
+                                          {0}};

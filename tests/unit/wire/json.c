@@ -1,0 +1,79 @@
+#include "tests/unit/wire/support.h"
+
+#include "daemon/judge/random.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+Test(json, skips_a_bom) {
+    expect_json(parsed("\xef\xbb\xbf{\r\n 'a': [1, 2.5]\r\n}\r\n"), "{'a':[1,2.5]}");
+}
+
+Test(json, keeps_the_sign_of_minus_zero) {
+    expect_json(parsed("[-0,0,-0.0,-0e1,1e-0,-0.5,'-0','\\'-0,',{'a':-0}]"),
+                "[-0.0,0,-0.0,-0.0,1.0,-0.5,'-0','\\'-0,',{'a':-0.0}]");
+}
+
+Test(json, says_where_and_why_it_is_malformed) {
+    static const char *const cases[][2] = {
+        {"", "empty"},
+        {"\xef\xbb\xbf", "empty"},
+        {"{\n  \"op\": }", "line 2, column 9"},
+        {"{\"a\":1,\n\"a\":2}", "duplicate"},
+        {"{\"seed\":18446744073709551615}", "as a string"},
+        {"[NaN]", "\"nan\""},
+        {"[\"caf\xe9\"]", "UTF-8"},
+        {"[-0,]", "column 5"},
+        {"{} {}", "end of file"},
+        {"\n[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "32 deep at line 2, column 33"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        kv_error error;
+        cr_assert_null(kv_json_parse(cases[i][0], strlen(cases[i][0]), &error));
+        cr_expect_eq(error.kind, KV_MALFORMED);
+        expect_error(&error, "", cases[i][1]);
+    }
+}
+
+Test(json, brackets_in_strings_are_not_nesting) {
+    json_decref(parsed("['[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[']"));
+}
+
+Test(json, prints_the_shortest_numbers) {
+    expect_json(parsed("[0.1,1e-5,100.0,0.30000000000000004,5e-324,1.7976931348623157e308]"),
+                "[0.1,1e-05,100.0,0.30000000000000004,5e-324,1.7976931348623157e+308]");
+}
+
+Test(json, every_double_reads_back) {
+    for (int64_t i = 0; i < 20000; i++) {
+        uint64_t bits = kv_random_word(1, 0, i);
+        double value;
+        memcpy(&value, &bits, sizeof value);
+        json_t *json = kv_json_real(value);
+        char *text = kv_json_dump(json);
+        if (isfinite(value) && strtod(text, NULL) != value)
+            cr_assert_fail("%a gave %s", value, text);
+        json_decref(json);
+        free(text);
+    }
+}
+
+Test(json, uses_strings_only_where_a_number_would_not_do) {
+    kv_number numbers[] = {kv_number_real(NAN), kv_number_real(-INFINITY),
+                           kv_number_integer(KV_MAX_EXACT_INTEGER), kv_number_integer(INT64_MIN)};
+    expect_json(kv_json_numbers(numbers, 4),
+                "['nan','-inf',9007199254740991,'-9223372036854775808']");
+    expect_json(kv_json_unsigned(UINT64_MAX), "'18446744073709551615'");
+}
+
+Test(json, makes_text_of_any_bytes) {
+    expect_json(kv_json_text("\xc3\xa9\xff\"\\\n\x1b\xf0\x9f\x98\x80\xed\xa0\x80\xe2\x82"),
+                "'\u00e9\ufffd\\'\\\\\\n\\u001b\U0001f600\ufffd\ufffd\ufffd\ufffd\ufffd'");
+}
+
+Test(json, problem) {
+    kv_error error;
+    kv_invalid(&error, "/op", "bad \xff");
+    expect_json(kv_problem_json(&error), "{'type':'about:blank','title':'Unprocessable Content',"
+                                         "'status':422,'detail':'bad \ufffd','pointer':'/op'}");
+}

@@ -1,0 +1,17 @@
+/* JSON in these tests is written with single quotes, which stand for double ones. */
+#pragma once
+
+#include "daemon/judge/judge.h"
+#include "daemon/wire/request.h"
+
+#include <criterion/criterion.h>
+
+json_t *parsed(const char *text);
+
+/* Read and validated. */
+kv_request valid_job(const char *text);
+
+/* Takes `actual`, and compares its text. */
+void expect_json(json_t *actual, const char *expected);
+
+void expect_error(const kv_error *error, const char *pointer, const char *words);
