@@ -98,7 +98,7 @@ def test_tls(start_daemon, tmp_path):
 
     context = ssl.create_default_context(cafile=certificate)
     daemon.connect = lambda: http.client.HTTPSConnection("127.0.0.1", daemon.port, context=context)
-    spec = {"op": "neg", "shapes": [[1 << 18]], "inputs": [{"values": [0]}]}
+    spec = {"op": "abs", "shapes": [[1 << 18]], "inputs": [{"values": [0]}]}
     job = daemon.judge(bytes(1 << 20), **spec)
     assert job["verdict"] == "pass"
     assert daemon.get(f"/v1/jobs/{job['id']}/output") == bytes(1 << 20)

@@ -56,7 +56,7 @@ def test_flags_override_a_file_as_people_save_it(start_daemon, tmp_path):
         ("--listen 0.0.0.0:0", b"", "--token-file"),
         ("--allow-origin *", b"", "isn't an origin"),
         ("--tls-cert file", b"", "go together"),
-        ("--plugin mine=absent.so", b"", "absent.so"),
+        ("--plugin-dir absent", b"", "absent"),
         ("--config absent", b"", "No such file"),
         ("--config file", b"\nthreads = many", "file, line 2"),
         ("--config file", "threads = 2".encode("utf-16"), "UTF-16"),
