@@ -82,7 +82,8 @@ static bool open_store(service *self, kv_error *error) {
     if (kv_folder_create(dirname(copy), error))
         self->store = kv_store_open(self->loop, self->db, error);
     free(copy);
-    return self->store;
+    return self->store ||
+           kv_fail(error, KV_UNAVAILABLE, "%s", error->detail); /* not a bad setting */
 }
 
 static bool open_jobs(service *self, kv_error *error) {
