@@ -1,4 +1,25 @@
-EXTRA_DIST += tests/api tests/bench
+EXTRA_DIST += tests/api tests/bench tests/count.py tests/pytest.ini tests/requirements.txt tests/run \
+	.ci/run .clang-format .clang-tidy .ruff.toml
+
+# For tests/run.
+check-programs: $(check_PROGRAMS)
+list-tests:
+	@echo $(TESTS)
+.PHONY: check-programs list-tests
+
+check_PROGRAMS += unit-tensor unit-reference unit-generator
+TESTS += unit-tensor unit-reference unit-generator
+
+unit_tensor_SOURCES = tests/unit/tensor/test_convert.c tests/unit/tensor/test_layout.c
+unit_tensor_LDADD = $(BASE_LIBS) $(MPFR_LIBS) $(CRITERION_LIBS)
+
+unit_reference_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
+	tests/unit/judge/test_comparison.c tests/unit/judge/test_reference.c
+unit_reference_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
+
+unit_generator_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
+	tests/unit/judge/generator_v1.inc tests/unit/judge/test_generator.c
+unit_generator_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
 
 include tests/mutants/elementwise/Makefile.inc
 include tests/mutants/rows/Makefile.inc

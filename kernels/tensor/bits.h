@@ -53,6 +53,11 @@ KV_INLINE int64_t kv_max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
+/* `a`, unless `b` is larger. fmax would be a call. */
+KV_INLINE double kv_larger(double a, double b) {
+    return b > a ? b : a;
+}
+
 KV_INLINE int64_t kv_divide_up(int64_t count, int64_t size) {
     return (count + size - 1) / size;
 }

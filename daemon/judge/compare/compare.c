@@ -103,7 +103,7 @@ static void count_error(kv_tally *tally, const kv_ruling *ruling) {
     tally->measured++;
     tally->squared_errors += size * size;
     tally->signed_ulps += ruling->error < 0 ? -ruling->ulps : ruling->ulps;
-    stats->max_ulp = fmax(stats->max_ulp, ruling->ulps);
+    stats->max_ulp = kv_larger(stats->max_ulp, ruling->ulps);
     stats->max_abs_error = largest_finite(stats->max_abs_error, size);
     stats->max_rel_error = largest_finite(stats->max_rel_error, size / fabsl(ruling->exact));
     stats->limit_used = largest_finite(stats->limit_used, size / ruling->allowed);
@@ -162,7 +162,7 @@ static void try_zeros(const chunk_judge *judge) {
         double ulp = block->integers ? 1 : kv_ulp(judge->output.dtype, size);
         double bound = block->bound && limits->derived_bound ? block->bound[i] : 0;
         tally->nonzero++;
-        tally->zero_misses += !isfinite(size) || size > fmax(fmax(limits->ulp.value * ulp, bound),
+        tally->zero_misses += !isfinite(size) || size > kv_larger(kv_larger(limits->ulp.value * ulp, bound),
                                                              kv_limits_allow(limits, size));
     }
 }

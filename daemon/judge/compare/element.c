@@ -18,14 +18,14 @@ static bool is_against_expected(const kv_limits *limits) {
 double kv_limits_allow(const kv_limits *limits, double magnitude) {
     double relative = limits->rtol.value * magnitude;
     if (limits->rule == KV_RULE_PTO)
-        return fmax(limits->atol.value, relative);
+        return kv_larger(limits->atol.value, relative);
     double below_cann = limits->max_relative.value * (magnitude + cann_floor) * (1 - 0x1p-52);
-    return fmax(limits->atol.value + relative, below_cann);
+    return kv_larger(limits->atol.value + relative, below_cann);
 }
 
 static long double ulp_of(kv_dtype dtype, long double value) {
     double magnitude = (double)fabsl(value);
-    return kv_ulp(dtype, magnitude > fabsl(value) ? nextafter(magnitude, 0) : magnitude);
+    return kv_ulp(dtype, kv_bits_double(kv_double_bits(magnitude) - (magnitude > fabsl(value))));
 }
 
 /* Within the limit of the overflow threshold, infinity and the largest finite value both do. */
@@ -41,8 +41,8 @@ static bool meets_limits(const kv_comparison *comparison, kv_ruling *ruling, dou
                          double bound) {
     const kv_limits *limits = &comparison->limits;
     double expected = ruling->expected.real;
-    long double reach =
-        fmaxl(limits->ulp.value * ulp_of(output_dtype(comparison), ruling->exact), bound);
+    long double reach = limits->ulp.value * ruling->ulp > bound ? limits->ulp.value * ruling->ulp : bound;
+    ruling->allowed = (double)reach;
     if (isnan(expected) || isnan(actual))
         return isnan(expected) && isnan(actual);
     if (actual == 0 && expected == 0 && limits->signed_zero)
@@ -52,7 +52,7 @@ static bool meets_limits(const kv_comparison *comparison, kv_ruling *ruling, dou
                may_overflow_either_way(output_dtype(comparison), ruling, actual, reach);
     long double centre = is_against_expected(limits) ? expected : ruling->exact;
     double allowed = kv_limits_allow(limits, (double)fabsl(centre));
-    ruling->allowed = fmax((double)reach, allowed);
+    ruling->allowed = kv_larger(ruling->allowed, allowed);
     return actual == expected || fabsl(ruling->error) <= reach ||
            (allowed > 0 &&
             fabsl(is_against_expected(limits) ? actual - centre : ruling->error) <= allowed);
@@ -61,12 +61,13 @@ static bool meets_limits(const kv_comparison *comparison, kv_ruling *ruling, dou
 static kv_ruling rule_on(const kv_comparison *comparison, long double exact, double expected,
                          long double error, double actual, double bound) {
     kv_ruling ruling = {.expected = kv_number_real(expected), .exact = exact, .error = error};
+    ruling.ulp = ulp_of(output_dtype(comparison), exact);
     ruling.passes = meets_limits(comparison, &ruling, actual, bound);
     if (!isfinite(actual) || !isfinite(expected)) {
         ruling.excused = ruling.passes;
         ruling.error = ruling.passes ? 0 : isfinite(error) ? error : INFINITY;
     }
-    ruling.ulps = (double)(fabsl(ruling.error) / ulp_of(output_dtype(comparison), exact));
+    ruling.ulps = (double)(fabsl(ruling.error) / ruling.ulp);
     return ruling;
 }
 
@@ -120,7 +121,7 @@ static long double doubt_of(const kv_element *element) {
         return 0;
     if (output_dtype(element->comparison) != KV_FLOAT64)
         return doubt + 0x1p-52L * fabsl(high);
-    return doubt + 0x1p-63L * fabsl(high) + (fabs(high) < 0x1p-968 ? 0x1p-1075L : 0);
+    return doubt + 0x1p-63L * fabsl(high) + (fabs(high) < 0x1p-968 ? 0x1.1p-1075L : 0);
 }
 
 static long double estimate_of(const kv_element *element, long double shift) {
@@ -153,12 +154,12 @@ static kv_ruling rule_on_real(const kv_element *element) {
     if (doubt == 0 || (middle.passes && element->block->rounds_right &&
                        middle.expected.real == element->actual.real))
         return middle;
+    bool is_far = fabsl(middle.error) > 4 * (doubt + middle.allowed + middle.ulp);
+    if (!middle.passes && is_far && !isinf(element->actual.real))
+        return middle;
     kv_ruling below = rule_on_screen(element, -doubt), above = rule_on_screen(element, doubt);
-    bool is_far =
-        fabsl(middle.error) >
-        2 * (doubt + middle.allowed + ulp_of(output_dtype(element->comparison), middle.exact));
     if (below.passes == middle.passes && above.passes == middle.passes &&
-        (middle.passes || is_far || is_same(below.expected.real, above.expected.real)))
+        (middle.passes || is_same(below.expected.real, above.expected.real)))
         return middle;
     return rule_exactly(element->comparison, index_of(element), element->inputs,
                         element->actual.real, bound_of(element));
@@ -181,7 +182,7 @@ static kv_ruling rule_on_integer(const kv_element *element) {
     ruling.error = (long double)element->actual.integer - expected;
     ruling.ulps = (double)fabsl(ruling.error);
     if (output_dtype(element->comparison) != KV_BOOL)
-        ruling.allowed = fmax(limits->ulp.value, kv_limits_allow(limits, fabs((double)expected)));
+        ruling.allowed = kv_larger(limits->ulp.value, kv_limits_allow(limits, fabs((double)expected)));
     ruling.passes = fabsl(ruling.error) <= ruling.allowed;
     return ruling;
 }
@@ -214,7 +215,7 @@ static bool is_explained_by_flushing(const kv_element *element, const kv_ruling 
     const kv_spec *spec = element->comparison->operands.spec;
     if (is_flushed_output(element, ruling))
         return true;
-    if (!element->inputs || element->comparison->golden)
+    if (!element->inputs || element->comparison->golden || !kv_dtypes[spec->dtype].is_float)
         return false;
     kv_number flushed[KV_MAX_INPUTS];
     bool changed = false;

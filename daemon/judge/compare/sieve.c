@@ -218,7 +218,7 @@ static lanes describe(const kv_comparison *comparison, const kv_reference_block 
         .epsilon = traits->epsilon,
         .ulp = limits->ulp.value,
         .atol = share * limits->atol.value,
-        .rtol = fmax(share * limits->rtol.value, limits->max_relative.value),
+        .rtol = kv_larger(share * limits->rtol.value, limits->max_relative.value),
         .relative_doubt = block->relative_doubt,
         .least_doubt = underflows ? traits->min_subnormal : 0,
         .rounds_right = block->rounds_right,

@@ -37,10 +37,10 @@ void kv_stats_merge(kv_value_stats *total, const kv_value_stats *part) {
     total->elements += part->elements;
     total->mismatches += part->mismatches;
     total->undefined += part->undefined;
-    total->max_ulp = fmax(total->max_ulp, part->max_ulp);
-    total->max_abs_error = fmax(total->max_abs_error, part->max_abs_error);
-    total->max_rel_error = fmax(total->max_rel_error, part->max_rel_error);
-    total->limit_used = fmax(total->limit_used, part->limit_used);
+    total->max_ulp = kv_larger(total->max_ulp, part->max_ulp);
+    total->max_abs_error = kv_larger(total->max_abs_error, part->max_abs_error);
+    total->max_rel_error = kv_larger(total->max_rel_error, part->max_rel_error);
+    total->limit_used = kv_larger(total->limit_used, part->limit_used);
     for (int bin = 0; bin < KV_ULP_BINS; bin++)
         total->ulp_histogram[bin] += part->ulp_histogram[bin];
     for (int kind = 0; kind < KV_ELEMENT_CLASS_END; kind++) {

@@ -183,6 +183,17 @@ static void skip_for_memory(plan_run *run) {
                        "skipped: too large for the memory limit");
 }
 
+/* A client may name its device, and time its kernel, once for the whole plan. */
+static void take_plan_report(kv_job_files *files, kv_result *total) {
+    kv_report report = {0};
+    if (!files || !files->report || !files->report(files, KV_NO_PROBE, &report))
+        return;
+    if (report.device[0])
+        memcpy(total->device, report.device, sizeof total->device);
+    total->kernel_ns = report.kernel_ns ? report.kernel_ns : total->kernel_ns;
+    total->device_ns = report.device_ns ? report.device_ns : total->device_ns;
+}
+
 void kv_plan_run(const kv_spec *job, const kv_judge_context *context, kv_session *session,
                  kv_result *result) {
     plan_run run = {context, session, .total = result};
@@ -199,6 +210,7 @@ void kv_plan_run(const kv_spec *job, const kv_judge_context *context, kv_session
             run_probe(&run, i, &plan.probes[i].spec);
         context->executor->report_progress(context->executor, (i + 1.0) / plan.count);
     }
+    take_plan_report(context->files, result);
     if (!run.cancelled)
         conclude(&run, job);
     kv_plan_free(&plan);

@@ -1,0 +1,47 @@
+#include "tests/unit/judge/cases.h"
+
+#include "daemon/base/log.h"
+#include "daemon/base/memory.h"
+#include "daemon/judge/inputs/generate.h"
+#include "daemon/judge/validate.h"
+
+#include <stdlib.h>
+
+kv_spec vector_spec(const kv_op *op, kv_dtype dtype, kv_input_class input_class, int64_t length) {
+    kv_spec spec = {.op = op, .dtype = dtype, .input_class = input_class, .seed = 20261225};
+    spec.shape_count = input_class != KV_CLASS_EXHAUSTIVE;
+    spec.inputs[0].shape = (kv_shape){1, {length}};
+    return spec;
+}
+
+static kv_view allocate(const kv_tensor_spec *tensor) {
+    return kv_tensor_view(tensor, kv_allocate(kv_tensor_bytes(tensor), 1));
+}
+
+void case_open(test_case *it, kv_spec spec) {
+    kv_error error;
+    it->spec = spec;
+    if (!kv_spec_validate(&it->spec, &error)) {
+        kv_log("%s", error.detail);
+        abort();
+    }
+    it->comparison =
+        (kv_comparison){.operands.spec = &it->spec, .output = allocate(&it->spec.output)};
+    it->comparison.limits = kv_spec_limits(&it->spec, &it->spec.tolerance);
+    for (int k = 0; k < it->spec.input_count; k++)
+        it->comparison.operands.inputs[k] = allocate(&it->spec.inputs[k]);
+    kv_inputs_generate(&it->comparison.operands, 0, kv_serial_executor());
+}
+
+void case_close(test_case *it) {
+    for (int k = 0; k < it->spec.input_count; k++)
+        free(it->comparison.operands.inputs[k].storage);
+    free(it->comparison.output.storage);
+    kv_spec_free(&it->spec);
+}
+
+kv_number case_input(const test_case *it, int k, int64_t index) {
+    kv_view inputs[KV_MAX_INPUTS];
+    kv_inputs_broadcast(&it->comparison.operands, inputs);
+    return kv_view_get(&inputs[k], index);
+}

@@ -1,0 +1,18 @@
+/* A validated case with its tensors in memory. */
+#pragma once
+
+#include "daemon/judge/compare/compare.h"
+
+typedef struct {
+    kv_spec spec;
+    kv_comparison comparison;
+} test_case;
+
+/* A vector of one class, not yet validated. */
+kv_spec vector_spec(const kv_op *op, kv_dtype dtype, kv_input_class input_class, int64_t length);
+
+/* Takes over the spec, generates the inputs and gives a zeroed output. Aborts if it is invalid. */
+void case_open(test_case *it, kv_spec spec);
+void case_close(test_case *it);
+
+kv_number case_input(const test_case *it, int k, int64_t index);
