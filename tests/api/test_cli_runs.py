@@ -1,0 +1,163 @@
+"""keval's commands for suites and history: run, push, history, show and backup."""
+
+import csv
+import json
+import re
+import signal
+from xml.etree import ElementTree
+
+import pytest
+from command_line import EXAMPLE, Keval, mutant
+from harness import ROOT, eventually
+
+SUITE = {
+    "name": "nightly",
+    "jobs": [{"op": ["remainder", "add"], "dtype": ["float32", "int32"], "shapes": [[64]]}],
+}
+
+
+@pytest.fixture
+def keval(tmp_path, daemon):
+    made = Keval(tmp_path, daemon.url)
+    made.write("suite.json", SUITE)
+    return made
+
+
+def test_the_smoke_suite_passes(keval):
+    output = keval("run", ROOT / "deploy/suites/smoke.json", "--junit", "out/junit.xml").stdout
+    rows = re.findall(r"^pass +\w+ +\w+ +\[", output, re.MULTILINE)
+    assert len(rows) == len(
+        list(ElementTree.parse(keval.folder / "out/junit.xml").iter("testcase"))
+    )
+    assert f"{len(rows)} jobs: {len(rows)} pass" in output
+
+
+def test_the_nightly_suite_is_valid(daemon):
+    suite = json.loads((ROOT / "deploy/suites/nightly.json").read_text())
+    run = daemon.ok("POST", "/v1/runs?wait=0", suite | {"backend": "external"})
+    assert run["total"] > len(daemon.get("/v1/ops")["items"])
+
+
+def test_exit_status_follows_the_run(keval):
+    broken = ["--plugin", mutant("fmod_for_remainder")]
+    output = keval("run", "suite.json", *broken, status=1).stdout
+    assert "2 pass, 2 fail" in output and "keval replay" in output
+    known = {"jobs": [{"op": "remainder", "dtype": "int32", "shapes": [[64]], "expect": "fail"}]}
+    keval("run", known, *broken)
+    assert "xpass" in keval("run", known, status=1).stdout
+    assert "nothing was judged" in keval("run", known, "--plugin", EXAMPLE, status=2).stdout
+    assert "nothing was judged" in keval("run", known, "--shard", "1/2", status=2).stdout
+
+
+def test_a_plugin_is_judged_whatever_backend_the_suite_names(keval):
+    suite = SUITE | {"backend": "builtin"}
+    keval("run", suite, "--plugin", mutant("fmod_for_remainder"), status=1)
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ([{"jobs": [{"op": "exp"}, {"op": "lgo"}]}], "/jobs/1"),
+        ([{"op": "exp"}], "keval submit"),
+        (["suite.json", "--shard", "2/2"], "shard"),
+        (["suite.json", "--backend", "external"], "--exec"),
+        (["suite.json", "--shard", "0/2", "--push", "URL"], "--run-key"),
+        (["suite.json", "--push", "URL", "--spool", "suite.json"], "--spool"),
+        (["suite.json", "--junit", "suite.json/report.xml"], "report.xml"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_runs(keval, daemon, words, hint):
+    assert hint in keval.refusal("run", *(daemon.url if w == "URL" else w for w in words))
+    assert daemon.get("/v1/jobs")["items"] == []
+
+
+def test_an_interrupt_cancels_the_run(keval, daemon):
+    with keval.start("run", {"jobs": [{"op": "*"}]}) as process:
+        eventually(lambda: daemon.get("/v1/jobs?state=done")["items"])
+        process.send_signal(signal.SIGINT)
+    eventually(lambda: daemon.get("/v1/runs?state=cancelled")["items"])
+
+
+def shard(index, daemon):
+    return [
+        "run",
+        "suite.json",
+        "--local",
+        "--shard",
+        f"{index}/2",
+        "--run-key",
+        "k",
+        "--push",
+        daemon.url,
+    ]
+
+
+def test_shards_merge_and_a_missing_one_is_no_pass(keval, daemon):
+    keval(*shard(0, daemon))
+    (run,) = keval.json("history", "runs")["items"]
+    assert "1 of 2 shards: [1]" in keval("show", run["id"], status=2).stdout
+    assert re.search(r"^incomplete .*\[1\]", keval("history", "runs").stdout, re.MULTILINE)
+    keval(*shard(1, daemon))
+    keval(*shard(1, daemon))
+    assert keval.json("show", run["id"])["counts"]["pass"] == 4
+    assert len(daemon.get("/v1/jobs")["items"]) == 4
+    assert list(keval.folder.glob("keval-unsent*")) == []
+
+
+def test_a_failed_push_is_kept_and_sent_later(keval, daemon):
+    daemon.stop()
+    message = keval.refusal(*shard(0, daemon), "--retry", 0.2, "--spool", "spool")
+    (kept,) = (keval.folder / "spool").iterdir()
+    assert kept.name in message
+    export = kept.read_bytes()
+    keval.refusal("push", "spool", "--retry", 0)
+    daemon.start(same_port=True)
+    keval.refusal("push", keval.write("cut.jsonl", export[:-20]))
+    assert "2 jobs sent" in keval("push", "spool").stdout and not kept.exists()
+    assert keval.json("push", keval.write("mine.jsonl", export))["jobs"]["imported"] == 0
+    assert (keval.folder / "mine.jsonl").exists()
+
+
+def test_a_push_outlasts_a_restart(keval, daemon):
+    daemon.stop()
+    with keval.start(*shard(0, daemon), "--retry", 100) as process:
+        assert "trying again" in process.stderr.readline()
+        daemon.start(same_port=True)
+        process.communicate()
+    assert process.returncode == 0 and len(daemon.get("/v1/jobs")["items"]) == 2
+
+
+def test_history_answers_what_broke(keval, daemon):
+    def night(kernel, status, commit):
+        words = ["--push", daemon.url, "--label", f"commit={commit}", "--target", "a&b c"]
+        keval("run", "suite.json", "--plugin", mutant(kernel), *words, status=status)
+
+    def rows(*words):
+        return [line.split()[:3] for line in keval("history", *words).stdout.splitlines()[1:]]
+
+    night("le_for_lt", 0, "a=1")
+    night("fmod_for_remainder", 1, "b")
+    broken = [["remainder", "float32"], ["remainder", "int32"]]
+    assert sorted(rows("--verdict", "fail")) == [["fail", *case] for case in broken]
+    assert sorted(rows("--status", "failing", "--target", "a&b c")) == [
+        ["failing", *case] for case in broken
+    ]
+    assert sorted(rows("changes", "--name", "nightly")[:2]) == [
+        ["regressed", *case] for case in broken
+    ]
+    assert rows("--group-by", "label:commit") == [["a=1", "4", "0"], ["b", "2", "2"]]
+    assert len(rows("--label", "commit=a=1", "--since", "-1d")) == 4
+    assert len(list(csv.DictReader(keval("history", "--csv").stdout.splitlines()))) == 8
+    cursor = keval("history", "--limit", 5).stderr.split()[-1]
+    assert len(rows("--cursor", cursor)) == 3
+
+
+def test_a_backup_opens_and_replaces_nothing_unasked(keval, daemon):
+    run = keval.json("run", "suite.json")
+    keval("backup", "copy.db")
+    assert "--force" in keval.refusal("backup", "copy.db")
+    assert "in use" in keval.refusal("backup", daemon.db, "--force")
+    daemon.stop()
+    keval.refusal("backup", "copy.db", "--force")
+    assert [path.name for path in keval.folder.glob("copy*")] == ["copy.db"]
+    assert keval.json("show", run["id"], "--db", "copy.db")["counts"] == run["counts"]

@@ -1,0 +1,113 @@
+"""What `make install` ships: units, alert rules, man pages and completion."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from command_line import user_environment
+from harness import BUILD, ROOT, SMALL
+
+DEPLOY = ROOT / "deploy"
+
+ALERT_TEST = """
+rule_files: [{rules}]
+evaluation_interval: 1h
+tests:
+  - interval: 1m
+    input_series:
+      - series: 'keval_cases{{status="failing",target="worse"}}'
+        values: 1x1800 3x600
+      - series: 'keval_cases{{status="failing",target="same"}}'
+        values: 2x2400
+      - series: 'keval_target_last_report_timestamp_seconds{{target="silent"}}'
+        values: 0x2400
+      - series: 'keval_target_last_report_timestamp_seconds{{target="same"}}'
+        values: 0+60x2400
+      - series: 'keval_missing_shards{{target="silent"}}'
+        values: 2x2400
+      - series: 'keval_missing_shards{{target="same"}}'
+        values: 0x2000 5x400
+    promql_expr_test:
+      - expr: count by (alertname, target) (ALERTS{{alertstate="firing",severity="warning"}})
+        eval_time: 36h
+        exp_samples:
+          - {{labels: '{{alertname="KevalMoreCasesFailing",target="worse"}}', value: 1}}
+          - {{labels: '{{alertname="KevalTargetSilent",target="silent"}}', value: 1}}
+          - {{labels: '{{alertname="KevalShardsMissing",target="silent"}}', value: 1}}
+"""
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
+def output_of(*command, input=None, **env):
+    done = subprocess.run(
+        command, env=user_environment(**env), input=input, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@needs("promtool")
+def test_alerts_fire_on_metrics_that_the_daemon_has(daemon, tmp_path):
+    rules = DEPLOY / "prometheus/alerts.yml"
+    daemon.run(name="nightly", run_key="k", shard="0/2", jobs=[SMALL])
+    metrics = daemon.get("/metrics").decode()
+    output_of("promtool", "check", "metrics", input=metrics)
+    used = set(re.findall(r"keval_\w+", rules.read_text()))
+    assert used and used <= set(re.findall(r"^keval_\w+", metrics, re.MULTILINE))
+    (tmp_path / "test.yml").write_text(ALERT_TEST.format(rules=rules))
+    output_of("promtool", "test", "rules", tmp_path / "test.yml")
+
+
+@needs("systemd-analyze")
+def test_units_verify_and_the_daemon_is_confined(tmp_path):
+    for unit in (DEPLOY / "systemd").glob("*.[st]*"):
+        text = re.sub(
+            r"(?<=ExecStart=)\S+",
+            lambda name: shutil.which(name[0], path=user_environment()["PATH"]),
+            unit.read_text(),
+        )
+        (tmp_path / unit.name).write_text(text)
+    units = [tmp_path / name for name in ("kevald.service", "keval-nightly@ci.timer")]
+    assert "keval" not in output_of("systemd-analyze", "verify", "--man=no", *units)
+    output_of("systemd-analyze", "security", "--offline=yes", "--threshold=20", units[0])
+
+
+def test_the_daemon_takes_the_packaged_settings(start_daemon):
+    assert (
+        start_daemon("--config", DEPLOY / "systemd/kevald.conf").job(**SMALL)["verdict"] == "pass"
+    )
+
+
+@needs("groff")
+@pytest.mark.parametrize("command", ["keval run", "keval compare", "kevald", "keval-farm"])
+def test_man_pages_are_well_formed_and_have_every_option(command):
+    page = output_of(
+        "groff", "-man", "-ww", "-Tascii", "-P-cbou", BUILD / f"{command.split()[0]}.1"
+    )
+    options = re.findall(r"^  (--[\w-]+)", output_of(*command.split(), "--help"), re.MULTILINE)
+    assert "warning:" not in page and len(options) > 5
+    assert all(re.search(rf"^ +{option}\b", page, re.MULTILINE) for option in options)
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("keval sh", "shrink show"),
+        ("keval run --sh", "--shard"),
+        ("keval check rem", "remainder"),
+        ("keval check exp --dtype bf", "bfloat16"),
+        ("kevald --tls", "--tls-cert --tls-key"),
+    ],
+)
+def test_completion(line, offered):
+    script = """. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        $(complete -p "$1" | grep -o '_keval\\w*') "$1" "${@: -1}" "${@: -2:1}"
+        echo "${COMPREPLY[*]}" """
+    assert (
+        output_of("bash", "-c", script, DEPLOY / "completion/keval", *line.split()).strip()
+        == offered
+    )
