@@ -70,7 +70,7 @@ static const option_entry entries[] = {
     {KV_FOR_KERNEL, "backend", "NAME", "judge this backend of the daemon"},
     {KV_FOR_EXEC, "exec", "COMMAND", "judge a shell command, run on {dir} for each case"},
     {KV_FOR_EXEC, "timeout", "SECONDS", "the limit on one call of the kernel (default 30)"},
-    {KV_FOR_SERVER, "server", "URL", "the daemon (default: KEVAL_SERVER, or port 7411 here)"},
+    {KV_FOR_SERVER, "server", "URL", "the daemon (default: KEVAL_SERVER, or localhost)"},
     {KV_FOR_SERVER, "cacert", "FILE", "trust this certificate (default: KEVAL_CACERT)"},
     {KV_FOR_LOCAL, "local", NULL, "start a private daemon for this command"},
     {KV_FOR_LOCAL, "db", "FILE", "keep the private daemon's history; implies --local"},

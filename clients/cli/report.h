@@ -5,19 +5,19 @@
 #include "clients/cli/session.h"
 #include "clients/cli/table.h"
 
+/* Reports a job or a run or, with --json, prints its document. Releases it, and gives the exit
+ * status that it calls for. */
+kv_exit kv_conclude(const kv_session *session, json_t *document);
+
 /* The verdict and its evidence; for a failure, the smallest case and a line that replays it. */
 void kv_report_job(const kv_session *session, const json_t *job);
+void kv_report_job_briefly(const kv_session *session, const json_t *job);
 
-/* The same or, with --json, the document. Releases the job, and gives the exit status it calls for.
- */
-kv_exit kv_conclude_job(const kv_session *session, json_t *job);
+/* A small run's jobs, any run's failures by cause, and the counts. */
+void kv_report_run(const kv_session *session, const json_t *run);
 
-/* The command that judges a spec again on the same kernel, unless it needs files to be uploaded. */
+/* The command that judges a spec again on the same kernel, unless that takes uploads. */
 void kv_print_replay(const kv_session *session, const json_t *spec);
 
 #define KV_JOB_HEADINGS "verdict,op,dtype,case,max ULP,KS p,time"
 void kv_add_job_row(kv_table *table, const json_t *job);
-
-/* A small run's jobs, a large one's failures by cause, and the counts. Otherwise like
- * kv_conclude_job. */
-kv_exit kv_conclude_run(const kv_session *session, json_t *run);

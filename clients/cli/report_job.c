@@ -43,10 +43,12 @@ void kv_add_job_row(kv_table *table, const json_t *job) {
     kv_table_add(table, "%s", kv_text_at(job, "spec.op"));
     kv_table_add(table, "%s", kv_text_at(job, "spec.dtype"));
     bool judged = kv_integer_at(job, "stats.elements") > 0;
-    kv_table_add(table, "%s", extent_of(job).text);
+    bool is_offered = !kv_text_is(job, "verdict", "skip");
+    kv_table_add(table, "%s", is_offered ? extent_of(job).text : "not offered");
     kv_table_add(table, "%s", judged ? figure(job, "stats.max_ulp").text : "");
     kv_table_add(table, "%s", figure(job, "stats.ks.p_value").text);
-    kv_table_add(table, "%s", duration(kv_integer_at(job, "timing.total_ns")).text);
+    kv_table_add(table, "%s",
+                 is_offered ? duration(kv_integer_at(job, "timing.total_ns")).text : "");
 }
 
 static void print_pairs(const char *label, json_t *object, const char *between, int digits) {
@@ -102,9 +104,9 @@ static void print_figures(const json_t *job) {
                        figure(job, "stats.max_rel_error").text,
                        kv_integer_at(job, "stats.elements"));
     print_pairs("limits", kv_at(job, "limits"), " ", 6);
-    kv_print_lines("passes as", kv_list_format(kv_at(job, "passes_under")).text);
+    kv_print_lines("meets", kv_list_format(kv_at(job, "passes_under")).text);
     print_pairs("checks", kv_at(job, "checks"), " ", 0);
-    if (kv_integer_at(job, "timing.kernel_ns") > 0)
+    if (kv_integer_at(job, "timing.kernel_ns") > 0 && !kv_at(job, "probes"))
         kv_print_field("kernel", "%s, %s GB/s",
                        duration(kv_integer_at(job, "timing.kernel_ns")).text,
                        figure(job, "timing.gb_per_s").text);
@@ -119,7 +121,7 @@ static void print_case(const json_t *result, const char *label) {
             kv_value_format(kv_at(result, "spec.scalar"), digits_for(kv_at(result, "spec"))).text);
 }
 
-void kv_report_job(const kv_session *session, const json_t *job) {
+static void print_headline(const json_t *job) {
     const char *outcome = kv_outcome_of(job), *summary = kv_text_at(job, "summary");
     kv_print(kv_style_of(outcome), "%s", outcome);
     if (*summary)
@@ -127,19 +129,14 @@ void kv_report_job(const kv_session *session, const json_t *job) {
     else
         kv_print(KV_BOLD, "  %s %s", kv_text_at(job, "spec.op"), kv_text_at(job, "spec.dtype"));
     kv_end_line();
+}
 
-    const json_t *smallest = json_array_get(kv_at(job, "failures"), 0);
-    print_case(job, kv_at(job, "spec.plan") ? "plan" : "shapes");
-    print_figures(job);
-    print_causes(job, NULL);
-    if (smallest) {
-        print_case(smallest, "smallest");
-        kv_print_field("", "%s", kv_text_at(smallest, "summary"));
-        print_causes(smallest, job);
-    }
-    print_wrong_elements(smallest ? smallest : job);
-    kv_print_lines("log", kv_text_at(job, "log"));
-    print_pairs("labels", kv_at(job, "spec.labels"), "=", 0);
+static const json_t *smallest_failure(const json_t *job) {
+    return json_array_get(kv_at(job, "failures"), 0);
+}
+
+static void print_way_back(const kv_session *session, const json_t *job) {
+    const json_t *smallest = smallest_failure(job);
     if (!session->is_forgetful)
         kv_print_field("job", "%s on %s (%s), %s", kv_text_at(job, "id"),
                        kv_text_at(job, "env.host"), kv_text_at(job, "env.target"),
@@ -148,12 +145,35 @@ void kv_report_job(const kv_session *session, const json_t *job) {
         kv_print_replay(session, kv_at(smallest ? smallest : job, "spec"));
 }
 
-kv_exit kv_conclude_job(const kv_session *session, json_t *job) {
+void kv_report_job_briefly(const kv_session *session, const json_t *job) {
+    print_headline(job);
+    print_way_back(session, job);
+}
+
+void kv_report_job(const kv_session *session, const json_t *job) {
+    const json_t *smallest = smallest_failure(job);
+    print_headline(job);
+    print_case(job, kv_at(job, "spec.plan") ? "plan" : "shapes");
+    print_figures(job);
+    print_causes(job, NULL);
+    if (smallest) {
+        print_case(smallest, "smallest");
+        print_causes(smallest, job);
+    }
+    print_wrong_elements(smallest ? smallest : job);
+    kv_print_lines("log", kv_text_at(job, "log"));
+    print_pairs("labels", kv_at(job, "spec.labels"), "=", 0);
+    print_way_back(session, job);
+}
+
+kv_exit kv_conclude(const kv_session *session, json_t *document) {
     if (kv_option(session->arguments, "json"))
-        kv_print_json(job);
+        kv_print_json(document);
+    else if (kv_is_run(document))
+        kv_report_run(session, document);
     else
-        kv_report_job(session, job);
-    kv_exit status = kv_exit_of(job);
-    json_decref(job);
+        kv_report_job(session, document);
+    kv_exit status = kv_exit_of(document);
+    json_decref(document);
     return status;
 }

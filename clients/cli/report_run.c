@@ -23,10 +23,12 @@ static void print_groups(const json_t *groups) {
     size_t i;
     json_t *group;
     json_array_foreach(groups, i, group) {
-        static const char *const fields[] = {"verdict", "op",        "count",
-                                             "dtypes",  "diagnosis", "summary"};
-        for (size_t k = 0; k < sizeof fields / sizeof *fields; k++)
-            kv_table_add(&table, "%s", kv_value_format(kv_at(group, fields[k]), 0).text);
+        kv_table_add(&table, "%s", kv_text_at(group, "verdict"));
+        kv_table_add(&table, "%s", kv_text_at(group, "op"));
+        kv_table_add(&table, "%lld", kv_integer_at(group, "count"));
+        kv_table_add(&table, "%s", kv_list_format(kv_at(group, "dtypes")).text);
+        kv_table_add(&table, "%s", kv_text_at(group, "diagnosis"));
+        kv_table_add(&table, "%s", kv_text_at(group, "summary"));
     }
     kv_table_print(&table, 0);
     kv_end_line();
@@ -70,19 +72,9 @@ static void print_outcome(const kv_session *session, const json_t *run) {
         kv_print_field("run", "%s", kv_text_at(run, "id"));
 }
 
-static void report_run(const kv_session *session, const json_t *run) {
+void kv_report_run(const kv_session *session, const json_t *run) {
     if (kv_integer_at(run, "total") <= SMALL_RUN)
         print_jobs(session, kv_text_at(run, "id"));
     print_failures(session, kv_text_at(run, "id"));
     print_outcome(session, run);
-}
-
-kv_exit kv_conclude_run(const kv_session *session, json_t *run) {
-    if (kv_option(session->arguments, "json"))
-        kv_print_json(run);
-    else
-        report_run(session, run);
-    kv_exit status = kv_exit_of(run);
-    json_decref(run);
-    return status;
 }

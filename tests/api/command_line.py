@@ -8,6 +8,7 @@ from pathlib import Path
 from harness import BUILD, PATIENCE_S, ROOT
 
 EXAMPLE = BUILD / "example.so"
+SOUND = f"mine={BUILD / 'libm.so'}"
 
 
 def mutant(name):

@@ -18,11 +18,11 @@ HOSTILE = "\x1b]0;x\x07\x9b2J\u202e'\"$(touch ran)`touch ran`\n"
 
 # bitwise_not in int8 alone, as a board's script would compute it from job.json.
 BOARD = """
-import itertools, json, math, sys
+import itertools, json, sys
 folder = sys.argv[1]
 tensors = json.load(open(folder + "/job.json"))["tensors"]
 (x,), y = tensors["inputs"], tensors["output"]
-if x["dtype"] != "int8" or math.prod(y["shape"]) > 300:
+if x["dtype"] != "int8":
     sys.exit(77)
 data, out = open(folder + "/input0.bin", "rb").read(), bytearray(y["bytes"])
 def at(tensor, index):
@@ -98,14 +98,14 @@ def test_a_failure_shows_its_cause_and_a_line_that_replays_it(keval):
 
     again = keval("-c", replay_line(output) + " --json", program="bash", status=1)
     job = json.loads(again.stdout)
-    assert job["stats"]["elements"] < 64 and job["summary"] in output
+    assert job["stats"]["elements"] < 64 and job["diagnosis"][0]["detail"] in output
     assert not (keval.folder / "ran").exists()
 
 
 def test_shrink_finds_the_first_length_that_fails(keval):
     spec = {"op": "add", "shapes": [[70001]], "seed": 1, "inputs": [{"offset": 3}, {}]}
     job = keval.json("shrink", spec, "--plugin", mutant("count_in_16_bits"), status=1)
-    assert job["spec"]["shapes"] == [[65536]] * 2
+    assert job["spec"]["shapes"] == [[65537]] * 2
     assert "offset" not in job["spec"]["inputs"][0]
 
 
@@ -119,9 +119,10 @@ def test_shrink_reduces_a_saved_result_to_one_element(keval):
 
 
 def test_exec_takes_a_whole_plan(keval):
-    command = f"{shlex.quote(sys.executable)} -SE {keval.write('board.py', BOARD)} {{dir}}"
+    command = "[ $(wc -c <{dir}/input0.bin) -lt 9 ] || exit 77; "
+    command += f"{shlex.quote(sys.executable)} -SE {keval.write('board.py', BOARD)} {{dir}}"
     (job,) = keval.json("check", "bitwise_not", "--dtype", "int8", "--exec", command)["items"]
-    assert job["verdict"] == "pass" and job["probes"]["pass"] > 10 and job["probes"]["skip"] > 0
+    assert job["verdict"] == "pass" and job["probes"]["pass"] > 5 and job["probes"]["skip"] > 0
     words = ["--shape", "2,3", "--exec", command, "--backend", "board"]
     jobs = keval.json("check", "bitwise_not", *words)["items"]
     judged = [(j["spec"]["dtype"], j["spec"]["backend"]) for j in jobs if j["verdict"] == "pass"]

@@ -7,12 +7,13 @@ import signal
 from xml.etree import ElementTree
 
 import pytest
-from command_line import EXAMPLE, Keval, mutant
+from command_line import EXAMPLE, SOUND, Keval, mutant
 from harness import ROOT, eventually
 
 SUITE = {
     "name": "nightly",
-    "jobs": [{"op": ["remainder", "add"], "dtype": ["float32", "int32"], "shapes": [[64]]}],
+    "seed": 1,
+    "jobs": [{"op": ["remainder", "add"], "dtype": ["float32", "int32"], "shapes": [[999]]}],
 }
 
 
@@ -39,10 +40,10 @@ def test_the_nightly_suite_is_valid(daemon):
 
 
 def test_exit_status_follows_the_run(keval):
-    broken = ["--plugin", mutant("fmod_for_remainder")]
+    broken = ["--plugin", mutant("nan_lost")]
     output = keval("run", "suite.json", *broken, status=1).stdout
     assert "2 pass, 2 fail" in output and "keval replay" in output
-    known = {"jobs": [{"op": "remainder", "dtype": "int32", "shapes": [[64]], "expect": "fail"}]}
+    known = {"jobs": [{"op": "add", "dtype": "f32", "shapes": [[999]], "expect": "fail"}]}
     keval("run", known, *broken)
     assert "xpass" in keval("run", known, status=1).stdout
     assert "nothing was judged" in keval("run", known, "--plugin", EXAMPLE, status=2).stdout
@@ -130,14 +131,14 @@ def test_a_push_outlasts_a_restart(keval, daemon):
 def test_history_answers_what_broke(keval, daemon):
     def night(kernel, status, commit):
         words = ["--push", daemon.url, "--label", f"commit={commit}", "--target", "a&b c"]
-        keval("run", "suite.json", "--plugin", mutant(kernel), *words, status=status)
+        keval("run", "suite.json", "--plugin", kernel, *words, status=status)
 
     def rows(*words):
         return [line.split()[:3] for line in keval("history", *words).stdout.splitlines()[1:]]
 
-    night("le_for_lt", 0, "a=1")
-    night("fmod_for_remainder", 1, "b")
-    broken = [["remainder", "float32"], ["remainder", "int32"]]
+    night(SOUND, 0, "a=1")
+    night(mutant("nan_lost"), 1, "b")
+    broken = [["add", "float32"], ["remainder", "float32"]]
     assert sorted(rows("--verdict", "fail")) == [["fail", *case] for case in broken]
     assert sorted(rows("--status", "failing", "--target", "a&b c")) == [
         ["failing", *case] for case in broken

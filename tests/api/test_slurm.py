@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from command_line import children_of, mutant, user_environment
+from command_line import SOUND, children_of, mutant, user_environment
 from harness import BUILD, PATIENCE_S, eventually
 
 ENVIRONMENT = user_environment()
@@ -64,7 +64,7 @@ PartitionName=all Nodes=n1,n2 Default=YES
 STALLING_KEVAL = """#!/bin/sh
 if [ "$SLURMD_NODENAME/$SLURM_ARRAY_TASK_ID" = n1/1 ] && [ ! -e victim ]; then
     echo $$ >victim
-    exec {keval} "$@" --plugin hung={unruly},hang --backend hung
+    exec {keval} "$@" --plugin hung={unruly},load:hang --backend hung
 fi
 exec {keval} "$@"
 """
@@ -127,7 +127,7 @@ class Cluster:
         return self.run("squeue", "-hro", "%j").split()
 
     def drain(self):
-        """Shows every log if the test fails."""
+        """Leaves no job running, and prints the logs, which pytest shows after a failure."""
         self.run("scancel", "--partition=all")
         eventually(lambda: not self.queue())
         for log in sorted(self.folder.rglob("*.log")):
@@ -137,7 +137,7 @@ class Cluster:
         (self.folder / "suite.json").write_text(json.dumps(SUITE))
         classes = ["--class", "big:2", "--class", "tiny=small:2"]
         options = ["--central", central.url, "--run-key", key, "--retry", "0", *classes]
-        self.run("keval-farm", *options, "suite.json", "--", "--plugin", mutant(kernel))
+        self.run("keval-farm", *options, "suite.json", "--", "--plugin", kernel)
 
 
 @pytest.fixture
@@ -167,7 +167,7 @@ def test_two_nights(cluster, daemon):
     assert "absent" in message and cluster.queue() == []
 
     daemon.stop()
-    cluster.night(daemon, "monday", "le_for_lt")
+    cluster.night(daemon, "monday", SOUND)
     victim = cluster.folder / "victim"
     pid = int(eventually(lambda: victim.exists() and victim.read_text()))
     eventually(lambda: any(map(children_of, children_of(pid))))  # its daemon has a runner
@@ -189,12 +189,12 @@ def test_two_nights(cluster, daemon):
     assert len({(job["env"]["target"], job["case"]) for job in jobs}) == 12
     assert list(cluster.folder.glob("keval-farm/unsent/*")) == []
 
-    cluster.night(daemon, "tuesday", "fmod_for_remainder")
+    cluster.night(daemon, "tuesday", mutant("nan_lost"))
     eventually(lambda: not cluster.queue())
     for target, run in runs_by_target(daemon, "tuesday").items():
         changes = daemon.get(f"/v1/runs/{run['id']}/changes")
         assert changes["baseline"] == runs.pop(target)["id"]
         regressed = sorted((case["op"], case["dtype"]) for case in changes["regressed"])
-        assert regressed == [("remainder", "float32"), ("remainder", "int32")]
+        assert regressed == [(op, "float32") for op in ("add", "mul", "remainder")]
         assert changes["fixed"] == changes["new"] == changes["missing"] == []
     assert runs == {}

@@ -84,16 +84,35 @@ static bool needs_telling(const json_t *job) {
            (kv_exit_of(job) != KV_EXIT_PASS || json_array_size(kv_at(job, "diagnosis")) > 0);
 }
 
+static const char *first_cause(const json_t *job) {
+    return kv_text_at(json_array_get(kv_at(job, "diagnosis"), 0), "kind");
+}
+
+static bool tell_the_same(const json_t *a, const json_t *b) {
+    return kv_text_is(a, "spec.op", kv_text_at(b, "spec.op")) &&
+           json_equal(kv_at(a, "checks"), kv_at(b, "checks")) &&
+           strcmp(first_cause(a), first_cause(b)) == 0;
+}
+
+/* One fault often shows in every dtype, and its evidence is worth reading once. */
+static void print_findings(const checker *check) {
+    size_t i;
+    json_t *job, *told = NULL;
+    json_array_foreach(check->jobs, i, job) {
+        if (!needs_telling(job))
+            continue;
+        kv_end_line();
+        if (told && tell_the_same(told, job))
+            kv_report_job_briefly(&check->session, job);
+        else
+            kv_report_job(&check->session, job);
+        told = job;
+    }
+}
+
 static void print_report(const checker *check) {
     print_table(check);
-    size_t i;
-    json_t *job;
-    json_array_foreach(check->jobs, i, job) {
-        if (needs_telling(job)) {
-            kv_end_line();
-            kv_report_job(&check->session, job);
-        }
-    }
+    print_findings(check);
     static const char *const outcomes[] = {
         [KV_EXIT_PASS] = "pass", [KV_EXIT_FAIL] = "fail", [KV_EXIT_TROUBLE] = "error"};
     kv_end_line();

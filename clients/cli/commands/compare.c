@@ -151,7 +151,7 @@ kv_exit kv_command_compare(const kv_arguments *arguments) {
     upload(&job, "expected", kv_option(arguments, "golden"));
     upload(&job, "output", kv_option(arguments, "output"));
     kv_task_wait(&job);
-    kv_exit status = kv_conclude_job(&session, kv_task_release(&job));
+    kv_exit status = kv_conclude(&session, kv_task_release(&job));
     json_decref(spec);
     kv_session_close(&session);
     return status;

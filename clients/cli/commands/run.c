@@ -95,7 +95,7 @@ kv_exit kv_command_run(const kv_arguments *arguments) {
     char *route = kv_format("/v1/runs/%s/junit", kv_text_at(run, "id"));
     if (junit)
         kv_download(session.server, route, junit);
-    kv_exit status = kv_conclude_run(&session, run);
+    kv_exit status = kv_conclude(&session, run);
     if (central) {
         status = kv_exit_worse(status, push(central, unsent));
         kv_server_close(central);

@@ -185,7 +185,7 @@ kv_exit kv_command_shrink(const kv_arguments *arguments) {
     } else {
         kv_note("no single case fails now, so there is nothing to shrink");
     }
-    kv_exit status = kv_conclude_job(&search.rerun.session, search.best);
+    kv_exit status = kv_conclude(&search.rerun.session, search.best);
     kv_rerun_close(&search.rerun);
     return status;
 }

@@ -39,7 +39,7 @@ kv_exit kv_command_submit(const kv_arguments *arguments) {
     kv_spec_apply(spec, &session);
     kv_exit status = kv_option(arguments, "no-wait")
                          ? leave_running(&session, spec)
-                         : kv_conclude_job(&session, kv_judge_spec(&session, spec, NULL));
+                         : kv_conclude(&session, kv_judge_spec(&session, spec, NULL));
     json_decref(spec);
     kv_session_close(&session);
     return status;
@@ -49,7 +49,7 @@ kv_exit kv_command_replay(const kv_arguments *arguments) {
     kv_rerun rerun;
     kv_rerun_open(&rerun, arguments);
     json_t *job = kv_judge_spec(&rerun.session, rerun.spec, &rerun.origin);
-    kv_exit status = kv_conclude_job(&rerun.session, job);
+    kv_exit status = kv_conclude(&rerun.session, job);
     kv_rerun_close(&rerun);
     return status;
 }
@@ -59,8 +59,7 @@ kv_exit kv_command_show(const kv_arguments *arguments) {
     kv_task found = kv_task_find(session.server, arguments->operands[0]);
     if (kv_option(arguments, "wait"))
         kv_task_wait(&found);
-    kv_exit status = kv_is_run(found.document) ? kv_conclude_run(&session, found.document)
-                                               : kv_conclude_job(&session, found.document);
+    kv_exit status = kv_conclude(&session, found.document);
     kv_session_close(&session);
     return status;
 }
