@@ -14,6 +14,8 @@ import pytest
 from command_line import EXAMPLE, Keval, children_of, has_ended, mutant
 from harness import BUILD, SMALL, eventually, pack
 
+pytestmark = pytest.mark.numerics  # keval has one thread
+
 HOSTILE = "\x1b]0;x\x07\x9b2J\u202e'\"$(touch ran)`touch ran`\n"
 
 # bitwise_not in int8 alone, as a board's script would compute it from job.json.

@@ -10,6 +10,8 @@ import pytest
 from command_line import EXAMPLE, SOUND, Keval, mutant
 from harness import ROOT, eventually
 
+pytestmark = pytest.mark.numerics  # keval has one thread
+
 SUITE = {
     "name": "nightly",
     "seed": 1,

@@ -8,6 +8,8 @@ import pytest
 from command_line import user_environment
 from harness import BUILD, ROOT, SMALL
 
+pytestmark = pytest.mark.release_only
+
 DEPLOY = ROOT / "deploy"
 
 ALERT_TEST = """

@@ -20,6 +20,7 @@ ENVIRONMENT["PATH"] += ":/usr/sbin"
 PROGRAMS = ["munged", "slurmctld", "slurmd", "sbatch"]
 
 pytestmark = [
+    pytest.mark.release_only,
     pytest.mark.skipif(os.geteuid() != 0, reason="slurmd needs root"),
     pytest.mark.skipif(
         not all(shutil.which(name, path=ENVIRONMENT["PATH"]) for name in PROGRAMS),
@@ -137,6 +138,7 @@ class Cluster:
         (self.folder / "suite.json").write_text(json.dumps(SUITE))
         classes = ["--class", "big:2", "--class", "tiny=small:2"]
         options = ["--central", central.url, "--run-key", key, "--retry", "0", *classes]
+        options += ["--sbatch", "--cpus-per-task=1", "--sbatch=--partition=all"]
         self.run("keval-farm", *options, "suite.json", "--", "--plugin", kernel)
 
 
