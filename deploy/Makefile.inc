@@ -36,6 +36,12 @@ $(man1_MANS): deploy/man/page.awk
 	$(AM_V_GEN)PATH=".:$(srcdir)/deploy/slurm:$$PATH" $(AWK) -v version=$(VERSION) \
 		-f $(srcdir)/deploy/man/page.awk $(srcdir)/deploy/man/$@.in >$@.tmp && mv $@.tmp $@
 
+# Folders that are distributed whole also hold what building and testing left in them.
+dist-hook:
+	chmod -R u+w $(distdir)
+	find $(distdir) \( -name .deps -o -name .dirstamp -o -name '*.o' -o -name __pycache__ \
+		-o -name '.*_cache' -o -name '*.egg-info' \) -prune -exec rm -rf {} +
+
 # The package is built from the tarball, in deb/.
 .PHONY: deb
 deb: dist
