@@ -145,8 +145,8 @@ static double boundary(const kv_law *law, int64_t key) {
     if (law->sampler->discrete)
         return whole_boundary(law, key);
     double inner = real_value(law, key < 0 ? key + 1 : key);
-    double half = kv_ulp(law->dtype, inner) / 2;
-    return key < 0 ? inner - half : inner + half;
+    double reach = kv_ulp(law->dtype, inner) * (law->truncates ? 1 : 0.5);
+    return key < 0 ? inner - reach : inner + reach;
 }
 
 /* How far arithmetic may misplace a draw: a few roundings in float32, or in float64 for it. */

@@ -23,6 +23,11 @@ typedef struct {
     kv_finding best;
 } excerpt;
 
+static double fit_of_law(const excerpt *sample, const kv_law *law) {
+    kv_gap gap = kv_ks_measure_sorted(law, sample->keys, sample->count);
+    return kv_kolmogorov_p_value(sample->count, gap.statistic);
+}
+
 static double fit_of(const excerpt *sample, const kv_number *params) {
     kv_error refusal;
     for (int k = 0; k < KV_SAMPLER_PARAMS; k++)
@@ -32,8 +37,7 @@ static double fit_of(const excerpt *sample, const kv_number *params) {
         return 0;
     kv_law law = kv_law_make(sample->law->sampler, sample->law->dtype, params);
     law.first += law.origin - sample->law->origin; /* the keys keep the asked law's origin */
-    kv_gap gap = kv_ks_measure_sorted(&law, sample->keys, sample->count);
-    return kv_kolmogorov_p_value(sample->count, gap.statistic);
+    return fit_of_law(sample, &law);
 }
 
 static void list_params(const excerpt *sample, const kv_number *params, kv_finding *finding) {
@@ -78,6 +82,17 @@ static void consider_mistakes(excerpt *sample) {
     }
 }
 
+static void consider_truncation(excerpt *sample) {
+    kv_law law = *sample->law;
+    law.truncates = true;
+    double fit = fit_of_law(sample, &law);
+    if (fit > sample->best.p_value)
+        sample->best = kv_finding_make(
+            fit, "truncation",
+            "the draws fit if they were rounded to %s toward zero, and not to nearest",
+            kv_dtypes[law.dtype].name);
+}
+
 static double value_at(const excerpt *sample, int64_t rank) {
     return kv_law_value(sample->law, sample->keys[rank]).real;
 }
@@ -116,9 +131,11 @@ kv_finding kv_misfit_parameters(const kv_op *op, const kv_draws *draws) {
     for (int64_t at = 0; at < sample.count; at += KV_BLOCK)
         kv_draws_keys(draws, at, sample.count, sample.keys + at);
     kv_sort_keys(sample.keys, sample.count);
-    if (fit_of(&sample, draws->law->params) < ruled_out) {
+    if (fit_of_law(&sample, draws->law) < ruled_out) {
         consider_mistakes(&sample);
-        if (!sample.best.kind && sample.count >= ENOUGH_TO_ESTIMATE)
+        consider_truncation(&sample);
+        bool varies = sample.keys[0] != sample.keys[sample.count - 1];
+        if (!sample.best.kind && varies && sample.count >= ENOUGH_TO_ESTIMATE)
             consider_estimate(&sample);
     }
     free(sample.keys);

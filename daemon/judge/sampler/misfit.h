@@ -3,7 +3,8 @@
 
 #include "daemon/judge/sampler/ks.h"
 
-/* A parameter that was ignored, misread or is otherwise off. The kind is NULL if none fits. */
+/* A parameter that was ignored, misread or is otherwise off, or else truncation. The kind is NULL
+ * if none fits. */
 kv_finding kv_misfit_parameters(const kv_op *op, const kv_draws *draws);
 
 /* What the KS gap shows: modulo bias in randint, or else just where and how large it is. */
