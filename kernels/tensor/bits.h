@@ -53,9 +53,9 @@ KV_INLINE int64_t kv_max(int64_t a, int64_t b) {
     return a > b ? a : b;
 }
 
-/* `a`, unless `b` is larger. fmax would be a call. */
+/* fmax without its care for NaN, which keeps it from being inlined. */
 KV_INLINE double kv_larger(double a, double b) {
-    return b > a ? b : a;
+    return a > b ? a : b;
 }
 
 KV_INLINE int64_t kv_divide_up(int64_t count, int64_t size) {

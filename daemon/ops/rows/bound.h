@@ -60,7 +60,3 @@ KV_INLINE double kv_drift_size(const kv_drift *drift) {
     return fabs(drift->coarse) + fabs(drift->middle) + fabs(drift->fine);
 }
 
-/* fmax without its care for NaN, which keeps it from being inlined. */
-KV_INLINE double kv_larger(double a, double b) {
-    return a > b ? a : b;
-}
