@@ -1,0 +1,1 @@
+EXTRA_DIST += clients/python/pyproject.toml clients/python/keval clients/python/tests

@@ -1,0 +1,12 @@
+"""Check NumPy, PyTorch and Triton kernels against kevald's exact references.
+
+keval.check(torch.nn.functional.gelu, op="gelu", dtype=torch.bfloat16, device="cuda")
+"""
+
+from keval._check import check
+from keval._client import Client
+from keval._compare import assert_close
+from keval._http import KevalError
+from keval._verdict import KernelFailure
+
+__all__ = ["Client", "KernelFailure", "KevalError", "assert_close", "check"]

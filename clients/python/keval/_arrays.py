@@ -1,0 +1,180 @@
+"""The daemon's tensors as NumPy arrays or PyTorch tensors, with their true strides."""
+
+import importlib
+import importlib.util
+import sys
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keval._http import Document, KevalError
+
+Bytes = NDArray[np.uint8]
+
+# A plan's offsets test misalignment, which means something only from an aligned start.
+_ALIGNMENT = 64
+
+
+def item_size(dtype: str) -> int:
+    return (
+        2 if dtype == "bfloat16" else 1 if dtype.startswith("float8") else np.dtype(dtype).itemsize
+    )
+
+
+def _strided(storage: Bytes, layout: Document, dtype: Any) -> NDArray[Any]:
+    size = item_size(layout["dtype"])
+    if 0 in layout["shape"]:
+        return np.empty(layout["shape"], dtype)
+    strides = [stride * size for stride in layout["strides"]]
+    return np.ndarray(layout["shape"], dtype, storage, layout["offset"] * size, strides)
+
+
+def lay_out(elements: Bytes | int, layout: Document) -> Bytes:
+    """A whole storage with zero padding, from packed elements or one byte to fill them with."""
+    storage = np.zeros(layout["bytes"], np.uint8)
+    view = _strided(storage, layout, f"u{item_size(layout['dtype'])}")
+    if isinstance(elements, int):
+        view[...] = int.from_bytes(bytes([elements]) * view.itemsize, "little")
+    else:
+        view[...] = elements.view(view.dtype).reshape(view.shape)
+    return storage
+
+
+class Arrays(Protocol):
+    """One kind of array."""
+
+    device: Any
+
+    def description(self) -> str:
+        """The library and the device, for the record."""
+
+    def dtype(self, name: str) -> Any:
+        """Raises NotImplementedError for one that the library lacks."""
+
+    def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
+        """A copy of a storage on the device, and its view."""
+
+    def adopt(self, value: Any) -> Any:
+        """The value as this kind of array."""
+
+    def name_of(self, array: Any) -> str:
+        """Its dtype's canonical name."""
+
+    def packed(self, array: Any) -> Bytes:
+        """Its elements in row-major order, on the host."""
+
+    def widened(self, array: Any) -> NDArray[Any]:
+        """Its values in a dtype that NumPy has, on the host."""
+
+    def convert(self, values: NDArray[Any], dtype: str) -> Any: ...
+
+
+class NumpyArrays:
+    device = None
+
+    def description(self) -> str:
+        return f"NumPy {np.__version__}"
+
+    def dtype(self, name: str) -> Any:
+        if not _needs_extension(name):
+            return np.dtype(name)
+        if not importlib.util.find_spec("ml_dtypes"):
+            raise NotImplementedError(f"NumPy has no {name} without the ml_dtypes package")
+        return np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
+
+    def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
+        block = np.empty(data.size + _ALIGNMENT, np.uint8)
+        storage = block[-block.ctypes.data % _ALIGNMENT :][: data.size]
+        storage[:] = data
+        return storage, _strided(storage, layout, self.dtype(layout["dtype"]))
+
+    def adopt(self, value: Any) -> Any:
+        return np.asarray(value)
+
+    def name_of(self, array: Any) -> str:
+        return str(array.dtype.name)
+
+    def packed(self, array: Any) -> Bytes:
+        return np.ascontiguousarray(array, array.dtype.newbyteorder("=")).ravel().view(np.uint8)
+
+    def widened(self, array: Any) -> NDArray[Any]:
+        return np.asarray(array, np.float32 if _needs_extension(self.name_of(array)) else None)
+
+    def convert(self, values: NDArray[Any], dtype: str) -> Any:
+        return values.astype(self.dtype(dtype))
+
+
+class TorchArrays:
+    def __init__(self, device: Any = None) -> None:
+        try:
+            self._torch = importlib.import_module("torch")
+        except ImportError as error:
+            raise KevalError(
+                "this dtype or device needs PyTorch (for bfloat16 in NumPy, install ml_dtypes)"
+            ) from error
+        self.device = self._torch.device("cpu" if device is None else device)
+
+    def description(self) -> str:
+        try:
+            self._torch.empty(1, device=self.device)
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise KevalError(f"PyTorch can't use the device {self.device}: {error}") from error
+        is_cuda = self.device.type == "cuda"
+        name = self._torch.cuda.get_device_name(self.device) if is_cuda else self.device
+        return f"PyTorch {self._torch.__version__} on {name}"
+
+    def dtype(self, name: str) -> Any:
+        if not hasattr(self._torch, name):
+            raise NotImplementedError(f"this PyTorch has no {name}")
+        return getattr(self._torch, name)
+
+    def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
+        dtype = self.dtype(layout["dtype"])
+        count = data.size // item_size(layout["dtype"])
+        storage = self._torch.empty(count, dtype=dtype, device=self.device)
+        if count:
+            storage.view(self._torch.uint8).copy_(self._torch.from_numpy(data.copy()))
+        return storage, storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+
+    def adopt(self, value: Any) -> Any:
+        return value.detach()
+
+    def name_of(self, array: Any) -> str:
+        return str(array.dtype).removeprefix("torch.")
+
+    def packed(self, array: Any) -> Bytes:
+        flat = self._torch.empty(array.numel(), dtype=array.dtype, device="cpu")
+        flat.view(array.shape).copy_(array)
+        return np.asarray(flat.view(self._torch.uint8).numpy() if flat.numel() else [], np.uint8)
+
+    def widened(self, array: Any) -> NDArray[Any]:
+        wide = array.float() if _needs_extension(self.name_of(array)) else array
+        return np.asarray(wide.numpy(force=True))
+
+    def convert(self, values: NDArray[Any], dtype: str) -> Any:
+        return self._torch.tensor(values.copy()).to(self.dtype(dtype))
+
+
+def _needs_extension(name: str) -> bool:
+    return any(mark in name.lower() for mark in ("bf", "float8", "fp8", "e4m3", "e5m2"))
+
+
+def arrays_of(value: Any) -> Arrays:
+    """The kind that a value is of. What isn't a PyTorch tensor goes through numpy.asarray."""
+    torch = sys.modules.get("torch")
+    return TorchArrays(value.device) if torch and torch.is_tensor(value) else NumpyArrays()
+
+
+def arrays_for(dtype: Any, device: Any) -> tuple[Arrays, str | None]:
+    """The kind of array that a dtype and a device imply, and the dtype's name."""
+    wants_torch = device is not None
+    if dtype is None or isinstance(dtype, str):
+        name = dtype
+        lacking = _needs_extension(name or "") and not importlib.util.find_spec("ml_dtypes")
+        wants_torch |= lacking or (name or "").startswith("torch.")
+    elif type(dtype).__module__.split(".")[0] in ("torch", "triton"):
+        name, wants_torch = str(dtype), True
+    else:
+        name, wants_torch = np.dtype(dtype).name, device is not None and str(device) != "cpu"
+    return (TorchArrays(device) if wants_torch else NumpyArrays()), name

@@ -1,0 +1,119 @@
+"""Requests to a kevald, over one kept connection per thread."""
+
+import http.client
+import json
+import math
+import os
+import threading
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+
+Document = dict[str, Any]
+
+_TIMEOUT_S = 300
+_BUSY_ATTEMPTS = 4
+
+
+class KevalError(Exception):
+    """Not the kernel's fault: the daemon is out of reach, refused a request or couldn't judge.
+
+    For a refusal, `status` is the HTTP status and `pointer` names the field at fault.
+    """
+
+    def __init__(self, message: str, status: int | None = None, pointer: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.pointer = pointer
+
+
+def _plain(value: Any) -> Any:
+    """The value as JSON can carry it: with strings for NaN, infinities and huge integers."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, int):
+        return value if abs(value) < 2**63 else str(value)
+    if isinstance(value, type):
+        return np.dtype(value).name
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return None if value is None else str(value)
+
+
+def _refusal(status: int, data: bytes) -> KevalError:
+    try:
+        problem = json.loads(data)
+        return KevalError(problem["detail"], status, problem.get("pointer", ""))
+    except (ValueError, KeyError, TypeError):
+        return KevalError(f"HTTP {status}: {data[:200].decode(errors='replace')}", status)
+
+
+class _Connection:
+    """Closes with the thread or client that held it."""
+
+    def __init__(self, scheme: str, host: str) -> None:
+        kind = http.client.HTTPSConnection if scheme == "https" else http.client.HTTPConnection
+        self.http = kind(host, timeout=_TIMEOUT_S)
+        self.owner = os.getpid()
+
+    def __del__(self) -> None:
+        self.http.close()
+
+
+class Transport:
+    def __init__(self, url: str, token: str | None) -> None:
+        url = url.strip()
+        self.url = (url if "://" in url else f"http://{url}").rstrip("/")
+        try:
+            self._parts = urlsplit(self.url)
+            usable = self._parts.scheme in ("http", "https") and self._parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or not self._parts.hostname:
+            raise KevalError(f"{url!r} is not a server's address, such as http://127.0.0.1:7411")
+        self._headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self._local = threading.local()
+
+    def send(self, method: str, target: str, body: Any, headers: Mapping[str, str]) -> Any:
+        """The reply: parsed if it is JSON, else bytes. Bytes go as they are, the rest as JSON."""
+        if body is not None and not isinstance(body, bytes):
+            body = json.dumps(_plain(body)).encode()
+        for attempts_left in reversed(range(_BUSY_ATTEMPTS)):
+            reply, data = self._exchange(method, target, body, {**self._headers, **headers})
+            pause = reply.getheader("Retry-After", "")
+            if not (attempts_left and pause.isdigit()):
+                break
+            time.sleep(min(int(pause), 30))
+        if reply.status >= 300:
+            raise _refusal(reply.status, data)
+        return json.loads(data) if reply.headers.get_content_type() == "application/json" else data
+
+    def _connection(self) -> http.client.HTTPConnection:
+        kept: _Connection | None = getattr(self._local, "kept", None)
+        if kept is None or kept.owner != os.getpid():
+            kept = self._local.kept = _Connection(self._parts.scheme, self._parts.netloc)
+        return kept.http
+
+    def _exchange(
+        self, method: str, target: str, body: bytes | None, headers: Mapping[str, str]
+    ) -> tuple[http.client.HTTPResponse, bytes]:
+        connection = self._connection()
+        reused = connection.sock is not None
+        try:
+            connection.request(method, self._parts.path + target, body, headers)
+            reply = connection.getresponse()
+            return reply, reply.read()
+        except BaseException as error:
+            connection.close()
+            if not isinstance(error, OSError | http.client.HTTPException):
+                raise
+            if reused:  # the daemon may have closed it while it was idle
+                return self._exchange(method, target, body, headers)
+            raise KevalError(f"can't reach kevald at {self.url}: {error}") from error

@@ -1,0 +1,56 @@
+"""From a job's result to a return value or an exception."""
+
+import warnings
+
+from keval import _session
+from keval._http import Document, KevalError
+
+_SHOWN_ELEMENTS = 3
+_NOT_NEEDED_TO_REPLAY = ("op", "dtype", "backend", "repeat", "timeout_s", "keep", "labels")
+
+
+class KernelFailure(AssertionError):
+    """The kernel is wrong. `result` is the job's document."""
+
+    def __init__(self, message: str, result: Document | None = None) -> None:
+        super().__init__(message)
+        self.result = result or {}
+
+
+def conclude(result: Document, cause: Exception | None = None) -> Document:
+    __tracebackhide__ = True
+    if _session.current.test:
+        _session.current.results.append(result)
+    outcome = result.get("counts_as", result["verdict"])
+    if outcome == "fail":
+        raise KernelFailure(_explain(result), result) from cause
+    if outcome == "xpass":
+        raise KernelFailure(f"expected to fail, but passed: {result['summary']}", result)
+    if outcome == "skip":
+        warnings.warn(f"nothing was judged: {result['summary']}", stacklevel=3)
+    elif outcome not in ("pass", "xfail"):
+        raise KevalError(result["summary"] or f"job {result['id']} is {result['state']}")
+    return result
+
+
+def _explain(result: Document) -> str:
+    lines = [result["summary"]]
+    case = (result.get("failures") or [result])[0]
+    if case is not result:
+        lines.append(f"smallest failing case: {case['summary'].partition(': ')[2]}")
+    for element in [e for e in case["worst"] if e["wrong"]][:_SHOWN_ELEMENTS]:
+        inputs = ", ".join(map(str, element["inputs"]))
+        lines.append(
+            f"  at {element['index']}: {f'inputs ({inputs}), ' if inputs else ''}"
+            f"expected {element['expected']}, got {element['actual']}"
+        )
+    details = dict.fromkeys(d["detail"] for d in case["diagnosis"] + result["diagnosis"])
+    lines += [f"likely cause: {detail}" for detail in details if detail not in result["summary"]]
+    if result["passes_under"]:
+        lines.append(
+            f"it would pass with tolerance={' or '.join(map(repr, result['passes_under']))}"
+        )
+    if not case["spec"]["op"].startswith("custom:"):
+        fields = [f"{k}={v!r}" for k, v in case["spec"].items() if k not in _NOT_NEEDED_TO_REPLAY]
+        lines.append(f"to replay it alone, add to the call: {', '.join(fields)}")
+    return "\n".join(lines)
