@@ -71,9 +71,15 @@ static const char *advice(const json_error_t *failure) {
         return "; save it as UTF-8";
     case json_error_numeric_overflow:
         return "; write an integer from 2^63 up as a string, and infinity as \"inf\"";
+    case json_error_null_character:
+        return "; text can't hold a NUL character";
     case json_error_invalid_syntax:
         if (strstr(failure->text, "'NaN'") || strstr(failure->text, "'Infinity'"))
             return "; write NaN and infinity as the strings \"nan\" and \"inf\"";
+        if (strstr(failure->text, "near '/'") || strstr(failure->text, "near '#'"))
+            return "; JSON has no comments";
+        if (strstr(failure->text, "near ']'") || strstr(failure->text, "expected near '}'"))
+            return "; is there a comma too many, or a value missing?";
         return "";
     default:
         return "";

@@ -55,6 +55,9 @@ class Arrays(Protocol):
     def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
         """A copy of a storage on the device, and its view."""
 
+    def ones(self, dtype: str) -> Any:
+        """A small array on the device."""
+
     def adopt(self, value: Any) -> Any:
         """The value as this kind of array."""
 
@@ -88,6 +91,9 @@ class NumpyArrays:
         storage = block[-block.ctypes.data % _ALIGNMENT :][: data.size]
         storage[:] = data
         return storage, _strided(storage, layout, self.dtype(layout["dtype"]))
+
+    def ones(self, dtype: str) -> Any:
+        return np.ones(2, self.dtype(dtype))
 
     def adopt(self, value: Any) -> Any:
         return np.asarray(value)
@@ -136,6 +142,9 @@ class TorchArrays:
         if count:
             storage.view(self._torch.uint8).copy_(self._torch.from_numpy(data.copy()))
         return storage, storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+
+    def ones(self, dtype: str) -> Any:
+        return self._torch.ones(2, dtype=self.dtype(dtype), device=self.device)
 
     def adopt(self, value: Any) -> Any:
         return value.detach()

@@ -38,7 +38,7 @@ def check(
     client = client or _session.default_client()
     arrays, dtype_name = arrays_for(dtype, device)
     description = arrays.description()
-    kernel = Kernel(fn, client.op(op), arrays)
+    kernel = Kernel(fn, client.op(op), arrays, dtype_name)
     spec |= {
         "op": op,
         "dtype": dtype_name,

@@ -26,7 +26,8 @@ def name_of(fn: Any) -> str:
     if inspect.isbuiltin(fn):
         name = fn.__name__
     module = getattr(fn, "__module__", None)
-    full = f"{module}.{name}" if module not in (None, "__main__") else name
+    public = [part for part in (module or "").split(".") if part and not part.startswith("_")]
+    full = ".".join([*public, name])
     return re.sub(r"[^\w.]", "", full.replace(".<locals>", ""), flags=re.ASCII)[-60:] or "python"
 
 
@@ -37,37 +38,53 @@ def _number(value: Any) -> Any:
     return int(value) if value.lstrip("-").isdigit() else float(value)
 
 
+def _parameters(fn: Callable[..., Any]) -> list[inspect.Parameter]:
+    """A compiled function has no signature, and is taken as one that accepts anything."""
+    try:
+        return list(inspect.signature(fn).parameters.values())
+    except (ValueError, TypeError):
+        return _parameters(lambda *arguments, **keywords: None)
+
+
 class Kernel:
     """A function, and the keywords that it takes. `op` is its item in the catalogue."""
 
-    def __init__(self, fn: Callable[..., Any], op: Document, arrays: Arrays) -> None:
+    def __init__(
+        self, fn: Callable[..., Any], op: Document, arrays: Arrays, dtype: str | None
+    ) -> None:
         self._fn, self._op, self._arrays = fn, op, arrays
-        try:
-            parameters = list(inspect.signature(fn).parameters.values())
-            takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        except (ValueError, TypeError):
-            parameters, takes_any = [], True
+        parameters = _parameters(fn)
         self._named = {
             p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
         }
-        self._keywords: dict[str, str] = {}
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+        self._keywords: dict[str, str] = {}  # each param that it takes, and its name for it
         for name, param in op["params"].items():
             spellings = [s for s in (name, f"{name}_", *param["aliases"]) if s in self._named]
             if spellings or takes_any:
                 self._keywords[name] = spellings[0] if spellings else name
-        self._fixed: set[str] = set()
+        if not self._named:
+            self._try_keywords((dtype or "").removeprefix("torch."))
+
+    def _try_keywords(self, dtype: str) -> None:
+        """Where the signature names nothing, only a call shows which keywords are refused."""
+        dtype = next(d for d in (dtype, "float32", *self._op["dtypes"]) if d in self._op["dtypes"])
+        for name in list(self._keywords):
+            try:
+                inputs = [self._arrays.ones(dtype) for _ in range(self._op["inputs"])]
+                self._fn(*inputs or [(2,)], **{name: _number(self._op["params"][name]["default"])})
+            except Exception as error:  # any other fault will show again in a probe
+                if isinstance(error, TypeError) and f"keyword argument '{name}'" in str(error):
+                    del self._keywords[name]
 
     def fix_params(self, given: Document) -> Document:
         """The job's params: those that the function can't be told stay at their defaults."""
-        params = dict(given)
         typed = {key.lower() for key in given}
-        for name, param in self._op["params"].items():
-            if typed & {name, *param["aliases"]}:
-                self._fixed.add(name)
-            elif name not in self._keywords:
-                params[name] = param["default"]
-                self._fixed.add(name)
-        return params
+        return given | {
+            name: param["default"]
+            for name, param in self._op["params"].items()
+            if name not in self._keywords and not typed & {name, *param["aliases"]}
+        }
 
     def run(self, spec: Document, tensors: Document, inputs: list[Bytes]) -> Bytes:
         """The output's whole storage. NotImplementedError stands for a skip."""
@@ -79,8 +96,10 @@ class Kernel:
         if "out" in self._named and self._named["out"].default is inspect.Parameter.empty:
             poison = 1 if layout["dtype"] == "bool" else _POISON
             storage, extras["out"] = self._arrays.place(lay_out(poison, layout), layout)
+        params = self._params(spec)
+        keywords = {keyword: params[name] for name, keyword in self._keywords.items()}
         with np.errstate(all="ignore"):
-            result = self._call(arguments, self._params(spec), extras)
+            result = self._fn(*arguments, **keywords, **extras)
         for k, (data, (after, _)) in enumerate(zip(inputs, placed, strict=True)):
             if not np.array_equal(data, self._arrays.packed(after)):
                 raise WrongResultError(f"it changed input {k}")
@@ -103,20 +122,6 @@ class Kernel:
             limits = np.iinfo(spec["dtype"])  # a float bound would promote the result to a float
             return {name: int(min(max(v, limits.min), limits.max)) for name, v in params.items()}
         return params
-
-    def _call(self, arguments: list[Any], params: Document, extras: Document) -> Any:
-        for name in params.keys() - self._keywords.keys() - self._fixed:
-            if params[name] != _number(self._op["params"][name]["default"]):
-                raise NotImplementedError(f"it takes no {name}")
-        keywords = {keyword: params[name] for name, keyword in self._keywords.items()}
-        try:
-            return self._fn(*arguments, **keywords, **extras)
-        except TypeError as error:
-            # A compiled function has no signature, so only a call shows what it doesn't take.
-            refused = re.search(r"unexpected keyword argument '(\w+)'", str(error))
-            if not refused or refused[1] in self._named or not self._keywords.pop(refused[1], None):
-                raise
-        return self._call(arguments, params, extras)
 
 
 def _storage_of(result: Any, layout: Document) -> Bytes:

@@ -37,7 +37,7 @@ def _explain(result: Document) -> str:
     lines = [result["summary"]]
     case = (result.get("failures") or [result])[0]
     if case is not result:
-        lines.append(f"smallest failing case: {case['summary'].partition(': ')[2]}")
+        lines.append(f"smallest failing case: shapes {case['spec']['shapes']}")
     for element in [e for e in case["worst"] if e["wrong"]][:_SHOWN_ELEMENTS]:
         inputs = ", ".join(map(str, element["inputs"]))
         lines.append(

@@ -26,7 +26,7 @@ def test_the_unstable_remainder_fails():
 
 def test_a_compiled_function_is_told_only_what_it_takes():
     result = keval.check(torch.heaviside, op="heaviside", dtype="float16", device="cpu")
-    assert result["probes"]["pass"] > result["probes"]["skip"]
+    assert result["probes"]["pass"] == result["probes"]["total"]
     assert result["spec"]["backend"] == "external:torch.heaviside"
 
 
