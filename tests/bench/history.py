@@ -60,6 +60,7 @@ QUERIES = [
     "history?group_by=op&label=board:b1",
     "history?group_by=op&label=commit:c20",
     "history?group_by=op&since=-7d",
+    "history?group_by=op&since=-1000d",
     "history?group_by=target&bucket=day&since=-30d",
     "history?group_by=dtype&bucket=day&op=exp&since=-30d",
     "history?group_by=label:commit&since=-30d",
@@ -69,7 +70,7 @@ QUERIES = [
     "history?group_by=target&bucket=day",
     "history?group_by=label:commit",
     "history?bucket=day&case={case}",
-    "history?group_by=op&since=-1000d",
+    "history?group_by=op,label:board",
 ]
 
 
@@ -130,19 +131,29 @@ def timed_ms(connection: Any, path: str) -> float:
     return elapsed * 1000
 
 
+def cpu_ms(daemon: Any) -> float:
+    threads = Path(f"/proc/{daemon.process.pid}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e6
+
+
 def compare(daemons: list[Any], facts: list[Json], queries: list[str], rounds: int) -> None:
-    sizes = [f"{fact['jobs']:,}" for fact in facts]
-    print(f"| Query | p99 ms at {sizes[0]} | p99 ms at {sizes[1]} | Ratio of medians |")
-    print("|---|--:|--:|--:|")
+    """The daemon's CPU time stands beside the wall clock's, as a busy machine disturbs it less."""
+    print(f"At {facts[0]['jobs']:,} and {facts[1]['jobs']:,} jobs:\n")
+    print("| Query | p99, ms | Mean CPU, ms | CPU ratio |\n|---|--:|--:|--:|")
     for query in queries:
-        pairs = [
-            (d.connect(), "/v1/" + query.format(**f)) for d, f in zip(daemons, facts, strict=True)
+        paths = ["/v1/" + query.format(**fact) for fact in facts]
+        pairs = [(daemon.connect(), path) for daemon, path in zip(daemons, paths, strict=True)]
+        for pair in pairs:
+            timed_ms(*pair)
+        before = [cpu_ms(daemon) for daemon in daemons]
+        turns = [[timed_ms(*pair) for pair in pairs] for _ in range(rounds)]
+        cpu = [(cpu_ms(d) - start) / rounds for d, start in zip(daemons, before, strict=True)]
+        p99 = [
+            statistics.quantiles(times, n=100, method="inclusive")[98]
+            for times in zip(*turns, strict=True)
         ]
-        turns = [[timed_ms(*pair) for pair in pairs] for _ in range(rounds + 1)][1:]
-        small, large = zip(*turns, strict=True)
-        p99s = [statistics.quantiles(t, n=100, method="inclusive")[98] for t in (small, large)]
-        ratio = statistics.median(large) / statistics.median(small)
-        print(f"| `{query}` | {p99s[0]:.1f} | {p99s[1]:.1f} | {ratio:.1f} |", flush=True)
+        figures = f"{p99[0]:.1f}, {p99[1]:.1f} | {cpu[0]:.1f}, {cpu[1]:.1f} | {cpu[1] / cpu[0]:.1f}"
+        print(f"| `{query}` | {figures} |", flush=True)
         for connection, _ in pairs:
             connection.close()
 
