@@ -61,11 +61,10 @@ static void print_outcome(const kv_session *session, const json_t *run) {
     if (kv_integer_at(run, "counts.xpass") > 0)
         kv_print_field("note",
                        "xpass counts jobs that passed although the suite expects them to fail");
-    if (json_array_size(kv_at(run, "missing_shards")) > 0)
-        kv_print_field("missing", "%zu of %lld shards: %s",
-                       json_array_size(kv_at(run, "missing_shards")),
-                       kv_integer_at(run, "shard_count"),
-                       kv_value_format(kv_at(run, "missing_shards"), 0).text);
+    size_t missing = json_array_size(kv_at(run, "missing_shards"));
+    if (missing > 0)
+        kv_print_field("missing", "shard%s %s", missing > 1 ? "s" : "",
+                       kv_list_format(kv_at(run, "missing_shards")).text);
     if (kv_at(run, "seed"))
         kv_print_field("seed", "%s", kv_value_format(kv_at(run, "seed"), 0).text);
     if (!session->is_forgetful)

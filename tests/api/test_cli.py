@@ -157,6 +157,20 @@ def test_exec_ends_a_plan_at_a_time_out_and_leaves_no_process(keval):
     eventually(lambda: has_ended(int((keval.folder / "pids").read_text())))
 
 
+def test_a_device_lost_in_mid_plan_is_no_pass(keval):
+    command = (
+        "mkdir once || exit 255; head -c $(wc -c <{dir}/input0.bin) /dev/zero >{dir}/output.bin"
+    )
+    job = keval.json(
+        "submit",
+        {"op": "neg", "dtype": "int8", "inputs": [{"values": [0]}]},
+        "--exec",
+        command,
+        status=2,
+    )
+    assert (job["verdict"], job["probes"]["pass"], job["probes"]["error"]) == ("error", 1, 1)
+
+
 def test_compare_takes_headerless_files(keval):
     keval.write("x.bin", pack("bfloat16", [-1, 0, 2, 0] * 2))
     keval.write("v.bin", pack("bfloat16", [0.5] * 8))
@@ -180,6 +194,9 @@ def test_compare_reads_shapes_and_dtype_from_npy_files(keval):
         *shlex.split("compare --op remainder --input a.npy --input b.npy --output y.npy")
     )
     assert (job["spec"]["dtype"], job["spec"]["shapes"]) == ("int16", [[3, 4], [4]])
+
+    np.save(keval.folder / "real", a.astype("float64"))
+    keval("compare", "--op", "cast", "--input", "a.npy", "--output", "real.npy")
 
     failed = keval.json("replay", job["id"], "--plugin", mutant("fmod_for_remainder"), status=1)
     assert failed["stats"]["mismatches"] == np.sum(a % b != np.fmod(a, b))

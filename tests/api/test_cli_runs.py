@@ -98,7 +98,7 @@ def shard(index, daemon):
 def test_shards_merge_and_a_missing_one_is_no_pass(keval, daemon):
     keval(*shard(0, daemon))
     (run,) = keval.json("history", "runs")["items"]
-    assert "1 of 2 shards: [1]" in keval("show", run["id"], status=2).stdout
+    assert "missing   shard 1\n" in keval("show", run["id"], status=2).stdout
     assert re.search(r"^incomplete .*\[1\]", keval("history", "runs").stdout, re.MULTILINE)
     keval(*shard(1, daemon))
     keval(*shard(1, daemon))

@@ -67,6 +67,9 @@ static void describe_from_headers(json_t *spec, const kv_arguments *arguments) {
         kv_die("the files don't say what their elements are, so --dtype must");
     json_object_set_new(spec, "shapes", shapes);
     json_object_set_new(spec, "dtype", json_string(hints.dtype));
+    hints = read_hints(kv_option(arguments, "output"));
+    if (*hints.dtype && strcasecmp(kv_text_at(spec, "op"), "cast") == 0)
+        json_object_set_new(kv_object_field(spec, "output"), "dtype", json_string(hints.dtype));
 }
 
 static void describe_layouts(json_t *spec, const kv_arguments *arguments) {
