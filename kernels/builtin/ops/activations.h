@@ -58,14 +58,18 @@ REAL_OP(real_gelu) {
     return with_sign_of(at_least(in.x, splat(0)) - tail, in.x);
 }
 
-/* max(z, 0) + ln(1 + e^-|z|) for z = beta x, divided by beta. The function jumps at the threshold,
- * so that is tested without rounding either parameter. */
+/* max(z, 0) + ln(1 + e^-|z|) for z = beta x, divided by beta. The exponential would magnify z's
+ * rounding error, so that is carried along. The function jumps at the threshold, which is tested in
+ * double. */
 REAL_OP(real_softplus) {
+    real beta = in.params[0];
+    vreal z = in.x * beta, size = at_most(magnitude(z), splat(EXP_LIMIT));
+    vreal error = exact_mul_add(in.x, splat(beta), -z) + in.x * (real)(in.exact_params[0] - beta);
+    error = keep(size < EXP_LIMIT, choose(z > 0, -error, error));
+    vreal excess = log_one_plus(exp_value(exp_of_sum(-size, error))) / beta;
     wide_vreal product = __builtin_convertvector(in.x, wide_vreal) * in.exact_params[0];
-    vreal z = __builtin_convertvector(product, vreal);
     vreal beyond = __builtin_convertvector(product - in.exact_params[1], vreal);
-    vreal smooth = keep(z > 0, in.x) + log_one_plus(exp_value(decay(z))) / in.params[0];
-    return choose(beyond > 0, in.x, smooth);
+    return choose(beyond > 0, in.x, keep(z > 0, in.x) + excess);
 }
 
 /* With e = e^x, tanh(ln(1 + e)) is e (e + 2) / (e (e + 2) + 2). */

@@ -28,20 +28,19 @@ KV_INLINE vreal standard_exponential(vreal bits) {
     return -natural_log(parts);
 }
 
-/* location + spread * x. A narrow spread would show the location's rounding, so that is put back.
- */
+/* In double, as a lane may be too coarse or too small for either parameter. */
 static void shift_and_stretch(const kv_block *block, double location, double spread) {
     real *out = block->output;
-    real high = (real)location, low = isinf(high) ? 0 : (real)(location - high);
-    for (int64_t i = 0, count = block->count; i < count; i += LANES)
-        store(out + i, mul_add(load(out + i), splat((real)spread), splat(low)) + high);
+    for (int64_t i = 0, count = block->count; i < count; i++)
+        out[i] = (real)(location + spread * out[i]);
 }
 
 static void sample_exponential(const kv_block *block) {
-    real *out = block->output, mean = (real)(1 / block->task->params[0].value);
+    real *out = block->output;
     draw_bits(block, 0, out);
     for (int64_t i = 0, count = block->count; i < count; i += LANES)
-        store(out + i, standard_exponential(load(out + i)) * mean);
+        store(out + i, standard_exponential(load(out + i)));
+    shift_and_stretch(block, 0, 1 / block->task->params[0].value);
 }
 
 /* The spacing of the dtype's values at `value`. */
@@ -67,7 +66,7 @@ static void sample_uniform(const kv_block *block) {
         vreal centred = centred_unit(load(out + i));
         store(out + i, centred + keep(centred < 0, splat(1)));
     }
-    double shrink = high - low <= REAL_MAX ? 1 : 0.5;
+    double shrink = isinf(high - low) ? 0.5 : 1;
     shift_and_stretch(block, low * shrink, high * shrink - low * shrink);
     for (int64_t i = 0, count = block->count; i < count; i += LANES)
         store(out + i, between(load(out + i) * (real)(1 / shrink), least, most));

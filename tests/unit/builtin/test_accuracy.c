@@ -6,9 +6,7 @@
 
 #include <math.h>
 
-#ifndef POINTS
-#define POINTS 4099
-#endif
+enum { POINTS = 4099 };
 
 typedef struct {
     const char *op;
@@ -40,6 +38,10 @@ static long double gelu(long double x) {
 
 static long double softplus(long double x) {
     return x > 20 ? x : log1pl(expl(x));
+}
+
+static long double gentle_softplus(long double x) {
+    return softplus(x * 0.7) / 0.7;
 }
 
 static long double mish(long double x) {
@@ -76,6 +78,7 @@ static const function functions[] = {
     {"mish", mish, .ulp = 6},
     {"elu", elu, .ulp = 2, .params = {{"alpha", 1, 1}}},
     {"softplus", softplus, .ulp = 3, .params = {{"beta", 1, 1}, {"threshold", 20, 20}}},
+    {"softplus", gentle_softplus, .ulp = 5, .params = {{"beta", 0.7, 0}, {"threshold", 20, 20}}},
     {"atan2", .binary = atan2l, .ulp = 3.5},
     {"pow", .binary = powl, .ulp = 8},
 };
