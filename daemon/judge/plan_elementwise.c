@@ -49,8 +49,8 @@ static kv_spec *add(kv_plan *plan, const char *purpose, kv_shape shape,
 }
 
 static void add_lengths(kv_plan *plan) {
-    static const int64_t boundaries[] = {4,   8,    16,   32,   64,   128,   256,
-                                         512, 1024, 2048, 4096, 8160, 32768, 65536};
+    static const int64_t boundaries[] = {4,    8,    16,   32,   64,   128,   256,   512,
+                                         1024, 2048, 4096, 8160, 8192, 16384, 32768, 65536};
     add(plan, "no elements", line(0), KV_CLASS_TYPICAL);
     add(plan, "no elements", (kv_shape){3, {3, 0, 5}}, KV_CLASS_TYPICAL);
     add(plan, "one element", line(1), KV_CLASS_TYPICAL);
@@ -61,6 +61,7 @@ static void add_lengths(kv_plan *plan) {
             add(plan, "a length at a boundary", line(length),
                 length == boundaries[i] + 1 ? KV_CLASS_TYPICAL : KV_CLASS_MIXED);
     add(plan, "a length between boundaries", line(80), KV_CLASS_MIXED);
+    add(plan, "more than a grid or a tile buffer holds", line((1 << 20) + 3), KV_CLASS_TYPICAL);
     add(plan, "many rows", (kv_shape){2, {65539, 2}}, KV_CLASS_TYPICAL);
     add(plan, "high rank", (kv_shape){5, {3, 2, 5, 2, 7}}, KV_CLASS_MIXED);
     add(plan, "high rank", (kv_shape){8, {2, 1, 3, 2, 1, 2, 2, 3}}, KV_CLASS_MIXED);

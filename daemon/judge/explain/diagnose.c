@@ -21,7 +21,7 @@ static int64_t count_trailing(const kv_view *view, const void *element) {
 static void say_unwritten(kv_result *result, int64_t trailing, int64_t elements,
                           const char *evidence) {
     if (trailing == elements)
-        kv_result_diagnose(result, "tail_unwritten", "no element was written%s", evidence);
+        kv_result_diagnose(result, "unwritten", "no element was written%s", evidence);
     else if (trailing == 1)
         kv_result_diagnose(result, "tail_unwritten", "the last element was never written%s",
                            evidence);
@@ -66,8 +66,8 @@ static bool diagnose_unwritten(const kv_comparison *comparison, const kv_tally *
     if (trailing >= unwritten)
         say_unwritten(result, trailing, elements, "");
     else
-        kv_result_diagnose(result, "unwritten", "%" PRId64 " elements were never written",
-                           unwritten);
+        kv_result_diagnose(result, "unwritten", "%" PRId64 " %s never written", unwritten,
+                           unwritten == 1 ? "element was" : "elements were");
     return true;
 }
 
@@ -88,7 +88,10 @@ static bool all_show(const kv_tally *tally, kv_sign sign, int64_t fewest) {
 static void diagnose_rounding(const kv_comparison *comparison, const kv_tally *tally,
                               kv_result *result) {
     bool biased = kv_tally_shortfall(tally, &comparison->limits) == KV_BIASED;
-    if (all_show(tally, KV_SIGN_TRUNCATED, 8) || (biased && tally->bias_sum < 0))
+    if (all_show(tally, KV_SIGN_TRUNCATED, 1) && !tally->signs[KV_SIGN_NEIGHBOUR])
+        kv_result_diagnose(result, "saturation",
+                           "an overflow gives the largest finite value, not infinity");
+    else if (all_show(tally, KV_SIGN_TRUNCATED, 8) || (biased && tally->bias_sum < 0))
         kv_result_diagnose(result, "truncation", "results are rounded toward zero, not to nearest");
     else if (biased)
         kv_result_diagnose(result, "bias", "results are rounded away from zero, not to nearest");
@@ -126,8 +129,8 @@ void kv_diagnose_tally(const kv_comparison *comparison, const kv_tally *tally, k
                            "intermediate overflows");
     else if (all_show(tally, KV_SIGN_LARGE_INTEGER, 8) && most_pass)
         kv_result_diagnose(result, "large_integers",
-                           "it is wrong only beyond 2^24, as when integers pass through a float or "
-                           "a narrower type");
+                           "it is wrong only on integers beyond 2^24: look for a conversion to a "
+                           "float or a narrower type, or an overflow");
     else
         diagnose_rounding(comparison, tally, result);
     kv_diagnose_classes(&tally->stats, result);

@@ -3,6 +3,7 @@
 
 #include "daemon/judge/validate.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Whole vectors of any width, with no tail. */
@@ -19,7 +20,9 @@ static bool build_case(const kv_spec *original, const kv_worst *element, int64_t
     spec->input_count = spec->shape_count = kv_spec_tensor_inputs(original);
     for (int k = 0; k < spec->input_count; k++) {
         spec->inputs[k].shape = (kv_shape){original->inputs[k].shape.rank > 0, {length}};
-        kv_fill_values(&spec->inputs[k], &element->inputs[k], 1);
+        /* JSON has one NaN, and the case must replay from there. */
+        kv_number value = isnan(element->inputs[k].real) ? kv_number_real(NAN) : element->inputs[k];
+        kv_fill_values(&spec->inputs[k], &value, 1);
     }
     return kv_spec_validate(spec, &error);
 }

@@ -62,6 +62,7 @@ void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_
         return;
     causes->shortest_failed =
         causes->failed++ ? kv_min(causes->shortest_failed, elements) : elements;
+    causes->patterned += result->stats.mismatches >= 8 && 2 * result->stats.mismatches < elements;
     causes->rules_missed |= ~result->passes_under;
     for (int i = 0; i < result->diagnosis_count; i++)
         note_diagnosis(causes, &result->diagnoses[i]);
@@ -76,8 +77,10 @@ static void report_common_causes(kv_plan_causes *causes, kv_result *total) {
         if (causes->count == 0 || causes->causes[best].probes == 0 ||
             4 * causes->causes[best].probes < causes->failed)
             return;
-        kv_result_diagnose(total, causes->causes[best].first.kind, "%s",
-                           causes->causes[best].first.detail);
+        const kv_diagnosis *cause = &causes->causes[best].first;
+        bool says_only = kv_words_contain("special_value large_integers", cause->kind);
+        if (!says_only || causes->causes[best].probes >= causes->patterned)
+            kv_result_diagnose(total, cause->kind, "%s", cause->detail);
         causes->causes[best].probes = 0;
     }
 }
@@ -98,4 +101,19 @@ void kv_plan_causes_report(kv_plan_causes *causes, kv_result *total) {
                            "it passes up to %" PRId64 " elements, and fails from %" PRId64,
                            causes->longest_passed, causes->shortest_failed);
     kv_diagnose_classes(&total->stats, total);
+}
+
+void kv_plan_causes_prune(const kv_result *total, kv_result *failure) {
+    static const char patterns[] = "subnormals_flushed signed_zero special_value saturation "
+                                   "intermediate_overflow large_integers last_place";
+    int kept = 0;
+    for (int i = 0; i < failure->diagnosis_count; i++) {
+        const kv_diagnosis *cause = &failure->diagnoses[i];
+        char *quoted = strstr(failure->summary, cause->detail);
+        if (!kv_words_contain(patterns, cause->kind) || kv_result_diagnosis(total, cause->kind))
+            failure->diagnoses[kept++] = *cause;
+        else if (quoted) /* it ends the summary, after "; " */
+            quoted[-2] = '\0';
+    }
+    failure->diagnosis_count = kept;
 }

@@ -7,6 +7,7 @@ enum { KV_MAX_CAUSES = 24, KV_PROBE_TRAITS = 6 };
 
 typedef struct {
     int failed;
+    int patterned; /* failing probes with enough of both right and wrong to show a pattern */
     unsigned rules_missed;
     int failed_with[KV_PROBE_TRAITS], passed_without[KV_PROBE_TRAITS];
     int64_t shortest_failed, longest_passed;
@@ -22,3 +23,6 @@ void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_
 
 /* Sets a failed plan's diagnoses and passes_under. */
 void kv_plan_causes_report(kv_plan_causes *causes, kv_result *total);
+
+/* Takes from a failure's diagnoses and summary the patterns that its plan doesn't bear out. */
+void kv_plan_causes_prune(const kv_result *total, kv_result *failure);

@@ -124,12 +124,15 @@ static void summarise_failure(kv_result *total) {
         total, "%" PRId64 " of %" PRId64 " probes%s. Smallest, at shape %s: %s",
         total->probes[KV_FAIL], total->probes[KV_NO_VERDICT],
         strstr(total->summary, "typical inputs pass") ? "" : " fail",
-        kv_shape_format(spec->input_count ? &spec->inputs[0].shape : &spec->output.shape).text,
+        kv_shape_format(spec->op->rows ? &spec->inputs[0].shape : &spec->output.shape).text,
         kv_summary_body(&smallest->result));
     const kv_diagnosis *cause = &total->diagnoses[0];
     if (total->diagnosis_count && strcmp(cause->kind, "one_class") != 0 &&
+        !(kv_result_diagnosis(&smallest->result, cause->kind) &&
+          strstr(cause->kind, "unwritten")) &&
         !strstr(total->summary, cause->detail))
-        kv_summary_add(total, "; %s", cause->detail);
+        kv_summary_add(total, "; %s%s",
+                       strstr(cause->kind, "unwritten") ? "in another probe, " : "", cause->detail);
 }
 
 static void summarise_pass(const plan_run *run, const kv_spec *job) {
@@ -167,6 +170,8 @@ static void conclude(plan_run *run, const kv_spec *job) {
         total->worst_count = total->failures[0].result.worst_count;
         memcpy(total->worst, total->failures[0].result.worst, sizeof total->worst);
         kv_plan_causes_report(&run->causes, total);
+        for (int i = 0; i < total->failure_count; i++)
+            kv_plan_causes_prune(total, &total->failures[i].result);
         summarise_failure(total);
     } else if (total->verdict == KV_PASS) {
         summarise_pass(run, job);

@@ -4,7 +4,6 @@
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Where a packed tensor's element would lie, even one outside it. NULL for other layouts. */
 static char *packed_at(const sound_task *task, const kv_view *view, int64_t index) {
@@ -126,7 +125,9 @@ static void parameter_cached(sound_task *task) {
 
 /* Within the tolerance on every call, but not the same twice. */
 static void jitters(sound_element *e) {
-    if (isnormal((float)e->real) && fabs(e->real) < 1e30 && random() % 64 == 0)
+    static bool odd_call;
+    odd_call ^= e->index == 0;
+    if (odd_call && isnormal((float)e->real) && fabs(e->real) < 1e30)
         e->real += kv_ulp(e->task->output.dtype, e->real);
 }
 

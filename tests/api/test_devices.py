@@ -1,0 +1,103 @@
+"""The OpenCL plugin, for real on whatever device there is, and the CUDA example."""
+
+from pathlib import Path
+
+import pytest
+from harness import BUILD, ROOT, SMALL
+
+FIRST_FIVE = ["remainder", "true_divide", "heaviside", "pow_scalar", "exponential"]
+SAMPLES = ROOT / "kernels/plugins/kernels.cl"
+
+# PoCL's own threads and compiler aren't ours to check.
+QUIET = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1"}
+
+needs_opencl = pytest.mark.skipif(not (BUILD / "opencl.so").exists(), reason="built without OpenCL")
+needs_cuda = pytest.mark.skipif(not (BUILD / "cuda.so").exists(), reason="built without CUDA")
+
+USERS_FILE = """\
+__kernel void exp_float32(__global const float *x, __global float *y, __constant keval_args *a) {
+    long i = get_global_id(0);
+    if (i < a->count)
+        y[keval_output(a, i)] = exp(x[keval_input(a, 0, i)]);
+}
+__kernel void neg_float32(__global const float *x, __global float *y, __constant keval_args *a) {
+    long i = get_global_id(0);
+    y[a->output.offset + i] = -x[a->inputs[0].offset + i];
+}
+__kernel void abs_float32(__global float *x, __global float *y, __constant keval_args *a) {
+    long i = get_global_id(0);
+    if (i < a->count)
+        y[keval_output(a, i)] = x[keval_input(a, 0, i)] = fabs(x[keval_input(a, 0, i)]);
+}
+__kernel void cast_to_float16_float32(__global const float *x, __global half *y,
+                                      __constant keval_args *a) {
+    long i = get_global_id(0);
+    if (i < a->count)
+        vstore_half_rte(x[keval_input(a, 0, i)], keval_output(a, i), y);
+}
+__kernel void sin_float32(__global float *x) {}
+"""
+
+
+def assert_all_pass(daemon, backend):
+    run = daemon.run(backend=backend, seed=1, jobs=[{"op": FIRST_FIVE}])
+    jobs = daemon.get(f"/v1/jobs?run={run['id']}&limit=100")["items"]
+    assert [job["summary"] for job in jobs if job["verdict"] != "pass"] == []
+    assert len(jobs) == 40
+    job = daemon.job(**SMALL, backend=backend)
+    assert job["checks"]["bounds"] == "pass"
+    assert job["timing"]["device_ns"] > 0
+    assert "driver" in job["env"]["device"]
+
+
+@needs_opencl
+def test_the_sample_kernels_pass_their_plans(start_daemon):
+    assert_all_pass(start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}", env=QUIET), "cl")
+
+
+@needs_opencl
+def test_a_users_file_is_judged_and_followed_as_it_changes(start_daemon, tmp_path):
+    path = tmp_path / "mine.cl"
+    daemon = start_daemon("--plugin", f"cl=opencl.so,{path}", env=QUIET)
+
+    def judged(op, verdict, **more):
+        job = daemon.job(op=op, shapes=[[61]], seed=1, backend="cl", **more)
+        assert job["verdict"] == verdict, job["summary"]
+        return job
+
+    assert "mine.cl: No such file" in judged("exp", "error")["summary"]
+    path.write_text("\n\nnonsense\n")
+    job = judged("exp", "error")
+    assert "mine.cl:3" in job["summary"]
+    assert "nonsense" in job["log"]
+
+    path.write_text(USERS_FILE, encoding="utf-8-sig", newline="\r\n")
+    assert judged("exp", "pass")["env"]["backend_hash"] != job["env"]["backend_hash"]
+    judged("cast", "pass", output={"dtype": "float16"})
+    assert "no kernel log_float32" in judged("log", "skip")["summary"]
+    assert "takes 1 arguments" in judged("sin", "error")["summary"]
+    assert judged("abs", "fail")["checks"]["inputs_intact"] == "fail"
+    assert judged("neg", "fail")["checks"]["bounds"] == "fail"
+
+
+@needs_opencl
+def test_no_opencl_device_is_an_error(start_daemon):
+    env = QUIET | {"KEVAL_OPENCL_DEVICE": "no such device"}
+    job = start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}", env=env).job(**SMALL, backend="cl")
+    assert job["verdict"] == "error"
+    assert "no OpenCL device" in job["summary"]
+
+
+@needs_cuda
+def test_no_gpu_is_an_error(start_daemon):
+    daemon = start_daemon("--plugin", "cuda.so", env={"CUDA_VISIBLE_DEVICES": ""})
+    job = daemon.job(op="remainder", backend="cuda")
+    assert job["verdict"] == "error"
+    assert "no usable CUDA device" in job["summary"]
+    assert daemon.job(op="exp", backend="cuda")["verdict"] == "skip"
+
+
+@needs_cuda
+@pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="needs a GPU")
+def test_the_cuda_kernels_pass_their_plans(start_daemon):
+    assert_all_pass(start_daemon("--plugin", "cuda.so"), "cuda")
