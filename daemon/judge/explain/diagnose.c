@@ -88,7 +88,8 @@ static bool all_show(const kv_tally *tally, kv_sign sign, int64_t fewest) {
 static void diagnose_rounding(const kv_comparison *comparison, const kv_tally *tally,
                               kv_result *result) {
     bool biased = kv_tally_shortfall(tally, &comparison->limits) == KV_BIASED;
-    if (all_show(tally, KV_SIGN_TRUNCATED, 1) && !tally->signs[KV_SIGN_NEIGHBOUR])
+    if (all_show(tally, KV_SIGN_TRUNCATED, 1) &&
+        4 * tally->signs[KV_SIGN_NEIGHBOUR] < tally->stats.mismatches)
         kv_result_diagnose(result, "saturation",
                            "an overflow gives the largest finite value, not infinity");
     else if (all_show(tally, KV_SIGN_TRUNCATED, 8) || (biased && tally->bias_sum < 0))
