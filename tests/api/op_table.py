@@ -1,0 +1,64 @@
+"""Writes docs/ops.md from the catalogue of a built kevald."""
+
+import itertools
+import json
+import subprocess
+
+from harness import BUILD, ROOT
+
+HEADER = """# Ops
+
+This page is generated from the catalogue; `keval ops` and `GET /v1/ops` give the same, with each
+op's other spellings. *Floats* are float64, float32, float16 and bfloat16. *Integers* are int64,
+int32, int16, int8 and uint8. [Numerics](numerics.md) explains the tolerances: *exact* is correctly
+rounded, integer results are always exact, and an inexact 16-bit result must also be unbiased.
+"""
+GROUPS = {
+    "floats": ["float64", "float32", "float16", "bfloat16"],
+    "integers": ["int64", "int32", "int16", "int8", "uint8"],
+}
+
+
+def dtypes(op):
+    left, named = op["dtypes"], []
+    for name, members in GROUPS.items():
+        if set(members) <= set(left):
+            named.append(name)
+            left = [dtype for dtype in left if dtype not in members]
+    return ", ".join(named + left)
+
+
+def limit(limits):
+    text = f"{limits['ulp']:g} ULP" if limits["ulp"] else "exact"
+    return text + (f" or {limits['atol']:.1e}" if "atol" in limits else "")
+
+
+def tolerance(op):
+    if "tolerance_note" in op or "float32" not in op["tolerance"]:
+        return op.get("tolerance_note", "exact")
+    double, single, half = (limit(op["tolerance"][d]) for d in GROUPS["floats"][:3])
+    if double == single == half:
+        return single
+    wide = single if single == double else f"float64: {double}; float32: {single}"
+    return f"{wide}; 16-bit: {half}"
+
+
+def row(op):
+    params = ", ".join(f"`{name}={json.dumps(p['default'])}`" for name, p in op["params"].items())
+    meaning = op["meaning"].replace("*", "\\*").replace("|", "\\|")
+    cells = [f"`{op['name']}`", meaning, params.replace('"', ""), dtypes(op), tolerance(op)]
+    return "| " + " | ".join([*cells, op.get("alternatives", "")]) + " |\n"
+
+
+def render(ops):
+    page = HEADER
+    for family, members in itertools.groupby(ops, key=lambda op: op["family"]):
+        page += f"\n## {family.capitalize()}\n\n"
+        page += "| Op | Meaning | Params | Dtypes | Default tolerance | Also accepted |\n"
+        page += "|---|---|---|---|---|---|\n" + "".join(map(row, members))
+    return page
+
+
+if __name__ == "__main__":
+    listing = json.loads(subprocess.check_output([BUILD / "keval", "ops", "--local", "--json"]))
+    (ROOT / "docs/ops.md").write_text(render(listing["items"]))

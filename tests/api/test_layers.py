@@ -1,0 +1,39 @@
+"""Includes point one way, as docs/architecture.md draws them."""
+
+import re
+
+import pytest
+from harness import ROOT
+
+pytestmark = pytest.mark.release_only
+
+MAY_USE = {
+    "kernels/abi": "",
+    "kernels/tensor": "",
+    "kernels/builtin": "tensor",
+    "kernels/plugins": "",
+    "daemon/base": "",
+    "daemon/model": "base tensor",
+    "daemon/stats": "base tensor",
+    "daemon/ops": "base tensor model stats",
+    "daemon/runner": "base",
+    "daemon/backend": "base tensor model builtin runner",
+    "daemon/judge": "base tensor model stats ops backend",
+    "daemon/wire": "base tensor model ops",
+    "daemon/store": "base model",
+    "daemon/jobs": "base tensor model ops backend judge wire store",
+    "daemon/http": "base tensor model ops backend judge wire store jobs",
+    "clients/cli": "base tensor",
+}
+
+
+@pytest.mark.parametrize("layer", MAY_USE)
+def test_a_layer_includes_only_those_below_it(layer):
+    sources = list((ROOT / layer).rglob("*.[ch]"))
+    used = {
+        found
+        for source in sources
+        for found in re.findall(r'#include "(?:daemon|kernels|clients)/(\w+)/', source.read_text())
+    }
+    assert sources
+    assert used - {layer.split("/")[1], *MAY_USE[layer].split()} == set()
