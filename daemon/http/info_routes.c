@@ -50,6 +50,7 @@ static void get_limits(kv_exchange *exchange) {
         int64_t value;
     } limits[] = {{"body_bytes", KV_MAX_BODY},
                   {"json_nesting", KV_MAX_NESTING},
+                  {"json_values", KV_MAX_JSON_VALUES},
                   {"memory_bytes", settings->memory_limit},
                   {"threads", settings->threads},
                   {"suite_jobs", KV_MAX_SUITE_JOBS},

@@ -211,5 +211,7 @@ kv_job *kv_job_new(kv_jobs *jobs, const kv_request *request) {
     kv_job *job = kv_allocate(1, sizeof *job);
     kv_ticket_init(&job->ticket, jobs, &job_kind);
     job->request = *request;
+    for (int k = 0; k < request->spec.input_count; k++)
+        job->ticket.request_bytes += request->spec.inputs[k].value_count * sizeof(kv_number);
     return job;
 }

@@ -69,7 +69,6 @@ static void resume_job(void *jobs, const kv_unfinished *record) {
     json_t *document = kv_json_parse(record->document, strlen(record->document), &error);
     if (document && kv_request_recover(document, &request, &error)) {
         kv_job *job = kv_job_new(jobs, &request);
-        job->ticket.request_bytes = strlen(record->document);
         kv_ticket_resume(&job->ticket, record);
         kv_job_enrol(job, run, record->position);
     } else {

@@ -45,12 +45,18 @@ static void expand_one(kv_run *run) {
     kv_ticket_save(&job->ticket);
 }
 
+/* Each member has its own copy of an entry's values, so long ones narrow the window. */
+static bool has_room(const kv_run *run) {
+    const kv_jobs *jobs = run->ticket.jobs;
+    return !run->members || (run->busy_members < WINDOW + 2 * jobs->settings.threads &&
+                             jobs->queued_bytes < KV_MAX_QUEUED_BYTES / 2);
+}
+
 void kv_run_advance(kv_run *run) {
     kv_ticket *ticket = &run->ticket;
-    kv_jobs *jobs = ticket->jobs;
-    if (jobs->stopping || !ticket->started || ticket->finished_ms)
+    if (ticket->jobs->stopping || !ticket->started || ticket->finished_ms)
         return;
-    while (run->unexpanded && run->busy_members < WINDOW + 2 * jobs->settings.threads)
+    while (run->unexpanded && has_room(run))
         expand_one(run);
     if (run->open || run->unexpanded || run->members) {
         kv_waiters_answer(ticket);
@@ -146,6 +152,9 @@ static void saved(kv_ticket *ticket) {
     kv_run *run = (kv_run *)ticket;
     free(run->suite_text);
     run->suite_text = NULL;
+    if (kv_state_is_final(ticket->saved_state))
+        kv_log("run %s \"%s\" is %s: %s", ticket->id, run->suite.name,
+               kv_state_names[ticket->saved_state], kv_verdict_names[run->saving_verdict]);
 }
 
 static char *describe(kv_ticket *ticket) {

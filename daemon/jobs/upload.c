@@ -115,7 +115,7 @@ bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bo
 bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, kv_error *error) {
     if (!kv_is_external(&job->request.spec))
         return kv_fail(error, KV_CONFLICT, "only a job on the external backend takes a report");
-    json_t *json = kv_json_parse(body, size, error);
+    json_t *json = kv_posted_json(body, size, error);
     kv_posted_report report;
     kv_scratch scratch = {.spool = kv_jobs_spool(job->jobs)};
     bool stored = json && kv_report_read(json, &report, error) &&

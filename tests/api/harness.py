@@ -13,6 +13,7 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -81,7 +82,7 @@ class Daemon:
         self.prefix = list(prefix)
         self.headers = {}  # sent with every request, such as Authorization
         self.port = 0
-        self.process = None
+        self.process: Any = None
 
     def launch(self, port=0):
         """Starts it, and tells whether it came to listen."""

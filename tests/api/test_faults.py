@@ -186,7 +186,10 @@ def test_a_full_disk_refuses_new_work_until_space_returns(start_daemon, tmp_path
     assert daemon.integrity() == "ok"
 
 
-@pytest.mark.parametrize(("fault", "step"), [("write", 59), ("allocation", 997)])
+@pytest.mark.parametrize(
+    ("fault", "step"),
+    [("write", 59), pytest.param("allocation", 997, marks=pytest.mark.release_only)],
+)
 def test_the_nth_call_failing(start_daemon, fault, step):
     if fault == "allocation" and b"san_init" in (BUILD / "kevald").read_bytes():
         pytest.skip("a sanitizer has the allocator")

@@ -29,6 +29,11 @@ def test_a_body_past_the_limit_is_refused_however_it_comes(shared_daemon):
         assert read_reply(announced).status == 413
 
 
+def test_a_body_of_too_many_values_is_refused_unparsed(shared_daemon):
+    body = b"[" + b"{}," * shared_daemon.get("/v1/limits")["json_values"]
+    assert shared_daemon.request("POST", "/v1/runs", body)[0] == 413
+
+
 def test_a_full_queue_refuses_work_until_there_is_room(gated):
     matrix = {"seed": list(range(1000)), "shapes": [[[n]] for n in range(100)]}
     run = gated.post("runs", {"backend": "gate", "jobs": [{"op": "neg", "matrix": matrix}]})
