@@ -48,5 +48,6 @@ include daemon/Makefile.inc
 include schema/Makefile.inc
 include clients/cli/Makefile.inc
 include clients/dashboard/Makefile.inc
+include clients/python/Makefile.inc
 include tests/Makefile.inc
 include deploy/Makefile.inc
