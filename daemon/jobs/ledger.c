@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,8 @@
 
 enum { CAPACITY = 4096, ID_LENGTH = 36 };
 
-/* The file is an array of these. One that is neither running nor suspected is free. */
+/* The file is a byte that tells of a fault, then these. One neither running nor suspected is free.
+ */
 typedef struct {
     char id[ID_LENGTH];
     kv_suspicion suspicion;
@@ -27,14 +29,28 @@ struct kv_ledger {
     entry entries[CAPACITY];
 };
 
+static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+static struct sigaction earlier_actions[NSIG];
+static int fault_file;
+
+static bool note_fault(int file, uint8_t faulted) {
+    return pwrite(file, &faulted, 1, 0) == 1;
+}
+
+static void on_fault(int number) {
+    note_fault(fault_file, true);
+    sigaction(number, &earlier_actions[number], NULL);
+    raise(number);
+}
+
 /* A lost note only delays the blame, so a failure stops no job. */
 static void note(kv_ledger *ledger, int place, const entry *value) {
-    if (pwrite(ledger->file, value, sizeof *value, place * (off_t)sizeof *value) < 0 &&
+    if (pwrite(ledger->file, value, sizeof *value, 1 + place * (off_t)sizeof *value) < 0 &&
         !atomic_flag_test_and_set(&ledger->complained))
         kv_log("can't note which jobs are running: %s", strerror(errno));
 }
 
-static void blame_those_running(kv_ledger *ledger) {
+static void blame_those_running(kv_ledger *ledger, bool faulted) {
     entry *end = ledger->entries + ledger->count;
     int running = 0;
     for (entry *each = ledger->entries; each < end; each++)
@@ -43,6 +59,7 @@ static void blame_those_running(kv_ledger *ledger) {
         if (each->running && each->suspicion.crashes < UINT8_MAX) {
             each->suspicion.crashes++;
             each->suspicion.crashes_alone += running == 1;
+            each->suspicion.faults_alone += running == 1 && faulted;
         }
         each->running = each->recalled = false;
     }
@@ -56,14 +73,22 @@ kv_ledger *kv_ledger_open(const char *path, kv_error *error) {
     }
     kv_ledger *ledger = kv_allocate(1, sizeof *ledger);
     pthread_mutex_init(&ledger->lock, NULL);
-    ledger->file = file;
+    ledger->file = fault_file = file;
+    uint8_t fault = false;
+    bool faulted = read(file, &fault, 1) == 1 && fault;
     ssize_t size = read(file, ledger->entries, sizeof ledger->entries);
     ledger->count = size > 0 ? size / (ssize_t)sizeof(entry) : 0;
-    blame_those_running(ledger);
+    blame_those_running(ledger, faulted);
+    note_fault(file, false);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigaction(faults[i], &(struct sigaction){.sa_handler = on_fault},
+                  &earlier_actions[faults[i]]);
     return ledger;
 }
 
 void kv_ledger_close(kv_ledger *ledger) {
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigaction(faults[i], &earlier_actions[faults[i]], NULL);
     close(ledger->file);
     free(ledger);
 }

@@ -11,8 +11,10 @@ typedef struct kv_ledger kv_ledger;
 typedef struct {
     uint8_t crashes;       /* of the daemon, while the job was running */
     uint8_t crashes_alone; /* those when no other job was */
+    uint8_t faults_alone;  /* those of these that were the daemon's own signal, not a kill */
 } kv_suspicion;
 
+/* A process has one at a time. It notes SIGSEGV and the like, then passes them on. */
 kv_ledger *kv_ledger_open(const char *path, kv_error *error);
 void kv_ledger_close(kv_ledger *ledger);
 

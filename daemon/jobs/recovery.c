@@ -13,7 +13,7 @@
 
 /* After one crash a job runs as usual, since most crashes are no job's doing. After two it runs
  * alone, to find out. */
-enum { CRASHES_TO_ISOLATE = 2, CRASHES_ALONE_TO_GIVE_UP = 2 };
+enum { CRASHES_TO_ISOLATE = 2, STRIKES_TO_GIVE_UP = 2, KILLS_TO_GIVE_UP = 10 };
 
 /* The visitors run on the store's thread while the loop's waits, and only build the tickets. */
 
@@ -87,15 +87,27 @@ static bool read_unfinished(kv_db *db, void *context, kv_error *error) {
     return ok && kv_db_unfinished_jobs(db, resume_job, jobs, error);
 }
 
+/* A plugin can kill the daemon. A job in process can only fault or exhaust the memory, so a kill is
+ * far likelier to be the operator's. */
+static bool is_to_blame(const kv_job *job, kv_suspicion suspicion) {
+    kv_error ignored;
+    const kv_backend *backend =
+        kv_registry_find(job->ticket.jobs->settings.registry, job->request.spec.backend, &ignored);
+    bool is_plugin = backend && kv_backend_kind_of(backend) == KV_BACKEND_PLUGIN;
+    return suspicion.faults_alone >= STRIKES_TO_GIVE_UP ||
+           suspicion.crashes_alone >= (is_plugin ? STRIKES_TO_GIVE_UP : KILLS_TO_GIVE_UP);
+}
+
 static void restart_job(kv_job *job) {
     kv_ticket *ticket = &job->ticket;
     kv_suspicion suspicion = kv_ledger_recall(ticket->jobs->ledger, ticket->id);
     if (job->phase != KV_UNSTARTED)
         return;
-    if (suspicion.crashes_alone >= CRASHES_ALONE_TO_GIVE_UP) {
-        kv_log("job %s is given up: the daemon died twice while it ran alone", ticket->id);
+    if (is_to_blame(job, suspicion)) {
+        kv_log("job %s is given up, as it keeps taking the daemon down", ticket->id);
         kv_job_give_up(job,
-                       "the daemon died twice while this job ran alone, so it wasn't run again");
+                       "the daemon died %d times while this job ran alone, so it wasn't run again",
+                       suspicion.crashes_alone);
         return;
     }
     job->task.alone = suspicion.crashes >= CRASHES_TO_ISOLATE;

@@ -84,8 +84,9 @@ json_t *kv_spec_json(const kv_spec *spec) {
 
 json_t *kv_request_json(const kv_request *request) {
     json_t *json = kv_spec_json(&request->spec);
-    set(json, KV_JOB_LABELS, json_incref(request->labels));
+    /* Copies, as two threads may describe one job and json_incref reads its count unguarded. */
+    set(json, KV_JOB_LABELS, json_deep_copy(request->labels));
     set(json, KV_JOB_EXPECT, kv_expectation_json(&request->expect));
-    set(json, KV_JOB_REASON, json_incref(request->reason));
+    set(json, KV_JOB_REASON, json_deep_copy(request->reason));
     return json;
 }

@@ -136,8 +136,21 @@ def test_a_job_that_keeps_killing_the_daemon_becomes_an_error(gated, in_company)
         assert gated.process.wait(PATIENCE_S) == -signal.SIGKILL
     guilty = gated.start().finish("jobs", guilty)
     assert guilty["verdict"] == "error"
-    assert "died twice" in guilty["summary"]
+    assert "died 2 times" in guilty["summary"]
     assert [gated.finish("jobs", job)["verdict"] for job in innocent] == ["skip"] * in_company
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize(("death", "verdict"), [(signal.SIGSEGV, "error"), (signal.SIGKILL, None)])
+def test_a_built_in_job_is_blamed_for_faults_but_not_for_kills(start_daemon, death, verdict):
+    daemon = start_daemon(prefix=["prlimit", "--core=0"])
+    path = "/v1/jobs/" + daemon.post("jobs", {"op": "sin", "inputs": "exhaustive"})["id"]
+    for _ in range(2):
+        eventually(lambda: daemon.get(path).get("progress"))
+        daemon.process.send_signal(death)
+        assert daemon.process.wait(PATIENCE_S) == -death
+        daemon.start()
+    assert daemon.ok("POST", path + "/cancel")["verdict"] == verdict
 
 
 def test_a_job_whose_plugin_has_gone_becomes_an_error(gated):

@@ -161,7 +161,8 @@ def test_finished_uploads_make_room_but_kept_and_awaited_ones_stay(start_daemon)
     assert daemon.request("POST", "/v1/jobs", NEG | {"shapes": [[2000]]})[0] == 422
 
 
-def test_an_abandoned_upload_leaves_nothing_and_can_be_tried_again(daemon):
+def test_an_abandoned_upload_leaves_nothing_and_can_be_tried_again(start_daemon):
+    daemon = start_daemon("--idle-timeout", 3)  # a hang-up that comes with data shows only by this
     path = path_of(daemon, NEG | {"shapes": [[1 << 18]]}) + "/output"
     head = f"PUT {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {1 << 20}\r\n\r\n".encode()
     scratch = daemon.folder / "keval.db.files/scratch"
