@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 from harness import BUILD, pack
 
+pytestmark = pytest.mark.numerics
+
 FLOATS = "float64 float32 float16 bfloat16"
 SUMS = "sum mean var softmax log_softmax layer_norm rms_norm matmul"
 EXTREMES = "amax amin argmax"
@@ -76,6 +78,8 @@ def some(name, ops, dtypes, count, turn):
     ops, dtypes = ops.split(), dtypes.split()
     if os.environ.get("KEVAL_EVERY_MUTANT"):
         return [(name, op, dtype) for op in ops for dtype in dtypes]
+    if os.environ.get("KEVAL_TEST_SAMPLE") and turn % 5:
+        return []
     turns = range(turn * count, (turn + 1) * count)
     return [(name, ops[i % len(ops)], dtypes[(i + i // len(ops)) % len(dtypes)]) for i in turns]
 
