@@ -8,8 +8,6 @@ from harness import BUILD, ROOT, SMALL
 FIRST_FIVE = ["remainder", "true_divide", "heaviside", "pow_scalar", "exponential"]
 SAMPLES = ROOT / "kernels/plugins/kernels.cl"
 
-# PoCL's own threads and compiler aren't ours to check.
-QUIET = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1"}
 
 needs_opencl = pytest.mark.skipif(not (BUILD / "opencl.so").exists(), reason="built without OpenCL")
 needs_cuda = pytest.mark.skipif(not (BUILD / "cuda.so").exists(), reason="built without CUDA")
@@ -51,14 +49,15 @@ def assert_all_pass(daemon, backend):
 
 
 @needs_opencl
+@pytest.mark.numerics
 def test_the_sample_kernels_pass_their_plans(start_daemon):
-    assert_all_pass(start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}", env=QUIET), "cl")
+    assert_all_pass(start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}"), "cl")
 
 
 @needs_opencl
 def test_a_users_file_is_judged_and_followed_as_it_changes(start_daemon, tmp_path):
     path = tmp_path / "mine.cl"
-    daemon = start_daemon("--plugin", f"cl=opencl.so,{path}", env=QUIET)
+    daemon = start_daemon("--plugin", f"cl=opencl.so,{path}")
 
     def judged(op, verdict, **more):
         job = daemon.job(op=op, shapes=[[61]], seed=1, backend="cl", **more)
@@ -82,7 +81,7 @@ def test_a_users_file_is_judged_and_followed_as_it_changes(start_daemon, tmp_pat
 
 @needs_opencl
 def test_no_opencl_device_is_an_error(start_daemon):
-    env = QUIET | {"KEVAL_OPENCL_DEVICE": "no such device"}
+    env = {"KEVAL_OPENCL_DEVICE": "no such device"}
     job = start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}", env=env).job(**SMALL, backend="cl")
     assert job["verdict"] == "error"
     assert "no OpenCL device" in job["summary"]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import pytest
 from harness import BUILD, ROOT
 
+pytestmark = pytest.mark.numerics
+
 
 class Fault(NamedTuple):
     case: str  # "op dtype", and for a cast the output's dtype too
