@@ -21,6 +21,18 @@ unit_generator_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
 	tests/unit/judge/generator_v1.inc tests/unit/judge/test_generator.c
 unit_generator_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
 
+EXTRA_PROGRAMS += plain-sweep
+plain_sweep_SOURCES = tests/bench/plain_sweep.c
+plain_sweep_LDADD = -lm
+
+# Needs wrk, and a Python with PyTorch, NumPy and SciPy: make bench PYTHON=...
+PYTHON = python3
+bench: all plain-sweep tuned.so
+	for name in kernels whole_jobs judging serving plugins; do \
+		KEVAL_BUILD=$(abs_builddir) $(PYTHON) $(srcdir)/tests/bench/$$name.py && echo || exit; \
+	done
+.PHONY: bench
+
 include tests/mutants/elementwise/Makefile.inc
 include tests/mutants/rows/Makefile.inc
 include tests/mutants/samplers/Makefile.inc

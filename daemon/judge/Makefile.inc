@@ -5,6 +5,7 @@ libjudge_a_SOURCES = \
 	daemon/judge/compare/element.c \
 	daemon/judge/compare/element.h \
 	daemon/judge/compare/expected.c \
+	daemon/judge/compare/lanes.h \
 	daemon/judge/compare/sieve.c \
 	daemon/judge/compare/sieve.h \
 	daemon/judge/compare/source.c \

@@ -8,7 +8,7 @@
 
 /* Philox block N of a stream has the counter {N low, N high, stream, domain} and gives words 2N
  * and 2N + 1. The domain keeps these apart from the numbers of a sampler given the same seed. */
-enum { DOMAIN = 0x6b657661, VECTOR_BLOCKS = 16 };
+enum { DOMAIN = 0x6b657661, VECTOR_BLOCKS = 8 };
 
 static void fill_blocks(uint64_t seed, uint32_t stream, uint64_t block, int64_t count,
                         uint64_t *words) {
@@ -37,6 +37,7 @@ __attribute__((target("avx2"))) static void fill_vector_blocks(uint64_t seed, ui
         c[g][3] = _mm256_set1_epi64x(DOMAIN);
     }
     __m256i k0 = _mm256_set1_epi64x((uint32_t)seed), k1 = _mm256_set1_epi64x((int64_t)(seed >> 32));
+#pragma GCC unroll 10
     for (int round = 0; round < 10; round++, k0 += PHILOX_W32_0, k1 += PHILOX_W32_1)
         for (int g = 0; g < GROUPS; g++) {
             __m256i p0 = _mm256_mul_epu32(c[g][0], m0), p1 = _mm256_mul_epu32(c[g][2], m1);

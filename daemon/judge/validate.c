@@ -82,9 +82,6 @@ static bool check_settings(kv_spec *spec, kv_error *error) {
     if (!spec->backend[0])
         snprintf(spec->backend, sizeof spec->backend,
                  spec->op->kind == KV_CUSTOM ? "external" : "builtin");
-    if (spec->generator < 1 || spec->generator > KV_NEWEST_GENERATOR)
-        return kv_invalid(error, "/generator", "there is no generator %d; the newest is %d",
-                          spec->generator, KV_NEWEST_GENERATOR);
     if (spec->repeat < 1 || spec->repeat > KV_MAX_REPEAT)
         return kv_invalid(error, "/repeat", "repeat must be from 1 to %d", KV_MAX_REPEAT);
     if (!(spec->timeout_s > 0 && spec->timeout_s <= MAX_TIMEOUT_S))

@@ -18,4 +18,6 @@ for op in sys.argv[1:] or ["exp", "log", "sin", "tanh", "erfc", "log10"]:
     job = json.loads(subprocess.run(command, input=spec, capture_output=True, text=True).stdout)
     worst, seconds = job["worst"][0], job["timing"]["total_ns"] / 1e9
     at = float(worst["inputs"][0]).hex().replace("0000000p", "p")
-    print(f"| `{op}f` | {worst['ulp']:.4f} | `{at}` | {job['verdict']} | {seconds:.0f} |", flush=True)
+    print(
+        f"| `{op}f` | {worst['ulp']:.4f} | `{at}` | {job['verdict']} | {seconds:.0f} |", flush=True
+    )

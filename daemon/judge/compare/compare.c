@@ -140,6 +140,10 @@ static void offer_largest_error(chunk_judge *judge, const kv_sieved *sieved) {
 }
 
 KV_HOT static void count_classes(const uint8_t *classes, int64_t count, kv_value_stats *stats) {
+    if (memcmp(classes, classes + 1, (size_t)count - 1) == 0) {
+        stats->by_class[classes[0]].elements += classes[0] == KV_CLASS_NONE ? 0 : count;
+        return;
+    }
     for (int kind = KV_CLASS_TYPICAL; kind < KV_ELEMENT_CLASS_END; kind++) {
         uint16_t members = 0;
         for (int64_t i = 0; i < count; i++)
@@ -162,8 +166,9 @@ static void try_zeros(const chunk_judge *judge) {
         double ulp = block->integers ? 1 : kv_ulp(judge->output.dtype, size);
         double bound = block->bound && limits->derived_bound ? block->bound[i] : 0;
         tally->nonzero++;
-        tally->zero_misses += !isfinite(size) || size > kv_larger(kv_larger(limits->ulp.value * ulp, bound),
-                                                             kv_limits_allow(limits, size));
+        tally->zero_misses +=
+            !isfinite(size) || size > kv_larger(kv_larger(limits->ulp.value * ulp, bound),
+                                                kv_limits_allow(limits, size));
     }
 }
 
@@ -173,9 +178,7 @@ static void sieve(const chunk_judge *judge, kv_sieved *sieved) {
         kv_widen_integers(judge->output.dtype, judge->packed, judge->block->count, actual);
         kv_sieve_integers(judge->block, actual, judge->tally, sieved);
     } else {
-        double actual[KV_BLOCK];
-        kv_widen_reals(judge->output.dtype, judge->packed, judge->block->count, actual);
-        kv_sieve_reals(judge->comparison, judge->block, actual, judge->tally, sieved);
+        kv_sieve_reals(judge->comparison, judge->block, judge->packed, judge->tally, sieved);
     }
 }
 

@@ -41,7 +41,8 @@ static bool meets_limits(const kv_comparison *comparison, kv_ruling *ruling, dou
                          double bound) {
     const kv_limits *limits = &comparison->limits;
     double expected = ruling->expected.real;
-    long double reach = limits->ulp.value * ruling->ulp > bound ? limits->ulp.value * ruling->ulp : bound;
+    long double reach =
+        limits->ulp.value * ruling->ulp > bound ? limits->ulp.value * ruling->ulp : bound;
     ruling->allowed = (double)reach;
     if (isnan(expected) || isnan(actual))
         return isnan(expected) && isnan(actual);
@@ -182,7 +183,8 @@ static kv_ruling rule_on_integer(const kv_element *element) {
     ruling.error = (long double)element->actual.integer - expected;
     ruling.ulps = (double)fabsl(ruling.error);
     if (output_dtype(element->comparison) != KV_BOOL)
-        ruling.allowed = kv_larger(limits->ulp.value, kv_limits_allow(limits, fabs((double)expected)));
+        ruling.allowed =
+            kv_larger(limits->ulp.value, kv_limits_allow(limits, fabs((double)expected)));
     ruling.passes = fabsl(ruling.error) <= ruling.allowed;
     return ruling;
 }

@@ -15,8 +15,8 @@ typedef struct {
 typedef struct {
     kv_number expected;
     long double exact, error; /* error is actual - exact; infinite where it can't be measured */
-    long double ulp; /* of the exact result */
-    double ulps; /* the error's size in those */
+    long double ulp;          /* of the exact result */
+    double ulps;              /* the error's size in those */
     double allowed;           /* the largest absolute error that the limits allow */
     bool passes;
     bool excused; /* it passes as another accepted answer, so its error means nothing */

@@ -1,59 +1,9 @@
 #include "daemon/judge/compare/sieve.h"
 
+#include "daemon/judge/compare/lanes.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
-
-enum { LANES = 4 };
-typedef double reals __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
-typedef int64_t masks __attribute__((vector_size(8 * LANES))); /* each lane is 0 or -1 */
-
-KV_INLINE reals splat(double value) {
-    return (reals){value, value, value, value};
-}
-
-KV_INLINE reals load(const double *values, int64_t i) {
-    return *(const reals *)(values + i);
-}
-
-KV_INLINE reals load_optional(const double *values, int64_t i) {
-    return values ? load(values, i) : splat(0);
-}
-
-KV_INLINE reals magnitude(reals x) {
-    return (reals)((masks)x & INT64_MAX);
-}
-
-KV_INLINE reals only(masks keep, reals x) {
-    return (reals)((masks)x & keep);
-}
-
-/* These two are written lane by lane, which compilers turn into one instruction. */
-KV_INLINE reals larger(reals a, reals b) {
-    for (int lane = 0; lane < LANES; lane++)
-        b[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
-    return b;
-}
-
-KV_INLINE reals smaller(reals a, reals b) {
-    for (int lane = 0; lane < LANES; lane++)
-        b[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
-    return b;
-}
-
-KV_INLINE double sum_of(reals x) {
-    return (x[0] + x[1]) + (x[2] + x[3]);
-}
-
-KV_INLINE double largest_of(reals x, double floor) {
-    for (int lane = 0; lane < LANES; lane++)
-        floor = x[lane] > floor ? x[lane] : floor;
-    return floor;
-}
-
-KV_INLINE int64_t count_of(masks sums) {
-    return -(sums[0] + sums[1] + sums[2] + sums[3]);
-}
 
 /* A block, and its limits in the form that the loop wants. */
 typedef struct {
@@ -63,7 +13,7 @@ typedef struct {
     double min_normal, max_finite, epsilon;
     double ulp, atol, rtol, relative_doubt, least_doubt;
     bool rounds_right, signed_zero, is_named_rule;
-} lanes;
+} block_terms;
 
 typedef struct {
     reals max_ulp, max_abs, max_rel, limit_used, squares, signed_ulps;
@@ -73,11 +23,12 @@ typedef struct {
 /* `plain` is the common case, with a limit in ULPs alone and a screen of one double. An element is
  * settled if it passes even when the exact result is as far off as the doubt allows, or lies across
  * a power of two, where ULPs halve. */
-KV_INLINE void sieve_vector(const lanes *in, int64_t i, bool plain, lane_sums *sums, double *ulps) {
+KV_INLINE void sieve_vector(const block_terms *in, int64_t i, bool plain, lane_sums *sums,
+                            double *ulps) {
     reals actual = load(in->actual, i), high = load(in->high, i), expected = load(in->expected, i);
     reals size = magnitude(high),
           clamped = smaller(larger(size, splat(in->min_normal)), splat(in->max_finite));
-    reals binade = (reals)((masks)clamped & 0x7ff0000000000000), ulp = binade * in->epsilon;
+    reals binade = binade_of(clamped), ulp = binade * in->epsilon;
     reals error = plain ? actual - high : (actual - high) - load_optional(in->low, i);
     reals doubt = size * in->relative_doubt;
     if (!plain)
@@ -100,8 +51,7 @@ KV_INLINE void sieve_vector(const lanes *in, int64_t i, bool plain, lane_sums *s
     masks settled = measured | (~finite & (overflows | both_nan | (equal & (size == INFINITY))));
 
     error = only(measured, error);
-    reals in_ulps = plain ? error * (reals)(0x7fe0000000000000 - (masks)ulp) : error / ulp,
-          distance = magnitude(in_ulps);
+    reals in_ulps = plain ? error * reciprocal_of(ulp) : error / ulp, distance = magnitude(in_ulps);
     *(reals *)(ulps + i) = distance + only(~settled, splat(KV_UNSETTLED));
     sums->max_ulp = larger(distance, sums->max_ulp);
     sums->max_abs = larger(magnitude(error), sums->max_abs);
@@ -116,7 +66,7 @@ KV_INLINE void sieve_vector(const lanes *in, int64_t i, bool plain, lane_sums *s
 }
 
 /* Squares of float64 errors can leave a double's range. */
-static long double sum_squares_widely(const lanes *in, const double *ulps) {
+static long double sum_squares_widely(const block_terms *in, const double *ulps) {
     long double sum = 0;
     for (int64_t i = 0; i < in->count; i++)
         if (ulps[i] > 0) {
@@ -138,11 +88,8 @@ KV_INLINE void count_histogram(const double *ulps, int64_t count, int64_t settle
     }
 }
 
-KV_INLINE void sieve_block(const lanes *given, bool plain, kv_tally *tally, kv_sieved *sieved) {
-    const lanes in = *given;
-    lane_sums sums = {0};
-    for (int64_t i = 0; i < in.count; i += LANES)
-        sieve_vector(&in, i, plain, &sums, sieved->ulps);
+KV_INLINE void add_sums(const block_terms in, lane_sums sums, bool plain, kv_tally *tally,
+                        kv_sieved *sieved) {
     kv_value_stats *stats = &tally->stats;
     double max_abs = largest_of(sums.max_abs, 0);
     sieved->unsettled -= count_of(sums.settled);
@@ -162,18 +109,56 @@ KV_INLINE void sieve_block(const lanes *given, bool plain, kv_tally *tally, kv_s
                     stats);
 }
 
-KV_HOT static void sieve_plain(const lanes *in, kv_tally *tally, kv_sieved *sieved) {
+KV_INLINE void sieve_block(const block_terms *given, bool plain, kv_tally *tally,
+                           kv_sieved *sieved) {
+    const block_terms in = *given;
+    lane_sums sums = {0};
+    for (int64_t i = 0; i < in.count; i += LANES)
+        sieve_vector(&in, i, plain, &sums, sieved->ulps);
+    add_sums(in, sums, plain, tally, sieved);
+}
+
+/* Most plain blocks are all finite, and all correctly rounded or well within the limit. This
+ * measures one as if so, with no masks, and returns false if it wasn't. */
+KV_HOT static bool sieve_ordinary(const block_terms *given, bool all_as_screened, kv_tally *tally,
+                                  kv_sieved *sieved) {
+    const block_terms in = *given;
+    lane_sums sums = {.settled = {-in.count}, .measured = {-in.count}};
+    for (int64_t i = 0; i < in.count; i += LANES) {
+        reals high = load(in.high, i), error = load(in.actual, i) - high, size = magnitude(high);
+        reals in_ulps =
+            error * reciprocal_of(binade_of(larger(size, splat(in.min_normal))) * in.epsilon);
+        reals distance = *(reals *)(sieved->ulps + i) = magnitude(in_ulps);
+        sums.max_ulp = larger(distance, sums.max_ulp);
+        sums.max_abs = larger(magnitude(error), sums.max_abs);
+        sums.max_rel = larger(magnitude(error) / size, sums.max_rel);
+        sums.squares += error * error;
+        sums.signed_ulps += in_ulps;
+        sums.above_half += distance > 0.5;
+    }
+    double furthest = largest_of(sums.max_ulp, 0) + 2 * in.relative_doubt / in.epsilon;
+    bool passes =
+        all_as_screened ? in.rounds_right || in.ulp >= 1 : 2 * furthest < in.ulp && !in.signed_zero;
+    if (!passes || !isfinite(sum_of(sums.signed_ulps) + sum_of(sums.max_rel)))
+        return false;
+    add_sums(in, sums, true, tally, sieved);
+    return true;
+}
+
+KV_HOT static void sieve_plain(const block_terms *in, kv_tally *tally, kv_sieved *sieved) {
     sieve_block(in, true, tally, sieved);
 }
 
-KV_HOT static void sieve_general(const lanes *in, kv_tally *tally, kv_sieved *sieved) {
+KV_HOT static void sieve_general(const block_terms *in, kv_tally *tally, kv_sieved *sieved) {
     sieve_block(in, false, tally, sieved);
 }
 
 /* Over inexact elements at most one step from the expected value: an error that only an absolute
  * floor allows would swamp the mean. A row's elements share their error, so a step that the row's
  * bound explains isn't a lean. */
-KV_HOT static void tally_bias(const lanes *in, int64_t count, kv_tally *tally) {
+KV_HOT static void tally_bias(const block_terms *in, int64_t count, kv_tally *tally) {
+    static const double no_bound[KV_BLOCK];
+    const double *bound = in->bound ? in->bound : no_bound;
     int64_t counted = 0, outward = 0;
     for (int64_t i = 0; i < count; i++) {
         double expected = fabs(in->expected[i]), actual = fabs(in->actual[i]),
@@ -182,7 +167,7 @@ KV_HOT static void tally_bias(const lanes *in, int64_t count, kv_tally *tally) {
         bool counts =
             (expected != size) & (size >= in->min_normal) & (fabs(actual - expected) <= ulp);
         counted += counts;
-        bool leans = counts & (!in->bound || fabs(actual - size) > in->bound[i]);
+        bool leans = counts & (fabs(actual - size) > bound[i]);
         outward += (leans & (actual > expected)) - (leans & (actual < expected));
     }
     tally->bias_count += counted;
@@ -190,7 +175,7 @@ KV_HOT static void tally_bias(const lanes *in, int64_t count, kv_tally *tally) {
 }
 
 /* The sums that cann and pto add to their limits on each element. */
-static void tally_named_sums(const lanes *in, int64_t count, kv_tally *tally) {
+static void tally_named_sums(const block_terms *in, int64_t count, kv_tally *tally) {
     for (int64_t i = 0; i < count; i++) {
         double relative = fabs(in->actual[i] - in->expected[i]) / (fabs(in->expected[i]) + 1e-7);
         tally->relative_sum += isfinite(relative) ? relative : 0;
@@ -198,15 +183,15 @@ static void tally_named_sums(const lanes *in, int64_t count, kv_tally *tally) {
     }
 }
 
-static lanes describe(const kv_comparison *comparison, const kv_reference_block *block,
-                      const double *actual) {
+static block_terms describe(const kv_comparison *comparison, const kv_reference_block *block,
+                            const double *actual) {
     const kv_limits *limits = &comparison->limits;
     const kv_dtype_traits *traits = &kv_dtypes[comparison->output.dtype];
     bool underflows =
         comparison->output.dtype == KV_FLOAT64 && (block->relative_doubt > 0 || block->doubt);
     /* pto takes the larger of its two limits, which is at least their mean. */
     double share = limits->rule == KV_RULE_PTO ? 0.5 : 1;
-    return (lanes){
+    return (block_terms){
         .count = block->undefined ? 0 : block->count - block->count % LANES,
         .actual = actual,
         .high = block->high,
@@ -228,19 +213,26 @@ static lanes describe(const kv_comparison *comparison, const kv_reference_block 
 }
 
 void kv_sieve_reals(const kv_comparison *comparison, const kv_reference_block *block,
-                    const double *actual, kv_tally *tally, kv_sieved *sieved) {
+                    const void *output, kv_tally *tally, kv_sieved *sieved) {
     kv_dtype dtype = comparison->output.dtype;
-    lanes in = describe(comparison, block, actual);
-    double expected[KV_BLOCK];
-    uint64_t packed[KV_BLOCK];
-    kv_narrow_reals(dtype, block->high, block->count, packed);
-    kv_widen_reals(dtype, packed, block->count, expected);
-    in.expected = expected;
+    double actual[KV_BLOCK], expected[KV_BLOCK];
+    uint64_t rounded[KV_BLOCK];
+    kv_widen_reals(dtype, output, block->count, actual);
+    kv_narrow_reals(dtype, block->high, block->count, rounded);
+    bool all_as_screened =
+        memcmp(rounded, output, (size_t)block->count * kv_dtypes[dtype].size) == 0;
+    if (!all_as_screened)
+        kv_widen_reals(dtype, rounded, block->count, expected);
+    block_terms in = describe(comparison, block, actual);
+    in.expected = all_as_screened ? actual : expected;
 
     sieved->unsettled = block->count;
     bool plain =
         dtype != KV_FLOAT64 && !in.low && !in.doubt && !in.bound && in.atol == 0 && in.rtol == 0;
-    (plain ? sieve_plain : sieve_general)(&in, tally, sieved);
+    bool ordinary_so_far =
+        tally->measured + block->count == tally->stats.elements && kv_dtypes[dtype].has_infinity;
+    if (!plain || !ordinary_so_far || !sieve_ordinary(&in, all_as_screened, tally, sieved))
+        (plain ? sieve_plain : sieve_general)(&in, tally, sieved);
     for (int64_t i = in.count; i < block->count; i++)
         sieved->ulps[i] = KV_UNSETTLED;
     if (comparison->limits.max_bias.given)

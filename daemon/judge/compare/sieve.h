@@ -12,7 +12,8 @@ typedef struct {
     double ulps[KV_BLOCK]; /* each settled element's error */
 } kv_sieved;
 
+/* `output` is the block's elements, packed. The tally's `elements` already counts them. */
 void kv_sieve_reals(const kv_comparison *comparison, const kv_reference_block *block,
-                    const double *actual, kv_tally *tally, kv_sieved *sieved);
+                    const void *output, kv_tally *tally, kv_sieved *sieved);
 void kv_sieve_integers(const kv_reference_block *block, const int64_t *actual, kv_tally *tally,
                        kv_sieved *sieved);

@@ -55,10 +55,10 @@ kv_number kv_draw_scalar(const kv_spec *spec) {
 KV_INLINE double wide_real(const kv_dtype_traits *traits, uint64_t word) {
     int64_t top = (int64_t)(kv_double_bits(traits->max_finite) >> 52) - 1023;
     int64_t bottom = (int64_t)(kv_double_bits(traits->min_normal) >> 52) - 1022 - traits->precision;
-    if (word & 2) {
-        top = kv_min(top, MODERATE_EXPONENT);
-        bottom = kv_max(bottom, -MODERATE_EXPONENT);
-    }
+    int64_t moderate =
+        (int64_t)(word >> 1 & 1); /* a factor, as a branch would miss half the time */
+    top -= moderate * kv_max(top - MODERATE_EXPONENT, 0);
+    bottom += moderate * kv_max(-MODERATE_EXPONENT - bottom, 0);
     int64_t exponent = kv_random_between(word * 0x9e3779b97f4a7c15U, bottom, top),
             half = exponent / 2;
     double value = (1 + kv_random_unit(word)) * kv_bits_double((uint64_t)(half + 1023) << 52) *
@@ -105,7 +105,6 @@ KV_HOT static void draw_typical(const kv_class_source *source, int64_t count,
 void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
                    const uint64_t *words, double *reals, int64_t *integers) {
     const kv_tensor_spec *input = &source->spec->inputs[source->k];
-    const kv_dtype_traits *traits = &kv_dtypes[input->dtype];
     bool mixed = input->input_class == KV_CLASS_MIXED;
     draw_typical(source, count, words, reals, integers);
     if (input->input_class == KV_CLASS_TYPICAL || input->dtype == KV_BOOL)
@@ -115,16 +114,17 @@ void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
         kv_mixed_classes(source->elements, first, count, classes);
     else
         memset(classes, (int)input->input_class, (size_t)count);
+    const kv_dtype_traits traits = kv_dtypes[input->dtype];
     for (int64_t i = 0; i < count; i++) {
         if (classes[i] == KV_CLASS_SPECIAL) {
             kv_number value =
                 kv_special_draw(source, first + i, (uint64_t)(mixed ? (first + i) / 3 : first + i));
             reals[i] = value.real;
             integers[i] = value.integer;
-        } else if (classes[i] == KV_CLASS_WIDE && traits->is_float) {
-            reals[i] = wide_real(traits, words[i]);
+        } else if (classes[i] == KV_CLASS_WIDE && traits.is_float) {
+            reals[i] = wide_real(&traits, words[i]);
         } else if (classes[i] == KV_CLASS_WIDE) {
-            integers[i] = wide_integer(traits, words[i]);
+            integers[i] = wide_integer(&traits, words[i]);
         }
     }
 }

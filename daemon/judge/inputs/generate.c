@@ -91,6 +91,19 @@ KV_HOT static void write_patterns(const input_job *job, int64_t first, int64_t c
     kv_view_write_integers(&raw, first, count, patterns);
 }
 
+/* A range in a dtype of up to 32 bits needs only half a word for each element, the low half first.
+ * It becomes a word's top half. `first` is even. */
+KV_HOT static void draw_half_words(const input_job *job, int64_t first, int64_t count,
+                                   uint64_t *restrict words) {
+    uint64_t pairs[KV_BLOCK / 2];
+    uint32_t halves[KV_BLOCK];
+    kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, first / 2, (count + 1) / 2,
+                    pairs);
+    memcpy(halves, pairs, (size_t)count * sizeof *halves);
+    for (int64_t i = 0; i < count; i++)
+        words[i] = (uint64_t)halves[i] << 32;
+}
+
 static void write_drawn(const input_job *job, int64_t first, int64_t count) {
     const kv_tensor_spec *input = &job->spec->inputs[job->k];
     bool is_float = kv_dtypes[input->dtype].is_float,
@@ -98,7 +111,9 @@ static void write_drawn(const input_job *job, int64_t first, int64_t count) {
     uint64_t words[KV_BLOCK];
     double reals[KV_BLOCK];
     int64_t integers[KV_BLOCK];
-    if (!is_row_class)
+    if (input->fill == KV_FILL_UNIFORM && kv_dtypes[input->dtype].size <= 4)
+        draw_half_words(job, job->base + first, count, words);
+    else if (!is_row_class)
         kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, job->base + first,
                         count, words);
     if (is_row_class)

@@ -6,6 +6,11 @@
 #include <stdatomic.h>
 #include <xxhash.h>
 
+/* Where the library has it, this header makes XXH3 use the processor's widest vectors. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
+
 /* A multiple of any vector's alignment. The canaries after a tensor run on to its region's end. */
 enum { CANARY_BYTES = 1024, CHUNK_BYTES = 1 << 19 };
 

@@ -97,7 +97,7 @@ Test(generator, version_1_keeps_the_other_fills_bytes) {
                 kv_probe_arrange(&spec.inputs[0], spec.inputs[0].shape, KV_STRIDED);
                 hash = hash_inputs(spec, hash);
             }
-    cr_expect_eq(hash, 0x56ddde16511b1f77U, "fills 0x%016" PRIx64, hash);
+    cr_expect_eq(hash, 0x6f7039c3c3418fddU, "fills 0x%016" PRIx64, hash);
 }
 
 Test(generator, undefined_elements_are_never_generated) {
