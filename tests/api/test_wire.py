@@ -5,6 +5,8 @@ import io
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.numerics
+
 
 def saved(array, version=None):
     file = io.BytesIO()

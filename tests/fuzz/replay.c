@@ -58,10 +58,9 @@ static void replay(const kv_fuzz_target *target, const char *path) {
 }
 
 Test(fuzz, seeds_and_their_mutations) {
-    const char *sources = getenv("srcdir"); /* make check sets it */
+    int folder_length = (int)(strlen(__FILE__) - strlen("replay.c"));
     for (const kv_fuzz_target *target = kv_fuzz_targets; target->name; target++) {
-        char *pattern =
-            kv_format("%s/tests/fuzz/seeds/%s/*", sources ? sources : "..", target->name);
+        char *pattern = kv_format("%.*sseeds/%s/*", folder_length, __FILE__, target->name);
         glob_t seeds;
         cr_assert_eq(glob(pattern, 0, NULL, &seeds), 0, "no seeds at %s", pattern);
         for (size_t i = 0; i < seeds.gl_pathc; i++)
