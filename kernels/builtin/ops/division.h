@@ -97,9 +97,11 @@ static void integer_true_divide(const kv_block *block) {
 /* Doubles divide 32-bit integers exactly enough to truncate, and unlike them divide in vectors. */
 KV_INLINE vint divide_lanes(vint x, vint y) {
 #if KV_LANE_BITS == 32
-    wide_vreal quotient =
-        __builtin_convertvector(x, wide_vreal) / __builtin_convertvector(y, wide_vreal);
-    return __builtin_convertvector(quotient, vint);
+    vint quotient;
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        quotient[lane] = (integer)((double)x[lane] / y[lane]);
+    return quotient;
 #else
     return x / y;
 #endif
