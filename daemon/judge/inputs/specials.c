@@ -140,8 +140,8 @@ static double related_real(kv_dtype dtype, bool is_first, uint64_t *word) {
     static const double simple[] = {1, 1, -1, 2};
     int precision = kv_dtypes[dtype].precision;
     int64_t reach = INT64_C(1) << precision / 2;
-    double second = ldexp((double)(choose(word, 2 * reach) - reach) + 0.5,
-                          (int)choose(word, 8) - precision / 2 - 3);
+    int exponent = (int)choose(word, 8) - precision / 2 - 3;
+    double second = ldexp((double)(choose(word, 2 * reach) - reach) + 0.5, exponent);
     int64_t most = INT64_C(1) << choose(word, precision / 2);
     double factor =
         choose(word, 2) ? simple[choose(word, 4)] : (double)(choose(word, 2 * most + 1) - most);
