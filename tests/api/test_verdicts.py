@@ -159,3 +159,9 @@ def test_an_invalid_job_names_the_field_and_the_cause(shared_daemon, change, poi
     status, problem = shared_daemon.request("POST", "/v1/jobs", spec)
     assert (status, problem["pointer"]) == (422, pointer)
     assert words in problem["detail"]
+
+
+def test_a_pass_never_uses_more_than_its_limit(shared_daemon):
+    job = shared_daemon.job(op="remainder", shapes=[[9603]], seed=1, tolerance=1e-5)
+    assert job["verdict"] == "pass"
+    assert 0 < job["stats"]["limit_used"] <= 1 < job["stats"]["max_abs_error"]

@@ -106,7 +106,9 @@ static void count_error(kv_tally *tally, const kv_ruling *ruling) {
     stats->max_ulp = kv_larger(stats->max_ulp, ruling->ulps);
     stats->max_abs_error = largest_finite(stats->max_abs_error, size);
     stats->max_rel_error = largest_finite(stats->max_rel_error, size / fabsl(ruling->exact));
-    stats->limit_used = largest_finite(stats->limit_used, size / ruling->allowed);
+    /* A correctly rounded result passes however small the limit, and uses none of it. */
+    if (!ruling->passes || size <= ruling->allowed)
+        stats->limit_used = largest_finite(stats->limit_used, size / ruling->allowed);
 }
 
 static void judge_carefully(chunk_judge *judge, int64_t slot) {

@@ -57,7 +57,9 @@ KV_INLINE void sieve_vector(const block_terms *in, int64_t i, bool plain, lane_s
     sums->max_abs = larger(magnitude(error), sums->max_abs);
     sums->max_rel = larger(only(size > 0, magnitude(error) / size), sums->max_rel);
     if (!plain)
-        sums->limit_used = larger(only(allowed > 0, magnitude(error) / allowed), sums->limit_used);
+        sums->limit_used = larger(only((allowed > 0) & (~equal | (magnitude(error) <= allowed)),
+                                       magnitude(error) / allowed),
+                                  sums->limit_used);
     sums->squares += error * error;
     sums->signed_ulps += in_ulps;
     sums->settled += settled;
@@ -98,7 +100,7 @@ KV_INLINE void add_sums(const block_terms in, lane_sums sums, bool plain, kv_tal
     stats->max_abs_error = largest_of(sums.max_abs, stats->max_abs_error);
     stats->max_rel_error = largest_of(sums.max_rel, stats->max_rel_error);
     if (plain && in.ulp > 0)
-        sums.limit_used = sums.max_ulp / in.ulp;
+        sums.limit_used = sums.max_ulp / kv_larger(in.ulp, 0.5);
     stats->limit_used = largest_of(sums.limit_used, stats->limit_used);
     tally->measured += count_of(sums.measured);
     tally->signed_ulps += sum_of(sums.signed_ulps);

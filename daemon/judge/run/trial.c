@@ -150,6 +150,8 @@ static void judge_upload(kv_trial *trial) {
     kv_battery *battery = kv_battery_new(spec, &trial->comparison.limits, trial->context->executor);
     kv_trial_judge_sample(trial, battery, false);
     kv_battery_free(battery);
+    if (trial->comparison.limits.tests == 1U << KV_CHECK_SEEDING)
+        kv_trial_end(trial, KV_SKIP, "the seeding test needs a second call, which an upload lacks");
 }
 
 static bool is_streamed(const kv_spec *spec) {
