@@ -18,7 +18,9 @@ ALLOWED_GROWTH_KIB = 8 << 10
 
 def one_round(daemon: Daemon, number: int) -> None:
     """ROUND_JOBS jobs, by each way in, and some requests that make none."""
-    suite = [{**SMALL, "matrix": {"seed": list(range(ROUND_JOBS - 25))}}]
+    suite = [
+        {"op": "remainder", "shapes": [[64]], "matrix": {"seed": list(range(ROUND_JOBS - 25))}}
+    ]
     assert daemon.run(name="soak", jobs=suite)["verdict"] == "pass"
     for _ in range(20):
         job = daemon.job(op="exp", shapes=[[300]])
