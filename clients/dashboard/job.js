@@ -1,0 +1,105 @@
+// One job: its verdict, the evidence for it, and how to replay it.
+import { get, post } from "./api.js";
+import { disclosure, h } from "./dom.js";
+import { checks, evidence } from "./evidence.js";
+import { count, duration, extent, figure, percent, words } from "./format.js";
+import { liveProgress } from "./progress.js";
+import { curlBlock, specJson } from "./replay.js";
+import { address, caseAddress, go } from "./route.js";
+import {
+  action, badge, card, chips, columns, facts, heading, link, muted, notice, outcome, tiles, when,
+} from "./widgets.js";
+
+/**
+ * Submits a job, and goes to its page.
+ * @param {object} spec
+ */
+export async function startJob(spec) {
+  go(address("jobs", (await post("jobs", specJson(spec))).id));
+}
+
+/** @param {Job} job */
+function describeProgress({ id, state, progress }) {
+  if (state === "queued") return { done: undefined, text: "Waiting for its turn." };
+  if (state === "running") return { done: progress, text: `${percent(progress || 0, 1)} judged.` };
+  return { done: undefined, text: `Waiting for a client to upload tensors to /v1/jobs/${id}.` };
+}
+
+/** @param {Job} job */
+function headlines({ stats, probes, timing }) {
+  if (!stats || !timing || !stats.elements) return null;
+  const items = [];
+  if (probes)
+    items.push({ label: "Failing probes", value: count(probes.fail),
+      note: `of ${count(probes.total)}${probes.skip ? `, ${count(probes.skip)} skipped` : ""}` });
+  if (stats.mismatches === undefined) items.push({ label: "Draws", value: count(stats.elements) });
+  else
+    items.push(
+      { label: "Wrong elements", value: count(stats.mismatches),
+        note: `of ${count(stats.elements)}` },
+      { label: "Largest error", value: figure(stats.max_ulp), note: "ULPs" },
+      { label: "Error ÷ limit", value: figure(stats.limit_used) });
+  items.push({ label: "Kernel time", value: duration(timing.kernel_ns),
+    note: timing.gb_per_s !== undefined && `${figure(timing.gb_per_s)} GB/s` });
+  return tiles(items);
+}
+
+/** @param {Spec} spec */
+function replay(spec) {
+  const runsHere = !spec.backend.startsWith("external");
+  return curlBlock(spec, runsHere && action("Run again", () => startJob(spec)));
+}
+
+/** @param {Job} job */
+function planFailures({ failures = [] }) {
+  return failures.length > 0 && card("Failing cases, smallest first",
+    failures.map((failure, index) => disclosure(
+      [h("code", {}, extent(failure.spec)), muted(failure.summary)], index === 0,
+      () => h("div", { class: "stack" }, checks(failure), evidence(failure), replay(failure.spec)),
+    )));
+}
+
+/** @param {Job} job */
+function particulars({ id, spec, limits, passes_under: rules = [], timing, env, created_at }) {
+  return columns(
+    card("Case", facts([
+      ["job", h("code", {}, id)],
+      ["created", when(created_at)],
+      ["seed", String(spec.seed)],
+      ["params", chips(spec.params)],
+      ["limits", chips(limits)],
+      ["would pass under", rules.join(", ")],
+      ["known failure", spec.reason],
+      ["labels", chips(spec.labels)],
+    ])),
+    card("Environment", facts([
+      ["backend", spec.backend],
+      ...Object.entries(env).map(([name, value]) =>
+        /** @type {[string, Child]} */ ([words(name), value])),
+      ["device time", timing && timing.device_ns !== undefined && duration(timing.device_ns)],
+      ["total time", timing && duration(timing.total_ns)],
+    ])));
+}
+
+/** @type {View} */
+export async function jobView({ id, signal }) {
+  /** @type {Job} */
+  const job = await get(`jobs/${id}`, {}, signal);
+  const { spec, failures = [] } = job;
+  const history = caseAddress({ case: job.case, backend: spec.backend, target: job.env.target });
+  const ended = job.state === "done" || job.state === "cancelled";
+  return [
+    heading(`${spec.op} ${spec.dtype}`, badge(outcome(job)), job.counts_as && badge(job.counts_as),
+      muted(extent(spec)), h("a", { class: "end", href: history }, "History of this case"),
+      job.run && link(address("runs", job.run), "Its run")),
+    job.summary && notice(outcome(job), job.summary),
+    ended ? checks(job) : liveProgress(`jobs/${id}`, job, signal, describeProgress),
+    headlines(job),
+    // A plan's worst elements are those of one of its failures, and are shown there.
+    evidence(failures.length ? { ...job, worst: [], stats: undefined } : job),
+    planFailures(job),
+    job.log && card("Plugin log", h("pre", { class: "tall" }, job.log)),
+    card("Replay", replay(spec)),
+    particulars(job),
+  ];
+}
