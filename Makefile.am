@@ -13,6 +13,7 @@ AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi $(WERROR) -pthread \
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 noinst_LIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =

@@ -21,7 +21,7 @@ unit_backend_LDADD = $(BACKEND_LIBS) $(CRITERION_LIBS)
 EXTRA_unit_backend_DEPENDENCIES = keval-runner example.so
 
 # For tests/bench/plugins.py. Built on request, as it needs a compiler that defaults to PIE.
-EXTRA_PROGRAMS = tuned.so
+EXTRA_PROGRAMS += tuned.so
 CLEANFILES += tuned.so
 tuned_so_SOURCES = tests/bench/builtin_plugin.c
 tuned_so_CFLAGS = $(PLUGIN_CFLAGS)

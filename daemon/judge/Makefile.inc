@@ -25,6 +25,9 @@ libjudge_a_SOURCES = \
 	daemon/judge/inputs/classes.h \
 	daemon/judge/inputs/generate.c \
 	daemon/judge/inputs/generate.h \
+	daemon/judge/inputs/output_classes.c \
+	daemon/judge/inputs/parts.h \
+	daemon/judge/inputs/repair.c \
 	daemon/judge/inputs/specials.c \
 	daemon/judge/judge.c \
 	daemon/judge/judge.h \

@@ -26,7 +26,7 @@ static int put(const char *text, size_t size, void *destination) {
 
 /* A normal double's shortest form of up to 15 digits is its 15-digit form less trailing zeros. */
 static void put_real(buffer *out, double value) {
-    char text[32];
+    char text[40];
     for (int digits = fpclassify(value) == FP_SUBNORMAL ? 1 : 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         if (strtod(text, NULL) == value)

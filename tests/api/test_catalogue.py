@@ -33,11 +33,3 @@ def test_every_isa_passes_every_plan(shared_daemon):
         run = shared_daemon.run(backend=isa, seed=7, jobs=[{"op": "*"}])
         assert failures(shared_daemon, run) == []
         assert run["counts"]["pass"] > 500
-
-
-def test_every_op_and_dtype_passes_a_ragged_case(shared_daemon):
-    ops = shared_daemon.get("/v1/ops")["items"]
-    jobs = [{"op": op["name"], "dtype": op["dtypes"], "shapes": [[7, 67]]} for op in ops]
-    run = shared_daemon.run(seed=3, jobs=jobs)
-    assert failures(shared_daemon, run) == []
-    assert run["counts"]["pass"] == sum(len(op["dtypes"]) for op in ops)

@@ -1,6 +1,7 @@
 #include "daemon/judge/inputs/generate.h"
 
 #include "daemon/judge/inputs/classes.h"
+#include "daemon/judge/inputs/parts.h"
 #include "daemon/judge/random.h"
 #include "daemon/judge/rows/generate.h"
 
@@ -22,15 +23,6 @@ void kv_repeat_element(void *storage, int64_t count, const void *element, size_t
         run = (size_t)kv_min(kv_min((int64_t)done, PATTERN_BYTES), (int64_t)(total - done));
         memcpy((char *)storage + done, storage, run);
     }
-}
-
-/* An axis with stride 0 has one distinct element. */
-static kv_layout distinct_layout(const kv_tensor_spec *input) {
-    kv_layout layout = input->layout;
-    for (int axis = 0; axis < layout.shape.rank; axis++)
-        if (layout.strides[axis] == 0 && layout.shape.extents[axis] > 1)
-            layout.shape.extents[axis] = 1;
-    return layout;
 }
 
 KV_HOT static void draw_uniform(const kv_number *range, int64_t count,
@@ -160,9 +152,16 @@ static void write_padding_chunk(void *context, int64_t chunk) {
                       traits->size);
 }
 
-/* For chunks that may write the same element, where the last must win. */
-static bool run_in_order(kv_executor *executor, int64_t chunks, kv_chunk_function *function,
-                         void *context) {
+kv_layout kv_distinct_layout(const kv_tensor_spec *input) {
+    kv_layout layout = input->layout;
+    for (int axis = 0; axis < layout.shape.rank; axis++)
+        if (layout.strides[axis] == 0 && layout.shape.extents[axis] > 1)
+            layout.shape.extents[axis] = 1;
+    return layout;
+}
+
+bool kv_run_in_order(kv_executor *executor, int64_t chunks, kv_chunk_function *function,
+                     void *context) {
     for (int64_t chunk = 0; chunk < chunks && !executor->is_cancelled(executor); chunk++)
         function(context, chunk);
     return !executor->is_cancelled(executor);
@@ -171,7 +170,7 @@ static bool run_in_order(kv_executor *executor, int64_t chunks, kv_chunk_functio
 static bool generate_input(const kv_operands *operands, int k, int64_t base,
                            kv_executor *executor) {
     const kv_tensor_spec *input = &operands->spec->inputs[k];
-    kv_layout layout = operands->spec->op->rows ? input->layout : distinct_layout(input);
+    kv_layout layout = operands->spec->op->rows ? input->layout : kv_distinct_layout(input);
     input_job job; /* not zeroed: the source is large, and most fills don't use it */
     job.spec = operands->spec;
     job.k = k;
@@ -185,8 +184,8 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base,
         !executor->run(executor, kv_divide_up(layout.storage, KV_CHUNK), write_padding_chunk,
                        &job.view))
         return false;
-    return (overlaps ? run_in_order : executor->run)(executor, kv_divide_up(job.elements, KV_CHUNK),
-                                                     write_chunk, &job);
+    return (overlaps ? kv_run_in_order : executor->run)(
+        executor, kv_divide_up(job.elements, KV_CHUNK), write_chunk, &job);
 }
 
 void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast) {
@@ -198,109 +197,10 @@ void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast) {
     }
 }
 
-typedef struct {
-    const kv_spec *spec;
-    kv_view inputs[KV_MAX_INPUTS];
-} repair_job;
-
-static bool is_within_fill(const kv_tensor_spec *input, kv_number value) {
-    bool is_range = input->fill == KV_FILL_UNIFORM || input->fill == KV_FILL_INTEGERS;
-    return !is_range || (value.real >= input->range[0].real && value.real <= input->range[1].real);
-}
-
-static void repair_element(const repair_job *job, int64_t index) {
-    const kv_elementwise *op = job->spec->op->elementwise;
-    const kv_tensor_spec *input = &job->spec->inputs[op->undefined.input];
-    void *element = kv_view_element(&job->inputs[op->undefined.input], index);
-    kv_number value = op->undefined.repair
-                          ? op->undefined.repair(job->spec, kv_number_load(input->dtype, element))
-                          : kv_number_integer(1);
-    if (!is_within_fill(input, value) && value.is_integer)
-        value = kv_number_integer(-value.integer);
-    if (is_within_fill(input, value))
-        kv_number_store(input->dtype, value, element);
-}
-
-static void repair_chunk(void *context, int64_t chunk) {
-    const repair_job *job = context;
-    int64_t end = kv_min(kv_shape_elements(&job->spec->output.shape), (chunk + 1) * KV_CHUNK);
-    kv_arguments arguments;
-    uint8_t undefined[KV_BLOCK];
-    for (int64_t first = chunk * KV_CHUNK; first < end; first += KV_BLOCK) {
-        kv_arguments_read(&arguments, job->spec, job->inputs, first, kv_min(KV_BLOCK, end - first));
-        if (job->spec->op->elementwise->undefined.find(&arguments, undefined))
-            for (int64_t i = 0; i < arguments.count; i++)
-                if (undefined[i])
-                    repair_element(job, first + i);
-    }
-}
-
-/* Only what the user supplied may be undefined, and only an integer result can be. */
-static bool repair_undefined(const kv_operands *operands, kv_executor *executor) {
-    const kv_spec *spec = operands->spec;
-    const kv_elementwise *op = spec->op->elementwise;
-    if (!op || !op->undefined.find || kv_dtypes[spec->output.dtype].is_float)
-        return true;
-    const kv_tensor_spec *input = &spec->inputs[op->undefined.input];
-    bool excludes_zero = !op->undefined.repair && !is_within_fill(input, kv_number_integer(0));
-    if (input->fill == KV_FILL_VALUES || input->fill == KV_FILL_UPLOAD || excludes_zero)
-        return true;
-    repair_job job = {.spec = spec};
-    kv_inputs_broadcast(operands, job.inputs);
-    bool overlaps = kv_layout_may_overlap(&job.inputs[op->undefined.input].layout);
-    int64_t chunks = kv_divide_up(kv_shape_elements(&spec->output.shape), KV_CHUNK);
-    return (overlaps ? run_in_order : executor->run)(executor, chunks, repair_chunk, &job);
-}
-
 bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor) {
     for (int k = 0; k < operands->spec->input_count; k++)
         if (operands->spec->inputs[k].fill != KV_FILL_UPLOAD &&
             !generate_input(operands, k, base, executor))
             return false;
-    return repair_undefined(operands, executor);
-}
-
-static void mixed_classes_of(const kv_spec *spec, int k, int64_t first, int64_t count,
-                             uint8_t *classes) {
-    kv_shape shape = distinct_layout(&spec->inputs[k]).shape;
-    kv_layout own = kv_layout_contiguous(&shape),
-              wide = kv_layout_broadcast(&own, &spec->output.shape);
-    kv_layout indices = kv_layout_coalesce(&wide);
-    int last = indices.shape.rank - 1;
-    for (int64_t done = 0, run; done < count; done += run) {
-        run = kv_min(count - done,
-                     indices.shape.extents[last] - (first + done) % indices.shape.extents[last]);
-        bool moves = indices.strides[last] != 0;
-        kv_mixed_classes(own.storage, kv_layout_position(&indices, first + done), moves ? run : 1,
-                         classes + done);
-        if (!moves)
-            memset(classes + done, classes[done], (size_t)run);
-    }
-}
-
-KV_HOT static void keep_harder(uint8_t *restrict classes, const uint8_t *restrict other,
-                               int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        classes[i] = other[i] > classes[i] ? other[i] : classes[i];
-}
-
-void kv_output_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
-                       uint8_t *classes) {
-    if (spec->op->rows) {
-        kv_rows_classes(spec, first, step, count, classes);
-        return;
-    }
-    uint8_t own[KV_BLOCK];
-    memset(classes, KV_CLASS_NONE, (size_t)count);
-    for (int k = 0; k < spec->input_count; k++) {
-        kv_input_class input_class = spec->inputs[k].input_class;
-        if (input_class == KV_CLASS_NONE || input_class == KV_CLASS_EXHAUSTIVE ||
-            (spec->inputs[k].dtype == KV_BOOL && spec->dtype != KV_BOOL))
-            continue;
-        if (input_class == KV_CLASS_MIXED)
-            mixed_classes_of(spec, k, first, count, own);
-        else
-            memset(own, (int)input_class, (size_t)count);
-        keep_harder(classes, own, count);
-    }
+    return kv_repair_undefined(operands, executor);
 }
