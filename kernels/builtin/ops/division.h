@@ -97,7 +97,7 @@ static void integer_true_divide(const kv_block *block) {
 /* Doubles divide 32-bit integers exactly enough to truncate, and unlike them divide in vectors. */
 KV_INLINE vint divide_lanes(vint x, vint y) {
 #if KV_LANE_BITS == 32
-    vint quotient;
+    vint quotient = {0};
 #pragma omp simd
     for (int lane = 0; lane < LANES; lane++)
         quotient[lane] = (integer)((double)x[lane] / y[lane]);

@@ -10,7 +10,7 @@ enum { DOUBLES = VECTOR_BYTES / sizeof(double), CHAINS = 4 /* independent, to hi
 typedef double vdouble __attribute__((vector_size(VECTOR_BYTES)));
 
 KV_INLINE vdouble load_doubles(const real *from) {
-    vdouble wide;
+    vdouble wide = {0};
     for (int lane = 0; lane < DOUBLES; lane++)
         wide[lane] = from[lane];
     return wide;
