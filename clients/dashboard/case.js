@@ -2,7 +2,7 @@
 import { get } from "./api.js";
 import { caption, chart, dots, line, roundUp, share, ticks } from "./charts.js";
 import { h } from "./dom.js";
-import { duration, extent, figure, place, shortDate, toNumber } from "./format.js";
+import { duration, extent, figure, limitUsed, place, shortDate, toNumber } from "./format.js";
 import { caseTable, jobTable } from "./lists.js";
 import { address } from "./route.js";
 import {
@@ -53,8 +53,7 @@ function charts(jobs) {
       h("small", {}, shortDate(job.created_at)))))),
     columns(
       trend(jobs, {
-        name: "Error against its limit", format: figure, limit: 1,
-        of: ({ stats }) => (stats && stats.elements ? stats.limit_used : undefined),
+        name: "Error against its limit", format: figure, limit: 1, of: limitUsed,
         top: (largest) => roundUp(Math.min(Math.max(1, largest), HIGHEST_ERROR)),
       }),
       trend(jobs, {

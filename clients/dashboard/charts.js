@@ -6,10 +6,10 @@ import { lookOf } from "./widgets.js";
 /** @typedef {{at: number, label: string}} Tick `at` runs from 0 to 1, rightwards or upwards. */
 /** @typedef {{x: number, y: number, title: string, status?: string, href?: string}} Point */
 
-/** @param {number} share */
-const across = (share) => `${100 * share}%`;
-/** @param {number} share */
-const up = (share) => across(1 - share);
+/** @param {number} part */
+const across = (part) => `${100 * part}%`;
+/** @param {number} part */
+const up = (part) => across(1 - part);
 
 /**
  * @param {string} description
@@ -56,14 +56,16 @@ export function dots(points) {
  */
 export function bars(items, tone = "busy") {
   const slot = 1 / items.length;
+  const width = Math.min(0.76 * slot, 0.12);
   return items.map(({ height, title, label }, index) => {
     const shown = height && Math.max(height, 0.02);
+    const middle = (index + 0.5) * slot;
     return svg("g", {}, svg("title", {}, title),
       svg("rect", {
-        class: tone, rx: 2, x: across((index + 0.12) * slot), width: across(0.76 * slot),
+        class: tone, rx: 2, x: across(middle - width / 2), width: across(width),
         y: up(shown), height: across(shown),
       }),
-      label && svg("text", { x: across((index + 0.5) * slot), y: up(shown), dy: -5 }, label));
+      label && svg("text", { x: across(middle), y: up(shown), dy: -5 }, label));
   });
 }
 

@@ -57,7 +57,7 @@ function ulpHistogram({ ulp_histogram: bins = [] }) {
 
 /** @param {Stats} stats */
 function mismatchMap({ mismatch_map: slices = [], elements, by_class: classes = {} }) {
-  if (!slices.length) return null;
+  if (slices.length < 2) return null;
   const most = Math.max(...slices);
   /** @param {number} slice */
   const start = (slice) => Math.ceil((slice * elements) / slices.length);

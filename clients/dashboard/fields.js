@@ -66,7 +66,8 @@ export function filterBar(view, query, controls) {
       : input(name, value, offer));
   });
   const form = h("form", { class: "filters", role: "search", submit: instead(apply) }, fields,
-    h("button", { id: "apply" }, "Apply"), active.length > 0 && link(address(view), "Clear"));
+    fields.some((made) => made.querySelector("input")) && h("button", { id: "apply" }, "Apply"),
+    active.length > 0 && link(address(view), "Clear"));
 
   function apply() {
     const typed = Object.entries(valuesOf(form)).map(([name, value]) => [name, value.trim()]);

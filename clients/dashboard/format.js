@@ -89,11 +89,22 @@ export function shape(extents) {
 }
 
 /**
- * A case's shapes, or its plan.
+ * A case's shapes or plan, and its output's dtype if it names one.
  * @param {Spec} spec
  */
 export function extent(spec) {
-  return spec.shapes ? spec.shapes.map(shape).join(" ") : `${spec.plan || "standard"} plan`;
+  const size = spec.shapes ? spec.shapes.map(shape).join(" ") : `${spec.plan || "standard"} plan`;
+  return spec.output && spec.output.dtype ? `${size} to ${spec.output.dtype}` : size;
+}
+
+/**
+ * The largest error as a share of its limit. `limit_used` covers only finite shares, so it misses
+ * a NaN, and any error where none is allowed.
+ * @param {Finding} finding
+ */
+export function limitUsed({ stats }) {
+  if (!stats || !stats.elements) return undefined;
+  return stats.mismatches && toNumber(stats.limit_used) < 1 ? "inf" : stats.limit_used;
 }
 
 /** @param {{backend: string, target?: string}} where */

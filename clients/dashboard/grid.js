@@ -96,7 +96,7 @@ export function grids(cases) {
     h("div", { class: "grids" }, groups.map((group, index) => disclosure(
       [h("strong", {}, place(group[0])), tally(group).map((part) => badge(part.status, part.text))],
       index < OPEN_AT_FIRST, () => grid(group)))),
-    row(mark("passing"), muted("passing"), mark("failing"), muted("failing"),
-      mark("flaky"), muted("flaky or intermittent"), muted("· not tested")),
+    row(muted(mark("passing"), " passing"), muted(mark("failing"), " failing"),
+      muted(mark("flaky"), " flaky or intermittent"), muted("· not tested")),
   ];
 }

@@ -2,7 +2,7 @@
 import { get, post } from "./api.js";
 import { disclosure, h } from "./dom.js";
 import { checks, evidence } from "./evidence.js";
-import { count, duration, extent, figure, percent, words } from "./format.js";
+import { count, duration, extent, figure, limitUsed, percent, words } from "./format.js";
 import { liveProgress } from "./progress.js";
 import { curlBlock, specJson } from "./replay.js";
 import { address, caseAddress, go } from "./route.js";
@@ -26,7 +26,8 @@ function describeProgress({ id, state, progress }) {
 }
 
 /** @param {Job} job */
-function headlines({ stats, probes, timing }) {
+function headlines(job) {
+  const { stats, probes, timing } = job;
   if (!stats || !timing || !stats.elements) return null;
   const items = [];
   if (probes)
@@ -38,7 +39,7 @@ function headlines({ stats, probes, timing }) {
       { label: "Wrong elements", value: count(stats.mismatches),
         note: `of ${count(stats.elements)}` },
       { label: "Largest error", value: figure(stats.max_ulp), note: "ULPs" },
-      { label: "Error ÷ limit", value: figure(stats.limit_used) });
+      { label: "Error ÷ limit", value: figure(limitUsed(job)) });
   items.push({ label: "Kernel time", value: duration(timing.kernel_ns),
     note: timing.gb_per_s !== undefined && `${figure(timing.gb_per_s)} GB/s` });
   return tiles(items);

@@ -2,7 +2,7 @@
 import { Problem, download, get } from "./api.js";
 import { h } from "./dom.js";
 import { filterBar } from "./fields.js";
-import { count, duration, extent, figure, place } from "./format.js";
+import { count, duration, extent, figure, limitUsed, place } from "./format.js";
 import { address, caseAddress, search } from "./route.js";
 import {
   action, badge, empty, heading, link, mark, muted, notice, outcome, prose, row, table, when,
@@ -69,7 +69,7 @@ export function jobTable(jobs) {
     Job: ({ id, spec }) =>
       [link(address("jobs", id), `${spec.op} ${spec.dtype}`), h("div", {}, muted(extent(spec)))],
     Where: (job) => place({ backend: job.spec.backend, target: job.env.target }),
-    "Error ÷ limit": (job) => figure(job.stats && job.stats.limit_used),
+    "Error ÷ limit": (job) => figure(limitUsed(job)),
     Kernel: (job) => duration(job.timing && job.timing.kernel_ns),
     Created: (job) => when(job.created_at),
     Summary: (job) => prose(job.summary),

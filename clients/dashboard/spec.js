@@ -54,12 +54,13 @@ export function specFrom(values) {
     .map(([name, value]) => [name, value.trim()]).filter(([, value]) => value);
   const params = filled.filter(([name]) => name.startsWith(PARAM_PREFIX))
     .map(([name, value]) => [name.slice(PARAM_PREFIX.length), value]);
-  const { shapes, plan, labels, tolerance, ...plain } =
+  const { shapes, plan, labels, output, tolerance, ...plain } =
     Object.fromEntries(filled.filter(([name]) => !name.startsWith(PARAM_PREFIX)));
   return {
     ...plain,
     ...(shapes ? { shapes: parseShapes(shapes) } : { plan }),
     params: params.length ? Object.fromEntries(params) : undefined,
+    output: output && { dtype: output },
     tolerance: tolerance && parseTolerance(tolerance),
     labels: labels && parseLabels(labels),
   };

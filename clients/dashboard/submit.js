@@ -27,7 +27,8 @@ function select(name, values, chosen) {
  */
 function opFields(op, values) {
   return [
-    field("Dtype", select("dtype", op.dtypes, values.dtype || "float32"), op.meaning),
+    field("Dtype", select("dtype", op.dtypes, values.dtype || "float32")),
+    op.name === "cast" && field("Output dtype", select("output", op.dtypes, values.output)),
     op.inputs > 0 && field("Inputs", select("inputs", CLASSES, values.inputs)),
     Object.entries(op.params).map(([name, param]) => field(name,
       input(PARAM_PREFIX + name, values[PARAM_PREFIX + name], String(param.default)),
@@ -76,18 +77,21 @@ export async function submitView({ query, signal }) {
     groupBy(ops, (op) => op.family).map((family) => h("optgroup", { label: family[0].family },
       options(family.map((op) => op.name), query.op))));
   const ofOp = h("div", { class: "contents" });
+  const meaning = h("small");
   const button = h("button", { class: "primary" }, "Judge it");
   const tokenEntry = h("div");
   const { element: alert, report } = alertArea();
   /** @type {HTMLFormElement} */
   const form = h("form", { class: "card", submit: instead(send), change: remember },
-    h("div", { class: "fields" }, field("Op", opChoice), ofOp),
+    h("div", { class: "fields" }, h("div", {}, field("Op", opChoice), meaning), ofOp),
     h("div", { class: "fields" }, commonFields(backends.items.map(({ name }) => name), query)),
     alert, row(button));
 
   /** @param {Query} values */
   function showOp(values) {
-    fill(ofOp, ops.filter((op) => op.name === opChoice.value).map((op) => opFields(op, values)));
+    const op = ops.find(({ name }) => name === opChoice.value) || ops[0];
+    fill(meaning, op.meaning);
+    fill(ofOp, opFields(op, values));
   }
 
   function remember() {

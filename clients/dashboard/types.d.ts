@@ -16,6 +16,7 @@ interface Env { host?: string; target?: string; [name: string]: string | undefin
 interface Spec {
   op: string; dtype: string; backend: string; seed: Figure; shapes?: Figure[][]; plan?: string;
   params?: Record<string, Figure | boolean>; labels?: Record<string, string>; reason?: string;
+  output?: { dtype?: string };
 }
 
 interface Stats {
