@@ -59,4 +59,3 @@ KV_INLINE void kv_drift_add(kv_drift *drift, double shifter, double term) {
 KV_INLINE double kv_drift_size(const kv_drift *drift) {
     return fabs(drift->coarse) + fabs(drift->middle) + fabs(drift->fine);
 }
-
