@@ -1,5 +1,6 @@
 """Daemons for the API tests. Each must end cleanly, with no sanitizer report in its log."""
 
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -7,6 +8,10 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, Daemon  # noqa: E402
+
+
+# A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _daemons(tmp_path_factory):

@@ -20,7 +20,7 @@ def test_each_op_with_inputs_has_its_generator_pinned(shared_daemon):
 
 
 def failures(daemon, run):
-    jobs = daemon.items(f"/v1/jobs?run={run['id']}&limit=1000")
+    jobs = daemon.items(f"/v1/jobs?run={run['id']}")
     return [job["summary"] for job in jobs if job["verdict"] != "pass"]
 
 
