@@ -32,10 +32,10 @@ const kv_op *kv_op_at(size_t index) {
     return NULL;
 }
 
-const char *kv_op_family(const kv_op *wanted) {
+const char *kv_op_family(const kv_op *op) {
     for (size_t family = 0; family < FAMILY_COUNT; family++)
-        for (const kv_op *op = families[family].ops; op->name; op++)
-            if (op == wanted)
+        for (const kv_op *member = families[family].ops; member->name; member++)
+            if (member == op)
                 return families[family].name;
     return custom_op.name;
 }

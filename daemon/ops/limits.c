@@ -40,7 +40,7 @@ static void set_elementwise(kv_limits *limits, const kv_elementwise *op, kv_dtyp
 }
 
 static void set_default(kv_limits *limits, const kv_op *op, kv_dtype output) {
-    if (op->kind == KV_ELEMENTWISE) {
+    if (op->elementwise) {
         set_elementwise(limits, op->elementwise, output);
     } else if (op->kind == KV_ROW_OP) {
         limits->ulp = kv_given(op->rows->ulp);

@@ -3,6 +3,8 @@
 
 #include "kernels/tensor/bits.h"
 
+#include <math.h>
+
 enum { LANES = 4 };
 typedef double reals __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 typedef int64_t masks __attribute__((vector_size(8 * LANES))); /* each lane is 0 or -1 */
@@ -21,6 +23,10 @@ KV_INLINE reals load_optional(const double *values, int64_t i) {
 
 KV_INLINE reals magnitude(reals x) {
     return (reals)((masks)x & INT64_MAX);
+}
+
+KV_INLINE masks is_nan(reals x) {
+    return ~(x <= INFINITY);
 }
 
 KV_INLINE reals only(masks keep, reals x) {

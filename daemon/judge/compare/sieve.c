@@ -45,7 +45,7 @@ KV_INLINE void sieve_vector(const block_terms *in, int64_t i, bool plain, lane_s
     masks measured =
         finite & ((magnitude(error) + doubt < sure) | (equal & -(int64_t)in->rounds_right));
     masks overflows = equal & (size - doubt > in->max_finite + 0.5 * ulp),
-          both_nan = (actual != actual) & (expected != expected);
+          both_nan = is_nan(actual) & is_nan(expected);
     if (in->signed_zero)
         measured &= (actual != 0) | (((masks)actual ^ (masks)expected) >= 0);
     masks settled = measured | (~finite & (overflows | both_nan | (equal & (size == INFINITY))));

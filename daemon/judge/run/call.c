@@ -20,8 +20,9 @@ static const kv_tensor_spec *tensor_at(const kv_trial *trial, int t) {
 }
 
 static const char *name_at(const kv_trial *trial, int t) {
-    static const char *const inputs[KV_MAX_INPUTS] = {"input 0", "input 1", "input 2"};
-    return t < tensor_count(trial) - 1 ? inputs[t] : "the output";
+    if (t == tensor_count(trial) - 1)
+        return "the output";
+    return t == 0 ? "input 0" : t == 1 ? "input 1" : "input 2";
 }
 
 /* Each differs, so that a kernel that copies one tensor's canaries over another's is seen. */

@@ -29,9 +29,9 @@ void kv_arguments_read(kv_arguments *arguments, const kv_spec *spec, const kv_vi
 void kv_arguments_set(kv_arguments *arguments, const kv_spec *spec, const kv_number *inputs) {
     arguments->spec = spec;
     arguments->count = 1;
-    for (int k = 0; k < spec->input_count; k++) {
-        arguments->reals[k][0] = inputs[k].real;
-        arguments->integers[k][0] = inputs[k].integer;
+    for (int k = 0; k < KV_MAX_INPUTS; k++) {
+        arguments->reals[k][0] = k < spec->input_count ? inputs[k].real : 0;
+        arguments->integers[k][0] = k < spec->input_count ? inputs[k].integer : 0;
     }
 }
 
@@ -175,6 +175,7 @@ static int evaluate_exact(const kv_elementwise *op, const double *x, mpfr_t resu
 static void set_from_exact_screen(const kv_spec *spec, const kv_number *inputs, mpfr_t result) {
     kv_arguments arguments;
     kv_estimates estimates;
+    estimates.high[0] = NAN; /* stays so for an integer result */
     kv_arguments_set(&arguments, spec, inputs);
     fill_estimates(spec->op->elementwise, &arguments, &estimates);
     mpfr_set_d(result, estimates.high[0], MPFR_RNDN);

@@ -8,7 +8,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Inlined, since the aarch64 build has no libxxhash. */
+#ifndef __clang_analyzer__
 #define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 Test(generator, words_are_random123s_philox) {
