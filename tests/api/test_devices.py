@@ -49,7 +49,7 @@ def assert_all_pass(daemon, backend):
 
 
 @needs_opencl
-@pytest.mark.numerics
+@pytest.mark.release_only
 def test_the_sample_kernels_pass_their_plans(start_daemon):
     assert_all_pass(start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}"), "cl")
 

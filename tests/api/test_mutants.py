@@ -2,6 +2,7 @@
 one passes. The kernels are in tests/mutants/elementwise."""
 
 import os
+import os
 import re
 from typing import NamedTuple
 
@@ -147,7 +148,7 @@ def test_every_kernel_is_tried():
     assert set(re.findall(r'{"(\w+)", \.', text)) == set(FAULTS | SOUND)
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", list(FAULTS)[:: 3 if os.environ.get("KEVAL_TEST_SAMPLE") else 1])
 def test_a_mutant_fails_for_its_reason(mutants, name):
     fault = FAULTS[name]
     job = plan(mutants, name, fault.case)
@@ -167,6 +168,7 @@ def test_a_sound_variant_passes(mutants, name, case):
     assert job["verdict"] == "pass", job["summary"]
 
 
+@pytest.mark.release_only
 def test_libm_passes_every_elementwise_plan(mutants):
     source = (ROOT / "tests/mutants/elementwise/sound.h").read_text()
     ops = re.findall(r"\bX\((\w+)\)", source)
