@@ -9,7 +9,6 @@ pytest.register_assert_rewrite("harness")
 
 from harness import BUILD, Daemon  # noqa: E402
 
-
 # A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

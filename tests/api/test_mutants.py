@@ -2,7 +2,6 @@
 one passes. The kernels are in tests/mutants/elementwise."""
 
 import os
-import os
 import re
 from typing import NamedTuple
 
