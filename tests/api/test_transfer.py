@@ -15,8 +15,10 @@ RELEASES = sorted((ROOT / "tests/api/releases").iterdir())
 
 
 def everything(daemon):
+    """Cases are listed as they first finished, which threads decide, so their order is left out."""
     paths = ("jobs", "runs", "cases", "history?bucket=day&group_by=op,host,label:commit")
-    return [daemon.get(f"/v1/{path}")["items"] for path in paths]
+    jobs, runs, cases, history = (daemon.get(f"/v1/{path}")["items"] for path in paths)
+    return [jobs, runs, sorted(cases, key=lambda case: case["case"]), history]
 
 
 @pytest.fixture(scope="module")
