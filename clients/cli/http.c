@@ -163,10 +163,20 @@ static void describe_refusal(const kv_server *server, long status, const json_t 
         kv_text_append(error->detail, sizeof error->detail, " (at %s)", pointer);
 }
 
+static void describe_silence(const kv_server *server, const reply *answer, kv_error *error) {
+    kv_fail(error, 0, "no answer from %s: %s", server->url,
+            *answer->failure ? answer->failure : curl_easy_strerror(answer->code));
+    if (answer->code == CURLE_PEER_FAILED_VERIFICATION && !server->cacert)
+        kv_text_append(error->detail, sizeof error->detail,
+                       " (--cacert or KEVAL_CACERT names a certificate to trust)");
+    if (answer->code == CURLE_GOT_NOTHING && !server->has_answered &&
+        strncmp(server->url, "http:", strlen("http:")) == 0)
+        kv_text_append(error->detail, sizeof error->detail, " (if it serves TLS, use https://)");
+}
+
 static json_t *interpret(kv_server *server, const reply *answer, kv_error *error) {
     if (answer->code != CURLE_OK) {
-        kv_fail(error, 0, "no answer from %s: %s", server->url,
-                *answer->failure ? answer->failure : curl_easy_strerror(answer->code));
+        describe_silence(server, answer, error);
         return NULL;
     }
     server->has_answered = true;

@@ -58,6 +58,10 @@ json_t *kv_try_judge(const kv_session *session, const json_t *spec, const kv_tas
 json_t *kv_judge_spec(const kv_session *session, const json_t *spec, const kv_task *origin) {
     kv_error error;
     json_t *job = kv_try_judge(session, spec, origin, &error);
+    if (!job && !session->backend && strcmp(error.pointer, "/backend") == 0)
+        kv_die("this daemon has no backend \"%s\": name the kernel with --plugin, --exec or "
+               "--backend",
+               kv_value_format(kv_at(spec, "backend"), 0).text);
     if (!job)
         kv_die("%s", error.detail);
     return job;

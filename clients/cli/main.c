@@ -102,11 +102,11 @@ static const kv_command *find_command(const char *name) {
            suggestion.nearest);
 }
 
-/* Options about the daemon may come before the command, as in `keval --server URL ops`. */
+/* Options may come before the command, as in `keval --server URL ops`. */
 static void bring_command_first(int count, char **words) {
     int at = 0;
     while (at < count && strncmp(words[at], "--", 2) == 0)
-        at += strcmp(words[at], "--server") == 0 || strcmp(words[at], "--cacert") == 0 ? 2 : 1;
+        at += 1 + kv_option_takes_value(words[at] + 2);
     if (at >= count)
         return;
     char *command = words[at];

@@ -161,6 +161,13 @@ kv_arguments kv_arguments_parse(const kv_command *command, int count, char **wor
     return arguments;
 }
 
+bool kv_option_takes_value(const char *name) {
+    for (const option_entry *entry = entries; entry < entries + ENTRY_COUNT; entry++)
+        if (strcmp(entry->name, name) == 0)
+            return entry->value != NULL;
+    return false;
+}
+
 const char *kv_option_at(const kv_arguments *arguments, const char *name, size_t index) {
     return json_string_value(json_array_get(json_object_get(arguments->options, name), index));
 }

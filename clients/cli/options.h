@@ -48,6 +48,8 @@ struct kv_arguments {
 /* `words` start with the command's name. Ends keval after --help or a mistake. */
 kv_arguments kv_arguments_parse(const kv_command *command, int count, char **words);
 
+bool kv_option_takes_value(const char *name);
+
 /* The option's value: "" for a switch, NULL if it wasn't given. */
 const char *kv_option(const kv_arguments *arguments, const char *name);
 

@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import signal
+import subprocess
 import sys
 
 import numpy as np
@@ -260,6 +261,8 @@ def test_submit_need_not_wait(keval):
         ("check exp --local --server URL", "--server"),
         ("compare --op exp --output absent.bin", "absent.bin"),
         ("submit absent.json", "absent.json"),
+        ('replay {"op":"exp","backend":"elsewhere"}', "name the kernel with --plugin"),
+        ("--seed 1 --json check exp --seed 2", "twice"),
         ("show ../ops", "not the id"),
         ("show 00000000-0000-7000-8000-000000000000", "no job or run"),
         ("history --local", "--db"),
@@ -325,3 +328,13 @@ def test_tokens_and_an_absent_daemon(keval, start_daemon):
     )
     guarded.stop()
     assert guarded.url in keval.refusal("submit", SMALL, "--server", guarded.url)
+
+
+def test_a_daemon_with_tls_needs_its_scheme_and_its_certificate(keval, start_daemon):
+    certificate, key = keval.folder / "cert.pem", keval.folder / "key.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=k -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True)
+    address = f"127.0.0.1:{start_daemon('--tls-cert', certificate, '--tls-key', key).port}"
+    assert "use https://" in keval.refusal("ops", "--server", address)
+    assert "--cacert" in keval.refusal("ops", "--server", f"https://{address}")
+    keval("ops", "--server", f"https://{address}", env={"KEVAL_CACERT": str(certificate)})

@@ -100,8 +100,10 @@ def test_shards_merge_and_a_missing_one_is_no_pass(keval, daemon):
     (run,) = keval.json("history", "runs")["items"]
     assert "missing   shard 1\n" in keval("show", run["id"], status=2).stdout
     assert re.search(r"^incomplete .*\[1\]", keval("history", "runs").stdout, re.MULTILINE)
+    assert "the run is incomplete" in keval("history", "changes").stdout
     keval(*shard(1, daemon))
     keval(*shard(1, daemon))
+    assert "the run is" not in keval("history", "changes").stdout
     assert keval.json("show", run["id"])["counts"]["pass"] == 4
     assert len(daemon.get("/v1/jobs")["items"]) == 4
     assert list(keval.folder.glob("keval-unsent*")) == []

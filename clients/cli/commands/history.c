@@ -155,7 +155,16 @@ static void print_counts(const json_t *items) {
     kv_table_print(&table, 0);
 }
 
-static void print_changes(const json_t *changes) {
+/* Few changes in a run that is only partly there are no good news. */
+static void warn_if_partial(kv_server *server, const char *id) {
+    json_t *run = kv_get(server, "/v1/runs/%s", id);
+    if (!kv_text_is(run, "state", "done"))
+        kv_print_field("note", "the run is %s, so these may not be all: %s",
+                       kv_text_at(run, "state"), kv_text_at(run, "summary"));
+    json_decref(run);
+}
+
+static void print_changes(kv_server *server, const json_t *changes) {
     static const char *const kinds[] = {"regressed", "missing", "drifted",
                                         "slower",    "fixed",   "new"};
     kv_table table = kv_table_start(views[CHANGES].headings);
@@ -175,12 +184,13 @@ static void print_changes(const json_t *changes) {
     kv_end_line();
     kv_print_field("run", "%s", kv_text_at(changes, "run"));
     kv_print_field("baseline", "%s", *baseline ? baseline : "none: this is the first such run");
+    warn_if_partial(server, kv_text_at(changes, "run"));
 }
 
-static void print_reply(int which, const json_t *reply) {
+static void print_reply(int which, kv_server *server, const json_t *reply) {
     const json_t *items = kv_at(reply, "items");
     if (which == CHANGES)
-        print_changes(reply);
+        print_changes(server, reply);
     else if (json_array_size(items) == 0)
         kv_note("nothing matches");
     else if (which == COUNTS)
@@ -222,7 +232,7 @@ kv_exit kv_command_history(const kv_arguments *arguments) {
         if (kv_option(arguments, "json"))
             kv_print_json(reply);
         else
-            print_reply(which, reply);
+            print_reply(which, session.server, reply);
         json_decref(reply);
     }
     free(path);
