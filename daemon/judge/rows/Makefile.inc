@@ -6,6 +6,6 @@ libjudge_a_SOURCES += \
 check_PROGRAMS += unit-rows
 TESTS += unit-rows
 unit_rows_SOURCES = \
-	tests/unit/rows/fixture.c tests/unit/rows/fixture.h tests/unit/rows/test_inputs.c \
-	tests/unit/rows/test_references.c tests/unit/rows/textbook.c
+	tests/unit/judge/cases.c tests/unit/judge/cases.h tests/unit/rows/test_inputs.c \
+	tests/unit/rows/test_references.c tests/unit/rows/textbook.c tests/unit/rows/textbook.h
 unit_rows_LDADD = $(JUDGE_LIBS) $(CRITERION_LIBS)

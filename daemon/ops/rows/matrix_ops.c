@@ -2,14 +2,16 @@
 #include "daemon/ops/rows/references.h"
 #include "daemon/ops/rows/shapes.h"
 
+static const kv_row_patterns factor_rows = {KV_ROW_NEGATIVE, KV_ROW_TIES,  KV_ROW_SMALL,
+                                            KV_ROW_CONSTANT, KV_ROW_ZEROS, KV_ROW_NAN,
+                                            KV_ROW_INFINITY};
+
 static const kv_row_traits matmul_traits = {.form = KV_ROWS_MULTIPLIED,
                                             .typical = 2,
                                             .degree = 2,
                                             .grows = true,
                                             .exact_on_integers = true,
-                                            .special = {KV_ROW_NEGATIVE, KV_ROW_TIES, KV_ROW_SMALL,
-                                                        KV_ROW_CONSTANT, KV_ROW_ZEROS, KV_ROW_NAN,
-                                                        KV_ROW_INFINITY}};
+                                            .special = factor_rows};
 static const kv_row_op matmul_rows = {.output_shape = kv_matmul_output_shape,
                                       .shared_shape = kv_matmul_shared_shape,
                                       .reduced_length = kv_rows_length,

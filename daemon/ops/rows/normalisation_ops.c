@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-static const char axis_meaning[] = "The axis to normalise; negative counts from the last";
-
 static bool check_eps(const kv_number *params, kv_dtype dtype, kv_error *error) {
     (void)dtype;
     return (params[0].real >= 0 && isfinite(params[0].real)) ||
@@ -13,13 +11,21 @@ static bool check_eps(const kv_number *params, kv_dtype dtype, kv_error *error) 
                       params[0].real);
 }
 
-static const kv_row_traits softmax_traits = {
-    .form = KV_ROWS_WEIGHED,
-    .typical = 6,
-    .special = {KV_ROW_OFFSET, KV_ROW_SPIKE_LAST, KV_ROW_CONSTANT, KV_ROW_MASKED, KV_ROW_NEGATIVE,
-                KV_ROW_SPIKE, KV_ROW_TIES, KV_ROW_EXTREME, KV_ROW_NAN, KV_ROW_ALL_MASKED},
-    .screen = kv_softmax_screen,
-    .exact = kv_softmax_exact};
+static const kv_row_patterns logit_rows = {
+    KV_ROW_OFFSET, KV_ROW_SPIKE_LAST, KV_ROW_CONSTANT, KV_ROW_MASKED, KV_ROW_NEGATIVE,
+    KV_ROW_SPIKE,  KV_ROW_TIES,       KV_ROW_EXTREME,  KV_ROW_NAN,    KV_ROW_ALL_MASKED};
+static const kv_row_patterns rows_to_centre = {KV_ROW_OFFSET,   KV_ROW_SPIKE_LAST, KV_ROW_SMALL,
+                                               KV_ROW_NEGATIVE, KV_ROW_SPIKE,      KV_ROW_CONSTANT,
+                                               KV_ROW_ZEROS,    KV_ROW_NAN,        KV_ROW_INFINITY};
+static const kv_row_patterns rows_to_scale = {KV_ROW_SPIKE_LAST, KV_ROW_SMALL, KV_ROW_OFFSET,
+                                              KV_ROW_NEGATIVE,   KV_ROW_SPIKE, KV_ROW_CONSTANT,
+                                              KV_ROW_ZEROS,      KV_ROW_NAN,   KV_ROW_INFINITY};
+
+static const kv_row_traits softmax_traits = {.form = KV_ROWS_WEIGHED,
+                                             .typical = 6,
+                                             .special = logit_rows,
+                                             .screen = kv_softmax_screen,
+                                             .exact = kv_softmax_exact};
 /* 16-bit kernels often keep exp(x - max) in the output until they divide, and so round twice. */
 static const kv_row_op softmax_rows = {.output_shape = kv_rows_output_shape,
                                        .ulp = 2,
@@ -27,38 +33,32 @@ static const kv_row_op softmax_rows = {.output_shape = kv_rows_output_shape,
                                        KV_ROW_BY_ROW,
                                        .traits = &softmax_traits};
 
-static const kv_row_traits log_softmax_traits = {
-    .form = KV_ROWS_WEIGHED,
-    .typical = 6,
-    .special = {KV_ROW_OFFSET, KV_ROW_SPIKE_LAST, KV_ROW_CONSTANT, KV_ROW_MASKED, KV_ROW_NEGATIVE,
-                KV_ROW_SPIKE, KV_ROW_TIES, KV_ROW_EXTREME, KV_ROW_NAN, KV_ROW_ALL_MASKED},
-    .screen = kv_log_softmax_screen,
-    .exact = kv_log_softmax_exact};
+static const kv_row_traits log_softmax_traits = {.form = KV_ROWS_WEIGHED,
+                                                 .typical = 6,
+                                                 .special = logit_rows,
+                                                 .screen = kv_log_softmax_screen,
+                                                 .exact = kv_log_softmax_exact};
 static const kv_row_op log_softmax_rows = {
     .output_shape = kv_rows_output_shape, KV_BOUNDED, KV_ROW_BY_ROW, .traits = &log_softmax_traits};
 
-static const kv_row_traits layer_norm_traits = {
-    .form = KV_ROWS_NORMALISED,
-    .typical = 2,
-    .degree = 2,
-    .special = {KV_ROW_OFFSET, KV_ROW_SPIKE_LAST, KV_ROW_SMALL, KV_ROW_NEGATIVE, KV_ROW_SPIKE,
-                KV_ROW_CONSTANT, KV_ROW_ZEROS, KV_ROW_NAN, KV_ROW_INFINITY},
-    .screen = kv_layer_norm_screen,
-    .exact = kv_layer_norm_exact};
+static const kv_row_traits layer_norm_traits = {.form = KV_ROWS_NORMALISED,
+                                                .typical = 2,
+                                                .degree = 2,
+                                                .special = rows_to_centre,
+                                                .screen = kv_layer_norm_screen,
+                                                .exact = kv_layer_norm_exact};
 static const kv_row_op layer_norm_rows = {.output_shape = kv_norm_output_shape,
                                           .shared_shape = kv_norm_shared_shape,
                                           KV_BOUNDED,
                                           KV_ROW_BY_ROW,
                                           .traits = &layer_norm_traits};
 
-static const kv_row_traits rms_norm_traits = {
-    .form = KV_ROWS_NORMALISED,
-    .typical = 2,
-    .degree = 2,
-    .special = {KV_ROW_SPIKE_LAST, KV_ROW_SMALL, KV_ROW_OFFSET, KV_ROW_NEGATIVE, KV_ROW_SPIKE,
-                KV_ROW_CONSTANT, KV_ROW_ZEROS, KV_ROW_NAN, KV_ROW_INFINITY},
-    .screen = kv_rms_norm_screen,
-    .exact = kv_rms_norm_exact};
+static const kv_row_traits rms_norm_traits = {.form = KV_ROWS_NORMALISED,
+                                              .typical = 2,
+                                              .degree = 2,
+                                              .special = rows_to_scale,
+                                              .screen = kv_rms_norm_screen,
+                                              .exact = kv_rms_norm_exact};
 static const kv_row_op rms_norm_rows = {.output_shape = kv_norm_output_shape,
                                         .shared_shape = kv_norm_shared_shape,
                                         KV_BOUNDED,
@@ -71,7 +71,7 @@ const kv_op kv_normalisation_ops[] = {
      .kind = KV_ROW_OP,
      .dtypes = KV_FLOATS,
      .input_count = 1,
-     .params = {{"axis", "dim", KV_PARAM_INTEGER, -1, axis_meaning}},
+     .params = {KV_AXIS_PARAM},
      .tolerance_note = "2 ULP, or the bound derived for exp(x - max) and its sum",
      .rows = &softmax_rows},
     {.name = "log_softmax",
@@ -80,7 +80,7 @@ const kv_op kv_normalisation_ops[] = {
      .kind = KV_ROW_OP,
      .dtypes = KV_FLOATS,
      .input_count = 1,
-     .params = {{"axis", "dim", KV_PARAM_INTEGER, -1, axis_meaning}},
+     .params = {KV_AXIS_PARAM},
      .tolerance_note = "1 ULP, or the bound derived for exp(x - max), its sum and the logarithm",
      .rows = &log_softmax_rows},
     {.name = "layer_norm",

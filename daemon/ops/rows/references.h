@@ -14,6 +14,10 @@ void kv_rows_exact(const kv_operands *operands, int64_t index, mpfr_t result);
     .reference = kv_rows_reference, .exact = kv_rows_exact
 #define KV_BOUNDED .ulp = 1, .has_bound = true
 
+/* The first parameter of an op that works along any axis. */
+#define KV_AXIS_PARAM                                                                              \
+    { "axis", "dim", KV_PARAM_INTEGER, -1, "The axis to work along; negative counts from the last" }
+
 typedef void kv_row_screen(kv_row *row, kv_row_output *output);
 typedef void kv_row_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result);
 

@@ -25,7 +25,9 @@ typedef enum {
     KV_ROW_ALL_MASKED
 } kv_row_pattern;
 
+/* An op's special rows, the most telling first: an input of few rows gets only those. */
 enum { KV_MAX_ROW_PATTERNS = 14 };
+typedef kv_row_pattern kv_row_patterns[KV_MAX_ROW_PATTERNS];
 
 typedef enum {
     KV_ROWS_REDUCED,    /* one result per row, along `axis` */
@@ -46,7 +48,7 @@ typedef struct kv_row_traits {
     int degree;     /* 1 if it sums elements, 2 if squares or products, else 0 */
     bool grows;     /* the result is as large as that sum, so it must fit the dtype */
     bool mirrored;  /* it seeks the least element, so rows are negated */
-    kv_row_pattern special[KV_MAX_ROW_PATTERNS]; /* the most telling first: few rows get few */
+    const kv_row_pattern *special; /* a kv_row_patterns */
 
     bool exact_on_integers; /* small whole numbers give one result in any order */
 

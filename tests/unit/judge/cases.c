@@ -14,6 +14,13 @@ kv_spec vector_spec(const kv_op *op, kv_dtype dtype, kv_input_class input_class,
     return spec;
 }
 
+kv_spec row_spec(const char *op, kv_dtype dtype, kv_shape shape, uint64_t seed) {
+    kv_spec spec = {.op = kv_op_find(op), .dtype = dtype, .shape_count = 1, .seed = seed};
+    spec.input_count = spec.op->input_count + spec.op->optional_inputs;
+    spec.inputs[0].shape = shape;
+    return spec;
+}
+
 static kv_view allocate(const kv_tensor_spec *tensor) {
     return kv_tensor_view(tensor, kv_allocate(kv_tensor_bytes(tensor), 1));
 }

@@ -1,20 +1,21 @@
 #include "daemon/judge/judge.h"
 #include "daemon/judge/plan.h"
 #include "daemon/judge/rows/generate.h"
-#include "tests/unit/rows/fixture.h"
+#include "tests/unit/judge/cases.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <xxhash.h>
 
 static uint64_t hash_inputs(const char *op, kv_dtype dtype, kv_shape shape, uint64_t hash) {
-    row_case job;
+    test_case job;
     kv_spec spec = row_spec(op, dtype, shape, 7);
     spec.generator = 1;
-    row_case_open(&job, spec);
+    case_open(&job, spec);
     for (int k = 0; k < job.spec.input_count; k++)
-        hash = XXH64(job.operands.inputs[k].storage, kv_tensor_bytes(&job.spec.inputs[k]), hash);
-    row_case_close(&job);
+        hash = XXH64(job.comparison.operands.inputs[k].storage,
+                     kv_tensor_bytes(&job.spec.inputs[k]), hash);
+    case_close(&job);
     return hash;
 }
 
@@ -40,29 +41,29 @@ Test(inputs, generator_1_never_changes) {
 }
 
 Test(inputs, any_element_can_be_generated_alone) {
-    row_case job;
+    test_case job;
     kv_spec spec = row_spec("sum", KV_FLOAT64, (kv_shape){3, {6, 13, 7}}, 1);
     spec.param_given[0] = true;
     spec.params[0] = kv_number_integer(1);
-    row_case_open(&job, spec);
+    case_open(&job, spec);
     int differing = 0;
     for (int64_t index = 0; index < 6 * 13 * 7; index++) {
-        double alone, together = kv_view_get(&job.operands.inputs[0], index).real;
+        double alone, together = kv_view_get(&job.comparison.operands.inputs[0], index).real;
         kv_rows_generate(&job.spec, 0, index, 1, &alone, NULL);
         differing += alone != together && !(isnan(alone) && isnan(together));
     }
     cr_assert_eq(differing, 0);
-    row_case_close(&job);
+    case_close(&job);
 }
 
 Test(inputs, an_outputs_class_is_its_rows) {
-    row_case mixed, typical;
+    test_case mixed, typical;
     kv_spec spec = row_spec("softmax", KV_FLOAT32, (kv_shape){2, {5, 30}}, 2);
     spec.param_given[0] = true;
     spec.params[0] = kv_number_integer(0);
-    row_case_open(&mixed, spec);
+    case_open(&mixed, spec);
     spec.input_class = KV_CLASS_TYPICAL;
-    row_case_open(&typical, spec);
+    case_open(&typical, spec);
     int seen[KV_ELEMENT_CLASS_END] = {0};
     uint8_t classes[150], column[5];
     kv_rows_classes(&mixed.spec, 0, 1, 150, classes);
@@ -70,14 +71,14 @@ Test(inputs, an_outputs_class_is_its_rows) {
     cr_assert(column[0] == classes[3] && column[4] == classes[123]);
     for (int64_t index = 0; index < 150; index++) {
         uint8_t found = classes[index];
-        bool same = kv_view_get(&mixed.operands.inputs[0], index).real ==
-                    kv_view_get(&typical.operands.inputs[0], index).real;
+        bool same = kv_view_get(&mixed.comparison.operands.inputs[0], index).real ==
+                    kv_view_get(&typical.comparison.operands.inputs[0], index).real;
         cr_assert(found == KV_CLASS_SPECIAL || same == (found == KV_CLASS_TYPICAL));
         seen[found]++;
     }
     cr_assert(seen[KV_CLASS_TYPICAL] && seen[KV_CLASS_WIDE] && seen[KV_CLASS_SPECIAL]);
-    row_case_close(&mixed);
-    row_case_close(&typical);
+    case_close(&mixed);
+    case_close(&typical);
 }
 
 static void check_plan(const kv_op *op, kv_plan_kind kind) {

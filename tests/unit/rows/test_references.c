@@ -2,7 +2,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/ops/rows/pair.h"
 #include "kernels/tensor/convert.h"
-#include "tests/unit/rows/fixture.h"
+#include "tests/unit/rows/textbook.h"
 
 #include <criterion/criterion.h>
 #include <float.h>
@@ -14,7 +14,7 @@ enum { FLOAT_OPS = sizeof float_ops / sizeof *float_ops };
 
 typedef struct {
     kv_reference_sink sink;
-    const row_case *job;
+    const test_case *job;
     int64_t every;    /* outputs between those checked */
     bool wants_sharp; /* the doubt must be negligible too */
     uint8_t *visits;
@@ -41,7 +41,7 @@ static void check_element(const checker *self, const kv_reference_block *block, 
     MPFR_DECL_INIT(textbook, TEXTBOOK_BITS);
     MPFR_DECL_INIT(exact, KV_EXACT_BITS);
     textbook_result(self->job, index, textbook);
-    spec->op->rows->exact(&self->job->operands, index, exact);
+    spec->op->rows->exact(&self->job->comparison.operands, index, exact);
     double wanted = mpfr_get_d(textbook, MPFR_RNDN), low = at(block->low, i);
     double doubt = at(block->doubt, i), bound = at(block->bound, i);
     bool right =
@@ -72,19 +72,25 @@ static bool check_block(kv_reference_sink *sink, const kv_reference_block *block
     return true;
 }
 
+static void screen_case(const test_case *job, kv_reference_sink *sink) {
+    const kv_row_op *op = job->spec.op->rows;
+    for (int64_t chunk = 0; chunk < op->count_chunks(&job->spec); chunk++)
+        op->reference(&job->comparison.operands, chunk, sink);
+}
+
 /* Checks about `samples` outputs, and that each is given once. */
 static void check(kv_spec spec, int64_t samples, bool wants_sharp) {
-    row_case job;
-    row_case_open(&job, spec);
+    test_case job;
+    case_open(&job, spec);
     int64_t outputs = kv_shape_elements(&job.spec.output.shape), once = 0;
     checker self = {
         {check_block}, &job, outputs / samples | 1, wants_sharp, kv_allocate((size_t)outputs, 1)};
-    row_case_screen(&job, &self.sink);
+    screen_case(&job, &self.sink);
     for (int64_t index = 0; index < outputs; index++)
         once += self.visits[index] == 1;
     cr_assert_eq(once, outputs);
     free(self.visits);
-    row_case_close(&job);
+    case_close(&job);
 }
 
 Test(references, agree_with_mpfr_on_every_pattern) {
@@ -150,12 +156,12 @@ static bool quit(kv_reference_sink *sink, const kv_reference_block *block) {
 
 Test(references, stop_inside_a_long_row) {
     for (int op = 0; op < FLOAT_OPS; op++) {
-        row_case job;
-        row_case_open(&job, row_spec(float_ops[op], KV_FLOAT32, (kv_shape){1, {200000}}, 5));
+        test_case job;
+        case_open(&job, row_spec(float_ops[op], KV_FLOAT32, (kv_shape){1, {200000}}, 5));
         quitter self = {{quit}, 0};
-        row_case_screen(&job, &self.sink);
+        screen_case(&job, &self.sink);
         cr_assert_eq(self.taken, 1, "%s", float_ops[op]);
-        row_case_close(&job);
+        case_close(&job);
     }
 }
 

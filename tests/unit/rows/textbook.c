@@ -1,4 +1,4 @@
-#include "tests/unit/rows/fixture.h"
+#include "tests/unit/rows/textbook.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,15 +13,15 @@ static double at(line row, int64_t i) {
     return kv_view_get(row.view, row.first + i * row.step).real;
 }
 
-static bool is(const row_case *job, const char *op) {
+static bool is(const test_case *job, const char *op) {
     return strcmp(job->spec.op->name, op) == 0;
 }
 
-static line line_of(const row_case *job, int64_t index) {
+static line line_of(const test_case *job, int64_t index) {
     const kv_shape *shape = &job->spec.inputs[0].shape;
     int axis = kv_op_param_index(job->spec.op, "axis") < 0 ? -1 : (int)job->spec.params[0].integer;
     axis = (axis + shape->rank) % shape->rank;
-    line row = {&job->operands.inputs[0], .step = 1, .length = shape->extents[axis]};
+    line row = {&job->comparison.operands.inputs[0], .step = 1, .length = shape->extents[axis]};
     for (int later = axis + 1; later < shape->rank; later++)
         row.step *= shape->extents[later];
     bool reduces = job->spec.output.shape.rank < shape->rank;
@@ -55,7 +55,7 @@ static void mean_square(mpfr_t result, line row, const mpfr_t centre, double div
     mpfr_div_d(result, result, divisor, MPFR_RNDN);
 }
 
-static void spread(const row_case *job, mpfr_t result, line row) {
+static void spread(const test_case *job, mpfr_t result, line row) {
     MPFR_DECL_INIT(mean, TEXTBOOK_BITS);
     sum(mean, row, is(job, "rms_norm") ? 0 : row.length);
     mpfr_div_si(mean, mean, row.length, MPFR_RNDN);
@@ -69,10 +69,11 @@ static void spread(const row_case *job, mpfr_t result, line row) {
     mpfr_div(result, mean, result, MPFR_RNDN);
     for (int k = 1; k < job->spec.input_count; k++)
         (k == 1 ? mpfr_mul_d : mpfr_add_d)(
-            result, result, kv_view_get(&job->operands.inputs[k], row.position).real, MPFR_RNDN);
+            result, result, kv_view_get(&job->comparison.operands.inputs[k], row.position).real,
+            MPFR_RNDN);
 }
 
-static void softmax(const row_case *job, mpfr_t result, line row) {
+static void softmax(const test_case *job, mpfr_t result, line row) {
     MPFR_DECL_INIT(highest, 53);
     MPFR_DECL_INIT(term, 200);
     MPFR_DECL_INIT(total, TEXTBOOK_BITS);
@@ -93,12 +94,12 @@ static void softmax(const row_case *job, mpfr_t result, line row) {
 }
 
 /* For matrices with equal batches. */
-static void dot(const row_case *job, mpfr_t result, int64_t index) {
+static void dot(const test_case *job, mpfr_t result, int64_t index) {
     const kv_shape *a = &job->spec.inputs[0].shape, *b = &job->spec.inputs[1].shape;
     int64_t rows = a->extents[a->rank - 2], depth = a->extents[a->rank - 1];
     int64_t columns = b->extents[b->rank - 1], matrix = index / columns / rows;
-    line row = {&job->operands.inputs[0], index / columns * depth, .step = 1};
-    line column = {&job->operands.inputs[1], matrix * depth * columns + index % columns,
+    line row = {&job->comparison.operands.inputs[0], index / columns * depth, .step = 1};
+    line column = {&job->comparison.operands.inputs[1], matrix * depth * columns + index % columns,
                    .step = columns};
     MPFR_DECL_INIT(product, 106);
     mpfr_set_zero(result, 1);
@@ -109,7 +110,7 @@ static void dot(const row_case *job, mpfr_t result, int64_t index) {
     }
 }
 
-void textbook_result(const row_case *job, int64_t index, mpfr_t result) {
+void textbook_result(const test_case *job, int64_t index, mpfr_t result) {
     if (is(job, "matmul")) {
         dot(job, result, index);
         return;
