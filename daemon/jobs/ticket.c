@@ -13,21 +13,29 @@ bool kv_state_is_final(kv_state state) {
     return state == KV_DONE || state == KV_CANCELLED;
 }
 
+/* Each arc4random_buf is a system call, so one serves many jobs. */
+static uint64_t random_word(void) {
+    static _Thread_local uint64_t words[32];
+    static _Thread_local size_t left;
+    if (!left) {
+        arc4random_buf(words, sizeof words);
+        left = sizeof words / sizeof *words;
+    }
+    return words[--left];
+}
+
 uint64_t kv_fresh_seed(void) {
-    uint64_t bits;
-    arc4random_buf(&bits, sizeof bits);
-    return bits >> 11;
+    return random_word() >> 11;
 }
 
 void kv_ticket_init(kv_ticket *ticket, kv_jobs *jobs, const kv_ticket_kind *kind) {
     ticket->jobs = jobs;
     ticket->kind = kind;
     ticket->created_ms = kv_now_ms();
-    uint16_t noise[5];
-    arc4random_buf(noise, sizeof noise);
-    snprintf(ticket->id, sizeof ticket->id, "%08" PRIx32 "-%04x-7%03x-%04x-%04x%04x%04x",
-             (uint32_t)(ticket->created_ms >> 16), (uint16_t)ticket->created_ms, noise[0] & 0xfff,
-             0x8000 | (noise[1] & 0x3fff), noise[2], noise[3], noise[4]);
+    uint64_t noise = random_word();
+    snprintf(ticket->id, sizeof ticket->id, "%08" PRIx32 "-%04x-7%03x-%04x-%012" PRIx64,
+             (uint32_t)(ticket->created_ms >> 16), (uint16_t)ticket->created_ms,
+             (unsigned)(noise & 0xfff), (unsigned)(0x8000 | noise >> 50), random_word() >> 16);
 }
 
 void kv_ticket_free(kv_ticket *ticket) {
