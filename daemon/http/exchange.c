@@ -1,6 +1,5 @@
 #include "daemon/http/state.h"
 
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,12 +68,7 @@ void *kv_exchange_kept(const kv_exchange *exchange) {
     return exchange->kept;
 }
 
-int kv_exchange_socket(const kv_exchange *exchange) {
-    return MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-        ->connect_fd;
-}
-
 bool kv_exchange_is_abandoned(const kv_exchange *exchange) {
-    struct pollfd socket = {.fd = kv_exchange_socket(exchange), .events = POLLRDHUP};
+    struct pollfd socket = {.fd = kv_connection_socket(exchange->connection), .events = POLLRDHUP};
     return poll(&socket, 1, 0) > 0;
 }

@@ -187,13 +187,12 @@ enum MHD_Result kv_exchange_receive(void *context, struct MHD_Connection *connec
 
 void kv_exchange_finish(void *context, struct MHD_Connection *connection, void **slot,
                         enum MHD_RequestTerminationCode reason) {
-    (void)connection;
     kv_server *server = context;
     kv_exchange *exchange = *slot;
     if (!exchange)
         return;
     if (exchange->cut_short && reason == MHD_REQUEST_TERMINATED_COMPLETED_OK)
-        kv_linger(server, kv_exchange_socket(exchange));
+        kv_linger(server, kv_connection_socket(connection));
     if (exchange->response)
         MHD_destroy_response(exchange->response);
     if (exchange->stream)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Past the limit, a few more connections are taken, to be told why they are refused. */
-enum { SURPLUS_CONNECTIONS = 64, SURPLUS_TIMEOUT_S = 2, GRACE_MS = 3000 };
+enum { SURPLUS_CONNECTIONS = 64, SURPLUS_TIMEOUT_S = 2, GRACE_MS = 3000, HANGUP_CHECK_MS = 1000 };
 
 static void keep_polling_brief(uv_idle_t *due) {
     (void)due;
@@ -42,13 +42,25 @@ static void run_if_due(uv_check_t *after_poll) {
         kv_server_wake(server);
 }
 
+static void check_for_hangups(uv_timer_t *timer) {
+    kv_hangups_announce(&((kv_server *)timer->data)->hangups);
+}
+
+int kv_connection_socket(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 /* A connection's context is the server if it is within the limit. */
 static void count_connection(void *context, struct MHD_Connection *connection, void **slot,
                              enum MHD_ConnectionNotificationCode event) {
     kv_server *server = context;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
         server->connections -= *slot != NULL;
-    } else if (server->connections < server->settings.max_connections) {
+        kv_hangups_forget(&server->hangups, kv_connection_socket(connection));
+        return;
+    }
+    kv_hangups_watch(&server->hangups, kv_connection_socket(connection));
+    if (server->connections < server->settings.max_connections) {
         server->connections++;
         *slot = server;
     } else {
@@ -87,10 +99,12 @@ static void join_loop(kv_server *server, uv_loop_t *loop) {
                  MHD_get_daemon_info(server->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     uv_timer_init(loop, &server->timeout);
     uv_timer_init(loop, &server->grace);
+    uv_timer_init(loop, &server->hangup_check);
     uv_idle_init(loop, &server->due);
     uv_check_init(loop, &server->after_poll);
     server->events.data = server->timeout.data = server->grace.data = server->due.data =
-        server->after_poll.data = server;
+        server->after_poll.data = server->hangup_check.data = server;
+    uv_timer_start(&server->hangup_check, check_for_hangups, HANGUP_CHECK_MS, HANGUP_CHECK_MS);
     uv_poll_start(&server->events, UV_READABLE, wake_on_event);
     uv_check_start(&server->after_poll, run_if_due);
     kv_server_wake(server);
@@ -139,11 +153,12 @@ static void release_handle(uv_handle_t *handle) {
 }
 
 void kv_server_close(kv_server *server) {
-    void *handles[] = {&server->events, &server->timeout, &server->grace, &server->due,
-                       &server->after_poll};
+    void *handles[] = {&server->events, &server->timeout,    &server->grace,
+                       &server->due,    &server->after_poll, &server->hangup_check};
     server->open_handles = sizeof handles / sizeof *handles;
     for (int i = 0; i < server->open_handles; i++)
         uv_close(handles[i], release_handle);
     MHD_stop_daemon(server->mhd);
     kv_lingerers_close(server);
+    free(server->hangups.sockets);
 }

@@ -5,15 +5,22 @@
 #include "daemon/jobs/spool.h"
 
 #include <microhttpd.h>
+#include <poll.h>
 #include <sys/queue.h>
 
 enum { KV_MAX_CAPTURES = 3, KV_MAX_REPLY_HEADERS = 4 };
+
+/* The connections' sockets, each at its own number. Start from all zeros, and free `sockets`. */
+typedef struct {
+    struct pollfd *sockets;
+    int count;
+} kv_hangups;
 
 struct kv_server {
     kv_server_settings settings;
     struct MHD_Daemon *mhd;
     uv_poll_t events;
-    uv_timer_t timeout, grace;
+    uv_timer_t timeout, grace, hangup_check;
     uv_idle_t due; /* active while libmicrohttpd has work that no event will announce */
     uv_check_t after_poll;
     int open_handles;
@@ -26,6 +33,7 @@ struct kv_server {
     } places[KV_PLACE_END];
     LIST_HEAD(, kv_lingerer) lingerers;
     int lingerer_count;
+    kv_hangups hangups;
     bool stopping, out_of_grace;
 };
 
@@ -65,6 +73,7 @@ struct kv_exchange {
 
 /* server.c: has libmicrohttpd run in this turn of the loop, or the next. */
 void kv_server_wake(kv_server *server);
+int kv_connection_socket(struct MHD_Connection *connection);
 bool kv_connection_is_surplus(struct MHD_Connection *connection);
 
 /* receive.c: libmicrohttpd's callbacks. */
@@ -87,4 +96,7 @@ void kv_exchange_resume_if_ready(kv_exchange *exchange);
 void kv_linger(kv_server *server, int socket);
 void kv_lingerers_close(kv_server *server);
 
-int kv_exchange_socket(const kv_exchange *exchange);
+/* hangups.c: has libmicrohttpd notice the clients that have gone. */
+void kv_hangups_watch(kv_hangups *self, int socket);
+void kv_hangups_forget(kv_hangups *self, int socket);
+void kv_hangups_announce(kv_hangups *self);

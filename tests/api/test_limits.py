@@ -2,8 +2,10 @@
 
 import json
 import resource
+import socket
 from contextlib import ExitStack
 
+import pytest
 from harness import SMALL, eventually, read_reply
 
 HOST = "Host: localhost\r\n"
@@ -71,6 +73,19 @@ def test_connections_past_the_limit_are_told_so_and_idle_ones_are_closed(start_d
         assert "--max-connections" in problem["detail"]
         assert first.recv(1) == second.recv(1) == b""
         eventually(lambda: daemon.request("GET", "/healthz")[0] == 200)
+
+
+@pytest.mark.release_only
+def test_clients_that_hang_up_with_their_last_bytes_are_let_go(start_daemon):
+    daemon = start_daemon("--idle-timeout", 1000)
+    with ExitStack() as stack:
+        clients = [stack.enter_context(daemon.raw()) for _ in range(3)]
+        cut_off = [b"GET /", post_head(10) + b"{", get("/healthz")]
+        for client, last_bytes in zip(clients, cut_off, strict=True):
+            client.send(last_bytes, socket.MSG_MORE)
+            client.shutdown(socket.SHUT_WR)
+        assert read_reply(clients[-1]).status == 200
+        assert [client.recv(1) for client in clients] == [b""] * 3
 
 
 def test_long_polls_leave_room_for_others_and_end_with_their_clients(start_daemon):
