@@ -78,6 +78,7 @@ void kv_exchange_defer(kv_exchange *exchange, kv_place place, kv_handler *handle
 /* Each of these ends the exchange, from a handler or from the loop. `type` is a Content-Type. */
 void kv_reply_error(kv_exchange *exchange, const kv_error *error);
 void kv_reply_json(kv_exchange *exchange, unsigned status, json_t *stolen);
+void kv_reply_json_text(kv_exchange *exchange, char *owned);
 void kv_reply_text(kv_exchange *exchange, unsigned status, const char *type, char *owned,
                    size_t size);
 

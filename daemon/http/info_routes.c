@@ -1,6 +1,7 @@
 /* What the daemon says of itself, and the files that are built into it. */
 #include "daemon/http/routes.h"
 #include "daemon/http/server.h"
+#include "daemon/wire/catalogue.h"
 #include "daemon/wire/suite.h"
 #include "schema/schema.h"
 
@@ -18,14 +19,14 @@ static void get_health(kv_exchange *exchange) {
 }
 
 static void get_ops(kv_exchange *exchange) {
-    kv_reply_json(exchange, 200, kv_ops_json());
+    kv_reply_json_text(exchange, kv_catalogue_text());
 }
 
 static void get_op(kv_exchange *exchange) {
     kv_error error;
-    json_t *op = kv_op_json(kv_exchange_capture(exchange, 0), &error);
+    char *op = kv_op_text(kv_exchange_capture(exchange, 0), &error);
     if (op)
-        kv_reply_json(exchange, 200, op);
+        kv_reply_json_text(exchange, op);
     else
         kv_reply_error(exchange, &error);
 }

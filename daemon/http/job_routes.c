@@ -11,7 +11,7 @@ enum { DEFAULT_WAIT_S = 30, MOST_PARSED_ON_LOOP = 8 << 10 };
 
 static void reply_with_document(kv_exchange *exchange, unsigned status, const kv_answer *answer) {
     size_t size = strlen(answer->document);
-    char *text = kv_allocate(size + 1, 1);
+    char *text = kv_reallocate(NULL, size + 1, 1);
     memcpy(text, answer->document, size);
     text[size] = '\n'; /* for a terminal */
     kv_reply_text(exchange, status, "application/json", text, size + 1);
@@ -72,6 +72,23 @@ static void submit(kv_exchange *exchange) {
         kv_jobs_submit(kv_exchange_kept(exchange), &caller);
 }
 
+static kv_place place_to_read(int64_t bytes) {
+    return bytes > MOST_PARSED_ON_LOOP ? KV_ON_PARSER : KV_ON_LOOP;
+}
+
+static void apply_defaults(kv_exchange *exchange) {
+    kv_jobs_apply_defaults(kv_exchange_kept(exchange));
+    kv_exchange_defer(exchange, KV_ON_LOOP, submit);
+}
+
+static void complete_and_submit(kv_exchange *exchange) {
+    int64_t bytes = kv_jobs_borrow_defaults(kv_exchange_kept(exchange));
+    if (bytes)
+        kv_exchange_defer(exchange, place_to_read(bytes), apply_defaults);
+    else
+        submit(exchange);
+}
+
 static void read_posted(kv_exchange *exchange, kv_noun noun) {
     kv_caller caller;
     if (!find_caller(exchange, &caller))
@@ -86,7 +103,7 @@ static void read_posted(kv_exchange *exchange, kv_noun noun) {
         return;
     }
     kv_exchange_keep(exchange, ticket, NULL);
-    kv_exchange_defer(exchange, KV_ON_LOOP, submit);
+    kv_exchange_defer(exchange, KV_ON_LOOP, complete_and_submit);
 }
 
 static void read_job(kv_exchange *exchange) {
@@ -96,7 +113,7 @@ static void read_job(kv_exchange *exchange) {
 static void post_job(kv_exchange *exchange) {
     size_t size;
     kv_exchange_body(exchange, &size);
-    kv_exchange_defer(exchange, size > MOST_PARSED_ON_LOOP ? KV_ON_PARSER : KV_ON_LOOP, read_job);
+    kv_exchange_defer(exchange, place_to_read(size), read_job);
 }
 
 static void post_run(kv_exchange *exchange) {

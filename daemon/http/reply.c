@@ -72,6 +72,10 @@ void kv_reply_json(kv_exchange *exchange, unsigned status, json_t *stolen) {
     reply_json_as(exchange, status, "application/json", stolen);
 }
 
+void kv_reply_json_text(kv_exchange *exchange, char *owned) {
+    kv_reply_text(exchange, MHD_HTTP_OK, "application/json", owned, strlen(owned));
+}
+
 void kv_reply_error(kv_exchange *exchange, const kv_error *error) {
     if (error->kind == KV_BUSY || error->kind == KV_UNAVAILABLE)
         kv_reply_header(exchange, MHD_HTTP_HEADER_RETRY_AFTER, "5");

@@ -3,6 +3,7 @@
 #include "daemon/http/routes.h"
 #include "daemon/http/state.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,12 +61,21 @@ static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, c
     return check->failed ? MHD_NO : MHD_YES;
 }
 
+/* A UUID is the same in either letter case. */
+static char *captured_text(span capture) {
+    char *text = kv_required(strndup(capture.start, capture.length));
+    bool is_uuid = capture.length == 36 && !text[strspn(text, "0123456789abcdefABCDEF-")];
+    for (char *c = text; is_uuid && *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return text;
+}
+
 /* Outside the API, browsers and probes add parameters of their own. */
 static bool take(kv_exchange *exchange, const kv_route *route, const span *captures,
                  kv_error *error) {
     exchange->route = route;
     for (int i = 0; i < KV_MAX_CAPTURES && captures[i].start; i++)
-        exchange->captures[i] = kv_required(strndup(captures[i].start, captures[i].length));
+        exchange->captures[i] = captured_text(captures[i]);
     query_check check = {.known = route->query ? route->query : "", .error = error};
     if (strncmp(route->path, "/v1/", 4) == 0)
         MHD_get_connection_values_n(exchange->connection, MHD_GET_ARGUMENT_KIND, check_parameter,

@@ -90,10 +90,10 @@ static void get_tensor(kv_exchange *exchange) {
 static void get_probes(kv_exchange *exchange) {
     kv_stored_job job;
     kv_error error;
-    json_t *probes = open_job(exchange, &job, &error) ? kv_stored_job_probes(&job, &error) : NULL;
+    char *probes = open_job(exchange, &job, &error) ? kv_stored_job_probes(&job, &error) : NULL;
     kv_stored_job_close(&job);
     if (probes)
-        kv_reply_json(exchange, 200, probes);
+        kv_reply_json_text(exchange, probes);
     else
         kv_reply_error(exchange, &error);
 }

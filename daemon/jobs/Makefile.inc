@@ -4,9 +4,11 @@ libjobs_a_SOURCES = \
 	daemon/jobs/cores.c daemon/jobs/cores.h \
 	daemon/jobs/disk.c daemon/jobs/disk.h \
 	daemon/jobs/download.c daemon/jobs/download.h \
+	daemon/jobs/expansion.c \
 	daemon/jobs/files.c daemon/jobs/files.h \
 	daemon/jobs/job.c daemon/jobs/job.h \
 	daemon/jobs/jobs.c daemon/jobs/jobs.h \
+	daemon/jobs/joining.c \
 	daemon/jobs/judging.c \
 	daemon/jobs/lane.c daemon/jobs/lane.h \
 	daemon/jobs/ledger.c daemon/jobs/ledger.h \

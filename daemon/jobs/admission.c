@@ -44,6 +44,9 @@ kv_ticket *kv_job_read(kv_jobs *jobs, json_t *json, kv_error *error) {
         return NULL;
     }
     kv_job *job = kv_job_new(jobs, &request);
-    job->joining = *request.run ? json_incref(json) : NULL;
+    if (*request.run)
+        job->joining = kv_joining_new(json);
+    else
+        kv_job_seal(job);
     return &job->ticket;
 }

@@ -8,8 +8,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-enum { LONG_REQUEST_BYTES = 64 << 10 };
+#include <string.h>
 
 static void count(kv_job *job, int change) {
     kv_jobs *jobs = job->ticket.jobs;
@@ -47,6 +46,8 @@ static bool admit(kv_ticket *ticket, kv_error *error) {
         return false;
     if (kv_needs_uploads(&job->request.spec) && jobs->awaiting >= KV_MAX_AWAITING)
         return kv_fail(error, KV_BUSY, "%d jobs are awaiting uploads already", KV_MAX_AWAITING);
+    kv_joining_free(job->joining);
+    job->joining = NULL;
     kv_job_enrol(job, run, run ? kv_run_next_position(run) : 0);
     return true;
 }
@@ -81,7 +82,9 @@ static void destroy(kv_job *job) {
     if (job->result)
         kv_result_free(job->result);
     free(job->result);
-    json_decref(job->joining);
+    kv_joining_free(job->joining);
+    free(job->canonical);
+    free(job->unreadable);
     kv_request_free(&job->request);
     kv_ticket_free(&job->ticket);
 }
@@ -162,8 +165,7 @@ static void saved(kv_ticket *ticket) {
 
 static char *describe(kv_ticket *ticket) {
     kv_job *job = (kv_job *)ticket;
-    return ticket->request_bytes > LONG_REQUEST_BYTES ? NULL
-                                                      : kv_job_document(job, kv_job_state(job));
+    return kv_job_document(job, kv_job_state(job));
 }
 
 static bool needs_client(const kv_ticket *ticket) {
@@ -207,11 +209,23 @@ static const kv_ticket_kind job_kind = {
     KV_JOB, admit,    may_start_unstored, start,  snapshot, kv_job_put,
     saved,  describe, needs_client,       cancel, tend,     release};
 
+static int64_t bytes_of_values(const kv_spec *spec) {
+    int64_t count = 0;
+    for (int k = 0; k < spec->input_count; k++)
+        count += spec->inputs[k].value_count;
+    return count * sizeof(kv_number);
+}
+
 kv_job *kv_job_new(kv_jobs *jobs, const kv_request *request) {
     kv_job *job = kv_allocate(1, sizeof *job);
     kv_ticket_init(&job->ticket, jobs, &job_kind);
     job->request = *request;
-    for (int k = 0; k < request->spec.input_count; k++)
-        job->ticket.request_bytes += request->spec.inputs[k].value_count * sizeof(kv_number);
+    job->ticket.request_bytes = bytes_of_values(&request->spec);
     return job;
+}
+
+void kv_job_seal(kv_job *job) {
+    job->case_id = kv_case_of(&job->request.spec);
+    job->canonical = kv_request_text(&job->request);
+    job->ticket.request_bytes = bytes_of_values(&job->request.spec) + strlen(job->canonical);
 }

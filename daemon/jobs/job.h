@@ -11,10 +11,18 @@ typedef enum {
     KV_ENDING /* its last row is being written */
 } kv_phase;
 
+typedef struct kv_joining kv_joining;
+
 typedef struct {
     kv_ticket ticket;
-    kv_request request; /* fixed once it is admitted, so any thread may read it */
-    json_t *joining;    /* as posted, until its run's defaults have been applied */
+
+    /* Fixed once it is admitted, so any thread may read them. */
+    kv_request request;
+    kv_case_id case_id;
+    char *canonical;
+
+    kv_joining *joining; /* until it is admitted to the run that it names */
+    char *unreadable;    /* why this release can't run a resumed one, or NULL */
     kv_backend *backend;
     struct kv_run *run;
     int64_t position;
@@ -33,8 +41,10 @@ kv_ticket *kv_job_read(kv_jobs *jobs, json_t *json, kv_error *error);
 /* Whether this daemon can run a validated spec: a kv_job_admitter, for any thread. */
 bool kv_job_is_feasible(void *jobs, const kv_spec *spec, kv_error *error);
 
-/* Takes a validated request. */
+/* From any thread: takes a request. Once that is validated, seal the job, which describes it for
+ * good in time that grows with its values. */
 kv_job *kv_job_new(kv_jobs *jobs, const kv_request *request);
+void kv_job_seal(kv_job *job);
 
 /* Counts a new or resumed job, which is in `run` unless that is NULL. */
 void kv_job_enrol(kv_job *job, struct kv_run *run, int64_t position);
@@ -50,6 +60,10 @@ kv_state kv_job_state(const kv_job *job);
 /* In judging.c: makes the job's task, whose `done` is left to set. */
 void kv_job_prepare_task(kv_job *job);
 kv_task_size kv_task_size_of(const kv_spec *spec);
+
+/* In joining.c. */
+kv_joining *kv_joining_new(json_t *posted);
+void kv_joining_free(kv_joining *self);
 
 /* In record.c, for any thread. */
 char *kv_job_document(const kv_job *job, kv_state state);

@@ -73,6 +73,11 @@ typedef struct kv_ticket kv_ticket;
 kv_ticket *kv_jobs_read(kv_jobs *jobs, kv_noun noun, const char *body, size_t size, const char *key,
                         kv_error *error);
 
+/* A job that joins an open run takes that run's defaults before it is submitted. The first of these
+ * gives the bytes that this will read; unless that is 0, call the second, from any thread. */
+int64_t kv_jobs_borrow_defaults(kv_ticket *ticket);
+void kv_jobs_apply_defaults(kv_ticket *ticket);
+
 /* Takes the ticket. Answers when it ends, when it can't go on without the client, or in time. */
 void kv_jobs_submit(kv_ticket *ticket, const kv_caller *caller);
 

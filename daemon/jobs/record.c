@@ -2,6 +2,7 @@
 #include "daemon/jobs/record.h"
 
 #include "daemon/jobs/job.h"
+#include "daemon/ops/op.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,8 @@ char *kv_job_document(const kv_job *job, kv_state state) {
     kv_job_facts facts = {.id = ticket->id,
                           .state = kv_state_names[state],
                           .request = &job->request,
+                          .case_id = job->case_id.text,
+                          .canonical = job->canonical,
                           .environment = &ticket->jobs->settings.environment,
                           .created_ms = ticket->created_ms};
     if (state == KV_RUNNING)
@@ -28,10 +31,7 @@ char *kv_job_document(const kv_job *job, kv_state state) {
         facts.finished_ms = ticket->finished_ms;
         facts.result = job->result;
     }
-    json_t *json = kv_job_json(&facts);
-    char *text = kv_json_dump(json);
-    json_decref(json);
-    return text;
+    return kv_job_text(&facts);
 }
 
 static void add_result(kv_job_record *record, const kv_job *job) {
@@ -54,13 +54,12 @@ bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
         ticket->document = kv_job_document(job, state);
     char *so_far = !kv_state_is_final(state) ? kv_job_document(job, state) : NULL;
     kv_label labels[KV_MAX_LABELS];
-    kv_case_id case_id = kv_case_of(spec);
     kv_job_record record = {.id = ticket->id,
                             .run_id = job->run ? job->request.run : NULL,
                             .position = job->position,
                             .created_ms = ticket->created_ms,
                             .state = kv_state_names[state],
-                            .case_hash = case_id.text,
+                            .case_hash = job->case_id.text,
                             .op = kv_spec_op_name(spec),
                             .dtype = kv_dtypes[spec->dtype].name,
                             .backend = spec->backend,

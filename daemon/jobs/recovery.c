@@ -2,6 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/base/text.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/run.h"
 #include "daemon/jobs/stored.h"
@@ -23,23 +24,52 @@ static uint64_t seed_of(const json_t *document) {
                                 : (uint64_t)json_integer_value(seed);
 }
 
-static void resume_run(void *jobs, const kv_unfinished *record) {
+static const char *text_of(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+/* For a run whose suite this release can't read: enough of one, from its document, to cancel it. */
+static kv_run *stand_in_for_run(kv_jobs *jobs, const json_t *document) {
+    kv_suite suite = {.seed = seed_of(document),
+                      .labels = json_incref(json_object_get(document, "labels")),
+                      .job_count = json_integer_value(json_object_get(document, "total"))};
+    kv_text_append(suite.name, sizeof suite.name, "%s", text_of(document, "name"));
+    kv_text_append(suite.run_key, sizeof suite.run_key, "%s", text_of(document, "run_key"));
+    kv_text_append(suite.backend, sizeof suite.backend, "%s", text_of(document, "backend"));
+    char *slash;
+    suite.shard_index = strtol(text_of(document, "shard"), &slash, 10);
+    suite.shard_count = *slash ? strtol(slash + 1, NULL, 10) : 1;
+    kv_run *run = kv_run_new(jobs, &suite);
+    run->cancelled = true;
+    return run;
+}
+
+static kv_run *read_run(kv_jobs *jobs, const kv_unfinished *record, const json_t *document) {
     kv_error error;
+    kv_suite suite;
     const char *text = record->request ? record->request : "";
-    json_t *document = json_loads(record->document, 0, NULL);
-    json_t *suite = kv_json_parse(text, strlen(text), &error);
-    kv_run *run = suite ? kv_run_new(jobs, suite, seed_of(document), &error) : NULL;
-    if (run) {
-        run->ticket.request_bytes = strlen(text);
-        kv_ticket_resume(&run->ticket, record);
-        run->open = run->ticket.saved_state == KV_OPEN;
-        run->cancelled = json_is_true(json_object_get(document, "cancelling"));
-        run->already_stored = kv_allocate(run->suite.job_count, sizeof *run->already_stored);
-    } else {
-        kv_log("can't resume run %s: %s", record->id, error.detail);
+    json_t *json = kv_json_parse(text, strlen(text), &error);
+    bool read = json && kv_suite_read(json, seed_of(document), kv_spec_validate, &suite, &error);
+    json_decref(json);
+    if (!read) {
+        kv_log("run %s is cancelled, as this release can't read its suite: %s", record->id,
+               error.detail);
+        return stand_in_for_run(jobs, document);
     }
-    json_decref(suite);
+    kv_run *run = kv_run_new(jobs, &suite);
+    run->ticket.request_bytes = strlen(text);
+    run->cancelled = json_is_true(json_object_get(document, "cancelling"));
+    return run;
+}
+
+static void resume_run(void *jobs, const kv_unfinished *record) {
+    json_t *document = json_loads(record->document, 0, NULL);
+    kv_run *run = read_run(jobs, record, document);
     json_decref(document);
+    kv_ticket_resume(&run->ticket, record);
+    run->open = run->ticket.saved_state == KV_OPEN;
+    run->already_stored = kv_allocate(run->suite.job_count, sizeof *run->already_stored);
 }
 
 static void count_member(void *context, const kv_run_member *member) {
@@ -62,21 +92,34 @@ static bool count_members(kv_db *db, kv_run *run, kv_error *error) {
     return counted;
 }
 
+/* The same for a job, to give it up. As a custom op it keeps whatever name it had. */
+static kv_job *stand_in_for_job(kv_jobs *jobs, const json_t *document, const kv_error *error) {
+    const json_t *posted = json_object_get(document, "spec");
+    kv_request request = {.spec = {.op = kv_op_find("custom:unreadable"),
+                                   .dtype = kv_dtype_find(text_of(posted, "dtype")),
+                                   .seed = seed_of(posted)},
+                          .labels = json_incref(json_object_get(posted, "labels"))};
+    kv_text_append(request.spec.custom_name, KV_NAME_SIZE, "%s", text_of(posted, "op"));
+    kv_text_append(request.spec.backend, KV_NAME_SIZE, "%s", text_of(posted, "backend"));
+    kv_job *job = kv_job_new(jobs, &request);
+    kv_text_append(job->case_id.text, sizeof job->case_id.text, "%s", text_of(document, "case"));
+    job->canonical = posted ? kv_json_dump(posted) : kv_duplicate("{}");
+    job->unreadable = kv_duplicate(error->detail);
+    return job;
+}
+
 static void resume_job(void *jobs, const kv_unfinished *record) {
     kv_error error;
     kv_request request;
     kv_run *run = record->run_id ? (kv_run *)kv_ticket_find(jobs, KV_RUN, record->run_id) : NULL;
     json_t *document = kv_json_parse(record->document, strlen(record->document), &error);
-    if (document && kv_request_recover(document, &request, &error)) {
-        kv_job *job = kv_job_new(jobs, &request);
-        kv_ticket_resume(&job->ticket, record);
-        kv_job_enrol(job, run, record->position);
-    } else {
-        kv_log("can't resume job %s: %s", record->id, error.detail);
-        if (run)
-            kv_run_count(run, kv_verdict_names[KV_ERROR]);
-    }
+    bool read = document && kv_request_recover(document, &request, &error);
+    kv_job *job = read ? kv_job_new(jobs, &request) : stand_in_for_job(jobs, document, &error);
     json_decref(document);
+    if (read)
+        kv_job_seal(job);
+    kv_ticket_resume(&job->ticket, record);
+    kv_job_enrol(job, run, record->position);
 }
 
 static bool read_unfinished(kv_db *db, void *context, kv_error *error) {
@@ -103,6 +146,10 @@ static void restart_job(kv_job *job) {
     kv_suspicion suspicion = kv_ledger_recall(ticket->jobs->ledger, ticket->id);
     if (job->phase != KV_UNSTARTED)
         return;
+    if (job->unreadable) {
+        kv_job_give_up(job, "this release can't read its spec: %s", job->unreadable);
+        return;
+    }
     if (is_to_blame(job, suspicion)) {
         kv_log("job %s is given up, as it keeps taking the daemon down", ticket->id);
         kv_job_give_up(job,

@@ -10,9 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Enough live members to keep the cores busy while their rows are written. */
-enum { WINDOW = 32 };
-
 void kv_run_count(kv_run *run, const char *name) {
     for (int which = 0; which < KV_COUNT_END; which++)
         run->counts[which] += strcmp(kv_count_names[which], name) == 0;
@@ -20,45 +17,17 @@ void kv_run_count(kv_run *run, const char *name) {
     run->last_activity_ms = kv_now_ms();
 }
 
-static void set_unexpanded(kv_run *run, int64_t unexpanded) {
+void kv_run_set_unexpanded(kv_run *run, int64_t unexpanded) {
     run->ticket.jobs->queued += unexpanded - run->unexpanded;
     run->unexpanded = unexpanded;
-}
-
-static void expand_one(kv_run *run) {
-    while (run->already_stored && run->already_stored[run->next_position])
-        run->next_position++;
-    int64_t position = run->next_position++;
-    set_unexpanded(run, run->unexpanded - 1);
-    kv_request request;
-    kv_error error;
-    if (!kv_suite_job(&run->suite, position, &request, &error)) {
-        kv_log("run %s: job %" PRId64 " is no longer valid: %s", run->ticket.id, position,
-               error.detail);
-        kv_run_count(run, kv_verdict_names[KV_ERROR]);
-        return;
-    }
-    kv_job *job = kv_job_new(run->ticket.jobs, &request);
-    job->ticket.promised = true;
-    kv_job_enrol(job, run, position);
-    kv_ticket_enlist(&job->ticket);
-    kv_ticket_save(&job->ticket);
-}
-
-/* Each member has its own copy of an entry's values, so long ones narrow the window. */
-static bool has_room(const kv_run *run) {
-    const kv_jobs *jobs = run->ticket.jobs;
-    return !run->members || (run->busy_members < WINDOW + 2 * jobs->settings.threads &&
-                             jobs->queued_bytes < KV_MAX_QUEUED_BYTES / 2);
 }
 
 void kv_run_advance(kv_run *run) {
     kv_ticket *ticket = &run->ticket;
     if (ticket->jobs->stopping || !ticket->started || ticket->finished_ms)
         return;
-    while (run->unexpanded && has_room(run))
-        expand_one(run);
-    if (run->open || run->unexpanded || run->members) {
+    kv_run_expand(run);
+    if (run->open || run->unexpanded || run->expansion.run || run->members) {
         kv_waiters_answer(ticket);
         return;
     }
@@ -74,38 +43,11 @@ void kv_run_close(kv_run *run) {
     kv_run_advance(run);
 }
 
-kv_run *kv_run_accepting(kv_job *job, kv_error *error) {
-    kv_run *run = (kv_run *)kv_ticket_find(job->ticket.jobs, KV_RUN, job->request.run);
-    if (!run || !run->open) {
-        kv_fail(error, KV_CONFLICT, "no open run has the id %s", job->request.run);
-        kv_error_within(error, "/run");
-        return NULL;
-    }
-    if (run->suite.job_count + run->joined >= KV_MAX_SUITE_JOBS) {
-        kv_invalid(error, "/run", "the run has its limit of %d jobs", KV_MAX_SUITE_JOBS);
-        return NULL;
-    }
-    kv_request request;
-    if (!kv_suite_join(&run->suite, job->joining, &request, error))
-        return NULL;
-    kv_request_free(&job->request);
-    job->request = request;
-    json_decref(job->joining);
-    job->joining = NULL;
-    return kv_job_is_feasible(job->ticket.jobs, &request.spec, error) ? run : NULL;
-}
-
-int64_t kv_run_next_position(kv_run *run) {
-    run->has_news = true;
-    run->last_activity_ms = kv_now_ms();
-    return run->suite.job_count + run->joined++;
-}
-
 void kv_run_enrol(kv_run *run, int64_t unexpanded) {
     run->admitted = true;
     run->ticket.jobs->live_runs++;
     run->last_activity_ms = kv_now_ms();
-    set_unexpanded(run, unexpanded);
+    kv_run_set_unexpanded(run, unexpanded);
 }
 
 static bool admit(kv_ticket *ticket, kv_error *error) {
@@ -173,11 +115,13 @@ static void cancel(kv_ticket *ticket) {
     run->cancelled = true;
     run->open = false;
     run->counts[KV_COUNT_CANCELLED] += run->unexpanded;
-    set_unexpanded(run, 0);
+    kv_run_set_unexpanded(run, 0);
     kv_ticket_save(ticket);
     for (kv_ticket *each = TAILQ_FIRST(&ticket->jobs->tickets); each; each = TAILQ_NEXT(each, link))
         if (each->kind->noun == KV_JOB && ((kv_job *)each)->run == run)
             each->kind->cancel(each);
+    if (run->expansion.run)
+        kv_scheduler_cancel(ticket->jobs->scheduler, &run->expansion.task);
     kv_run_advance(run);
 }
 
@@ -195,7 +139,7 @@ static void release(kv_ticket *ticket) {
     kv_run *run = (kv_run *)ticket;
     if (run->admitted) {
         ticket->jobs->live_runs--;
-        set_unexpanded(run, 0);
+        kv_run_set_unexpanded(run, 0);
     }
     kv_suite_free(&run->suite);
     free(run->suite_text);
@@ -208,25 +152,24 @@ static const kv_ticket_kind run_kind = {
     KV_RUN, admit,    may_start_unstored, start,  snapshot, kv_run_put,
     saved,  describe, needs_client,       cancel, tend,     release};
 
-kv_run *kv_run_new(kv_jobs *jobs, json_t *json, uint64_t fresh_seed, kv_error *error) {
-    kv_suite suite;
-    if (!kv_suite_read(json, fresh_seed, kv_spec_validate, &suite, error))
-        return NULL;
+kv_run *kv_run_new(kv_jobs *jobs, const kv_suite *taken) {
     kv_run *run = kv_allocate(1, sizeof *run);
     kv_ticket_init(&run->ticket, jobs, &run_kind);
-    run->suite = suite;
-    run->open = suite.open;
+    run->suite = *taken;
+    run->open = taken->open;
     return run;
 }
 
 kv_ticket *kv_run_read(kv_jobs *jobs, json_t *json, kv_error *error) {
-    kv_run *run = kv_run_new(jobs, json, kv_fresh_seed(), error);
-    if (!run)
+    kv_suite suite;
+    if (!kv_suite_read(json, kv_fresh_seed(), kv_spec_validate, &suite, error))
         return NULL;
+    kv_run *run = kv_run_new(jobs, &suite);
     if (!kv_suite_check(&run->suite, kv_job_is_feasible, jobs, error)) {
         release(&run->ticket);
         return NULL;
     }
     run->suite_text = json_dumps(json, JSON_COMPACT);
+    run->ticket.request_bytes = strlen(run->suite_text);
     return &run->ticket;
 }

@@ -16,6 +16,16 @@ enum {
 };
 extern const char *const kv_count_names[KV_COUNT_END];
 
+enum { KV_MOST_EXPANDED = 32 };
+
+/* The members that are being made, with NULL for one that is no longer valid. */
+typedef struct {
+    kv_task task;
+    struct kv_run *run; /* NULL unless it is under way */
+    int64_t wanted, tried;
+    kv_job *members[KV_MOST_EXPANDED];
+} kv_expansion;
+
 typedef struct kv_run {
     kv_ticket ticket;
     kv_suite suite;
@@ -24,6 +34,7 @@ typedef struct kv_run {
     int64_t counts[KV_COUNT_END];
 
     /* Jobs are made from the suite a few at a time. Those that join come after the suite's. */
+    kv_expansion expansion;
     int64_t next_position, unexpanded, joined;
     bool *already_stored; /* by position, for a resumed run; else NULL */
     int64_t members;      /* live ones */
@@ -37,14 +48,11 @@ typedef struct kv_run {
 
 /* From any thread. */
 kv_ticket *kv_run_read(kv_jobs *jobs, json_t *json, kv_error *error);
-kv_run *kv_run_new(kv_jobs *jobs, json_t *json, uint64_t fresh_seed, kv_error *error);
+kv_run *kv_run_new(kv_jobs *jobs, const kv_suite *taken);
 
 /* Counts a new or resumed run, with the jobs that it has yet to expand. */
 void kv_run_enrol(kv_run *run, int64_t unexpanded);
-
-/* The open run that a posted job names, whose defaults then complete the job's request. */
-kv_run *kv_run_accepting(kv_job *job, kv_error *error);
-int64_t kv_run_next_position(kv_run *run);
+void kv_run_set_unexpanded(kv_run *run, int64_t unexpanded);
 
 /* Adds one to the count of that name. */
 void kv_run_count(kv_run *run, const char *name);
@@ -53,6 +61,13 @@ void kv_run_count(kv_run *run, const char *name);
 void kv_run_advance(kv_run *run);
 
 void kv_run_close(kv_run *run);
+
+/* In expansion.c: starts making members, if there is room for more. */
+void kv_run_expand(kv_run *run);
+
+/* In joining.c: the open run that a posted job names, if the job is fit to join it. */
+kv_run *kv_run_accepting(const kv_job *job, kv_error *error);
+int64_t kv_run_next_position(kv_run *run);
 
 /* In run_record.c. */
 kv_verdict kv_run_verdict(const kv_run *run);

@@ -24,7 +24,7 @@ static int64_t total_of(const kv_run *run) {
     return total;
 }
 
-static json_t *summary_json(const kv_run *run) {
+static void write_summary(kv_writer *out, const kv_run *run) {
     char text[256] = "";
     int64_t total = total_of(run);
     kv_text_append(text, sizeof text, "%" PRId64 " job%s", total, total == 1 ? "" : "s");
@@ -35,46 +35,54 @@ static json_t *summary_json(const kv_run *run) {
                            kv_count_names[which]);
             separator = ", ";
         }
-    return json_string(text);
+    kv_write_text(out, "summary", text);
 }
 
-static json_t *counts_json(const kv_run *run) {
-    json_t *counts = json_object();
+static void write_counts(kv_writer *out, const kv_run *run) {
+    kv_write_integer(out, "total", total_of(run));
+    kv_begin_object(out, "counts");
     for (int which = 0; which < KV_COUNT_END; which++)
-        json_object_set_new(counts, kv_count_names[which], json_integer(run->counts[which]));
-    return counts;
+        kv_write_integer(out, kv_count_names[which], run->counts[which]);
+    kv_end_object(out);
 }
 
-static json_t *environment_json(const kv_environment *environment) {
-    return json_pack("{so so so ss}", "host", kv_json_text(environment->host), "target",
-                     kv_json_text(environment->target), "cpu", kv_json_text(environment->cpu),
-                     "version", environment->version);
+static void write_suite(kv_writer *out, const kv_suite *suite) {
+    kv_write_text(out, "backend", suite->backend);
+    kv_write_unsigned(out, "seed", suite->seed);
+    if (suite->labels)
+        kv_write_json(out, "labels", suite->labels);
+    else
+        kv_write_verbatim(out, "labels", "{}");
+}
+
+static void write_shard(kv_writer *out, const kv_suite *suite) {
+    char shard[32] = "";
+    if (*suite->run_key || suite->shard_count > 1)
+        snprintf(shard, sizeof shard, "%d/%d", suite->shard_index, suite->shard_count);
+    kv_write_known(out, "run_key", suite->run_key);
+    kv_write_known(out, "shard", shard);
 }
 
 char *kv_run_document(const kv_run *run, kv_state state) {
     const kv_ticket *ticket = &run->ticket;
-    const kv_suite *suite = &run->suite;
     bool ended = kv_state_is_final(state);
-    json_t *json = json_pack("{ss ss ss ss? so ss so so sI so so so so}", "id", ticket->id, "name",
-                             suite->name, "state", kv_state_names[state], "verdict",
-                             ended ? kv_verdict_names[kv_run_verdict(run)] : NULL, "summary",
-                             summary_json(run), "backend", suite->backend, "seed",
-                             kv_json_unsigned(suite->seed), "labels",
-                             suite->labels ? json_incref(suite->labels) : json_object(), "total",
-                             (json_int_t)total_of(run), "counts", counts_json(run), "env",
-                             environment_json(&ticket->jobs->settings.environment), "created_at",
-                             kv_json_time(ticket->created_ms), "finished_at",
-                             kv_json_time(ended ? ticket->finished_ms : 0));
-    if (*suite->run_key)
-        json_object_set_new(json, "run_key", json_string(suite->run_key));
-    if (*suite->run_key || suite->shard_count > 1)
-        json_object_set_new(json, "shard",
-                            json_sprintf("%d/%d", suite->shard_index, suite->shard_count));
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    kv_write_text(&out, "id", ticket->id);
+    kv_write_text(&out, "name", run->suite.name);
+    kv_write_text(&out, "state", kv_state_names[state]);
+    kv_write_text(&out, "verdict", ended ? kv_verdict_names[kv_run_verdict(run)] : NULL);
+    write_summary(&out, run);
+    write_suite(&out, &run->suite);
+    write_counts(&out, run);
+    kv_write_environment(&out, &ticket->jobs->settings.environment, NULL);
+    kv_write_time(&out, "created_at", ticket->created_ms);
+    kv_write_time(&out, "finished_at", ended ? ticket->finished_ms : 0);
+    write_shard(&out, &run->suite);
     if (run->cancelled && !ended)
-        json_object_set_new(json, "cancelling", json_true());
-    char *text = kv_json_dump(json);
-    json_decref(json);
-    return text;
+        kv_write_flag(&out, "cancelling", true);
+    kv_end_object(&out);
+    return kv_writer_finish(&out);
 }
 
 bool kv_run_put(kv_ticket *ticket, kv_db *db, kv_error *error) {

@@ -102,17 +102,20 @@ const kv_tensor_spec *kv_stored_job_tensor(const kv_stored_job *job, int tensor,
     return found;
 }
 
-json_t *kv_stored_job_probes(const kv_stored_job *job, kv_error *error) {
+char *kv_stored_job_probes(const kv_stored_job *job, kv_error *error) {
     if (!is_plan(job, error))
         return NULL;
     kv_plan plan;
     kv_plan_build(&plan, &job->request.spec);
-    json_t *items = json_array();
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    kv_begin_list(&out, "items");
     for (int i = 0; i < plan.count; i++)
-        json_array_append_new(items,
-                              kv_probe_json(i, plan.probes[i].purpose, &plan.probes[i].spec));
+        kv_write_probe(&out, i, plan.probes[i].purpose, &plan.probes[i].spec);
+    kv_end_list(&out);
+    kv_end_object(&out);
     kv_plan_free(&plan);
-    return json_pack("{so}", "items", items);
+    return kv_writer_finish(&out);
 }
 
 bool kv_stored_job_is_gone(void *jobs, const char *id) {

@@ -26,7 +26,7 @@ bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error);
 const kv_tensor_spec *kv_stored_job_tensor(const kv_stored_job *job, int tensor, kv_error *error);
 
 /* The reply that lists a plan's probes. */
-json_t *kv_stored_job_probes(const kv_stored_job *job, kv_error *error);
+char *kv_stored_job_probes(const kv_stored_job *job, kv_error *error);
 
 /* The validated request in a job's document. On failure there is nothing to free. */
 bool kv_request_recover(const json_t *document, kv_request *request, kv_error *error);

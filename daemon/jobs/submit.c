@@ -36,8 +36,6 @@ kv_ticket *kv_jobs_read(kv_jobs *jobs, kv_noun noun, const char *body, size_t si
         return NULL;
     kv_ticket *ticket = (noun == KV_JOB ? kv_job_read : kv_run_read)(jobs, json, error);
     json_decref(json);
-    if (ticket)
-        ticket->request_bytes += size;
     if (ticket && key) {
         ticket->key = kv_duplicate(key);
         XXH128_hash_t hash = XXH3_128bits_withSeed(body, size, noun);

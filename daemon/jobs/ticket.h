@@ -51,7 +51,7 @@ typedef struct {
     /* After each write. A final one is followed by `release`. */
     void (*saved)(kv_ticket *ticket);
 
-    /* Its document now, in no final state; or NULL if that is too long to make on the loop. */
+    /* Its document now, in no final state. */
     char *(*describe)(kv_ticket *ticket);
 
     bool (*needs_client)(const kv_ticket *ticket);

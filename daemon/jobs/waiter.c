@@ -18,7 +18,7 @@ struct kv_waiter {
     kv_caller caller;
     kv_wait_terms terms;
     kv_noun noun;
-    char id[KV_UUID_SIZE];
+    char id[2 * KV_UUID_SIZE]; /* so that no longer text is cut down to an id */
     kv_ticket *ticket;
     int changes_needed;
     uint64_t since_ms, deadline_ms, recheck_ms;
@@ -75,7 +75,6 @@ static void document_read(void *context, const kv_error *error) {
 }
 
 static void read_stored(kv_waiter *waiter) {
-    detach(waiter);
     waiter->reading = true;
     kv_store_read(waiter->jobs->settings.store, read_document, document_read, waiter);
 }
@@ -90,12 +89,8 @@ static void answer_if_over(kv_waiter *waiter) {
     bool needed = waiter->terms.until_client_needed && ticket->kind->needs_client(ticket);
     if (ticket->changes_saved < waiter->changes_needed || !(needed || is_due(waiter)))
         return;
-    waiter->deadline_ms = 0;
     waiter->document = ticket->kind->describe(ticket);
-    if (waiter->document)
-        conclude(waiter, waiter->document, NULL);
-    else
-        read_stored(waiter);
+    conclude(waiter, waiter->document, NULL);
 }
 
 static void review(kv_waiter *waiter) {

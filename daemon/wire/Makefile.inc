@@ -2,13 +2,13 @@ noinst_LIBRARIES += libwire.a
 libwire_a_SOURCES = \
 	daemon/wire/canonical.c \
 	daemon/wire/case.c \
+	daemon/wire/catalogue.c daemon/wire/catalogue.h \
 	daemon/wire/document.c daemon/wire/document.h \
 	daemon/wire/entry.c daemon/wire/entry.h \
 	daemon/wire/expectation.c \
 	daemon/wire/field.c daemon/wire/field.h \
 	daemon/wire/field_number.c \
 	daemon/wire/json.c daemon/wire/json.h \
-	daemon/wire/json_dump.c \
 	daemon/wire/json_parse.c \
 	daemon/wire/npy.c daemon/wire/npy.h \
 	daemon/wire/parts.h \
@@ -17,7 +17,9 @@ libwire_a_SOURCES = \
 	daemon/wire/result.c \
 	daemon/wire/suite.c daemon/wire/suite.h \
 	daemon/wire/tensor.c \
-	daemon/wire/tolerance.c
+	daemon/wire/tolerance.c \
+	daemon/wire/writer.c daemon/wire/writer.h \
+	daemon/wire/writer_number.c
 
 include daemon/wire/history/Makefile.inc
 

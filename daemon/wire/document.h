@@ -1,8 +1,8 @@
-/* What the API says of jobs and ops. schema/job.json describes a job's document. */
+/* What the API says of a job. schema/job.json describes its document. */
 #pragma once
 
-#include "daemon/ops/op.h"
 #include "daemon/wire/request.h"
+#include "daemon/wire/writer.h"
 
 typedef struct {
     const char *host, *target, *cpu, *version;
@@ -11,7 +11,8 @@ typedef struct {
 typedef struct {
     const char *id;
     const char *state;
-    const kv_request *request; /* validated */
+    const kv_request *request;       /* validated */
+    const char *case_id, *canonical; /* its kv_case_of and kv_request_text */
     const kv_environment *environment;
     int64_t created_ms, finished_ms; /* finished_ms is 0 until it is done or cancelled */
     double progress;                 /* shown while the state is "running" */
@@ -21,19 +22,14 @@ typedef struct {
 /* Always has id, state, verdict, case, summary, spec, env, created_at and finished_at; `run` in a
  * run; `counts_as` where that differs from the verdict. Labels are at spec.labels. A single case
  * that awaits an upload has `tensors`. */
-json_t *kv_job_json(const kv_job_facts *job);
+char *kv_job_text(const kv_job_facts *job);
 
-/* Where a validated single case's elements lie in the bytes of the tensor routes:
- * {"inputs":[T...],"output":T}, each T {"dtype","shape","strides","offset","bytes"}. */
-json_t *kv_tensors_json(const kv_spec *spec);
+/* The members that judging adds, from `limits` to `log`. */
+void kv_write_result(kv_writer *out, const kv_spec *spec, const kv_result *result);
+
+/* The member "env". `result` may be NULL. */
+void kv_write_environment(kv_writer *out, const kv_environment *environment,
+                          const kv_result *result);
 
 /* An item of a plan's probes: {"probe","purpose","spec","tensors"}. */
-json_t *kv_probe_json(int number, const char *purpose, const kv_spec *spec);
-
-json_t *kv_limits_json(const kv_limits *limits);
-
-/* The whole reply of /v1/ops. */
-json_t *kv_ops_json(void);
-
-/* The reply of /v1/ops/NAME, for any spelling that a job takes. The error has a suggestion. */
-json_t *kv_op_json(const char *name, kv_error *error);
+void kv_write_probe(kv_writer *out, int number, const char *purpose, const kv_spec *spec);

@@ -25,11 +25,14 @@ bool kv_read_expectation(const kv_field *field, kv_expectation *expect) {
                            KV_ELEMENT_CLASS_END, &expect->classes);
 }
 
-json_t *kv_expectation_json(const kv_expectation *expect) {
-    if (!expect->classes)
-        return expect->fails ? json_string("fail") : NULL;
-    return json_pack("{so}", classes_name[0],
-                     kv_json_names(expect->classes, kv_class_names, KV_ELEMENT_CLASS_END));
+void kv_write_expectation(kv_writer *out, const char *key, const kv_expectation *expect) {
+    if (expect->classes) {
+        kv_begin_object(out, key);
+        kv_write_names(out, classes_name[0], expect->classes, kv_class_names, KV_ELEMENT_CLASS_END);
+        kv_end_object(out);
+    } else if (expect->fails) {
+        kv_write_text(out, key, "fail");
+    }
 }
 
 /* A crash, an overrun or a bias belongs to no class of inputs, so none waives it. */

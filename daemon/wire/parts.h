@@ -4,6 +4,7 @@
 #include "daemon/ops/op.h"
 #include "daemon/wire/field.h"
 #include "daemon/wire/request.h"
+#include "daemon/wire/writer.h"
 
 typedef enum {
     KV_JOB_OP,
@@ -64,12 +65,13 @@ bool kv_read_labels(const kv_field *field, json_t **labels);
 int kv_listed_inputs(const kv_spec *spec);
 
 /* It leaves the dtype out if that is `implied`, so that a replay can change the job's. */
-json_t *kv_tensor_json(const kv_tensor_spec *tensor, kv_dtype implied);
-json_t *kv_tolerance_json(const kv_tolerance *tolerance);
-json_t *kv_param_json(const kv_param_info *param, kv_number value);
+void kv_write_tensor_members(kv_writer *out, const kv_tensor_spec *tensor, kv_dtype implied);
+void kv_write_tolerance(kv_writer *out, const char *key, const kv_tolerance *tolerance);
+void kv_write_limits(kv_writer *out, const char *key, const kv_limits *limits);
+void kv_write_param(kv_writer *out, const char *key, const kv_param_info *param, kv_number value);
 
-/* NULL if no failure is expected. */
-json_t *kv_expectation_json(const kv_expectation *expect);
+/* Nothing if no failure is expected. */
+void kv_write_expectation(kv_writer *out, const char *key, const kv_expectation *expect);
 
-/* Adds what judging found, from `limits` to `log`. */
-void kv_result_describe(json_t *document, const kv_spec *spec, const kv_result *result);
+/* The member "spec", in canonical form. */
+void kv_write_spec(kv_writer *out, const kv_spec *spec);

@@ -48,18 +48,19 @@ bool kv_read_backend(const kv_field *field, char *name) {
 }
 
 static bool read_label(const kv_field *label, json_t *labels) {
-    const char *text;
+    const char *text = NULL;
     if (!*label->key || strlen(label->key) >= KV_LABEL_KEY_SIZE)
         return kv_field_fail(label, "needs a name of 1 to %d bytes", KV_LABEL_KEY_SIZE - 1);
     if (strchr(label->key, ':'))
         return kv_field_fail(label, "has a colon in its name, so label=KEY:VALUE couldn't find it");
     if (json_is_integer(label->json))
-        kv_json_set(labels, label->key,
-                    json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(label->json)));
+        json_object_set_new(labels, label->key,
+                            json_sprintf("%" JSON_INTEGER_FORMAT, json_integer_value(label->json)));
     else if (json_is_boolean(label->json))
-        kv_json_set(labels, label->key, json_string(json_is_true(label->json) ? "true" : "false"));
+        json_object_set_new(labels, label->key,
+                            json_string(json_is_true(label->json) ? "true" : "false"));
     else if (kv_read_text(label, KV_LABEL_VALUE_SIZE, &text)) /* a real would turn 1.10 into 1.1 */
-        kv_json_set(labels, label->key, json_incref((json_t *)label->json));
+        json_object_set_new(labels, label->key, json_string(text));
     else
         return false;
     return json_object_size(labels) <= KV_MAX_LABELS ||
@@ -193,7 +194,7 @@ static bool read_bookkeeping(const kv_field *at, kv_request *request) {
         !kv_read_text(&at[KV_JOB_REASON], KV_REASON_SIZE, &reason))
         return false;
     lower(request->run, strlen(request->run));
-    request->reason = json_incref((json_t *)at[KV_JOB_REASON].json);
+    request->reason = json_deep_copy(at[KV_JOB_REASON].json);
     request->has_seed = at[KV_JOB_SEED].json;
     return !at[KV_JOB_RUN].json || *request->run || kv_field_must_be(&at[KV_JOB_RUN], "a run's id");
 }

@@ -31,12 +31,10 @@ typedef struct {
 bool kv_request_read(const json_t *json, kv_request *request, kv_error *error);
 void kv_request_free(kv_request *request);
 
-/* A validated spec in canonical form. Reading and validating it gives the same spec and case. */
-json_t *kv_spec_json(const kv_spec *spec);
-
-/* The same with labels, expect and reason: a job document's `spec`. It leaves out `run`, so that a
- * replay doesn't try to join a run that has closed. */
-json_t *kv_request_json(const kv_request *request);
+/* A validated request in canonical form: a job document's `spec`. Reading and validating it gives
+ * the same spec and case. It leaves out `run`, so that a replay doesn't try to join a run that has
+ * closed. */
+char *kv_request_text(const kv_request *request);
 
 /* What identifies a validated spec's test across nights and releases: 16 hex digits. */
 typedef struct {

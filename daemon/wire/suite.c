@@ -15,6 +15,7 @@ enum { NAME, JOBS, SEED, OPEN, SHARD, RUN_KEY, SCHEMA, DEFAULTS };
 enum { FIELD_END = DEFAULTS + KV_JOB_FIELD_END - KV_JOB_BACKEND };
 
 struct kv_suite_entries {
+    int sharers; /* beyond the first */
     json_t *json;
     kv_spec_validator *validate;
     size_t count;
@@ -144,18 +145,26 @@ bool kv_suite_read(json_t *json, uint64_t fresh_seed, kv_spec_validator *validat
     return true;
 }
 
-void kv_suite_free(kv_suite *suite) {
-    kv_suite_entries *all = suite->entries;
-    if (!all)
-        return;
+static void free_entries(kv_suite_entries *all) {
     for (size_t i = 0; i < all->count; i++)
         kv_entry_free(&all->entries[i]);
     json_decref(all->json);
-    json_decref(suite->labels);
     free(all->entries);
     free(all->ends);
     free(all);
+}
+
+void kv_suite_free(kv_suite *suite) {
+    if (suite->entries && suite->entries->sharers-- == 0)
+        free_entries(suite->entries);
+    json_decref(suite->labels);
     *suite = (kv_suite){0};
+}
+
+kv_suite kv_suite_share(const kv_suite *suite) {
+    suite->entries->sharers++;
+    json_incref(suite->labels);
+    return *suite;
 }
 
 /* The seed comes from the case, which needs validation, which may draw a scalar from the seed: so a

@@ -30,6 +30,9 @@ bool kv_suite_read(json_t *json, uint64_t fresh_seed, kv_spec_validator *validat
                    kv_error *error);
 void kv_suite_free(kv_suite *suite);
 
+/* A copy that may outlive the suite. One thread shares and frees them all, but any may read. */
+kv_suite kv_suite_share(const kv_suite *suite);
+
 /* Expands and validates every job, other shards' too. `admit` may refuse one of this shard's, say
  * for its backend or its memory. The error names the entry. A large suite takes a second or so. */
 typedef bool kv_job_admitter(void *context, const kv_spec *spec, kv_error *error);

@@ -132,33 +132,28 @@ bool kv_read_inputs(const kv_field *field, kv_spec *spec) {
     return true;
 }
 
-static json_t *fill_json(const kv_tensor_spec *tensor) {
-    switch (tensor->fill) {
-    case KV_FILL_NONE:
-        return NULL;
-    case KV_FILL_CLASS:
-        return json_string(kv_class_names[tensor->input_class]);
-    case KV_FILL_VALUES:
-        return kv_json_numbers(tensor->values, tensor->value_count);
-    case KV_FILL_UPLOAD:
-        return json_true();
-    default:
-        return kv_json_numbers(tensor->range, 2);
-    }
+static void write_fill(kv_writer *out, const kv_tensor_spec *tensor) {
+    const char *key = kv_fill_names[tensor->fill];
+    if (tensor->fill == KV_FILL_CLASS)
+        kv_write_text(out, key, kv_class_names[tensor->input_class]);
+    else if (tensor->fill == KV_FILL_VALUES)
+        kv_write_numbers(out, key, tensor->values, tensor->value_count);
+    else if (tensor->fill == KV_FILL_UPLOAD)
+        kv_write_flag(out, key, true);
+    else if (tensor->fill)
+        kv_write_numbers(out, key, tensor->range, 2);
 }
 
-json_t *kv_tensor_json(const kv_tensor_spec *tensor, kv_dtype implied) {
-    json_t *json = json_object();
-    kv_json_set(json, kv_fill_names[tensor->fill], fill_json(tensor));
+void kv_write_tensor_members(kv_writer *out, const kv_tensor_spec *tensor, kv_dtype implied) {
+    write_fill(out, tensor);
     if (tensor->dtype && tensor->dtype != implied)
-        kv_json_set(json, "dtype", json_string(kv_dtypes[tensor->dtype].name));
+        kv_write_text(out, "dtype", kv_dtypes[tensor->dtype].name);
     if (tensor->has_storage)
-        kv_json_set(json, "storage", kv_json_shape(&tensor->storage));
+        kv_write_shape(out, "storage", &tensor->storage);
     if (tensor->has_strides)
-        kv_json_set(json, "strides", kv_json_shape(&tensor->strides));
+        kv_write_shape(out, "strides", &tensor->strides);
     if (tensor->offset)
-        kv_json_set(json, "offset", kv_json_unsigned((uint64_t)tensor->offset));
+        kv_write_integer(out, "offset", tensor->offset);
     if (tensor->ignore_padding)
-        kv_json_set(json, "padding", json_string(padding_names[1]));
-    return json;
+        kv_write_text(out, "padding", padding_names[1]);
 }

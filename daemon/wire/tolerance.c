@@ -1,5 +1,4 @@
 /* A tolerance as it is written, and the limits that it comes to. */
-#include "daemon/wire/document.h"
 #include "daemon/wire/parts.h"
 
 enum {
@@ -74,59 +73,55 @@ bool kv_read_tolerance(const kv_field *field, kv_tolerance *tolerance) {
     return read_object(field, tolerance);
 }
 
-static void set_limit(json_t *json, const char *name, kv_optional limit) {
+static void write_limit(kv_writer *out, const char *name, kv_optional limit) {
     if (limit.given)
-        kv_json_set(json, name, kv_json_real(limit.value));
+        kv_write_real(out, name, limit.value);
 }
 
-static void set_flag(json_t *json, const char *name, bool flag) {
+static void write_flag(kv_writer *out, const char *name, bool flag) {
     if (flag)
-        kv_json_set(json, name, json_true());
+        kv_write_flag(out, name, true);
 }
 
-static void set_all_but_base(json_t *json, const kv_tolerance *tolerance) {
-    set_limit(json, names[ULP], tolerance->ulp);
-    set_limit(json, names[ATOL], tolerance->atol);
-    set_limit(json, names[RTOL], tolerance->rtol);
-    set_limit(json, names[MAX_MISMATCH_RATIO], tolerance->max_mismatch_ratio);
-    set_limit(json, names[MAX_BIAS], tolerance->max_bias);
-    set_limit(json, names[ALPHA], tolerance->alpha);
-    set_flag(json, names[SIGNED_ZERO], tolerance->signed_zero);
-    set_flag(json, names[FLUSH_SUBNORMALS], tolerance->flush_subnormals);
+static void write_all_but_base(kv_writer *out, const kv_tolerance *tolerance) {
+    write_limit(out, names[ULP], tolerance->ulp);
+    write_limit(out, names[ATOL], tolerance->atol);
+    write_limit(out, names[RTOL], tolerance->rtol);
+    write_limit(out, names[MAX_MISMATCH_RATIO], tolerance->max_mismatch_ratio);
+    write_limit(out, names[MAX_BIAS], tolerance->max_bias);
+    write_limit(out, names[ALPHA], tolerance->alpha);
+    write_flag(out, names[SIGNED_ZERO], tolerance->signed_zero);
+    write_flag(out, names[FLUSH_SUBNORMALS], tolerance->flush_subnormals);
     if (tolerance->tf32)
-        kv_json_set(json, names[COMPUTE], json_string(compute_names[1]));
+        kv_write_text(out, names[COMPUTE], compute_names[1]);
     if (tolerance->tests)
-        kv_json_set(json, names[TESTS],
-                    kv_json_names(tolerance->tests, kv_check_names, KV_CHECK_END));
+        kv_write_names(out, names[TESTS], tolerance->tests, kv_check_names, KV_CHECK_END);
 }
 
-json_t *kv_tolerance_json(const kv_tolerance *tolerance) {
-    json_t *json = json_object();
-    set_all_but_base(json, tolerance);
-    if (json_object_size(json) == 0) {
-        json_decref(json);
-        return json_string(kv_rule_names[tolerance->base ? tolerance->base : KV_RULE_DEFAULT]);
-    }
-    if (tolerance->base)
-        kv_json_set(json, names[BASE], json_string(kv_rule_names[tolerance->base]));
-    return json;
+void kv_write_tolerance(kv_writer *out, const char *key, const kv_tolerance *tolerance) {
+    size_t place = kv_begin_object(out, key), start = out->used;
+    write_all_but_base(out, tolerance);
+    if (tolerance->base && out->used > start)
+        kv_write_text(out, names[BASE], kv_rule_names[tolerance->base]);
+    if (!kv_end_or_omit_object(out, place))
+        kv_write_text(out, key, kv_rule_names[tolerance->base ? tolerance->base : KV_RULE_DEFAULT]);
 }
 
-json_t *kv_limits_json(const kv_limits *limits) {
-    json_t *json = json_object();
-    set_all_but_base(json, &(kv_tolerance){.ulp = limits->ulp,
-                                           .atol = limits->atol,
-                                           .rtol = limits->rtol,
-                                           .max_mismatch_ratio = limits->max_mismatch_ratio,
-                                           .max_bias = limits->max_bias,
-                                           .signed_zero = limits->signed_zero,
-                                           .flush_subnormals = limits->flush_subnormals,
-                                           .tf32 = limits->tf32,
-                                           .alpha = limits->alpha,
-                                           .tests = limits->tests});
-    set_limit(json, "max_relative", limits->max_relative);
-    set_limit(json, "mean_relative", limits->mean_relative);
-    set_limit(json, "max_false_zeros", limits->max_false_zeros);
-    set_flag(json, "derived_bound", limits->derived_bound);
-    return json;
+void kv_write_limits(kv_writer *out, const char *key, const kv_limits *limits) {
+    kv_begin_object(out, key);
+    write_all_but_base(out, &(kv_tolerance){.ulp = limits->ulp,
+                                            .atol = limits->atol,
+                                            .rtol = limits->rtol,
+                                            .max_mismatch_ratio = limits->max_mismatch_ratio,
+                                            .max_bias = limits->max_bias,
+                                            .signed_zero = limits->signed_zero,
+                                            .flush_subnormals = limits->flush_subnormals,
+                                            .tf32 = limits->tf32,
+                                            .alpha = limits->alpha,
+                                            .tests = limits->tests});
+    write_limit(out, "max_relative", limits->max_relative);
+    write_limit(out, "mean_relative", limits->mean_relative);
+    write_limit(out, "max_false_zeros", limits->max_false_zeros);
+    write_flag(out, "derived_bound", limits->derived_bound);
+    kv_end_object(out);
 }

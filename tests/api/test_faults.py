@@ -160,6 +160,27 @@ def test_a_job_whose_plugin_has_gone_becomes_an_error(gated):
     assert gated.finish("jobs", job)["verdict"] == "error"
 
 
+def test_work_that_this_release_cannot_read_ends_as_an_error(gated):
+    labels = {"labels": {"board": "a"}}
+    job = gated.post("jobs", HELD | labels)
+    suite = {"name": "n", "shard": "1/2", "jobs": [HELD | {"matrix": {"repeat": [2] * 200}}]}
+    run = gated.post("runs", suite | labels)
+    eventually(lambda: gated.items(f"/v1/jobs?run={run['id']}"))
+    gated.stop()
+    with closing(sqlite3.connect(gated.db)) as db, db:
+        for table, column in ("job_documents", "document"), ("run_requests", "request"):
+            db.execute(f"UPDATE {table} SET {column} = replace({column}, 'remainder', 'newer')")
+    ended = gated.start().finish("jobs", job)
+    assert (ended["verdict"], ended["case"]) == ("error", job["case"])
+    assert ended["spec"] == job["spec"] | {"op": "newer"}
+    assert "can't read its spec: op names an unknown op" in ended["summary"]
+    assert gated.items("/v1/jobs?verdict=error&label=board:a") == [ended]
+    cancelled = gated.finish("runs", run)
+    assert (cancelled["verdict"], cancelled["counts"]["cancelled"]) == ("error", 100)
+    for field in ("name", "shard", "seed", "labels", "backend", "total"):
+        assert cancelled[field] == run[field]
+
+
 def test_a_full_disk_refuses_new_work_until_space_returns(start_daemon, tmp_path):
     disk, gate = tmp_path / "disk", tmp_path / "gate"
     disk.mkdir()

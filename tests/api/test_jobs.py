@@ -200,3 +200,10 @@ def test_the_daemon_describes_itself(gated):
     page, head = gated.send("GET", "/?view=runs"), gated.send("HEAD", "/")
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]
     assert (head.data, head.headers["Content-Length"]) == (b"", str(len(page.data)))
+
+
+def test_an_id_may_be_in_capitals_but_no_longer(shared_daemon):
+    job = shared_daemon.job(**SMALL)
+    assert shared_daemon.get(f"/v1/jobs/{job['id'].upper()}") == job
+    assert shared_daemon.get(f"/v1/jobs/{job['id'].upper()}/inputs/0")
+    assert shared_daemon.request("GET", f"/v1/jobs/{job['id']}0")[0] == 404

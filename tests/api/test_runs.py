@@ -89,6 +89,17 @@ def test_a_closed_run_takes_no_jobs_but_a_retried_post_still_finds_its_own(gated
     assert counts(gated.finish("runs", run)) == {"pass": 1, "skip": 1}
 
 
+def test_long_lists_of_values_reach_members_and_joiners_whole(daemon):
+    inputs = [{"values": [n / 8 for n in range(30_000)]}]
+    run = daemon.post("runs", {"open": True, "inputs": inputs, "jobs": sizes(3)})
+    joiner = {"op": "neg", "shape": [4], "run": run["id"]}
+    status, problem = daemon.request("POST", "/v1/jobs", joiner | {"dtype": "bool"})
+    assert (status, problem["pointer"]) == (422, "/dtype")
+    daemon.job(**joiner)
+    assert counts(daemon.ok("POST", f"/v1/runs/{run['id']}/close")) == {"pass": 4}
+    assert [job["spec"]["inputs"] for job in members(daemon, run)] == [inputs] * 4
+
+
 def test_an_external_suite_is_answered_once_all_its_jobs_await_uploads(daemon):
     suite = {"backend": "external", "jobs": sizes(100)}
     status, run = daemon.request("POST", "/v1/runs?wait=300", suite)

@@ -35,23 +35,36 @@ static void check_refusal(const kv_error *error) {
     json_decref(send_and_receive(kv_problem_json(error)));
 }
 
+/* Takes `text`. */
+static void check_written(char *text) {
+    json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+    require(json, "a reply is JSON", text);
+    json_decref(json);
+    free(text);
+}
+
 static void check_replay(const kv_request *request) {
-    json_t *first = send_and_receive(kv_request_json(request));
-    char *text = kv_json_dump(first);
+    char *first = kv_request_text(request);
     kv_request replay;
     kv_error error;
-    require(kv_request_read(first, &replay, &error) && kv_spec_validate(&replay.spec, &error),
-            error.detail, text);
-    json_t *second = kv_request_json(&replay);
-    require(json_equal(first, second), "a replay has the same spec", text);
-    require(strcmp(kv_case_of(&request->spec).text, kv_case_of(&replay.spec).text) == 0,
-            "a replay has the same case", text);
-    if (!replay.spec.plan)
-        json_decref(send_and_receive(kv_tensors_json(&replay.spec)));
+    json_t *json = kv_json_parse(first, strlen(first), &error);
+    require(json && kv_request_read(json, &replay, &error) &&
+                kv_spec_validate(&replay.spec, &error),
+            error.detail, first);
+    char *second = kv_request_text(&replay);
+    require(strcmp(first, second) == 0, "a replay has the same spec", first);
+    kv_case_id case_id = kv_case_of(&request->spec);
+    require(strcmp(case_id.text, kv_case_of(&replay.spec).text) == 0, "a replay has the same case",
+            first);
+    check_written(kv_job_text(&(kv_job_facts){.state = "awaiting_upload",
+                                              .request = &replay,
+                                              .case_id = case_id.text,
+                                              .canonical = second,
+                                              .environment = &(kv_environment){0}}));
     kv_request_free(&replay);
-    json_decref(first);
-    json_decref(second);
-    free(text);
+    json_decref(json);
+    free(first);
+    free(second);
 }
 
 static void fuzz_job(const char *bytes, size_t size) {

@@ -1,6 +1,7 @@
 #include "tests/unit/wire/support.h"
 
 #include "daemon/judge/random.h"
+#include "daemon/wire/writer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -46,26 +47,54 @@ Test(json, prints_the_shortest_numbers) {
                 "[0.1,1e-05,100.0,0.30000000000000004,5e-324,1.7976931348623157e+308]");
 }
 
-Test(json, every_double_reads_back) {
-    for (int64_t i = 0; i < 20000; i++) {
+static void expect_shortest(double value) {
+    kv_writer out = {0};
+    kv_write_real(&out, NULL, value);
+    char *text = kv_writer_finish(&out), shortest[32];
+    int digits = 0;
+    do
+        snprintf(shortest, sizeof shortest, "%.*e", digits++, value);
+    while (strtod(shortest, NULL) != value);
+    if (strtold(text, NULL) != strtold(shortest, NULL) && strtold(text, NULL) != value)
+        cr_assert_fail("%a gave %s, not %s", value, text, shortest);
+    free(text);
+}
+
+Test(json, every_double_reads_back_from_its_fewest_digits) {
+    for (int64_t i = 0; i < 10000; i++) {
         uint64_t bits = kv_random_word(1, 0, i);
         double value;
         memcpy(&value, &bits, sizeof value);
-        json_t *json = kv_json_real(value);
-        char *text = kv_json_dump(json);
-        if (isfinite(value) && strtod(text, NULL) != value)
-            cr_assert_fail("%a gave %s", value, text);
-        json_decref(json);
-        free(text);
+        expect_shortest(isfinite(value) ? value : 0);
+        char typed[32];
+        snprintf(typed, sizeof typed, "%.*se%d", 1 + (int)(i % 17),
+                 kv_number_format(kv_number_integer(bits >> 1), KV_INT64).text, (int)(i % 61) - 40);
+        expect_shortest(strtod(typed, NULL));
     }
 }
 
 Test(json, uses_strings_only_where_a_number_would_not_do) {
     kv_number numbers[] = {kv_number_real(NAN), kv_number_real(-INFINITY),
                            kv_number_integer(KV_MAX_EXACT_INTEGER), kv_number_integer(INT64_MIN)};
-    expect_json(kv_json_numbers(numbers, 4),
-                "['nan','-inf',9007199254740991,'-9223372036854775808']");
-    expect_json(kv_json_unsigned(UINT64_MAX), "'18446744073709551615'");
+    kv_writer out = {0};
+    kv_write_numbers(&out, NULL, numbers, 4);
+    kv_write_unsigned(&out, NULL, UINT64_MAX);
+    kv_write_rounded(&out, NULL, INFINITY);
+    expect_text(kv_writer_finish(&out), "['nan','-inf',9007199254740991,'-9223372036854775808'],"
+                                        "'18446744073709551615','inf'");
+}
+
+Test(json, an_empty_object_can_be_taken_back) {
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    cr_expect_not(kv_end_or_omit_object(&out, kv_begin_object(&out, "first")));
+    size_t place = kv_begin_object(&out, "{");
+    kv_write_text(&out, "a", "\xff[");
+    kv_write_rounded(&out, "b", 2.0000001);
+    cr_expect(kv_end_or_omit_object(&out, place));
+    cr_expect_not(kv_end_or_omit_object(&out, kv_begin_object(&out, "last")));
+    kv_end_object(&out);
+    expect_text(kv_writer_finish(&out), "{'{':{'a':'\ufffd[','b':2.0}}");
 }
 
 Test(json, makes_text_of_any_bytes) {

@@ -7,9 +7,7 @@
 
 static json_t *canonical(const char *text) {
     kv_request request = valid_job(text);
-    json_t *json = kv_request_json(&request);
-    kv_request_free(&request);
-    return json;
+    return canonical_json(&request);
 }
 
 static kv_case_id case_of(const char *text) {

@@ -22,10 +22,9 @@ static json_t *column(const char *text, uint64_t fresh_seed, const char *field) 
     for (int64_t i = 0; i < suite.job_count; i++) {
         kv_request request;
         cr_assert(kv_suite_job(&suite, i, &request, &(kv_error){0}));
-        json_t *spec = kv_request_json(&request), *value = json_object_get(spec, field);
+        json_t *spec = canonical_json(&request), *value = json_object_get(spec, field);
         json_array_append(values, value ? value : json_null());
         json_decref(spec);
-        kv_request_free(&request);
     }
     kv_suite_free(&suite);
     return values;

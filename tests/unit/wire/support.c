@@ -31,11 +31,24 @@ kv_request valid_job(const char *text) {
     return request;
 }
 
-void expect_json(json_t *actual, const char *expected) {
-    char *text = kv_json_dump(actual), *wanted = requoted(expected);
-    cr_expect(strcmp(text, wanted) == 0, "got %s, not %s", text, wanted);
+json_t *canonical_json(kv_request *request) {
+    char *text = kv_request_text(request);
+    json_t *json = json_loads(text, 0, NULL);
+    cr_assert(json, "%s", text);
     free(text);
+    kv_request_free(request);
+    return json;
+}
+
+void expect_text(char *actual, const char *expected) {
+    char *wanted = requoted(expected);
+    cr_expect(strcmp(actual, wanted) == 0, "got %s, not %s", actual, wanted);
+    free(actual);
     free(wanted);
+}
+
+void expect_json(json_t *actual, const char *expected) {
+    expect_text(kv_json_dump(actual), expected);
     json_decref(actual);
 }
 

@@ -11,6 +11,12 @@ json_t *parsed(const char *text);
 /* Read and validated. */
 kv_request valid_job(const char *text);
 
+/* Its canonical form, parsed. It frees the request. */
+json_t *canonical_json(kv_request *request);
+
+/* Takes `actual`, and compares it. */
+void expect_text(char *actual, const char *expected);
+
 /* Takes `actual`, and compares its text. */
 void expect_json(json_t *actual, const char *expected);
 

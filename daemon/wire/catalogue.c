@@ -1,0 +1,106 @@
+#include "daemon/wire/catalogue.h"
+
+#include "daemon/base/memory.h"
+#include "daemon/wire/parts.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void write_aliases(kv_writer *out, const char *words) {
+    char *copy = kv_duplicate(words ? words : ""), *rest = copy;
+    kv_begin_list(out, "aliases");
+    while (rest)
+        kv_write_known(out, NULL, strsep(&rest, " "));
+    kv_end_list(out);
+    free(copy);
+}
+
+static void write_params(kv_writer *out, const kv_op *op) {
+    static const char *const types[] = {
+        [KV_PARAM_REAL] = "real", [KV_PARAM_INTEGER] = "integer", [KV_PARAM_BOOLEAN] = "boolean"};
+    kv_begin_object(out, "params");
+    for (int i = 0; i < kv_op_param_count(op); i++) {
+        const kv_param_info *param = &op->params[i];
+        kv_begin_object(out, param->name);
+        kv_write_text(out, "type", types[param->type]);
+        kv_write_param(out, "default", param, kv_number_real(param->default_value));
+        write_aliases(out, param->aliases);
+        kv_write_known(out, "meaning", param->meaning);
+        kv_end_object(out);
+    }
+    kv_end_object(out);
+}
+
+static void write_name(kv_writer *out, const kv_op *op, kv_dtype dtype) {
+    (void)op;
+    kv_write_text(out, NULL, kv_dtypes[dtype].name);
+}
+
+static void write_output_dtype(kv_writer *out, const kv_op *op, kv_dtype dtype) {
+    kv_write_text(out, kv_dtypes[dtype].name, kv_dtypes[kv_op_output_dtype(op, dtype)].name);
+}
+
+static void write_default_limits(kv_writer *out, const kv_op *op, kv_dtype dtype) {
+    kv_limits limits = kv_op_limits(op, kv_op_output_dtype(op, dtype), &(kv_tolerance){0}, 1);
+    kv_write_limits(out, kv_dtypes[dtype].name, &limits);
+}
+
+static void for_each_dtype(kv_writer *out, const kv_op *op,
+                           void (*write)(kv_writer *, const kv_op *, kv_dtype)) {
+    for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++)
+        if (op->dtypes >> dtype & 1)
+            write(out, op, dtype);
+}
+
+static void write_dtypes(kv_writer *out, const kv_op *op) {
+    kv_begin_list(out, "dtypes");
+    for_each_dtype(out, op, write_name);
+    kv_end_list(out);
+    kv_begin_object(out, "output_dtypes");
+    for_each_dtype(out, op, write_output_dtype);
+    kv_end_object(out);
+    kv_begin_object(out, "tolerance");
+    for_each_dtype(out, op, write_default_limits);
+    kv_end_object(out);
+}
+
+static void write_op(kv_writer *out, const kv_op *op) {
+    static const char *const kinds[] = {
+        [KV_ELEMENTWISE] = "elementwise", [KV_ROW_OP] = "rows", [KV_SAMPLER] = "sampler"};
+    kv_begin_object(out, NULL);
+    kv_write_text(out, "name", op->name);
+    write_aliases(out, op->aliases);
+    kv_write_text(out, "family", kv_op_family(op));
+    kv_write_text(out, "kind", kinds[op->kind]);
+    kv_write_text(out, "meaning", op->meaning);
+    kv_write_integer(out, "inputs", op->input_count);
+    kv_write_integer(out, "optional_inputs", op->optional_inputs);
+    write_params(out, op);
+    write_dtypes(out, op);
+    kv_write_known(out, "tolerance_note", op->tolerance_note);
+    kv_write_known(out, "alternatives", op->alternatives_note);
+    kv_end_object(out);
+}
+
+char *kv_catalogue_text(void) {
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    kv_begin_list(&out, "items");
+    for (size_t i = 0; kv_op_at(i); i++)
+        write_op(&out, kv_op_at(i));
+    kv_end_list(&out);
+    kv_end_object(&out);
+    return kv_writer_finish(&out);
+}
+
+char *kv_op_text(const char *name, kv_error *error) {
+    const kv_op *op = kv_op_find(name);
+    if (!op || op->kind == KV_CUSTOM) {
+        kv_fail(error, KV_NOT_FOUND, "the catalogue has no op \"%.96s\"; did you mean \"%s\"?",
+                name, kv_suggest_op(name).nearest);
+        return NULL;
+    }
+    kv_writer out = {0};
+    write_op(&out, op);
+    return kv_writer_finish(&out);
+}
