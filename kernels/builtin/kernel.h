@@ -65,6 +65,7 @@ typedef struct {
     const kv_driver *driver;
     unsigned dtypes; /* of the last input, or of a sampler's output */
     kv_block_function *real, *integer;
+    kv_block_function *halves; /* optional: takes and gives 16-bit floats as they are stored */
     kv_row_function *real_row, *integer_row;
     const kv_multiplier *multiplier;
     const char *params[KV_KERNEL_PARAMS];
@@ -88,6 +89,7 @@ struct kv_task {
     const kv_kernel *kernel;
     const kv_converter *converters;
     kv_dtype dtype, output_dtype;
+    bool on_halves; /* the kernel's `halves` serves, so nothing is converted */
     keval_param params[KV_KERNEL_PARAMS]; /* in the kernel's order */
 };
 

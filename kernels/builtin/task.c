@@ -41,6 +41,7 @@ bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *
     const kv_kernel *kernel = choose_kernel(set, call->op, dtype);
     *task = (kv_task){call, kernel, set->converters, dtype,
                       .output_dtype = kv_dtype_from_dlpack(call->outputs->dtype)};
+    task->on_halves = kernel && kernel->halves && (dtype == KV_FLOAT16 || dtype == KV_BFLOAT16);
     return kernel && (kernel->dtypes >> dtype & 1) && task->output_dtype != KV_NO_DTYPE &&
            call->input_count >= kernel->driver->min_inputs &&
            call->input_count <= kernel->driver->max_inputs && find_params(task);

@@ -9,13 +9,19 @@ static int64_t count_parts(const kv_task *task) {
     return kv_divide_up(kv_shape_elements(&layout.shape), KV_PART_SIZE);
 }
 
+static kv_block_function *block_function(const kv_task *task) {
+    if (task->on_halves)
+        return task->kernel->halves;
+    return kv_dtypes[task->dtype].is_float ? task->kernel->real : task->kernel->integer;
+}
+
 static void run_block(const kv_task *task, kv_operand *inputs, kv_operand *output, int64_t first,
                       int64_t count) {
     kv_block block = {task, .first = first, .count = kv_round_up(count, KV_GROUP)};
     for (int i = 0; i < task->call->input_count; i++)
         block.inputs[i] = kv_operand_read(&inputs[i], first, count);
     block.output = kv_operand_target(output, first, count);
-    (kv_dtypes[task->dtype].is_float ? task->kernel->real : task->kernel->integer)(&block);
+    block_function(task)(&block);
     kv_operand_write(output, first, count, block.output);
 }
 

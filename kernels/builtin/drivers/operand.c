@@ -19,7 +19,8 @@ void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *t
                      const kv_layout *layout) {
     kv_dtype dtype = kv_dtype_from_dlpack(tensor->dtype);
     operand->view = (kv_view){dtype, kv_layout_coalesce(layout), tensor->data};
-    operand->converter = task->converters[dtype];
+    operand->converter = task->on_halves ? (kv_converter){0} : task->converters[dtype];
+    operand->lane_size = task->on_halves ? kv_dtypes[dtype].size : kv_lane_size(dtype);
     operand->held_first = operand->held_count = 0;
     operand->stage = NULL;
 }
@@ -81,11 +82,9 @@ static void fill_lanes(kv_operand *operand, const void *packed, int64_t first, i
         widen(packed ? packed : operand->packed, count, operand->lanes);
     else if (packed)
         memcpy(operand->lanes, packed, bytes_of(operand, count));
-    if (count % KV_GROUP) {
-        size_t size = kv_lane_size(operand->view.dtype);
-        memset((char *)operand->lanes + (size_t)count * size, 0,
-               (size_t)(KV_GROUP - count % KV_GROUP) * size);
-    }
+    if (count % KV_GROUP)
+        memset((char *)operand->lanes + (size_t)count * operand->lane_size, 0,
+               (size_t)(KV_GROUP - count % KV_GROUP) * operand->lane_size);
     operand->held_first = first;
     operand->held_count = count;
 }

@@ -8,6 +8,7 @@
 typedef struct {
     kv_view view;
     kv_converter converter;
+    size_t lane_size;
     int64_t held_first, held_count; /* the elements that `lanes` has from the last read */
     char *stage;                    /* NULL, or a packed copy that stands in for some elements */
     int64_t stage_first, stage_count;

@@ -16,10 +16,13 @@ typedef struct {
 } lines;
 
 KV_INLINE void transpose_band(lines to, lines from, int64_t start, int64_t width, size_t size) {
-    for (int64_t line = 0; line < to.line_count; line++)
-        for (int64_t i = start; i < start + width; i++)
-            memcpy(to.data + (size_t)(line * to.stride + i) * size,
-                   from.data + (size_t)(i * from.stride + line) * size, size);
+    for (int64_t line = 0; line < to.line_count; line++) {
+        uint64_t gathered[BAND]; /* so that they are stored at once */
+        for (int64_t i = 0; i < width; i++)
+            memcpy((char *)gathered + (size_t)i * size,
+                   from.data + (size_t)((start + i) * from.stride + line) * size, size);
+        memcpy(to.data + (size_t)(line * to.stride + start) * size, gathered, (size_t)width * size);
+    }
 }
 
 KV_INLINE void transpose_sized(lines to, lines from, size_t size) {

@@ -40,6 +40,30 @@ REAL_OP(real_copysign) {
     return with_sign_of(in.x, in.y);
 }
 
+enum { HALF_SIGN = 0x8000 };
+
+/* The first input with the last one's sign, which is first masked and then flipped. */
+KV_INLINE void resign_halves(const kv_block *block, uint16_t mask, uint16_t flip) {
+    const uint16_t *x = block->inputs[0], *signs = second_input(block);
+    uint16_t *out = block->output;
+    int64_t count = block->count;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        out[i] = (x[i] & ~HALF_SIGN) | ((signs[i] & mask) ^ flip);
+}
+
+static void halves_abs(const kv_block *block) {
+    resign_halves(block, 0, 0);
+}
+
+static void halves_neg(const kv_block *block) {
+    resign_halves(block, HALF_SIGN, HALF_SIGN);
+}
+
+static void halves_copysign(const kv_block *block) {
+    resign_halves(block, HALF_SIGN, 0);
+}
+
 REAL_OP(real_ceil) {
     return round_up(in.x);
 }
@@ -93,10 +117,12 @@ INTEGER_OP(integer_mul) {
 }
 
 static const kv_kernel arithmetic_kernels[] = {
-    {"abs", &kv_unary_driver, KV_NUMBERS, .real = real_abs, .integer = integer_abs},
-    {"neg", &kv_unary_driver, KV_NUMBERS, .real = real_neg, .integer = integer_neg},
+    {"abs", &kv_unary_driver, KV_NUMBERS, .real = real_abs, .integer = integer_abs,
+     .halves = halves_abs},
+    {"neg", &kv_unary_driver, KV_NUMBERS, .real = real_neg, .integer = integer_neg,
+     .halves = halves_neg},
     {"sign", &kv_unary_driver, KV_NUMBERS, .real = real_sign, .integer = integer_sign},
-    {"copysign", &kv_binary_driver, KV_FLOATS, .real = real_copysign},
+    {"copysign", &kv_binary_driver, KV_FLOATS, .real = real_copysign, .halves = halves_copysign},
     {"ceil", &kv_unary_driver, KV_FLOATS, .real = real_ceil},
     {"floor", &kv_unary_driver, KV_FLOATS, .real = real_floor},
     {"round", &kv_unary_driver, KV_FLOATS, .real = real_round},

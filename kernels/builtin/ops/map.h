@@ -38,7 +38,7 @@ KV_INLINE integer to_integer_lane(int64_t value, kv_dtype dtype) {
 }
 
 /* A unary op's second input, which it never loads, is its first. */
-KV_INLINE const real *second_input(const kv_block *block) {
+KV_INLINE const void *second_input(const kv_block *block) {
     return block->inputs[block->inputs[1] != NULL];
 }
 

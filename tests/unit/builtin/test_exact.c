@@ -153,3 +153,29 @@ Test(division, integers_wrap_and_never_trap) {
             }
     }
 }
+
+/* All codes but the last, so that there is a tail. */
+Test(signs, of_16_bit_floats_change_no_other_bit) {
+    enum { CODES = 0xffff };
+    for (kv_dtype dtype = KV_FLOAT16; dtype <= KV_BFLOAT16; dtype++) {
+        kv_view x = new_vector(dtype, CODES), y = new_vector(dtype, CODES);
+        kv_view out = new_vector(dtype, CODES);
+        uint16_t *codes = x.storage, *signs = y.storage, *results = out.storage;
+        for (int i = 0; i < CODES; i++)
+            codes[i] = (uint16_t)i;
+        fill_with_bits(&y);
+        FOR_EACH_ISA(isa) {
+            int wrong = 0;
+            run_kernel(isa, (kernel_call){"abs", {&x}, .output = &out});
+            for (int i = 0; i < CODES; i++)
+                wrong += results[i] != i % 0x8000;
+            run_kernel(isa, (kernel_call){"neg", {&x}, .output = &out});
+            for (int i = 0; i < CODES; i++)
+                wrong += results[i] != (i + 0x8000) % 0x10000;
+            run_kernel(isa, (kernel_call){"copysign", {&x, &y}, .output = &out});
+            for (int i = 0; i < CODES; i++)
+                wrong += results[i] != i % 0x8000 + signs[i] / 0x8000 * 0x8000;
+            cr_assert_eq(wrong, 0, "%s on %s", kv_dtypes[dtype].name, isa->name);
+        }
+    }
+}
