@@ -41,7 +41,7 @@ KV_INLINE vreal natural_log_plus(log_parts parts, vreal correction) {
     return mul_add(parts.e, splat(LN2_HIGH), parts.f + small);
 }
 
-KV_INLINE vreal natural_log(log_parts parts) {
+static inline vreal natural_log(log_parts parts) {
     return natural_log_plus(parts, splat(-0.0F));
 }
 

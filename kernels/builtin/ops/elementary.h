@@ -23,11 +23,11 @@ REAL_OP(real_expm1) {
     return with_sign_of(choose(in.x > EXP_SWAMPS_ONE, exp_value(parts), exp_less_one(parts)), in.x);
 }
 
-KV_INLINE vreal binary_log(log_parts parts) {
+static inline vreal binary_log(log_parts parts) {
     return parts.e + log_fraction_times(parts.f, M_LOG2El);
 }
 
-KV_INLINE vreal decimal_log(log_parts parts) {
+static inline vreal decimal_log(log_parts parts) {
     const real high = 0x1.344p-2F, low = (real)(M_LN2l * M_LOG10El - high); /* log10(2) */
     vreal small = mul_add(parts.e, splat(low), log_fraction_times(parts.f, M_LOG10El));
     return mul_add(parts.e, splat(high), small);

@@ -70,16 +70,17 @@ KV_INLINE void map_integers(const kv_block *block, vint function(integer_inputs)
     }
 }
 
+/* What is passed by pointer is not KV_INLINE, which gcc -Og refuses. */
 #define REAL_OP(name)                                                                              \
-    KV_INLINE vreal name##_lanes(real_inputs in);                                                  \
+    static inline vreal name##_lanes(real_inputs in);                                              \
     static void name(const kv_block *block) {                                                      \
         map_reals(block, name##_lanes);                                                            \
     }                                                                                              \
-    KV_INLINE vreal name##_lanes(real_inputs in)
+    static inline vreal name##_lanes(real_inputs in)
 
 #define INTEGER_OP(name)                                                                           \
-    KV_INLINE vint name##_lanes(integer_inputs in);                                                \
+    static inline vint name##_lanes(integer_inputs in);                                            \
     static void name(const kv_block *block) {                                                      \
         map_integers(block, name##_lanes);                                                         \
     }                                                                                              \
-    KV_INLINE vint name##_lanes(integer_inputs in)
+    static inline vint name##_lanes(integer_inputs in)
