@@ -150,7 +150,9 @@ static bool set(kv_options *options, const option *which, const char *value, kv_
 /* In quotes, or up to a comment. */
 static char *trim_value(char *value) {
     char *quote = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-    char *end = quote ? quote : strstr(value, " #");
+    char *end = quote ? quote : strchr(value, '#');
+    while (!quote && end && (end == value || !isblank((unsigned char)end[-1])))
+        end = strchr(end + 1, '#');
     if (!end)
         return value;
     while (!quote && end > value && isblank((unsigned char)end[-1]))

@@ -48,9 +48,10 @@ static bool equal_in_constant_time(const kv_token *a, const kv_token *b) {
 
 static kv_permission permission_of(const kv_access *access, const char *text) {
     kv_token offered = {0};
-    if (strlen(text) > KV_MAX_TOKEN_LENGTH)
+    size_t length = strcspn(text, " \t");
+    if (length > KV_MAX_TOKEN_LENGTH || text[length + strspn(text + length, " \t")])
         return KV_MAY_NOTHING;
-    snprintf(offered.text, sizeof offered.text, "%s", text);
+    memcpy(offered.text, text, length);
     kv_permission best = KV_MAY_NOTHING;
     for (const kv_token *token = access->tokens; token < access->tokens + access->token_count;
          token++)
@@ -81,6 +82,13 @@ static const char *authority_of(const char *origin) {
     return strncasecmp(origin, "https://", 8) == 0 ? origin + 8 : NULL;
 }
 
+/* Browsers leave the scheme's own port out of an Origin. */
+static int without_default_port(const char *origin, int length) {
+    const char *port = strncasecmp(origin, "https", 5) == 0 ? ":443" : ":80";
+    int shorter = length - (int)strlen(port);
+    return strncmp(origin + shorter, port, strlen(port)) == 0 ? shorter : length;
+}
+
 bool kv_access_allow_origin(kv_access *access, const char *origin, kv_error *error) {
     const char *authority = authority_of(origin);
     size_t length = authority ? strcspn(authority, "/?#*@ ") : 0;
@@ -89,7 +97,7 @@ bool kv_access_allow_origin(kv_access *access, const char *origin, kv_error *err
                           origin);
     access->origins = kv_reallocate(access->origins, access->origin_count + 1, sizeof(char *));
     access->origins[access->origin_count++] =
-        kv_format("%.*s", (int)(authority + length - origin), origin);
+        kv_format("%.*s", without_default_port(origin, authority + length - origin), origin);
     return true;
 }
 

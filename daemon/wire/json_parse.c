@@ -78,6 +78,11 @@ static const char *advice(const json_error_t *failure) {
             return "; write NaN and infinity as the strings \"nan\" and \"inf\"";
         if (strstr(failure->text, "near '/'") || strstr(failure->text, "near '#'"))
             return "; JSON has no comments";
+        if (strstr(failure->text, "near '''"))
+            return "; JSON takes double quotes";
+        if (strstr(failure->text, "'True'") || strstr(failure->text, "'False'") ||
+            strstr(failure->text, "'None'"))
+            return "; write true, false and null, as json.dumps does";
         if (strstr(failure->text, "near ']'") || strstr(failure->text, "expected near '}'"))
             return "; is there a comma too many, or a value missing?";
         return "";

@@ -19,7 +19,8 @@ def bearer(token):
 def guarded(start_module_daemon, tmp_path_factory):
     tokens = tmp_path_factory.mktemp("access") / "tokens"
     tokens.write_bytes(f"\ufeffWrite  {WRITE} # CI\r\n\r\n# people\r\nread\t{READ} \r\n".encode())
-    return start_module_daemon("--token-file", tokens, "--allow-origin", DASHBOARD + "/")
+    origins = ["--allow-origin", DASHBOARD + "/", "--allow-origin", "https://Wiki.example:443"]
+    return start_module_daemon("--token-file", tokens, *origins)
 
 
 def test_every_described_route_needs_a_token_and_writes_need_a_write_token(guarded):
@@ -39,13 +40,13 @@ def test_every_described_route_needs_a_token_and_writes_need_a_write_token(guard
         assert guarded.request(method, path, None, bearer(WRITE))[0] not in (401, 403, 405), path
 
 
-@pytest.mark.parametrize("token", ["", WRITE[:-1], WRITE + "0", WRITE.upper(), "w" * 5000])
+@pytest.mark.parametrize("token", ["", WRITE[:-1], WRITE + "0", WRITE + " 0", WRITE.upper(), "w" * 5000])
 def test_a_near_miss_is_no_token(guarded, token):
     assert guarded.request("POST", "/v1/jobs", SMALL, bearer(token))[0] == 401
 
 
 def test_tokens_are_not_logged_and_the_rest_is_public(guarded):
-    assert guarded.ok("POST", "/v1/jobs", SMALL, {"Authorization": f"bearer {WRITE}"})["verdict"]
+    assert guarded.ok("POST", "/v1/jobs", SMALL, {"Authorization": f"bearer {WRITE} "})["verdict"]
     for path in ("/", "/healthz", "/metrics"):
         assert guarded.request("GET", path, None, {"Host": "central.example"})[0] == 200
     assert guarded.request("GET", "/%76%31/jobs")[0] == 401
@@ -56,7 +57,9 @@ def test_only_listed_origins_may_call_from_elsewhere(guarded):
     preflight = guarded.send("OPTIONS", "/v1/jobs", None, {"Origin": DASHBOARD})
     assert (preflight.status, preflight.headers["Access-Control-Allow-Origin"]) == (204, DASHBOARD)
     assert "Authorization" in preflight.headers["Access-Control-Allow-Headers"]
-    for origin, status in ((DASHBOARD, 200), ("https://ci.example", 403), (DASHBOARD + "0", 403)):
+    listed = {DASHBOARD: 200, "https://wiki.example": 200}
+    others = dict.fromkeys(["https://ci.example", DASHBOARD + "0", "http://wiki.example"], 403)
+    for origin, status in (listed | others).items():
         reply = guarded.send("GET", "/v1/jobs", None, bearer(READ) | {"Origin": origin})
         assert reply.status == status
         assert ("Access-Control-Allow-Origin" in reply.headers) == (status == 200)

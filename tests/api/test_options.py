@@ -28,16 +28,16 @@ def test_flags_override_a_file_as_people_save_it(start_daemon, tmp_path):
     lines = [
         "\ufeff# The farm's central daemon",
         'target = "A100 #2"',
-        "  Host_Name=node7  # was node6",
+        "  Host_Name=node#7  # was node6",
         "--memory-limit 1.5GiB",
-        "threads = 7",
+        "threads = 7\t# of 8",
         f"plugin = one={BUILD / 'obstacle.so'}",
     ]
     config.write_bytes("\r\n".join(lines).encode())
     plugin = f"two={BUILD / 'obstacle.so'}"
     daemon = start_daemon("--threads=3", "--config", config, "--plugin", plugin)
     env, limits = daemon.job(**SMALL)["env"], daemon.get("/v1/limits")
-    assert (env["target"], env["host"]) == ("A100 #2", "node7")
+    assert (env["target"], env["host"]) == ("A100 #2", "node#7")
     assert (limits["threads"], limits["memory_bytes"]) == (3, 3 << 29)
     assert {"one", "two"} <= {backend["name"] for backend in daemon.get("/v1/backends")["items"]}
 

@@ -28,6 +28,8 @@ Test(json, says_where_and_why_it_is_malformed) {
         {"[-0,]", "column 5"},
         {"{\"a\":1,}", "a comma too many"},
         {"// nightly\n{}", "no comments"},
+        {"{'op': 1}", "double quotes"},
+        {"{\"keep\": True}", "true, false and null"},
         {"{} {}", "end of file"},
         {"\n[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "32 deep at line 2, column 33"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
