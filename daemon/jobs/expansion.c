@@ -70,7 +70,7 @@ static void adopt_members(kv_task *task) {
 /* Each member has its own copy of an entry's values, so long ones narrow the window. */
 static int64_t room_in(const kv_run *run) {
     const kv_jobs *jobs = run->ticket.jobs;
-    if (jobs->queued_bytes >= KV_MAX_QUEUED_BYTES / 2)
+    if (jobs->queued_bytes[KV_JOB] >= KV_MAX_QUEUED_BYTES / 2)
         return run->members == 0;
     return WINDOW + 2 * jobs->settings.threads - run->busy_members;
 }

@@ -58,7 +58,6 @@ static kv_run *read_run(kv_jobs *jobs, const kv_unfinished *record, const json_t
         return stand_in_for_run(jobs, document);
     }
     kv_run *run = kv_run_new(jobs, &suite);
-    run->ticket.request_bytes = strlen(text);
     run->cancelled = json_is_true(json_object_get(document, "cancelling"));
     return run;
 }
@@ -159,9 +158,12 @@ static void restart_job(kv_job *job) {
     }
     job->task.alone = suspicion.crashes >= CRASHES_TO_ISOLATE;
     ticket->kind->start(ticket);
-    if (job->phase == KV_AWAITING &&
-        kv_uploads_are_complete(ticket->jobs->spool, ticket->id, &job->request.spec))
+    if (job->phase != KV_AWAITING)
+        return;
+    if (kv_uploads_are_complete(ticket->jobs->spool, ticket->id, &job->request.spec))
         kv_job_proceed(job);
+    else if (ticket->saved_state != KV_AWAITING_UPLOAD) /* restored without its files */
+        kv_ticket_save(ticket);
 }
 
 static void restart(kv_ticket *ticket) {

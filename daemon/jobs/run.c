@@ -155,6 +155,7 @@ static const kv_ticket_kind run_kind = {
 kv_run *kv_run_new(kv_jobs *jobs, const kv_suite *taken) {
     kv_run *run = kv_allocate(1, sizeof *run);
     kv_ticket_init(&run->ticket, jobs, &run_kind);
+    run->ticket.request_bytes = taken->bytes;
     run->suite = *taken;
     run->open = taken->open;
     return run;
@@ -170,6 +171,5 @@ kv_ticket *kv_run_read(kv_jobs *jobs, json_t *json, kv_error *error) {
         return NULL;
     }
     run->suite_text = json_dumps(json, JSON_COMPACT);
-    run->ticket.request_bytes = strlen(run->suite_text);
     return &run->ticket;
 }

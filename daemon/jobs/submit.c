@@ -48,8 +48,9 @@ kv_ticket *kv_jobs_read(kv_jobs *jobs, kv_noun noun, const char *body, size_t si
 static bool admit(kv_ticket *ticket, kv_error *error) {
     if (ticket->jobs->stopping)
         return kv_fail(error, KV_UNAVAILABLE, "the daemon is shutting down");
-    if (ticket->jobs->queued_bytes + ticket->request_bytes > KV_MAX_QUEUED_BYTES)
-        return kv_fail(error, KV_BUSY, "the queue is full: its requests come to %d MiB",
+    const int64_t *held = ticket->jobs->queued_bytes;
+    if (held[KV_JOB] + held[KV_RUN] >= KV_MAX_QUEUED_BYTES)
+        return kv_fail(error, KV_BUSY, "the queue is full: its requests take %d MiB of memory",
                        KV_MAX_QUEUED_BYTES >> 20);
     return ticket->kind->admit(ticket, error);
 }

@@ -52,14 +52,14 @@ void kv_ticket_enlist(kv_ticket *ticket) {
     kv_jobs *jobs = ticket->jobs;
     kv_required(tsearch(ticket, &jobs->tickets_by_id, compare_ids));
     TAILQ_INSERT_TAIL(&jobs->tickets, ticket, link);
-    jobs->queued_bytes += ticket->request_bytes;
+    jobs->queued_bytes[ticket->kind->noun] += ticket->request_bytes;
 }
 
 void kv_ticket_retire(kv_ticket *ticket) {
     kv_jobs *jobs = ticket->jobs;
     tdelete(ticket, &jobs->tickets_by_id, compare_ids);
     TAILQ_REMOVE(&jobs->tickets, ticket, link);
-    jobs->queued_bytes -= ticket->request_bytes;
+    jobs->queued_bytes[ticket->kind->noun] -= ticket->request_bytes;
     ticket->kind->release(ticket);
 }
 

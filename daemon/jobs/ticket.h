@@ -23,7 +23,8 @@ struct kv_jobs {
     void *tickets_by_id; /* a tsearch tree */
     TAILQ_HEAD(, kv_ticket) tickets;
     int64_t queued; /* with the jobs that runs have yet to expand */
-    int64_t awaiting, live_runs, queued_bytes;
+    int64_t awaiting, live_runs;
+    int64_t queued_bytes[KV_RUN + 1]; /* by noun */
     kv_load latencies;
 
     LIST_HEAD(, kv_waiter) waiters;
@@ -69,8 +70,8 @@ struct kv_ticket {
     const kv_ticket_kind *kind;
     kv_jobs *jobs;
     int64_t created_ms, finished_ms;
-    int64_t request_bytes;
-    char *document; /* the final one */
+    int64_t request_bytes; /* of memory, roughly */
+    char *document;        /* the final one */
 
     char *key, fingerprint[33], key_owner[KV_UUID_SIZE];
 

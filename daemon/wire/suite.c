@@ -10,6 +10,9 @@
 /* Bounds what a short file can ask for by multiplying out a long list of values. */
 enum { MAX_WEIGHT = 200 * KV_MAX_SUITE_JOBS };
 
+/* Of a parsed number, with its place in a list. */
+enum { BYTES_PER_VALUE = 40 };
+
 /* The fields that are defaults follow, in the order of kv_job_field. */
 enum { NAME, JOBS, SEED, OPEN, SHARD, RUN_KEY, SCHEMA, DEFAULTS };
 enum { FIELD_END = DEFAULTS + KV_JOB_FIELD_END - KV_JOB_BACKEND };
@@ -140,6 +143,7 @@ bool kv_suite_read(json_t *json, uint64_t fresh_seed, kv_spec_validator *validat
         kv_suite_free(suite);
         return false;
     }
+    suite->bytes = BYTES_PER_VALUE * kv_json_weight(json);
     suite->job_count =
         (suite->total_job_count - suite->shard_index + suite->shard_count - 1) / suite->shard_count;
     return true;

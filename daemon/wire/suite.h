@@ -20,6 +20,7 @@ typedef struct {
     int shard_index, shard_count; /* "shard":"3/40"; 0 of 1 if it has none */
     int64_t job_count;            /* in this shard */
     int64_t total_job_count;      /* in all shards */
+    int64_t bytes;                /* of memory, roughly */
     kv_suite_entries *entries;
 } kv_suite;
 

@@ -160,6 +160,19 @@ def test_a_job_whose_plugin_has_gone_becomes_an_error(gated):
     assert gated.finish("jobs", job)["verdict"] == "error"
 
 
+def test_a_job_restored_without_its_uploads_takes_them_again(gated):
+    job = gated.post("jobs", EXTERNAL | {"backend": "gate", "inputs": [{"upload": True}]})
+    path = f"/v1/jobs/{job['id']}/inputs/0"
+    gated.ok("PUT", path + "?wait=0", RIGHT)
+    eventually(lambda: gated.items("/v1/jobs?state=running"))
+    gated.stop()
+    shutil.rmtree(f"{gated.db}.files")
+    gated.gate.touch()
+    gated.start()
+    eventually(lambda: gated.items("/v1/jobs?state=awaiting_upload"))
+    assert gated.ok("PUT", path, RIGHT)["verdict"] == "skip"
+
+
 def test_work_that_this_release_cannot_read_ends_as_an_error(gated):
     labels = {"labels": {"board": "a"}}
     job = gated.post("jobs", HELD | labels)

@@ -46,6 +46,16 @@ def test_a_full_queue_refuses_work_until_there_is_room(gated):
     assert gated.job(**SMALL)["verdict"] == "pass"
 
 
+@pytest.mark.release_only
+def test_suites_count_by_the_memory_that_they_take(daemon):
+    suite = '{"open":true,"inputs":[{"values":[1' + ",1" * 1_800_000 + "]}]}"
+    first, _ = (daemon.post("runs", suite) for _ in range(2))
+    status, problem = daemon.request("POST", "/v1/jobs", SMALL)
+    assert (status, "128 MiB" in problem["detail"]) == (429, True)
+    daemon.ok("POST", f"/v1/runs/{first['id']}/close")
+    assert daemon.run(jobs=[SMALL])["verdict"] == "pass"
+
+
 def test_thousands_of_idle_slow_and_polling_clients_stall_no_other(gated):
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
