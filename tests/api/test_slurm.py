@@ -155,18 +155,11 @@ def runs_by_target(central, key):
 
 
 def test_two_nights(cluster, daemon):
-    message = cluster.run(
-        "keval-farm",
-        "--central",
-        daemon.url,
-        "--class",
-        "big",
-        "--class",
-        "absent",
-        "slurm.conf",
-        status=2,
-    )
-    assert "absent" in message and cluster.queue() == []
+    farm = ["keval-farm", "--central", daemon.url, "--class", "big", "slurm.conf"]
+    assert "absent" in cluster.run(*farm, "--class", "absent", status=2)
+    assert "--plugin" in cluster.run(*farm, "--", "--plugn", "mine.so", status=2)
+    assert "twice" in cluster.run(*farm, "--", "--target", "mine", status=2)
+    assert cluster.queue() == []
 
     daemon.stop()
     cluster.night(daemon, "monday", SOUND)
