@@ -5,14 +5,29 @@ nodist_libstore_a_SOURCES = migrations.c
 libstore_a_SOURCES = \
 	daemon/store/cases.c \
 	daemon/store/changes.c \
+	daemon/store/codes.c daemon/store/codes.h \
 	daemon/store/counts.c \
 	daemon/store/db.c daemon/store/db.h \
+	daemon/store/entries.c daemon/store/entries.h \
 	daemon/store/file.c daemon/store/file.h \
 	daemon/store/filter.c daemon/store/filter.h \
 	daemon/store/functions.c daemon/store/functions.h \
+	daemon/store/groups.c daemon/store/groups.h \
 	daemon/store/jobs.c \
 	daemon/store/keys.c \
-	daemon/store/lists.c \
+	daemon/store/ledger/append.c \
+	daemon/store/ledger/block.c daemon/store/ledger/block.h \
+	daemon/store/ledger/classes.c daemon/store/ledger/classes.h \
+	daemon/store/ledger/rollups.c \
+	daemon/store/ledger/search.c \
+	daemon/store/ledger/sieve.c daemon/store/ledger/sieve.h \
+	daemon/store/ledger/tally.c daemon/store/ledger/tally.h \
+	daemon/store/ledger/tree.h \
+	daemon/store/lists/cases.c \
+	daemon/store/lists/jobs.c \
+	daemon/store/lists/picks.c daemon/store/lists/picks.h \
+	daemon/store/lists/run_contents.c daemon/store/lists/run_contents.h \
+	daemon/store/lists/runs.c \
 	daemon/store/lookups.c \
 	daemon/store/observations.c daemon/store/observations.h \
 	daemon/store/query.h \
@@ -21,6 +36,7 @@ libstore_a_SOURCES = \
 	daemon/store/retention.c \
 	daemon/store/rows.c daemon/store/rows.h \
 	daemon/store/runs.c \
+	daemon/store/selection.c daemon/store/selection.h \
 	daemon/store/shards.c \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/transfer.c daemon/store/transfer.h
@@ -29,6 +45,7 @@ check_PROGRAMS += unit-store
 TESTS += unit-store
 unit_store_SOURCES = \
 	tests/unit/store/fixture.c tests/unit/store/fixture.h \
+	tests/unit/store/history.c tests/unit/store/history.h \
 	tests/unit/store/test_faults.c \
 	tests/unit/store/test_queries.c \
 	tests/unit/store/test_runs.c \

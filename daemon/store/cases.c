@@ -1,4 +1,6 @@
 /* Keeping each case's row up to date. */
+#include "daemon/store/entries.h"
+#include "daemon/store/observations.h"
 #include "daemon/store/rows.h"
 
 #include <string.h>
@@ -9,9 +11,8 @@ static kv_observations observations_in(sqlite3_stmt *statement, int column) {
     return kv_observations_load(blob, sqlite3_column_bytes(statement, column));
 }
 
-static void set_observations(kv_db *db, int64_t seq, const kv_observations *recent) {
-    kv_db_run(db, "UPDATE cases SET recent = ? WHERE seq = ?", "bl", recent->items,
-              (int)(recent->count * sizeof *recent->items), seq);
+static int size_of(const kv_observations *recent) {
+    return (int)(recent->count * sizeof *recent->items);
 }
 
 static void set_since(kv_db *db, int64_t seq, int64_t job_seq) {
@@ -21,53 +22,64 @@ static void set_since(kv_db *db, int64_t seq, int64_t job_seq) {
               "ll", seq, job_seq);
 }
 
-/* Apart from the rest, as only a change should touch the index. */
-static void set_standing(kv_db *db, int64_t seq, int64_t series, const kv_observations *recent) {
-    kv_db_run(db,
-              "UPDATE cases SET series = ?2, status = ?3"
-              " WHERE seq = ?1 AND (series, status) IS NOT (?2, ?3)",
-              "lli", seq, series, (int)kv_observations_status(recent));
-}
-
 static uint32_t build_of(const char *hash) {
     return hash && *hash ? (uint32_t)XXH3_64bits(hash, strlen(hash)) | 1 : 0;
 }
 
-void kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job) {
-    kv_observations recent = {0};
-    int64_t seq;
-    sqlite3_stmt *stored = kv_db_query(
-        db, "SELECT seq, recent FROM cases WHERE case_hash = ? AND backend = ? AND target = ?",
-        "ttt", job->case_hash, job->backend, job->target);
-    if (kv_db_next(db, stored)) {
-        seq = sqlite3_column_int64(stored, 0);
-        recent = observations_in(stored, 1);
-        sqlite3_reset(stored);
-    } else {
-        kv_db_run(db, "INSERT INTO cases (case_hash, backend, target) VALUES (?, ?, ?)", "ttt",
-                  job->case_hash, job->backend, job->target);
-        seq = sqlite3_last_insert_rowid(db->connection);
-    }
-    kv_observations_add(&recent, (kv_observation){row->seq, job->seed, build_of(job->backend_hash),
-                                                  row->outcome == KV_ROW_FAIL});
-    set_observations(db, seq, &recent);
-    set_standing(db, seq, row->series, &recent);
-    kv_db_run(db, "UPDATE cases SET labels = ?, created_ms = ?, last_id = ? WHERE seq = ?", "lltl",
-              row->labels, row->created_ms, job->id, seq);
-    if (kv_observations_streak(&recent) == 1)
-        set_since(db, seq, row->seq);
+static int64_t add_case(kv_db *db, const kv_job_row *row, const kv_job_record *job,
+                        kv_observation observation) {
+    kv_observations recent = {1, {observation}};
+    kv_db_run(db, "INSERT INTO cases VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?8, ?7, ?)", "tttillltb",
+              job->case_hash, job->backend, job->target, (int)kv_observations_status(&recent),
+              row->series.id, row->labels, row->created_ms, job->id, recent.items,
+              size_of(&recent));
+    return sqlite3_last_insert_rowid(db->connection);
 }
 
-/* Where retention has taken the job that is now the last, what was known of the old one stays. */
+int64_t kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job) {
+    kv_observation observation = {row->seq, job->seed, build_of(job->backend_hash),
+                                  row->outcome == KV_ROW_FAIL};
+    sqlite3_stmt *stored = kv_db_query(db,
+                                       "SELECT seq, recent, status, series FROM cases"
+                                       " WHERE case_hash = ? AND backend = ? AND target = ?",
+                                       "ttt", job->case_hash, job->backend, job->target);
+    if (!kv_db_next(db, stored))
+        return add_case(db, row, job, observation);
+    int64_t seq = sqlite3_column_int64(stored, 0);
+    kv_observations recent = observations_in(stored, 1);
+    kv_observations_add(&recent, observation);
+    int status = kv_observations_status(&recent);
+    bool index_changes = status != sqlite3_column_int(stored, 2) ||
+                         row->series.id != sqlite3_column_int64(stored, 3);
+    sqlite3_reset(stored);
+    kv_db_run(db,
+              "UPDATE cases SET labels = ?, created_ms = ?, last_id = ?, recent = ? WHERE seq = ?",
+              "lltbl", row->labels, row->created_ms, job->id, recent.items, size_of(&recent), seq);
+    if (index_changes)
+        kv_db_run(db, "UPDATE cases SET status = ?, series = ? WHERE seq = ?", "ill", status,
+                  row->series.id, seq);
+    if (kv_observations_streak(&recent) == 1)
+        set_since(db, seq, row->seq);
+    return seq;
+}
+
+/* Where retention has taken the job that is now the last, what was known of the old one stays. The
+ * case may then be like none of its jobs, so it gets an entry of its own for lists to find. */
 static void restate(kv_db *db, int64_t seq, const kv_observations *recent, bool since_moves) {
     int64_t last = recent->items[recent->count - 1].job_seq;
+    kv_db_run(db, "UPDATE cases SET status = ?, recent = ? WHERE seq = ?", "ibl",
+              (int)kv_observations_status(recent), recent->items, size_of(recent), seq);
     kv_db_run(db,
               "UPDATE cases SET series = j.series, labels = j.labels, created_ms = j.created_ms,"
               " last_id = j.id FROM jobs j WHERE cases.seq = ? AND j.seq = ?",
               "ll", seq, last);
-    set_observations(db, seq, recent);
-    set_standing(db, seq, kv_db_integer(db, "SELECT series FROM cases WHERE seq = ?", "l", seq),
-                 recent);
+    if (!sqlite3_changes(db->connection))
+        kv_entries_add_rows(db,
+                            kv_db_query(db,
+                                        "SELECT kernel, place, labels, 0, 0, 0, seq, created_ms, 0,"
+                                        " last_outcome(recent), 0"
+                                        " FROM cases JOIN series ON id = series WHERE seq = ?",
+                                        "l", seq));
     if (since_moves)
         set_since(db, seq, recent->items[recent->count - kv_observations_streak(recent)].job_seq);
 }

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
 enum { BUSY_TIMEOUT_MS = 5000 };
 
@@ -16,6 +17,7 @@ void kv_db_disconnect(kv_db *db) {
     for (int i = 0; i < db->statement_count; i++)
         sqlite3_finalize(db->statements[i].statement);
     sqlite3_close(db->connection);
+    free(db->unposted);
     *db = (kv_db){0};
 }
 
@@ -57,6 +59,7 @@ static void end_statements(kv_db *db) {
 
 void kv_db_roll_back(kv_db *db) {
     end_statements(db);
+    db->unposted_count = 0;
     db->failed = false;
     if (!sqlite3_get_autocommit(db->connection))
         kv_db_run(db, "ROLLBACK", "");
@@ -134,6 +137,15 @@ int64_t kv_db_integer(kv_db *db, const char *sql, const char *types, ...) {
     sqlite3_stmt *statement = bound(db, sql, types, &values);
     va_end(values);
     return first_integer(db, statement);
+}
+
+sqlite3_str *kv_sql(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str_vappendf(sql, format, values);
+    va_end(values);
+    return sql;
 }
 
 sqlite3_stmt *kv_db_query_built(kv_db *db, sqlite3_str *sql) {

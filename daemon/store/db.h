@@ -2,6 +2,7 @@
  * nothing, so a function runs its statements in a row and ends with kv_db_ok. */
 #pragma once
 
+#include "daemon/store/ledger/block.h"
 #include "daemon/store/store.h"
 
 #include <sqlite3.h>
@@ -17,6 +18,8 @@ struct kv_db {
         const char *sql;
         sqlite3_stmt *statement;
     } statements[KV_CACHED_STATEMENTS];
+    kv_entry *unposted; /* see entries.h */
+    int unposted_count;
 };
 
 bool kv_db_connect(kv_db *db, const char *path, int flags, kv_error *error);
@@ -38,8 +41,10 @@ void kv_db_run(kv_db *db, const char *sql, const char *types, ...);
 /* The first row's first column; 0 for NULL or no row. */
 int64_t kv_db_integer(kv_db *db, const char *sql, const char *types, ...);
 
-/* Consumes SQL that was put together with sqlite3_str, where %Q quotes users' text. The caller
- * finalizes the statement. */
+/* Starts SQL that is put together with sqlite3_str, where %Q quotes users' text. */
+sqlite3_str *kv_sql(const char *format, ...);
+
+/* These consume it. The caller finalizes the statement. */
 sqlite3_stmt *kv_db_query_built(kv_db *db, sqlite3_str *sql);
 int64_t kv_db_integer_built(kv_db *db, sqlite3_str *sql);
 

@@ -1,7 +1,9 @@
 #include "daemon/store/file.h"
 
 #include "daemon/base/embedded.h"
+#include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/entries.h"
 #include "daemon/store/functions.h"
 
 #include <errno.h>
@@ -91,15 +93,22 @@ static bool has_log(const char *path) {
     return found;
 }
 
-static void migrate(kv_db *db) {
+/* In one transaction, so that a failure leaves a database that the old release still opens. */
+static void migrate(kv_db *db, const char *path) {
     int version = (int)kv_db_integer(db, "PRAGMA user_version", "");
-    for (; version < newest_version(); version++) {
-        char *script = kv_format("BEGIN; %s PRAGMA application_id = %d; PRAGMA user_version = %d;"
-                                 " COMMIT",
-                                 kv_migrations[version].text, APPLICATION_ID, version + 1);
-        run_script(db, script);
-        free(script);
-    }
+    if (version == newest_version())
+        return;
+    if (version)
+        kv_log("upgrading %s from schema version %d to %d", path, version, newest_version());
+    run_script(db, "BEGIN");
+    while (version < newest_version())
+        run_script(db, kv_migrations[version++].text);
+    kv_entries_post_backlog(db);
+    char *stamp =
+        kv_format("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, version);
+    run_script(db, stamp);
+    free(stamp);
+    kv_db_commit(db);
 }
 
 bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
@@ -118,7 +127,7 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
                    "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
                    "PRAGMA secure_delete = OFF");
     kv_db_add_functions(db);
-    migrate(db);
+    migrate(db, path);
     return kv_db_ok(db, error);
 }
 

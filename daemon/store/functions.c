@@ -2,7 +2,8 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/text.h"
-#include "daemon/store/rows.h"
+#include "daemon/store/codes.h"
+#include "daemon/store/observations.h"
 
 static void time_text(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
@@ -24,10 +25,30 @@ static void status_name(sqlite3_context *call, int count, sqlite3_value **values
         sqlite3_result_text(call, kv_case_status_names[status], -1, SQLITE_STATIC);
 }
 
+static void case_number(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    const char *case_hash = (const char *)sqlite3_value_text(values[0]);
+    if (case_hash)
+        sqlite3_result_int64(call, kv_case_number(case_hash));
+    else if (sqlite3_value_type(values[0]) != SQLITE_NULL)
+        sqlite3_result_error_nomem(call);
+}
+
+static kv_observations observations_in(sqlite3_value *value) {
+    const void *blob = sqlite3_value_blob(value);
+    return kv_observations_load(blob, sqlite3_value_bytes(value));
+}
+
+static void last_outcome(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    kv_observations recent = observations_in(values[0]);
+    if (recent.count)
+        sqlite3_result_int(call, recent.items[recent.count - 1].failed ? KV_ROW_FAIL : KV_ROW_PASS);
+}
+
 static void verdicts(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
-    kv_observations recent =
-        kv_observations_load(sqlite3_value_blob(values[0]), sqlite3_value_bytes(values[0]));
+    kv_observations recent = observations_in(values[0]);
     char text[8 * KV_RECENT] = "[";
     for (int i = 0; i < recent.count; i++)
         kv_text_append(text, sizeof text, "%s\"%s\"", i ? "," : "",
@@ -47,5 +68,7 @@ void kv_db_add_functions(kv_db *db) {
     add(db, "time_text", time_text);
     add(db, "verdict_name", verdict_name);
     add(db, "status_name", status_name);
+    add(db, "case_number", case_number);
+    add(db, "last_outcome", last_outcome);
     add(db, "verdicts", verdicts);
 }

@@ -1,5 +1,6 @@
 /* SQL functions that put stored values in the API's terms: time_text(ms), verdict_name(outcome),
- * status_name(status), and verdicts(recent), a JSON array. */
+ * status_name(status), and verdicts(recent), a JSON array. Two give the store's own codes:
+ * case_number(case_hash) and last_outcome(recent). */
 #pragma once
 
 #include "daemon/store/db.h"

@@ -2,7 +2,8 @@
 #include "daemon/store/records.h"
 
 #include "daemon/base/memory.h"
-#include "daemon/store/rows.h"
+#include "daemon/store/codes.h"
+#include "daemon/store/db.h"
 
 static char *document_of(kv_db *db, const char *sql, const char *kind, const char *id,
                          kv_error *error) {
@@ -44,12 +45,12 @@ static bool visit_unfinished(kv_db *db, sqlite3_stmt *rows, kv_unfinished_visito
 
 bool kv_db_unfinished_jobs(kv_db *db, kv_unfinished_visitor *visit, void *context,
                            kv_error *error) {
-    sqlite3_stmt *rows = kv_db_query(
-        db,
-        "SELECT j.id, outcome, document, NULL, j.created_ms, r.id, position FROM jobs j"
-        " CROSS JOIN job_documents USING (seq) LEFT JOIN runs r ON r.seq = j.run WHERE j.seq IN"
-        " (SELECT seq FROM jobs WHERE outcome < 3 AND outcome != 4) ORDER BY j.seq",
-        "");
+    sqlite3_stmt *rows =
+        kv_db_query(db,
+                    "SELECT j.id, outcome, document, NULL, j.created_ms, r.id, position FROM jobs j"
+                    " CROSS JOIN job_documents USING (seq) LEFT JOIN runs r ON r.seq = j.run"
+                    " WHERE outcome < 3 ORDER BY j.seq",
+                    "");
     return visit_unfinished(db, rows, visit, context, error);
 }
 

@@ -1,5 +1,5 @@
 /* What went wrong in one run, and the figures for monitoring. */
-#include "daemon/store/filter.h"
+#include "daemon/store/selection.h"
 
 #include <stdlib.h>
 
@@ -47,10 +47,6 @@ bool kv_db_list_failures(kv_db *db, const kv_filter *filter, kv_page *page, kv_e
 static const struct {
     const char *name, *type, *help, *sql;
 } metrics[] = {
-    {"keval_jobs_total", "counter", "Jobs judged here or imported, by verdict.",
-     "SELECT (SELECT total(jobs) FROM totals WHERE label = 0 AND outcome = column1)"
-     " + (SELECT total(value) FROM marks WHERE name = 'superseded_' || column1),"
-     " verdict_name(column1) verdict FROM (VALUES (4), (5), (6), (7))"},
     {"keval_cases", "gauge", "Cases by their status.",
      "WITH found AS MATERIALIZED (SELECT s.backend, s.target, status, sum(n) n"
      "  FROM (SELECT series, status, count(*) n FROM cases GROUP BY status, series)"
@@ -71,7 +67,23 @@ static const struct {
      "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"},
 };
 
+/* A counter only rises, so it keeps the jobs of shards that were run again. */
+static void visit_verdicts(kv_db *db, kv_figure_visitor *visit, void *context) {
+    int64_t jobs[KV_ROW_END];
+    kv_filter_count(db, &(kv_filter){0}, jobs);
+    kv_figure figure = {"keval_jobs_total", "counter", "Jobs judged here or imported, by verdict.",
+                        .labels = {"verdict"}};
+    for (int outcome = KV_ROW_PASS; outcome < KV_ROW_END; outcome++) {
+        int64_t superseded = kv_db_integer(
+            db, "SELECT value FROM marks WHERE name = 'superseded_' || ?", "i", outcome);
+        figure.labels[1] = kv_verdict_names[kv_row_verdict(outcome)];
+        figure.value = (double)(jobs[outcome] + superseded);
+        visit(context, &figure);
+    }
+}
+
 bool kv_db_figures(kv_db *db, kv_figure_visitor *visit, void *context, kv_error *error) {
+    visit_verdicts(db, visit, context);
     for (size_t m = 0; m < sizeof metrics / sizeof *metrics; m++) {
         sqlite3_stmt *rows = kv_db_query(db, metrics[m].sql, "");
         while (kv_db_next(db, rows)) {

@@ -1,31 +1,28 @@
 /* A shard is a run of its own, and its jobs stay with it. The merged run is made from the shards.
  */
+#include "daemon/store/entries.h"
 #include "daemon/store/rows.h"
 
-static bool next_final_job(kv_db *db, int64_t run, kv_job_row *job) {
-    sqlite3_stmt *row = kv_db_query(db,
-                                    "SELECT seq, series, labels, created_ms, outcome FROM jobs"
-                                    " WHERE run = ? AND outcome >= 3 ORDER BY seq DESC LIMIT 1",
-                                    "l", run);
-    if (!kv_db_next(db, row))
-        return false;
-    *job = (kv_job_row){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                        sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-                        sqlite3_column_int(row, 4)};
+static bool next_final_job(kv_db *db, int64_t run, kv_entry *job) {
+    sqlite3_stmt *row = kv_db_query(
+        db, KV_JOB_ENTRIES " run = ? AND outcome >= 3 ORDER BY seq DESC LIMIT 1", "l", run);
+    bool found = kv_entry_next(db, row, job);
     sqlite3_reset(row);
-    return true;
+    return found;
 }
 
 /* The run's row stays, so that importing it again brings nothing back. */
 static void supersede(kv_db *db, int64_t run) {
-    for (kv_job_row job; next_final_job(db, run, &job);) {
-        kv_row_count(db, &job, -1);
+    for (kv_entry job; next_final_job(db, run, &job);) {
+        kv_case_forget(db, job.at[KV_AT_SEQ]);
+        kv_row_delete_job(db, job.at[KV_AT_SEQ]);
         kv_db_run(db,
                   "INSERT INTO marks VALUES ('superseded_' || ?, 1)"
                   " ON CONFLICT DO UPDATE SET value = value + 1",
-                  "i", job.outcome);
-        kv_case_forget(db, job.seq);
-        kv_row_delete_job(db, job.seq);
+                  "l", job.at[KV_AT_OUTCOME]);
+        job.at[KV_AT_SEQ] = 0;
+        job.at[KV_AT_OUTCOME] += KV_WITHDRAWN;
+        kv_entries_add(db, &job);
     }
     kv_db_run(db, "UPDATE runs SET state = 'superseded' WHERE seq = ?", "l", run);
 }

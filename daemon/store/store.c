@@ -2,6 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/entries.h"
 #include "daemon/store/file.h"
 
 #include <stdlib.h>
@@ -36,7 +37,9 @@ struct kv_store {
     int lock;
     worker workers[WORKERS]; /* the first one writes */
     bool unavailable;        /* the writer's, so that a full disk is logged once */
+    uv_thread_t loop_thread;
     uv_async_t wake;
+    uv_prepare_t turn_end;
 
     uv_mutex_t mutex; /* guards the rest */
     task_queue writes, reads;
@@ -90,6 +93,7 @@ static bool try_group(kv_db *db, task_list *group) {
         if (each->failed && (db->failed || changes != sqlite3_total_changes64(db->connection)))
             return false;
     }
+    kv_entries_post(db);
     kv_db_commit(db);
     STAILQ_FOREACH(each, group, link) {
         each->failed = each->failed || !kv_db_ok(db, &each->error);
@@ -152,7 +156,6 @@ static void submit(kv_store *store, task_queue *queue, task *new_task) {
     STAILQ_INSERT_TAIL(&queue->tasks, new_task, link);
     store->unfinished++;
     uv_mutex_unlock(&store->mutex);
-    uv_cond_signal(&queue->filled);
 }
 
 static task *task_of(kv_store_work *work, kv_store_done *done, void *context) {
@@ -163,16 +166,29 @@ static task *task_of(kv_store_work *work, kv_store_done *done, void *context) {
     return made;
 }
 
+static void on_turn_end(uv_prepare_t *turn_end) {
+    uv_prepare_stop(turn_end);
+    uv_cond_signal(&((kv_store *)turn_end->data)->writes.filled);
+}
+
+/* The loop's writes come in bursts. Woken by the first, the writer would commit it alone. */
 void kv_store_write(kv_store *store, kv_store_work *work, kv_store_done *done, void *context) {
     submit(store, &store->writes, task_of(work, done, context));
+    uv_thread_t caller = uv_thread_self();
+    if (uv_thread_equal(&caller, &store->loop_thread))
+        uv_prepare_start(&store->turn_end, on_turn_end);
+    else
+        uv_cond_signal(&store->writes.filled);
 }
 
 void kv_store_read(kv_store *store, kv_store_work *work, kv_store_done *done, void *context) {
     submit(store, &store->reads, task_of(work, done, context));
+    uv_cond_signal(&store->reads.filled);
 }
 
 static bool await(kv_store *store, task_queue *queue, task *awaited, kv_error *error) {
     submit(store, queue, awaited);
+    uv_cond_signal(&queue->filled);
     uv_mutex_lock(&store->mutex);
     while (!awaited->finished)
         uv_cond_wait(&store->progressed, &store->mutex);
@@ -233,7 +249,9 @@ static void start_workers(kv_store *store, uv_loop_t *loop) {
     require(uv_cond_init(&store->reads.filled));
     require(uv_cond_init(&store->progressed));
     require(uv_async_init(loop, &store->wake, on_wake));
-    store->wake.data = store;
+    require(uv_prepare_init(loop, &store->turn_end));
+    store->wake.data = store->turn_end.data = store;
+    store->loop_thread = uv_thread_self();
     for (int i = 0; i < WORKERS; i++) {
         worker *each = &store->workers[i];
         each->store = store;
@@ -256,6 +274,7 @@ kv_store *kv_store_open(uv_loop_t *loop, const char *path, kv_error *error) {
 
 static void drain(kv_store *store) {
     do {
+        uv_cond_signal(&store->writes.filled);
         uv_mutex_lock(&store->mutex);
         while (store->unfinished)
             uv_cond_wait(&store->progressed, &store->mutex);
@@ -265,6 +284,10 @@ static void drain(kv_store *store) {
 
 static void release(uv_handle_t *wake) {
     free(wake->data);
+}
+
+static void close_wake(uv_handle_t *turn_end) {
+    uv_close((uv_handle_t *)&((kv_store *)turn_end->data)->wake, release);
 }
 
 void kv_store_close(kv_store *store) {
@@ -277,5 +300,5 @@ void kv_store_close(kv_store *store) {
     for (int i = 0; i < WORKERS; i++)
         uv_thread_join(&store->workers[i].thread);
     close_file(store);
-    uv_close((uv_handle_t *)&store->wake, release);
+    uv_close((uv_handle_t *)&store->turn_end, close_wake);
 }

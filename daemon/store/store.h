@@ -19,8 +19,8 @@ typedef bool kv_store_work(kv_db *db, void *context, kv_error *error);
  * KV_UNAVAILABLE, and later writes succeed once it recovers. */
 typedef void kv_store_done(void *context, const kv_error *error);
 
-/* Creates or upgrades the database and locks it. One that is in use, newer, damaged or another
- * program's is refused and left untouched. */
+/* On the loop's thread. Creates or upgrades the database and locks it. One that is in use, newer,
+ * damaged or another program's is refused and left untouched. */
 kv_store *kv_store_open(uv_loop_t *loop, const char *path, kv_error *error);
 
 /* Finishes all queued work, with its callbacks and the work that they queue. Call it on the loop's

@@ -1,5 +1,7 @@
 # In order. A released migration never changes: add the next one.
-migrations = $(srcdir)/schema/migrations/001-initial.sql
+migrations = \
+	$(srcdir)/schema/migrations/001-initial.sql \
+	$(srcdir)/schema/migrations/002-ledger.sql
 EXTRA_DIST += $(migrations)
 CLEANFILES += migrations.c
 

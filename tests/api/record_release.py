@@ -1,11 +1,17 @@
 #!/usr/bin/env python3
-"""Stores the built daemon's database and export under releases/, for later releases to open."""
+"""Stores the built daemon's database and export under releases/, for later releases to open, and a
+second database whose old jobs --retain has deleted. An existing folder is left alone."""
 
 import gzip
 import json
+import random
 import tempfile
+import uuid
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
-from harness import ROOT, SMALL, Daemon, pack
+from exports import export_of
+from harness import ROOT, SMALL, Daemon, eventually, pack
 
 EXTERNAL = SMALL | {"shapes": [[2]], "inputs": [{"values": [1]}, {"values": [2]}]}
 SUITE = {"name": "nightly", "jobs": [SMALL, SMALL | {"dtype": "int32"}, SMALL | {"op": "abs"}]}
@@ -35,23 +41,68 @@ def fill(daemon):
     ]
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        daemon = Daemon(folder, "--host-name", "node7", "--target", "cpu").start()
-        try:
-            replies = {route: daemon.get(route) for route in fill(daemon)}
-            export = daemon.get("/v1/export")
-        finally:
-            daemon.close()
-        files = {
-            "keval.db": daemon.db.read_bytes(),
-            "export.jsonl": export,
-            "replies.json": json.dumps(replies).encode(),
+def aged_jobs(template, cutoff):
+    """Over four days, most of them before the cutoff. The earliest cases never run again, and have
+    more cases after them than a list first looks among."""
+    rng, count = random.Random(1), 1500
+    for number in range(count):
+        created = cutoff + timedelta(hours=1) * (96 * number // count - 72.5)
+        labels = {"board": rng.choice("ab"), "commit": f"c{number // 200}"}
+        spec = {"op": "exp" if number % 7 else "abs", "dtype": "float32", "backend": "mine"}
+        yield {
+            "id": str(uuid.UUID(int=number)),
+            "state": "done",
+            "verdict": rng.choices(["pass", "fail", "skip", "error"], [20, 2, 1, 1])[0],
+            "case": f"{number if number < 1300 else number % 50 + 50:016x}",
+            "spec": spec | {"labels": labels if number % 9 else {}},
+            "env": template["env"] | {"host": f"node{number // 400}"},
+            "created_at": created.isoformat(),
         }
-    release = ROOT / "tests/api/releases" / replies["/v1/jobs"]["items"][0]["env"]["version"]
-    release.mkdir(parents=True)
-    for name, data in files.items():
-        (release / f"{name}.gz").write_bytes(gzip.compress(data, mtime=0))
+
+
+def fill_and_expire(daemon):
+    cutoff = datetime.now(UTC) - timedelta(days=30)
+    jobs = list(aged_jobs(daemon.job(**SMALL), cutoff))
+    daemon.ok("POST", "/v1/import", export_of(jobs=jobs))
+    daemon.stop()
+    daemon.flags += ["--retain", "30"]
+    daemon.start()
+    until = int(cutoff.timestamp() * 1000)
+    eventually(lambda: not daemon.get(f"/v1/jobs?until={until}")["items"])
+    day = (cutoff - timedelta(days=1)).date()
+    return [
+        "/v1/history",
+        "/v1/history?bucket=day&group_by=op,host,label:board",
+        "/v1/history?group_by=label:commit&label=board:a&verdict=fail,error",
+        f"/v1/history?group_by=op&since={day}",
+        f"/v1/history?group_by=op&until={day}",
+        f"/v1/history?bucket=day&since={day}T00:00:01Z",
+        f"/v1/history?bucket=day&until={day}T23:00:00Z",
+        f"/v1/history?case={60:016x}",
+        "/v1/jobs?verdict=fail",
+        "/v1/jobs?host=node0",
+        "/v1/cases?limit=1&status=failing&label=commit:c0",
+        "/v1/cases?limit=1&verdict=pass&label=commit:c0&op=abs",
+    ]
+
+
+def record(filler, suffix):
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Daemon(folder, "--host-name", "node7", "--target", "cpu")) as daemon:
+            replies = {route: daemon.get(route) for route in filler(daemon.start())}
+            files = {} if suffix else {"export.jsonl": daemon.get("/v1/export")}
+            version = daemon.get("/v1/jobs?backend=builtin")["items"][0]["env"]["version"]
+        files |= {"keval.db": daemon.db.read_bytes(), "replies.json": json.dumps(replies).encode()}
+    release = ROOT / "tests/api/releases" / f"{version}{suffix}"
+    if not release.exists():
+        release.mkdir(parents=True)
+        for name, data in files.items():
+            (release / f"{name}.gz").write_bytes(gzip.compress(data, mtime=0))
+
+
+def main():
+    record(fill, "")
+    record(fill_and_expire, "-retained")
 
 
 if __name__ == "__main__":

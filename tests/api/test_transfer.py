@@ -147,11 +147,13 @@ def unpacked(path):
 def test_a_releases_files_still_open(release, start_daemon, tmp_path):
     path = tmp_path / "old.db"
     path.write_bytes(unpacked(release / "keval.db.gz"))
-    upgraded, importer = start_daemon(db=path), start_daemon()
-    importer.ok("POST", "/v1/import", unpacked(release / "export.jsonl.gz"))
+    daemons = [upgraded := start_daemon(db=path)]
+    if (release / "export.jsonl.gz").exists():
+        daemons.append(start_daemon())
+        daemons[1].ok("POST", "/v1/import", unpacked(release / "export.jsonl.gz"))
     for route, reply in json.loads(unpacked(release / "replies.json.gz")).items():
-        assert holds(upgraded.get(route), reply), route
-        assert holds(importer.get(route), reply), route
+        assert all(holds(daemon.get(route), reply) for daemon in daemons), route
+    assert upgraded.integrity() == "ok"
     for job in upgraded.get("/v1/jobs?backend=builtin")["items"]:
         again = upgraded.job(**job["spec"])
         assert (again["case"], again["verdict"]) == (job["case"], job["verdict"])

@@ -99,6 +99,7 @@ typedef struct {
     kv_list *list;
     kv_filter filter;
     kv_page page;
+    int pages;
 } listing;
 
 static void collect(void *items, const char *item) {
@@ -110,14 +111,18 @@ static bool read_pages(kv_db *db, void *context, kv_error *error) {
     do {
         if (!self->list(db, &self->filter, &self->page, error))
             return false;
-    } while (self->page.cursor);
+    } while (self->page.cursor && --self->pages);
     return true;
 }
 
-json_t *list_all(kv_list *list, kv_filter filter, int page_size) {
-    listing self = {list, filter, {page_size, 0, collect, json_array()}};
+json_t *list_pages(kv_list *list, kv_filter filter, int page_size, int pages) {
+    listing self = {list, filter, {page_size, 0, collect, json_array()}, pages};
     must_read(read_pages, &self);
     return self.page.context;
+}
+
+json_t *list_all(kv_list *list, kv_filter filter, int page_size) {
+    return list_pages(list, filter, page_size, INT32_MAX);
 }
 
 int count_of(kv_list *list, kv_filter filter) {

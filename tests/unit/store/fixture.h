@@ -29,7 +29,8 @@ void put_run(kv_run_record run);
 void must_write(kv_store_work *work, void *context);
 void must_read(kv_store_work *work, void *context);
 
-/* Every item, fetched in pages of that size. */
+/* Every item, or those of the first pages, fetched in pages of that size. */
+json_t *list_pages(kv_list *list, kv_filter filter, int page_size, int pages);
 json_t *list_all(kv_list *list, kv_filter filter, int page_size);
 int count_of(kv_list *list, kv_filter filter);
 

@@ -1,195 +1,200 @@
-/* Random filters over random jobs, against a plain loop. There are enough jobs that lists reach
- * past their window, and the times are out of order, as after imports. */
-#include "tests/unit/store/fixture.h"
+/* Random questions about a random history, against plain loops. */
+#include "tests/unit/store/history.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
-TestSuite(queries, .init = start_store, .fini = remove_store);
+TestSuite(queries, .init = start_history, .fini = remove_store);
 
-enum { JOBS = 3000, HOUR_MS = 3600000, DAY_MS = 24 * HOUR_MS, DAYS = 6 };
+enum { TRIALS = 300, PAGES = 3 };
 
-static const char *const names[] = {"a", "b'", "c\"", "d%"};
-static unsigned random_state = 1;
-
-static struct {
-    kv_job_record record;
-    kv_label labels[2];
-    char id[16], document[32];
-} jobs[JOBS];
-
-static int below(int end) {
-    return rand_r(&random_state) % end;
+static const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
 }
 
-/* Later names are rarer. */
-static const char *skewed_name(void) {
-    return names[below(100) == 0 ? 3 : below(10) == 0 ? 2 : below(2)];
+static int number_at(const json_t *object, const char *key) {
+    return (int)json_integer_value(json_object_get(object, key));
 }
 
-static void invent_job(int n) {
-    kv_job_record *job = &jobs[n].record;
-    *job = a_job(n);
-    job->id = strncpy(jobs[n].id, job->id, sizeof jobs->id - 1);
-    job->document = strncpy(jobs[n].document, job->document, sizeof jobs->document - 1);
-    job->created_ms = DAY_MS + (below(20) ? n : below(JOBS)) * (int64_t)(DAYS * DAY_MS / JOBS);
-    job->state = kv_state_names[below(10) ? 4 : below(4)];
-    job->verdict = job->state != kv_state_names[4] ? KV_NO_VERDICT : KV_PASS + below(3) * below(2);
-    job->op = skewed_name();
-    job->dtype = skewed_name();
-    job->host = n < JOBS / 4 ? names[3] : skewed_name();
-    job->case_hash = skewed_name();
-    job->run_id = below(2) ? skewed_name() : NULL;
-    jobs[n].labels[0] = (kv_label){"x", skewed_name()};
-    jobs[n].labels[1] = (kv_label){"y", names[n * 4 / JOBS]};
-    job->labels = jobs[n].labels;
-    job->label_count = below(3);
+/* The list's first pages must have the first of the expected numbers. */
+static void expect_pages(kv_list *list, kv_filter filter, int (*number_of)(const json_t *),
+                         const int *expected, int count, int trial) {
+    int size = 1 + below(40);
+    json_t *items = list_pages(list, filter, size, PAGES);
+    count = count < PAGES * size ? count : PAGES * size;
+    bool same = (int)json_array_size(items) == count;
+    for (int i = 0; same && i < count; i++)
+        same = number_of(json_array_get(items, i)) == expected[i];
+    cr_assert(same, "trial %d: %zu items for %d", trial, json_array_size(items), count);
+    json_decref(items);
 }
 
-static bool put_all(kv_db *db, void *context, kv_error *error) {
-    (void)context;
-    for (int n = 0; n < JOBS; n++)
-        if (!kv_db_put_job(db, &jobs[n].record, error))
-            return false;
-    return true;
+static int job_number(const json_t *job) {
+    return number_at(job, "id");
 }
 
-static const char *maybe_name(int one_in) {
-    return below(one_in) ? NULL : names[below(4)];
-}
-
-static int64_t maybe_time(void) {
-    int64_t time = jobs[below(JOBS)].record.created_ms;
-    return below(3) ? 0 : below(2) ? time : time - time % DAY_MS;
-}
-
-static kv_filter invent_filter(void) {
-    kv_filter filter = {0};
-    filter.op = maybe_name(3);
-    filter.dtype = maybe_name(4);
-    filter.host = maybe_name(4);
-    filter.case_hash = maybe_name(8);
-    filter.run_id = maybe_name(8);
-    filter.states = below(4) ? 0 : below(32);
-    filter.verdicts = below(4) ? 0 : below(16) << KV_PASS;
-    filter.from_ms = maybe_time();
-    filter.before_ms = maybe_time();
-    for (int i = 0; i < 2; i++)
-        if (!below(3))
-            filter.labels[filter.label_count++] = (kv_label){i ? "y" : "x", names[below(4)]};
-    return filter;
-}
-
-static bool is(const char *wanted, const char *value) {
-    return !wanted || (value && strcmp(wanted, value) == 0);
-}
-
-static const char *label_of(const kv_job_record *job, const char *key) {
-    int index = *key == 'y';
-    return index < job->label_count ? job->labels[index].value : NULL;
-}
-
-static bool matches(const kv_filter *filter, const kv_job_record *job) {
-    int state = 0;
-    while (kv_state_names[state] != job->state)
-        state++;
-    for (int i = 0; i < filter->label_count; i++)
-        if (!is(filter->labels[i].value, label_of(job, filter->labels[i].key)))
-            return false;
-    return is(filter->op, job->op) && is(filter->dtype, job->dtype) &&
-           is(filter->host, job->host) && is(filter->case_hash, job->case_hash) &&
-           is(filter->run_id, job->run_id) && (!filter->states || filter->states >> state & 1) &&
-           (!filter->verdicts || filter->verdicts >> job->verdict & 1) &&
-           job->created_ms >= filter->from_ms &&
-           (!filter->before_ms || job->created_ms < filter->before_ms);
-}
-
-static void fill(void) {
-    for (int n = 0; n < JOBS; n++)
-        invent_job(n);
-    must_write(put_all, NULL);
-}
-
-Test(queries, lists_match_a_plain_loop) {
-    fill();
-    for (int trial = 0; trial < 300; trial++) {
+Test(queries, jobs_match_a_plain_loop) {
+    static int expected[JOBS];
+    for (int trial = 0; trial < TRIALS; trial++) {
         kv_filter filter = invent_filter();
-        json_t *items = list_all(kv_db_list_jobs, filter, 10 + below(60)), *expected = json_array();
+        int count = 0;
         for (int n = JOBS - 1; n >= 0; n--)
-            if (matches(&filter, &jobs[n].record))
-                json_array_append_new(expected, json_pack("{si}", "id", n));
-        cr_assert(json_equal(items, expected), "trial %d: %zu jobs, not %zu", trial,
-                  json_array_size(items), json_array_size(expected));
-        json_decref(items);
-        json_decref(expected);
+            if (jobs[n].stored && job_matches(&filter, &jobs[n].record))
+                expected[count++] = n;
+        expect_pages(kv_db_list_jobs, filter, job_number, expected, count, trial);
     }
 }
 
-static bool is_in_group(const json_t *group, const kv_job_record *job) {
-    const char *day = json_string_value(json_object_get(group, "day"));
-    const json_t *label = json_object_get(group, "label:x");
-    return is(json_string_value(json_object_get(group, "op")), job->op) &&
-           is(json_string_value(json_object_get(group, "host")), job->host) &&
-           (!day || day[9] - '1' == job->created_ms / DAY_MS) &&
-           (json_is_null(label) ? !label_of(job, "x")
-                                : is(json_string_value(label), label_of(job, "x")));
+static int last_job_number(const json_t *item) {
+    return (int)strtol(text_at(json_object_get(item, "last"), "job"), NULL, 10);
 }
 
-/* The count of each verdict in each group is taken off, and all must come to nothing. */
-static void take_off(json_t *groups, const kv_job_record *job, int trial) {
-    size_t index;
-    json_t *group;
-    json_array_foreach(groups, index, group) {
-        if (is_in_group(group, job)) {
-            json_t *count = json_object_get(group, kv_verdict_names[job->verdict]);
-            json_integer_set(count, json_integer_value(count) - 1);
-            return;
+static bool is_in_run(const char *run_id, const kv_job_record *last) {
+    int first = JOBS_PER_RUN * (int)strtol(run_id + 1, NULL, 10);
+    for (const invented_job *job = jobs + first; job < jobs + first + JOBS_PER_RUN; job++)
+        if (job->stored && job->record.run_id && is(last->case_hash, job->record.case_hash) &&
+            is(last->backend, job->record.backend) && is(last->target, job->record.target))
+            return true;
+    return false;
+}
+
+Test(queries, cases_match_a_plain_loop) {
+    static int expected[JOBS], lasts[JOBS], statuses[JOBS];
+    json_t *cases = list_all(kv_db_list_cases, (kv_filter){0}, 1000);
+    int case_count = (int)json_array_size(cases);
+    cr_assert_gt(case_count, 3000, "too few to reach past the window");
+    for (int i = 0; i < case_count; i++) {
+        lasts[i] = last_job_number(json_array_get(cases, i));
+        while (!is(kv_case_status_names[statuses[i]], text_at(json_array_get(cases, i), "status")))
+            statuses[i]++;
+    }
+    json_decref(cases);
+    for (int trial = 0; trial < TRIALS; trial++) {
+        kv_filter filter = invent_filter();
+        filter.states = 0;
+        filter.statuses = below(2) * below(1 << KV_STATUS_END);
+        kv_filter of_last = filter;
+        of_last.run_id = NULL;
+        int count = 0;
+        for (int i = 0; i < case_count; i++)
+            if (admits(filter.statuses, statuses[i]) &&
+                job_matches(&of_last, &jobs[lasts[i]].record) &&
+                (!filter.run_id || is_in_run(filter.run_id, &jobs[lasts[i]].record)))
+                expected[count++] = lasts[i];
+        expect_pages(kv_db_list_cases, filter, last_job_number, expected, count, trial);
+    }
+}
+
+static int run_number(const json_t *run) {
+    return number_at(run, "n");
+}
+
+/* The runs from `first` to `last` stand as one. */
+static bool run_matches(const kv_filter *filter, int first, int last) {
+    kv_filter of_job = {.op = filter->op, .dtype = filter->dtype, .case_hash = filter->case_hash};
+    const kv_run_record *run = &runs[first].record;
+    bool has_job = false, has_host = false, whole = !run->run_key || first != last;
+    for (int n = first * JOBS_PER_RUN; n < (last + 1) * JOBS_PER_RUN; n++) {
+        has_job |= job_matches(&of_job, &jobs[n].record);
+        has_host |= is(filter->host, runs[n / JOBS_PER_RUN].record.host);
+    }
+    return has_job && has_host && is(filter->target, run->target) &&
+           is(filter->run_id, run->run_key ? NULL : run->id) &&
+           admits(filter->states, whole ? KV_DONE : KV_INCOMPLETE) &&
+           admits(filter->verdicts, whole ? KV_PASS : KV_ERROR) &&
+           has_labels_and_time(filter, run->labels, 1, run->created_ms);
+}
+
+Test(queries, runs_match_a_plain_loop) {
+    static int expected[RUNS];
+    for (int trial = 0; trial < TRIALS; trial++) {
+        kv_filter filter = invent_filter();
+        filter.backend = NULL;
+        filter.states |= filter.states ? below(2) << KV_INCOMPLETE : 0;
+        int count = 0;
+        for (int n = RUNS - 1; n > 0; n -= 4) {
+            int first = runs[n - 1].superseded ? n : n - 1;
+            if (runs[n].stored && run_matches(&filter, first, n))
+                expected[count++] = first;
+            if (runs[n - 2].stored && run_matches(&filter, n - 2, n - 2))
+                expected[count++] = n - 2;
         }
+        expect_pages(kv_db_list_runs, filter, run_number, expected, count, trial);
     }
-    cr_assert_fail("trial %d: job %s is in no group", trial, job->id);
+}
+
+static const char *name_of(const kv_job_record *job, const char *key) {
+    static char day[] = "1970-01-0?";
+    day[9] = (char)('1' + job->created_ms / DAY_MS);
+    if (is("day", key))
+        return day;
+    if (is("op", key) || is("dtype", key))
+        return is("op", key) ? job->op : job->dtype;
+    if (is("host", key) || is("target", key))
+        return is("host", key) ? job->host : job->target;
+    return label_of(job->labels, job->label_count, key + strlen("label:"));
+}
+
+static uint64_t mix(uint64_t hash, const char *name) {
+    return XXH3_64bits_withSeed(name ? name : "", name ? strlen(name) : 0, hash);
+}
+
+/* Each job adds a hash of its group and verdict. Counts outlive their jobs, but not their run. */
+static uint64_t checksum_of_jobs(const kv_filter *filter) {
+    uint64_t sum = 0;
+    for (const invented_job *job = jobs; job < jobs + JOBS; job++) {
+        if (!job->record.verdict || job->withdrawn || (filter->run_id && !job->stored) ||
+            !job_matches(filter, &job->record))
+            continue;
+        uint64_t hash = 0;
+        for (int i = 0; i < filter->group_key_count; i++)
+            hash = mix(hash, name_of(&job->record, filter->group_keys[i]));
+        sum += mix(hash, kv_verdict_names[job->record.verdict]);
+    }
+    return sum;
+}
+
+static uint64_t checksum_of_group(const kv_filter *filter, const json_t *group) {
+    uint64_t hash = 0, sum = 0;
+    for (int i = 0; i < filter->group_key_count; i++)
+        hash = mix(hash, text_at(group, filter->group_keys[i]));
+    for (int verdict = KV_PASS; verdict < KV_VERDICT_END; verdict++)
+        sum += number_at(group, kv_verdict_names[verdict]) * mix(hash, kv_verdict_names[verdict]);
+    return sum;
+}
+
+static bool precedes(const kv_filter *filter, const json_t *first, const json_t *second) {
+    int order = 0;
+    for (int i = 0; !order && i < filter->group_key_count; i++) {
+        const char *left = text_at(first, filter->group_keys[i]);
+        const char *right = text_at(second, filter->group_keys[i]);
+        order = strcmp(left ? left : "", right ? right : "");
+    }
+    return order < 0;
 }
 
 Test(queries, counts_match_a_plain_loop) {
-    static const char *const keys[] = {"day", "op", "host", "label:x"};
-    fill();
-    for (int trial = 0; trial < 300; trial++) {
+    static const char *const keys[] = {"day",     "op",      "host",        "label:x",
+                                       "dtype",   "target",  "label:y",     "label:t",
+                                       "label:w", "label:z", "label:absent"};
+    for (int trial = 0; trial < TRIALS; trial++) {
         kv_filter filter = invent_filter();
-        for (int i = 0; i < 4; i++)
-            if (!below(3))
+        for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+            if (!below(6))
                 filter.group_keys[filter.group_key_count++] = keys[i];
-        json_t *groups = list_all(kv_db_list_counts, filter, 40);
-        for (int n = 0; n < JOBS; n++)
-            if (jobs[n].record.verdict && matches(&filter, &jobs[n].record))
-                take_off(groups, &jobs[n].record, trial);
-        bool all_zero = true;
-        for (size_t i = 0; i < json_array_size(groups); i++)
-            for (int verdict = KV_PASS; verdict < KV_VERDICT_END; verdict++)
-                all_zero &= !json_integer_value(
-                    json_object_get(json_array_get(groups, i), kv_verdict_names[verdict]));
-        cr_assert(all_zero, "trial %d", trial);
+        json_t *groups = list_all(kv_db_list_counts, filter, 20 + below(200));
+        uint64_t sum = 0;
+        bool sound = filter.group_key_count || json_array_size(groups) == 1;
+        for (size_t i = 0; i < json_array_size(groups); i++) {
+            uint64_t part = checksum_of_group(&filter, json_array_get(groups, i));
+            sound &=
+                (part || !filter.group_key_count) &&
+                (!i || precedes(&filter, json_array_get(groups, i - 1), json_array_get(groups, i)));
+            sum += part;
+        }
+        cr_assert(sound, "trial %d: the groups are out of order, or one is empty", trial);
+        cr_assert_eq(sum, checksum_of_jobs(&filter), "trial %d", trial);
         json_decref(groups);
     }
-}
-
-static bool put_cases(kv_db *db, void *context, kv_error *error) {
-    (void)context;
-    for (int n = 0; n < JOBS; n++) {
-        kv_job_record job = a_job(n);
-        job.case_hash = job.id;
-        job.op = n % 1000 == 7 ? "log" : "exp";
-        job.verdict = n % 1500 == 7 ? KV_FAIL : KV_PASS;
-        if (!kv_db_put_job(db, &job, error))
-            return false;
-    }
-    return true;
-}
-
-Test(queries, rare_cases_are_found_among_many) {
-    must_write(put_cases, NULL);
-    kv_filter failing = {.statuses = 1 << KV_FAILING};
-    expect_members(kv_db_list_cases, (kv_filter){.op = "log"}, "case", "['2007','1007','7']");
-    expect_members(kv_db_list_cases, failing, "case", "['1507','7']");
-    expect_members(kv_db_list_cases, (kv_filter){.verdicts = 1 << KV_FAIL}, "case", "['1507','7']");
-    expect_members(kv_db_list_cases, (kv_filter){.case_hash = "5"}, "case", "['5']");
-    cr_expect_eq(count_of(kv_db_list_cases, (kv_filter){0}), JOBS);
 }

@@ -1,0 +1,28 @@
+#include "daemon/store/codes.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* A job's states come first, in the order of their outcomes. */
+const char *const kv_state_names[KV_STATE_END] = {
+    "queued", "running", "awaiting_upload", "cancelled", "done", "open", "incomplete"};
+
+int kv_row_outcome(const char *state, kv_verdict verdict) {
+    for (int outcome = 0; outcome < KV_ROW_PASS; outcome++)
+        if (strcmp(state, kv_state_names[outcome]) == 0)
+            return outcome;
+    return verdict == KV_NO_VERDICT ? KV_ROW_ERROR : KV_ROW_PASS + (int)verdict - KV_PASS;
+}
+
+const char *kv_row_state(int outcome) {
+    return kv_state_names[outcome < KV_ROW_PASS ? outcome : KV_DONE];
+}
+
+kv_verdict kv_row_verdict(int outcome) {
+    return outcome < KV_ROW_PASS ? KV_NO_VERDICT : (kv_verdict)(KV_PASS + outcome - KV_ROW_PASS);
+}
+
+int64_t kv_case_number(const char *case_hash) {
+    int64_t number = (int64_t)(XXH3_64bits(case_hash, strlen(case_hash)) >> 1);
+    return number ? number : 1;
+}

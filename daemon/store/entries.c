@@ -1,0 +1,92 @@
+#include "daemon/store/entries.h"
+
+#include "daemon/base/clock.h"
+#include "daemon/base/memory.h"
+#include "daemon/store/codes.h"
+#include "daemon/store/ledger/tree.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry) {
+    if (!kv_db_next(db, rows))
+        return false;
+    for (int field = 0; field < KV_ENTRY_FIELDS; field++)
+        entry->at[field] = sqlite3_column_int64(rows, field);
+    return true;
+}
+
+static int read_some(kv_db *db, sqlite3_stmt *rows, kv_entry entries[KV_FEW_ROWS]) {
+    int count = 0;
+    while (count < KV_FEW_ROWS && kv_entry_next(db, rows, &entries[count]))
+        count++;
+    return count;
+}
+
+void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_batch_visitor *visit,
+                      void *context) {
+    kv_entry entries[KV_FEW_ROWS];
+    int count = read_some(db, rows, entries);
+    if (!count)
+        return;
+    size_t size;
+    kv_block block = {.zone = kv_zone_of(entries, count)};
+    void *bytes = kv_block_pack(&block.zone, entries, &size);
+    kv_block_open(&block, bytes, size);
+    kv_sieve_visit(sieve, &block, KV_ALL_DETAILS, visit, context);
+    free(bytes);
+}
+
+void kv_entries_add(kv_db *db, const kv_entry *entry) {
+    if (!db->unposted)
+        db->unposted = kv_allocate(KV_LEAF_ENTRIES, sizeof *db->unposted);
+    if (db->unposted_count == KV_LEAF_ENTRIES)
+        kv_entries_post(db);
+    db->unposted[db->unposted_count++] = *entry;
+}
+
+void kv_entries_add_rows(kv_db *db, sqlite3_stmt *rows) {
+    for (kv_entry entry; kv_entry_next(db, rows, &entry);)
+        kv_entries_add(db, &entry);
+}
+
+/* Once for each stretch of entries from one place. A clock that runs ahead mustn't hide a later
+ * silence. */
+static void note_reports(kv_db *db, const kv_entry *entries, int count) {
+    int64_t latest = -1;
+    for (int i = 0; i < count; i++) {
+        const int64_t *at = entries[i].at;
+        if (at[KV_AT_JOBS] && KV_JUDGED_ROWS >> at[KV_AT_OUTCOME] & 1)
+            latest = MAX(latest, at[KV_AT_CREATED]);
+        if (latest < 0 || (i + 1 < count && entries[i + 1].at[KV_AT_PLACE] == at[KV_AT_PLACE]))
+            continue;
+        kv_db_run(db,
+                  "INSERT INTO targets VALUES ((SELECT target FROM places WHERE id = ?), min(?, ?))"
+                  " ON CONFLICT DO UPDATE SET reported_ms = max(reported_ms, excluded.reported_ms)",
+                  "lll", at[KV_AT_PLACE], latest, kv_now_ms());
+        latest = -1;
+    }
+}
+
+void kv_entries_post(kv_db *db) {
+    if (!db->unposted_count)
+        return;
+    note_reports(db, db->unposted, db->unposted_count);
+    kv_ledger_append(db, db->unposted, db->unposted_count);
+    db->unposted_count = 0;
+}
+
+void kv_entries_post_backlog(kv_db *db) {
+    sqlite3_stmt *rows =
+        kv_db_query(db,
+                    "SELECT kernel, place, labels, case_number(case_hash), seq, run, standing,"
+                    " created_ms, spread_ms, outcome, jobs"
+                    " FROM backlog CROSS JOIN series ON id = series ORDER BY backlog.rowid",
+                    "");
+    kv_entry entries[KV_FEW_ROWS];
+    for (int count = KV_FEW_ROWS; count == KV_FEW_ROWS;) {
+        count = read_some(db, rows, entries);
+        kv_ledger_append(db, entries, count);
+    }
+    kv_db_run(db, "DELETE FROM backlog", "");
+}

@@ -1,0 +1,26 @@
+/* Rows as the ledger's entries, and a transaction's entries on their way there. */
+#pragma once
+
+#include "daemon/store/ledger/sieve.h"
+
+/* Starts a query whose rows are jobs as entries. A condition must follow. */
+#define KV_JOB_ENTRIES                                                                             \
+    "SELECT kernel, place, labels, case_number(case_hash), seq, run, 0, created_ms, 0, outcome, 1" \
+    " FROM jobs CROSS JOIN series ON series.id = series WHERE"
+
+/* The rows have a column for each field. */
+bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry);
+
+/* Visits those of a few rows that pass, as a search would. */
+enum { KV_FEW_ROWS = 256 };
+void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_batch_visitor *visit,
+                      void *context);
+
+/* Entries wait on the connection, so that a whole group of writes costs the ledger one. Post them
+ * before a commit. */
+void kv_entries_add(kv_db *db, const kv_entry *entry);
+void kv_entries_add_rows(kv_db *db, sqlite3_stmt *rows);
+void kv_entries_post(kv_db *db);
+
+/* Moves what migrations have left in `backlog`. */
+void kv_entries_post_backlog(kv_db *db);

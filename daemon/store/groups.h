@@ -1,0 +1,23 @@
+/* A tally as a filter's groups: in the order of their keys, and in JSON. */
+#pragma once
+
+#include "daemon/store/codes.h"
+#include "daemon/store/ledger/tally.h"
+#include "daemon/store/query.h"
+
+typedef struct kv_groups kv_groups;
+
+typedef struct {
+    kv_cell_key key;
+    int64_t jobs[KV_ROW_END]; /* by outcome */
+} kv_group;
+
+/* Sorts the tally, which takes no more entries afterwards. */
+kv_groups *kv_groups_of(kv_tally *tally, const kv_filter *filter);
+void kv_groups_free(kv_groups *groups);
+
+/* Passes over those whose jobs have all been withdrawn. */
+bool kv_groups_next(kv_groups *groups, kv_group *group);
+
+void kv_groups_visit(kv_groups *groups, const kv_group *group, kv_item_visitor *visit,
+                     void *context);

@@ -1,0 +1,43 @@
+/* A page of jobs. */
+#include "daemon/store/lists/picks.h"
+#include "daemon/store/selection.h"
+
+typedef struct {
+    kv_db *db;
+    kv_sieve sieve;
+    kv_picks picks;
+    kv_range deleted; /* the latest gap met among the stored jobs */
+} job_search;
+
+/* The ledger outlives its jobs. */
+static bool is_stored(job_search *self, int64_t seq) {
+    if (self->deleted.low <= seq && seq <= self->deleted.high)
+        return false;
+    int64_t stored = kv_db_integer(self->db, "SELECT max(seq) FROM jobs WHERE seq <= ?", "l", seq);
+    if (stored != seq)
+        self->deleted = (kv_range){stored + 1, seq};
+    return stored == seq;
+}
+
+static void offer_jobs(void *context, const kv_batch *batch) {
+    job_search *self = context;
+    for (int i = batch->count - 1; i >= 0; i--) {
+        int64_t seq = kv_column_at(batch->block->columns[KV_AT_SEQ], batch->indexes[i]);
+        if (kv_picks_would_take(&self->picks, seq) && is_stored(self, seq))
+            kv_picks_offer(&self->picks, seq);
+    }
+    kv_sieve_narrow(&self->sieve, KV_AT_SEQ, self->picks.open, KV_BY_JOB);
+}
+
+bool kv_db_list_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
+    job_search self = {db, kv_filter_sieve(db, filter), kv_picks_for(page), {0}};
+    kv_range stored = {kv_db_integer(db, "SELECT min(seq) FROM jobs", ""), self.picks.open.high};
+    self.sieve.shown = KV_BY_JOB;
+    kv_sieve_narrow(&self.sieve, KV_AT_SEQ, stored, KV_BY_JOB);
+    kv_filter_search(db, filter, &self.sieve, false, offer_jobs, &self);
+    kv_sieve_free(&self.sieve);
+    if (kv_filter_outcomes(filter) & ~KV_FINAL_ROWS)
+        kv_picks_offer_rows(db, &self.picks, kv_select_unfinished(filter, "x.seq"));
+    return kv_picks_deliver(db, &self.picks, "SELECT document FROM job_documents WHERE seq = ?",
+                            page, error);
+}
