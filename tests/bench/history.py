@@ -1,9 +1,6 @@
 #!/usr/bin/env python3
-"""History queries on a farm's 100,000 and 1,000,000 jobs, timed in turns over HTTP.
-
-Each night, four targets run every op and dtype in ten shards, each on one of the target's ten
-hosts. The larger history has ten times the nights. The jobs are copies of two real results.
-"""
+"""History queries on 100,000 and 1,000,000 jobs, timed in turns over HTTP. Each should take under
+50 ms at p99, and at most twice as long on the larger history."""
 
 import argparse
 import json
@@ -12,17 +9,17 @@ import statistics
 import sys
 import tempfile
 import time
-import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "api"))
-from exports import export_of
-from harness import SMALL, Daemon, pack
+from harness import Daemon
+from histories import Json, farm, lab
 
-Json = dict[str, Any]
-TARGETS, SHARDS, DAY = 4, 10, 86400
+SHAPES = {"farm": farm, "lab": lab}
+SECONDS_PER_QUERY, FEWEST_ROUNDS = 2, 10
 
 QUERIES = [
     "jobs",
@@ -47,13 +44,38 @@ QUERIES = [
     "jobs?label=board:b1&label=driver:d2",
     "jobs?since=-3d&verdict=fail",
     "jobs?until=-30d",
+    "jobs?cursor=500",
+    "jobs?cursor={middle}&op=exp&verdict=pass",
+    "jobs?host=absent",
+    "jobs?label=absent:x",
+    "jobs?case=absent",
+    "jobs?run={old_run}&verdict=pass",
+    "jobs?since=-40d&until=-39d&dtype=float16",
+    "jobs?format=csv&limit=100&verdict=fail",
     "runs",
     "runs?verdict=error",
     "runs?host=t1-n3&label=commit:c20",
     "runs?op=exp",
+    "runs/{run}/changes",
+    "runs/{run}/failures",
+    "runs?cursor=100",
+    "runs?backend=retired",
+    "runs?host=t1-n3&target=t2",
+    "runs?label=board:b1&target=t2",
+    "runs?until=-30d",
+    "runs?op=exp&dtype=int8",
+    "runs?op=exp&dtype=float16&target=t1",
+    "runs?case={case}",
     "cases",
     "cases?status=failing",
     "cases?op=exp&dtype=int8",
+    "cases?status=flaky,intermittent",
+    "cases?label=commit:c20",
+    "cases?backend=retired",
+    "cases?until=-30d",
+    "cases?verdict=fail&host=t1-n3",
+    "cases?case={case}",
+    "cases?run={old_run}",
     "history?group_by=op",
     "history?group_by=op,dtype&target=t1",
     "history?group_by=host&verdict=fail",
@@ -65,62 +87,62 @@ QUERIES = [
     "history?group_by=dtype&bucket=day&op=exp&since=-30d",
     "history?group_by=label:commit&since=-30d",
     "history?group_by=op&run={run}",
-    "runs/{run}/changes",
-    "runs/{run}/failures",
     "history?group_by=target&bucket=day",
     "history?group_by=label:commit",
     "history?bucket=day&case={case}",
     "history?group_by=op,label:board",
+    "history",
+    "history?case={case}",
+    "history?case={case}&group_by=host",
+    "history?group_by=label:board",
+    "history?group_by=label:board,label:driver",
+    "history?group_by=op,host",
+    "history?group_by=op,dtype,backend,target",
+    "history?group_by=op&until=-30d",
+    "history?group_by=op&host=t1-n3&since=-1000d",
+    "history?group_by=op&label=board:b1&label=driver:d1",
+    "history?group_by=op,label:board&label=commit:c20",
+    "history?group_by=op&bucket=day&since=-7d",
+    "history?bucket=day",
+    "history?bucket=day&op=exp",
+    "history?bucket=day&group_by=op",
+    "history?bucket=day&group_by=op,dtype&limit=100",
+    "history?group_by=label:commit&limit=100",
 ]
 
-
-def templates(daemon: Any) -> tuple[Json, Json, Json, list[tuple[str, str]]]:
-    passed = daemon.job(op="remainder", seed=1)
-    failed = daemon.judge(pack("float32", [0] * 64), **SMALL)
-    ops = daemon.get("/v1/ops")["items"]
-    cases = [(op["name"], dtype) for op in ops for dtype in op["dtypes"]]
-    return passed, failed, daemon.run(jobs=[SMALL]), cases
-
-
-def night_export(night: int, nights: int, made_from: Any, rng: random.Random) -> bytes:
-    passed, failed, run, cases = made_from
-    when = time.gmtime(time.time() - (nights - night - 0.5) * DAY)
-    runs, jobs = [], []
-    for target in range(TARGETS):
-        labels = {"commit": f"c{night}", "board": f"b{target}", "driver": f"d{target}"}
-        common = {"backend": "retired" if night == 0 else "mine", "labels": labels}
-        for shard in range(SHARDS):
-            env = passed["env"] | {
-                "target": f"t{target}",
-                "host": f"t{target}-n{rng.randrange(10)}",
-            }
-            stamp = {"env": env, "created_at": time.strftime("%Y-%m-%dT%H:%M:%S.000Z", when)}
-            ids = {"id": str(uuid.uuid4()), "run_key": f"n{night}", "shard": f"{shard}/{SHARDS}"}
-            runs.append(run | common | stamp | ids)
-            for number in range(shard, len(cases), SHARDS):
-                op, dtype = cases[number]
-                job = failed if number % 97 == target or rng.random() < 0.002 else passed
-                spec = job["spec"] | common | {"op": op, "dtype": dtype, "seed": night}
-                job_id = uuid.UUID(int=night << 96 | len(jobs) << 64 | rng.getrandbits(64))
-                own = {"id": str(job_id), "run": ids["id"], "case": f"{number:016x}", "spec": spec}
-                jobs.append(job | stamp | own)
-    export: bytes = export_of(runs, jobs)
-    return export
+FILTERS = [
+    ["op=exp", "op=add", "op=custom:absent"],
+    ["dtype=float32", "dtype=int8"],
+    ["backend=mine", "backend=retired"],
+    ["host=t1-n3", "host=t2-n0"],
+    ["target=t1", "target=t3"],
+    ["verdict=pass", "verdict=fail", "verdict=fail,error"],
+    ["label=board:b1", "label=driver:d1", "label=board:b2&label=driver:d2", "label=commit:c20"],
+    ["since=-36h", "since=-30d", "until=-20d", "since=-40d&until=-10d", "since=2000-01-01"],
+]
+RARER_FILTERS = ["case={case}", "run={old_run}"]
+GROUPS = ["op", "dtype", "backend", "host", "target", "label:board", "label:driver", "label:commit"]
 
 
-def fill(daemon: Any, size: int, made_from: Any) -> Json:
-    """Gives the values for the queries' blanks, and the number of jobs."""
-    nights = -(-size // (TARGETS * len(made_from[3])))
-    rng = random.Random(1)
-    if not daemon.get("/v1/jobs?limit=1")["items"]:
-        for night in range(nights):
-            daemon.ok("POST", "/v1/import", night_export(night, nights, made_from, rng))
+def random_query(rng: random.Random) -> str:
+    route = rng.choice(["jobs", "runs", "cases", "history", "history"])
+    terms = [rng.choice(values) for values in rng.sample(FILTERS, rng.randint(1, 3))]
+    if rng.random() < 0.15:
+        terms.append(rng.choice(RARER_FILTERS))
+    if route == "history":
+        terms.append("group_by=" + ",".join(rng.sample(GROUPS, rng.randint(1, 2))))
+        terms += ["bucket=day"] if rng.random() < 0.25 else []
+    return f"{route}?{'&'.join(terms)}"
+
+
+def facts_of(daemon: Any) -> Json:
+    """The values for the queries' blanks, and the number of jobs."""
     count = sum(daemon.get("/v1/history")["items"][0].values())
-    run = daemon.get("/v1/runs?limit=1")["items"][0]["id"]
-    return {"jobs": count, "middle": count // 2, "run": run, "case": f"{5:016x}"}
+    run, old_run = (daemon.get(f"/v1/runs?{q}")["items"][0]["id"] for q in ("", "until=-25d"))
+    return dict(jobs=count, middle=count // 2, run=run, old_run=old_run, case=f"{5:016x}")
 
 
-def timed_ms(connection: Any, path: str) -> float:
+def fetch(connection: Any, path: str) -> tuple[float, bytes]:
     start = time.perf_counter()
     connection.request("GET", path)
     reply = connection.getresponse()
@@ -128,56 +150,109 @@ def timed_ms(connection: Any, path: str) -> float:
     elapsed = time.perf_counter() - start
     if reply.status != 200:
         sys.exit(f"{path}: {json.loads(body)['detail']}")
-    return elapsed * 1000
+    return elapsed * 1000, body
 
 
-def cpu_ms(daemon: Any) -> float:
-    threads = Path(f"/proc/{daemon.process.pid}/task").iterdir()
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e6
+def rows_in(body: bytes) -> int:
+    if not body.startswith(b"{"):
+        return body.count(b"\n") - 1
+    return sum(len(value) for value in json.loads(body).values() if isinstance(value, list))
 
 
-def compare(daemons: list[Any], facts: list[Json], queries: list[str], rounds: int) -> None:
-    """The daemon's CPU time stands beside the wall clock's, as a busy machine disturbs it less."""
-    print(f"At {facts[0]['jobs']:,} and {facts[1]['jobs']:,} jobs:\n")
-    print("| Query | p99, ms | Mean CPU, ms | CPU ratio |\n|---|--:|--:|--:|")
-    for query in queries:
-        paths = ["/v1/" + query.format(**fact) for fact in facts]
-        pairs = [(daemon.connect(), path) for daemon, path in zip(daemons, paths, strict=True)]
-        for pair in pairs:
-            timed_ms(*pair)
-        before = [cpu_ms(daemon) for daemon in daemons]
-        turns = [[timed_ms(*pair) for pair in pairs] for _ in range(rounds)]
-        cpu = [(cpu_ms(d) - start) / rounds for d, start in zip(daemons, before, strict=True)]
-        p99 = [
-            statistics.quantiles(times, n=100, method="inclusive")[98]
-            for times in zip(*turns, strict=True)
-        ]
-        figures = f"{p99[0]:.1f}, {p99[1]:.1f} | {cpu[0]:.1f}, {cpu[1]:.1f} | {cpu[1] / cpu[0]:.1f}"
-        print(f"| `{query}` | {figures} |", flush=True)
-        for connection, _ in pairs:
-            connection.close()
+@dataclass
+class Timing:
+    """Each list has the smaller history's figure, and then the larger's."""
+
+    query: str
+    rows: list[int]
+    median: list[float]
+    p99: list[float]
+
+    @property
+    def ratio(self) -> float:
+        return self.p99[1] / self.p99[0]
+
+    @property
+    def grows(self) -> bool:
+        return self.rows[1] > 2 * max(self.rows[0], 1)
+
+    @property
+    def met(self) -> bool:
+        return max(self.p99) < 50 and self.ratio <= 2
+
+    def __str__(self) -> str:
+        times = " | ".join(f"{small:.1f}, {large:.1f}" for small, large in (self.median, self.p99))
+        note = "" if self.met else "missed"
+        if self.grows and not self.met:
+            note += f"; the answer grows, at {1000 * self.median[1] / self.rows[1]:.1f} µs a row"
+        rows = f"{self.rows[0]:,}, {self.rows[1]:,}"
+        return f"| `{self.query}` | {rows} | {times} | {self.ratio:.1f} | {note} |"
+
+
+def measure(daemons: list[Any], facts: list[Json], query: str, rounds: int) -> Timing:
+    with ExitStack() as stack:
+        connections = [stack.enter_context(closing(daemon.connect())) for daemon in daemons]
+        pairs = [(c, "/v1/" + query.format(**f)) for c, f in zip(connections, facts, strict=True)]
+        first_times, bodies = zip(*(fetch(*pair) for pair in pairs), strict=True)
+        times, rows = [list(first_times)], [rows_in(body) for body in bodies]
+        deadline = time.monotonic() + SECONDS_PER_QUERY
+        while len(times) < rounds and (len(times) < FEWEST_ROUNDS or time.monotonic() < deadline):
+            times.append([fetch(*pair)[0] for pair in pairs])
+    columns = list(zip(*times, strict=True))
+    p99 = [statistics.quantiles(column, n=100, method="inclusive")[98] for column in columns]
+    return Timing(query, rows, [statistics.median(column) for column in columns], p99)
+
+
+def summarise(timings: list[Timing]) -> None:
+    print("\n| Route | Queries | Met | Missed, as the answer grows | Missed otherwise |", end="")
+    print(" Worst p99 of a steady answer, ms |\n|---|--:|--:|--:|--:|--:|")
+    for route in ("jobs", "runs", "cases", "history"):
+        asked = [timing for timing in timings if timing.query.startswith(route)]
+        missed = [timing.grows for timing in asked if not timing.met]
+        worst = max((max(timing.p99) for timing in asked if not timing.grows), default=0)
+        counts = [len(asked), len(asked) - len(missed), missed.count(True), missed.count(False)]
+        print(f"| `{route}` | {' | '.join(map(str, counts))} | {worst:.1f} |")
+
+
+def benchmark(shape: str, folder: Path, queries: list[str], options: argparse.Namespace) -> None:
+    with ExitStack() as stack:
+        daemons = []
+        for name in ("templates", *options.sizes):
+            (folder / str(name)).mkdir(parents=True, exist_ok=True)
+            daemons.append(stack.enter_context(closing(Daemon(folder / str(name)))).start())
+        templates = daemons.pop(0)
+        for daemon, size in zip(daemons, options.sizes, strict=True):
+            if not daemon.get("/v1/jobs?limit=1")["items"]:
+                for export in SHAPES[shape](templates, size):
+                    daemon.ok("POST", "/v1/import", export)
+        facts = [facts_of(daemon) for daemon in daemons]
+        per_job = daemons[1].db.stat().st_size / facts[1]["jobs"]
+        print(f"\nThe {shape}, at {facts[0]['jobs']:,} and {facts[1]['jobs']:,} jobs", end="")
+        print(f" of {per_job:,.0f} bytes on disk:\n")
+        print("| Query | Rows | Median, ms | p99, ms | Ratio | |\n|---|--:|--:|--:|--:|---|")
+        timings = []
+        for query in queries:
+            timings.append(measure(daemons, facts, query, options.rounds))
+            print(timings[-1], flush=True)
+        summarise(timings)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000])
-    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=200, help="a slow query gets fewer")
+    parser.add_argument("--mixes", type=int, default=100, help="random queries to add")
+    parser.add_argument("--seed", type=int, default=1, help="of the random queries")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the databases for next time")
     parser.add_argument("--only", default="", help="time the queries that contain this")
     options = parser.parse_args()
-    with ExitStack() as stack:
-        folder = options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        daemons = []
-        for name in ("templates", *options.sizes):
-            (folder / str(name)).mkdir(parents=True, exist_ok=True)
-            daemons.append(Daemon(folder / str(name)).start())
-            stack.callback(daemons[-1].close)
-        made_from = templates(daemons.pop(0))
-        facts = [fill(d, size, made_from) for d, size in zip(daemons, options.sizes, strict=True)]
-        compare(daemons, facts, [q for q in QUERIES if options.only in q], options.rounds)
-        document = len(json.dumps(made_from[0], separators=(",", ":")))
-        per_job = daemons[1].db.stat().st_size / facts[1]["jobs"]
-        print(f"\n{per_job:,.0f} bytes a job, where a passing plan's document has {document:,}.")
+    rng = random.Random(options.seed)
+    queries = QUERIES + [random_query(rng) for _ in range(options.mixes)]
+    for shape in options.shapes:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = (options.keep or Path(scratch)) / shape
+            benchmark(shape, folder, [query for query in queries if options.only in query], options)
 
 
 if __name__ == "__main__":
