@@ -1,16 +1,10 @@
-"""Runs PyTorch's and NumPy's elementwise ops through their plans, and lists what fails.
+"""Runs PyTorch's and NumPy's elementwise ops through their plans, and lists what fails."""
 
-Usage: elementwise_peers.py [OP...], with PyTorch and keval importable and kevald on PATH.
-"""
-
-import json
-import subprocess
-import sys
-import warnings
 from collections import Counter
 
 import keval
 import numpy as np
+import peers
 import torch
 from torch.nn import functional
 
@@ -65,31 +59,27 @@ NUMPY = {
 }
 
 
-def kernels(op):
+def kernels(op, device):
     name = op["name"]
     module = functional if op["family"] == "activation" else torch
     for dtype in op["dtypes"]:
-        yield "PyTorch", getattr(torch, dtype), PYTORCH.get(name) or getattr(module, name)
-        if hasattr(np, dtype) and (name in NUMPY or hasattr(np, name)):
-            yield "NumPy", np.dtype(dtype), NUMPY.get(name) or getattr(np, name)
+        yield getattr(torch, dtype), PYTORCH.get(name) or getattr(module, name)
+        if device == "cpu" and hasattr(np, dtype) and (name in NUMPY or hasattr(np, name)):
+            yield np.dtype(dtype), NUMPY.get(name) or getattr(np, name)
 
 
 def main():
-    warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    ops = json.loads(subprocess.check_output(["keval", "ops", "--local", "--json"]))["items"]
-    wanted = sys.argv[1:] or [op["name"] for op in ops if op["kind"] == "elementwise"]
+    options = peers.parser(__doc__).parse_args()
+    client = keval.Client()
+    ops = [client.op(name) for name in options.ops]
     verdicts = Counter()
-    print("| Library | Op | Dtype | Smallest failure |\n|---|---|---|---|")
-    for op in (op for op in ops if op["name"] in wanted):
-        for library, dtype, kernel in kernels(op):
-            try:
-                result = keval.check(kernel, op=op["name"], dtype=dtype, seed=1, name=library)
-            except keval.KernelFailure as failure:
-                result = failure.result
-                cells = [library, op["name"], result["spec"]["dtype"], result["summary"]]
-                print("| " + " | ".join(cells) + " |", flush=True)
-            verdicts[library, result["verdict"]] += 1
+    peers.print_header("Smallest failure")
+    for op in ops or [op for op in client.ops() if op["kind"] == "elementwise"]:
+        for dtype, kernel in kernels(op, options.device):
+            job = peers.check(options, kernel, op["name"], dtype)
+            if job["verdict"] != "pass":
+                peers.print_row(job, job["summary"])
+            verdicts[job["spec"]["backend"].removeprefix("external:"), job["verdict"]] += 1
     print(
         "\n" + ", ".join(f"{library}: {n} {verdict}" for (library, verdict), n in verdicts.items())
     )

@@ -1,15 +1,10 @@
-"""Runs PyTorch's and NumPy's row ops through their plans, and lists what fails.
+"""Runs PyTorch's and NumPy's row ops through their plans, and lists how each fares."""
 
-Usage: rows_peers.py [SEED [OP...]], with PyTorch and keval importable and kevald on PATH.
-"""
-
-import sys
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-import keval
 import numpy as np
+import peers
 import torch
 from torch.nn import functional
 
@@ -61,27 +56,32 @@ NUMPY: Kernels = {
 }
 
 
-def row(library: str, op: str, dtype: Any, kernel: Callable[..., Any], seed: int) -> str:
-    try:
-        result = keval.check(kernel, op=op, dtype=dtype, seed=seed, name=library)
-        finding = f"{result['stats']['limit_used']:.2f} of the limit"
-    except keval.KernelFailure as failure:
-        result = failure.result
-        finding = (result["failures"] or [result])[0]["summary"]
-    return f"| {library} | {op} | {result['spec']['dtype']} | {result['verdict']} | {finding} |"
+def print_finding(job: dict[str, Any]) -> None:
+    if job["verdict"] == "pass":
+        peers.print_row(job, f"{job['stats']['limit_used']:.2f} of the limit")
+    else:
+        peers.print_row(job, (job["failures"] or [job])[0]["summary"])
 
 
 def main() -> None:
-    seed, ops = int(sys.argv[1]) if sys.argv[1:] else 1, sys.argv[2:] or list(PYTORCH)
-    warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    print("| Library | Op | Dtype | Verdict | Largest error, or smallest failure |")
-    print("|---|---|---|---|---|")
-    for op in ops:
+    parser = peers.parser(__doc__)
+    parser.add_argument("--tf32", action="store_true", help="lets matmul use it, and allows for it")
+    parser.add_argument(
+        "--wide-sums", action="store_true", help="keeps a 16-bit matmul's partial sums in float32"
+    )
+    options = parser.parse_args()
+    matmul = torch.backends.cuda.matmul
+    matmul.allow_tf32 = options.tf32
+    matmul.allow_fp16_reduced_precision_reduction = not options.wide_sums
+    matmul.allow_bf16_reduced_precision_reduction = not options.wide_sums
+    peers.print_header("Largest error, or smallest failure")
+    for op in options.ops or PYTORCH:
         for dtype in FLOATS + (INTEGERS if op in ON_INTEGERS else []):
-            print(row("PyTorch", op, getattr(torch, dtype), PYTORCH[op], seed), flush=True)
-            if op in NUMPY and dtype != "bfloat16":
-                print(row("NumPy", op, np.dtype(dtype), NUMPY[op], seed), flush=True)
+            in_tf32 = options.tf32 and (op, dtype) == ("matmul", "float32")
+            spec = {"tolerance": {"compute": "tf32"}} if in_tf32 else {}
+            print_finding(peers.check(options, PYTORCH[op], op, getattr(torch, dtype), **spec))
+            if options.device == "cpu" and op in NUMPY and dtype != "bfloat16":
+                print_finding(peers.check(options, NUMPY[op], op, np.dtype(dtype)))
 
 
 if __name__ == "__main__":

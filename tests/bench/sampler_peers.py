@@ -1,19 +1,11 @@
-"""PyTorch's and NumPy's samplers through every plan. Needs both."""
+"""Runs PyTorch's and NumPy's samplers through their plans, and lists how each fares."""
 
-import argparse
 import math
-import sys
-import tempfile
-from pathlib import Path
-
-import numpy as np
-import torch
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "api"))
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "clients" / "python"))
 
 import keval
-from harness import Daemon
+import numpy as np
+import peers
+import torch
 
 NUMPY = {
     "exponential": lambda rng, shape, dtype, rate: rng.standard_exponential(shape, dtype) / rate,
@@ -41,49 +33,35 @@ def in_numpy(op):
     return draw
 
 
-def in_torch(op):
+def in_torch(op, device):
     def draw(shape, seed, dtype, **params):
-        method = getattr(
-            torch.empty(shape, dtype=dtype), "random_" if op == "randint" else f"{op}_"
-        )
-        return method(*params.values(), generator=torch.Generator().manual_seed(seed))
+        out = torch.empty(shape, dtype=dtype, device=device)
+        method = getattr(out, "random_" if op == "randint" else f"{op}_")
+        return method(*params.values(), generator=torch.Generator(device).manual_seed(seed))
 
     return draw
 
 
-def outcome(client, draw, op, dtype, most_draws):
+def try_sampler(options, draw, op, dtype):
     def limited(shape, seed, dtype, **params):
-        if math.prod(shape) > most_draws:
+        if math.prod(shape) > options.most_draws:
             raise NotImplementedError("too many draws")
         return draw(shape, seed, dtype, **params)
 
-    try:
-        return keval.check(limited, op, dtype, name="peer", client=client, seed=1)["verdict"]
-    except keval.KernelFailure as failure:
-        return str(failure).splitlines()[0]
+    job = peers.check(options, limited, op, dtype)
+    peers.print_row(job, job["summary"])
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ops", nargs="*", default=list(NUMPY))
+    parser = peers.parser(__doc__)
     parser.add_argument("--most-draws", type=int, default=1 << 24, help="skips larger probes")
     options = parser.parse_args()
-    print("| Library | Op | Dtype | Result |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        daemon = Daemon(folder).start()
-        try:
-            client = keval.Client(daemon.url)
-            for op in options.ops:
-                for dtype in daemon.get(f"/v1/ops/{op}")["dtypes"]:
-                    result = outcome(
-                        client, in_torch(op), op, getattr(torch, dtype), options.most_draws
-                    )
-                    print(f"| PyTorch | {op} | {dtype} | {result} |", flush=True)
-                for dtype in NUMPY_DTYPES.get(op, ["float64"]):
-                    result = outcome(client, in_numpy(op), op, np.dtype(dtype), options.most_draws)
-                    print(f"| NumPy | {op} | {dtype} | {result} |", flush=True)
-        finally:
-            daemon.close()
+    peers.print_header("Summary")
+    for op in options.ops or NUMPY:
+        for dtype in keval.Client().op(op)["dtypes"]:
+            try_sampler(options, in_torch(op, options.device), op, getattr(torch, dtype))
+        for dtype in NUMPY_DTYPES.get(op, ["float64"]) if options.device == "cpu" else []:
+            try_sampler(options, in_numpy(op), op, np.dtype(dtype))
 
 
 if __name__ == "__main__":
