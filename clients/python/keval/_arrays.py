@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
@@ -49,6 +50,12 @@ class Arrays(Protocol):
     def description(self) -> str:
         """The library and the device, for the record."""
 
+    def trouble(self) -> str | None:
+        """Why the device can't be used, if it can't."""
+
+    def call(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
+        """Its result, and the canaries that were put after the arrays that it allocated."""
+
     def dtype(self, name: str) -> Any:
         """Raises NotImplementedError for one that the library lacks."""
 
@@ -78,6 +85,12 @@ class NumpyArrays:
 
     def description(self) -> str:
         return f"NumPy {np.__version__}"
+
+    def trouble(self) -> str | None:
+        return None
+
+    def call(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
+        return fn(), []
 
     def dtype(self, name: str) -> Any:
         if not _needs_extension(name):
@@ -122,13 +135,25 @@ class TorchArrays:
         self.device = self._torch.device("cpu" if device is None else device)
 
     def description(self) -> str:
-        try:
-            self._torch.empty(1, device=self.device)
-        except (RuntimeError, AssertionError, ImportError) as error:
-            raise KevalError(f"PyTorch can't use the device {self.device}: {error}") from error
         is_cuda = self.device.type == "cuda"
         name = self._torch.cuda.get_device_name(self.device) if is_cuda else self.device
         return f"PyTorch {self._torch.__version__} on {name}"
+
+    def trouble(self) -> str | None:
+        try:
+            self._torch.ones(1, device=self.device).item()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            return f"PyTorch can't use the device {self.device}: {error}"
+        return None
+
+    def call(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
+        if self._torch.__version__ < "2.6":  # whose torch.compile can't trace through the guard
+            return fn(), []
+        from keval._allocations import GuardedAllocations
+
+        with GuardedAllocations(self.device) as allocations:
+            result = fn()
+        return result, allocations.tails()
 
     def dtype(self, name: str) -> Any:
         if not hasattr(self._torch, name):
@@ -139,8 +164,7 @@ class TorchArrays:
         dtype = self.dtype(layout["dtype"])
         count = data.size // item_size(layout["dtype"])
         storage = self._torch.empty(count, dtype=dtype, device=self.device)
-        if count:
-            storage.view(self._torch.uint8).copy_(self._torch.from_numpy(data.copy()))
+        storage.view(self._torch.uint8).copy_(self._torch.from_numpy(data))
         return storage, storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
 
     def ones(self, dtype: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from keval import _session
-from keval._arrays import arrays_for
+from keval._arrays import Arrays, arrays_for
 from keval._client import Client
 from keval._http import Document, KevalError
 from keval._kernel import Kernel, WrongResultError, name_of
@@ -37,7 +37,8 @@ def check(
         raise TypeError(f"fn must be a function, not {type(fn).__name__}")
     client = client or _session.default_client()
     arrays, dtype_name = arrays_for(dtype, device)
-    description = arrays.description()
+    if trouble := arrays.trouble():
+        raise KevalError(trouble)
     kernel = Kernel(fn, client.op(op), arrays, dtype_name)
     spec |= {
         "op": op,
@@ -46,12 +47,14 @@ def check(
         "backend": f"external:{name or name_of(fn)}",
     }
     with _session.external_job(client, spec) as job:
-        client.report(job, device=description)
-        result, cause = _run_cases(client, job, kernel)
+        client.report(job, device=arrays.description())
+        result, cause = _run_cases(client, job, kernel, arrays)
     return conclude(result, cause)
 
 
-def _run_cases(client: Client, job: Document, kernel: Kernel) -> tuple[Document, Exception | None]:
+def _run_cases(
+    client: Client, job: Document, kernel: Kernel, arrays: Arrays
+) -> tuple[Document, Exception | None]:
     """The finished job, and the first exception that the function raised."""
     cause = None
     for case in client.probes(job) if "plan" in job["spec"] else [job]:
@@ -71,13 +74,18 @@ def _run_cases(client: Client, job: Document, kernel: Kernel) -> tuple[Document,
             job = client.report(job, probe=probe, verdict="fail", message=str(error))
         except Exception as error:
             cause = cause or error
-            message = f"it raised {type(error).__name__}: {error}"
-            job = client.report(job, probe=probe, verdict="fail", message=_clean(message))
+            message = _clean(f"it raised {type(error).__name__}: {error}")
+            job = client.report(job, probe=probe, verdict="fail", message=message)
+            # After an illegal address CUDA refuses all work, which is no fault of later probes.
+            if job["state"] == "awaiting_upload" and arrays.trouble():
+                return client.report(job, verdict="skip", message="the device was lost"), cause
         else:
             job = client.upload(job, "output", output.tobytes(), probe=probe)
     return job, cause
 
 
 def _clean(message: str) -> str:
-    """One short line, whatever an exception held."""
-    return "".join(c if c.isprintable() else " " for c in message[:1000]).strip()
+    """One short line, whatever an exception held. CUDA's errors go on with advice on debugging."""
+    first, *rest = message[:1000].split("\n")
+    line = first if "CUDA error" in first else " ".join([first, *rest])
+    return "".join(c if c.isprintable() else " " for c in line).strip()

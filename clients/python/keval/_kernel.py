@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from keval._arrays import Arrays, Bytes, arrays_of, lay_out
+from keval._canaries import CANARY_BYTES, INPUT_CANARY, OUTPUT_CANARY, POISON
 from keval._http import Document
-
-_POISON = 0xFF  # a NaN in every float dtype
 
 
 class WrongResultError(Exception):
@@ -89,21 +88,37 @@ class Kernel:
     def run(self, spec: Document, tensors: Document, inputs: list[Bytes]) -> Bytes:
         """The output's whole storage. NotImplementedError stands for a skip."""
         layout = tensors["output"]
-        placed = [self._arrays.place(*pair) for pair in zip(inputs, tensors["inputs"], strict=True)]
+        pairs = zip(inputs, tensors["inputs"], strict=True)
+        placed = [self._place(*pair, INPUT_CANARY) for pair in pairs]
         arguments = [view for _, view in placed] or [tuple(layout["shape"])]
         extras = self._extras(spec, layout)
         storage = None
         if "out" in self._named and self._named["out"].default is inspect.Parameter.empty:
-            poison = 1 if layout["dtype"] == "bool" else _POISON
-            storage, extras["out"] = self._arrays.place(lay_out(poison, layout), layout)
+            poison = 1 if layout["dtype"] == "bool" else POISON
+            storage, extras["out"] = self._place(lay_out(poison, layout), layout, OUTPUT_CANARY)
         params = self._params(spec)
         keywords = {keyword: params[name] for name, keyword in self._keywords.items()}
         with np.errstate(all="ignore"):
-            result = self._fn(*arguments, **keywords, **extras)
+            result, tails = self._arrays.call(lambda: self._fn(*arguments, **keywords, **extras))
+        for tail in tails:
+            self._take_back(tail, OUTPUT_CANARY, "a tensor that it allocated")
         for k, (data, (after, _)) in enumerate(zip(inputs, placed, strict=True)):
-            if not np.array_equal(data, self._arrays.packed(after)):
+            if not np.array_equal(data, self._take_back(after, INPUT_CANARY, f"input {k}")):
                 raise WrongResultError(f"it changed input {k}")
-        return _storage_of(result, layout) if storage is None else self._arrays.packed(storage)
+        if storage is None:
+            return _storage_of(result, layout)
+        return self._take_back(storage, OUTPUT_CANARY, "the output")
+
+    def _place(self, data: Bytes, layout: Document, canary: int) -> tuple[Any, Any]:
+        return self._arrays.place(np.pad(data, (0, CANARY_BYTES), constant_values=canary), layout)
+
+    def _take_back(self, storage: Any, canary: int, name: str) -> Bytes:
+        """What lies before a storage's canaries, which must be intact."""
+        data = self._arrays.packed(storage)
+        changed = np.flatnonzero(data[-CANARY_BYTES:] != canary)
+        if changed.size:
+            raise WrongResultError(f"it wrote up to {changed[-1] + 1} bytes past the end of {name}")
+        return data[:-CANARY_BYTES]
 
     def _extras(self, spec: Document, output: Document) -> Document:
         """What a sampler or a cast can't learn from its inputs."""

@@ -95,15 +95,19 @@ def test_a_sampler_gets_a_shape():
 
 
 def test_a_kernel_that_writes_to_out_has_its_bounds_checked():
-    def overrun(x, out):
+    def into_padding(x, out):
         np.negative(x, out=out)
         np.lib.stride_tricks.as_strided(out, (3,))[2] = 1
 
     one = {"op": "neg", "shapes": [[2]], "inputs": "typical", "output": {"storage": [4]}}
     assert keval.check(lambda x, out: np.negative(x, out=out), **one)["verdict"] == "pass"
     with pytest.raises(keval.KernelFailure) as caught:
-        keval.check(overrun, **one)
+        keval.check(into_padding, **one)
     assert caught.value.result["checks"]["bounds"] == "fail"
+
+
+def overrun(array):
+    np.lib.stride_tricks.as_strided(array, (9,))[8] = 0
 
 
 @pytest.mark.parametrize(
@@ -113,6 +117,8 @@ def test_a_kernel_that_writes_to_out_has_its_bounds_checked():
         (lambda x: -x.astype(np.float64), "float64, not float32"),
         (lambda x: -x[1:], r"shape \[7\], not \[8\]"),
         (lambda x: np.negative(x, out=x), "changed input 0"),
+        (lambda x: overrun(x), "4 bytes past the end of input 0"),
+        (lambda x, out: overrun(out), "4 bytes past the end of the output"),
     ],
 )
 def test_a_result_that_cannot_be_judged_fails(fn, words):
