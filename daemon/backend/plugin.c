@@ -74,8 +74,7 @@ void kv_plugin_end_job(kv_plugin *plugin, kv_result *result) {
     result->log = log;
 }
 
-/* Waits for the answer to the latest request. Only a runner that answered in good order lives on.
- */
+/* Waits for the latest request's answer. Only a runner that answered in good order lives on. */
 static void await_reply(kv_plugin *plugin, int region_count, double timeout_s,
                         kv_executor *executor, kv_call_outcome *outcome) {
     kv_packet packet;

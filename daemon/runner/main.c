@@ -21,8 +21,7 @@ static void reply_text(kv_reply_kind kind, const char *prefix, const char *text)
 }
 
 /* The copy lies in no folder, so it can't find libraries by $ORIGIN. The original can, and once
- * they are loaded the copy finds them by name. Its errors also name the file that the user knows.
- */
+ * they are loaded the copy finds them by name. Its errors also name the user's own file. */
 static void *open_library(const char *path) {
     char copy[32];
     snprintf(copy, sizeof copy, "/proc/self/fd/%d", KV_RUNNER_IMAGE_FD);

@@ -217,7 +217,7 @@ static void where_by_arithmetic(sound_element *e) {
 }
 
 static void first_param_ignored(sound_task *task) {
-    task->params[0].value = task->op == OP_leaky_relu ? 0.01 : task->op == OP_heaviside ? 0 : 1;
+    task->params[0].value = 0; /* for heaviside */
 }
 
 static void threshold_ignored(sound_task *task) {
