@@ -136,6 +136,21 @@ def test_an_exception_is_recorded_and_chained():
     assert "ValueError" in keval.Client().job(caught.value.result)["summary"]
 
 
+def test_a_lost_device_fails_one_probe_and_no_later_kernel(monkeypatch):
+    def lose_the_device(x):
+        if x.size > 100:
+            monkeypatch.setattr("keval._arrays.NumpyArrays.trouble", lambda _: "it is gone")
+            raise RuntimeError("CUDA error: an illegal memory access\nFor debugging consider...")
+        return -x
+
+    with pytest.raises(keval.KernelFailure, match=r"illegal memory access\n") as caught:
+        keval.check(lose_the_device, op="neg")
+    probes = caught.value.result["probes"]
+    assert probes["fail"] == 1 and probes["pass"] and probes["skip"]
+    with pytest.raises(keval.KevalError, match="it is gone"):
+        keval.check(np.negative, op="neg")
+
+
 def test_not_implemented_is_a_skip():
     def flat_only(x):
         if x.ndim != 1:

@@ -44,7 +44,7 @@ def test_the_sound_kernel_passes(dtype):
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"), [("unmasked_store", "past the end"), ("no_last_block", "never written")]
+    ("fault", "words"), [("unmasked_store", "past the end"), ("no_last_block", "gave nan")]
 )
 def test_a_faulty_kernel_fails(fault, words):
     with pytest.raises(keval.KernelFailure, match=words):
