@@ -8,8 +8,9 @@ example_so_CFLAGS = $(PLUGIN_CFLAGS)
 example_so_LDFLAGS = -shared
 example_so_LDADD = -lm
 
-device_headers = kernels/plugins/device_args.h kernels/plugins/device_call.h
-cuda_sources = kernels/plugins/cuda.cu kernels/plugins/cuda_kernels.cuh $(device_headers)
+cuda_headers = kernels/plugins/cuda_kernels.cuh kernels/plugins/cuda_mirror.cuh \
+	kernels/plugins/device_args.h kernels/plugins/device_call.h
+cuda_sources = kernels/plugins/cuda.cu $(cuda_headers)
 
 examplesdir = $(pkgdatadir)/examples
 dist_examples_DATA = kernels/plugins/example.c kernels/plugins/kernels.cl $(cuda_sources)
@@ -29,9 +30,9 @@ CLEANFILES += device_args.inc
 endif
 
 if HAVE_CUDA
+NVCC_PLUGIN = $(NVCC) -std=c++17 -shared -Xcompiler -fPIC -I$(srcdir)/kernels/abi $(NVCCFLAGS)
 plugin_DATA = cuda.so
 cuda.so: $(cuda_sources) kernels/abi/keval/plugin.h
-	$(AM_V_GEN)$(NVCC) -std=c++17 -shared -Xcompiler -fPIC -I$(srcdir)/kernels/abi $(NVCCFLAGS) \
-		$< -o $@
+	$(AM_V_GEN)$(NVCC_PLUGIN) $< -o $@
 CLEANFILES += cuda.so
 endif

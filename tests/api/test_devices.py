@@ -1,4 +1,4 @@
-"""The OpenCL plugin, for real on whatever device there is, and the CUDA example."""
+"""The OpenCL plugin on whatever device there is, and the CUDA plugin, on a GPU if there is one."""
 
 from pathlib import Path
 
@@ -11,6 +11,21 @@ SAMPLES = ROOT / "kernels/plugins/kernels.cl"
 
 needs_opencl = pytest.mark.skipif(not (BUILD / "opencl.so").exists(), reason="built without OpenCL")
 needs_cuda = pytest.mark.skipif(not (BUILD / "cuda.so").exists(), reason="built without CUDA")
+needs_gpu = pytest.mark.skipif(
+    not (Path("/dev/nvidiactl").exists() and (BUILD / "cuda.so").exists()),
+    reason="needs CUDA and a GPU",
+)
+
+# The kernels of tests/mutants/elementwise/cuda.cu: the check that fails, and words of the summary.
+CUDA_FAULTS = {
+    "unmasked_store": ("bounds", "past the end"),
+    "no_last_block": ("values", "no element was written"),
+    "input_as_scratch": ("inputs_intact", "changed its inputs"),
+    "illegal_address": ("completed", "illegal memory access"),
+    "vector_load": ("completed", "misaligned address"),
+    "block_too_large": ("completed", "the kernel went wrong: invalid"),
+    "hang": ("completed", "timed out after 2 s"),
+}
 
 USERS_FILE = """\
 __kernel void exp_float32(__global const float *x, __global float *y, __constant keval_args *a) {
@@ -96,7 +111,38 @@ def test_no_gpu_is_an_error(start_daemon):
     assert daemon.job(op="exp", backend="cuda")["verdict"] == "skip"
 
 
-@needs_cuda
-@pytest.mark.skipif(not Path("/dev/nvidiactl").exists(), reason="needs a GPU")
+@needs_gpu
 def test_the_cuda_kernels_pass_their_plans(start_daemon):
     assert_all_pass(start_daemon("--plugin", "cuda.so"), "cuda")
+
+
+@needs_gpu
+def test_starting_the_gpu_is_no_part_of_the_first_call(start_daemon):
+    daemon = start_daemon("--plugin", "cuda.so", env={"CUDA_CACHE_DISABLE": "1"})
+    job = daemon.job(**SMALL, backend="cuda", timeout_s=0.2)
+    assert job["verdict"] == "pass", job["summary"]
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", CUDA_FAULTS)
+def test_a_faulty_cuda_kernel_fails_and_the_next_job_passes(start_daemon, name):
+    check, words = CUDA_FAULTS[name]
+    daemon = start_daemon("--plugin", f"mine=cuda_mutants.so,{name}")
+    job = daemon.job(op="true_divide", backend="mine", seed=1, timeout_s=2)
+    assert (job["verdict"], job["checks"][check]) == ("fail", "fail"), job["summary"]
+    assert words in job["summary"]
+    assert daemon.job(op="mul", backend="mine", seed=1)["verdict"] == "pass"
+
+
+@needs_gpu
+def test_fast_math_fails_unless_the_tolerance_allows_for_it(start_daemon):
+    daemon = start_daemon("--plugin", "sound=cuda_mutants.so", "--plugin", "fast=cuda_fast_math.so")
+
+    def plan(backend, op, **more):
+        return daemon.job(op=op, backend=backend, seed=1, **more)
+
+    assert plan("sound", "true_divide")["verdict"] == "pass"
+    assert plan("fast", "true_divide", inputs="typical")["verdict"] == "fail"
+    assert plan("fast", "true_divide", inputs="typical", tolerance="opencl")["verdict"] == "pass"
+    assert "subnormals_flushed" in [found["kind"] for found in plan("fast", "mul")["diagnosis"]]
+    assert plan("fast", "mul", tolerance={"flush_subnormals": True})["verdict"] == "pass"

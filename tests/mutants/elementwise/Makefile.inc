@@ -29,3 +29,14 @@ unruly_so_SOURCES = tests/mutants/elementwise/unruly.c
 unruly_so_CFLAGS = $(PLUGIN_CFLAGS)
 unruly_so_LDFLAGS = -shared
 unruly_so_LDADD = libsound.a -lm
+
+EXTRA_DIST += tests/mutants/elementwise/cuda.cu
+if HAVE_CUDA
+cuda_mutant_sources = tests/mutants/elementwise/cuda.cu $(cuda_headers) kernels/abi/keval/plugin.h
+EXTRA_elementwise_so_DEPENDENCIES = cuda_mutants.so cuda_fast_math.so
+cuda_mutants.so: $(cuda_mutant_sources)
+	$(AM_V_GEN)$(NVCC_PLUGIN) -I$(srcdir) $< -o $@
+cuda_fast_math.so: $(cuda_mutant_sources)
+	$(AM_V_GEN)$(NVCC_PLUGIN) -I$(srcdir) --use_fast_math $< -o $@
+CLEANFILES += cuda_mutants.so cuda_fast_math.so
+endif

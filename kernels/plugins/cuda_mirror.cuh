@@ -1,0 +1,100 @@
+/* Running one launch on copies of a call's tensors: what every CUDA plugin needs. */
+#pragma once
+
+#include "device_call.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+constexpr unsigned block_size = 256;
+
+/* `blocks` gives each output element a thread. `buffers` has the inputs, then the output. */
+using launcher = void (*)(unsigned blocks, void *const *buffers, const keval_args *args);
+
+/* The call's whole spans on the device. Canaries and inputs travel both ways, so that the judge
+ * sees every stray write. */
+struct mirror {
+    keval_call *call;
+    void *buffers[KEVAL_MAX_TENSORS + 1] = {}; /* the inputs, the output, then the arguments */
+    cudaEvent_t start = nullptr, end = nullptr;
+
+    ~mirror() {
+        for (void *buffer : buffers)
+            cudaFree(buffer);
+        for (cudaEvent_t event : {start, end})
+            if (event)
+                cudaEventDestroy(event);
+    }
+
+    cudaError_t copy_there(keval_args *args) {
+        int tensors = call->input_count + 1;
+        cudaError_t status = cudaEventCreate(&start);
+        status = status ? status : cudaEventCreate(&end);
+        for (int i = 0; i <= tensors && !status; i++) {
+            keval_span span = i < tensors ? keval_span_at(call, i) : keval_span{args, sizeof *args};
+            status = cudaMalloc(&buffers[i], span.bytes);
+            if (!status)
+                status = cudaMemcpy(buffers[i], span.base, span.bytes, cudaMemcpyHostToDevice);
+        }
+        return status;
+    }
+
+    cudaError_t run(launcher launch, long count) {
+        cudaEventRecord(start);
+        if (count)
+            launch((count + block_size - 1) / block_size, buffers,
+                   (const keval_args *)buffers[call->input_count + 1]);
+        cudaError_t status = cudaGetLastError();
+        cudaEventRecord(end);
+        status = status ? status : cudaDeviceSynchronize();
+        float milliseconds = 0;
+        if (!status && cudaEventElapsedTime(&milliseconds, start, end) == cudaSuccess)
+            call->device_ns = uint64_t(milliseconds * 1e6);
+        return status;
+    }
+
+    cudaError_t copy_back() {
+        cudaError_t status = cudaSuccess;
+        for (int i = 0; i <= call->input_count && !status; i++) {
+            keval_span span = keval_span_at(call, i);
+            status = cudaMemcpy(span.base, buffers[i], span.bytes, cudaMemcpyDeviceToHost);
+        }
+        return status;
+    }
+};
+
+inline int refuse(keval_call *call, int code, const char *what, cudaError_t status) {
+    snprintf(call->message, sizeof call->message, "%s: %s", what, cudaGetErrorString(status));
+    return code;
+}
+
+/* Gives the code for keval_run_v1 to return. */
+inline int run_on_device(keval_call *call, launcher launch) {
+    if (cudaError_t status = cudaSetDevice(0))
+        return refuse(call, KEVAL_UNAVAILABLE, "no usable CUDA device", status);
+
+    keval_args args;
+    keval_args_fill(&args, call);
+    mirror device{call};
+    if (cudaError_t status = device.copy_there(&args))
+        return refuse(call, KEVAL_UNAVAILABLE, "can't copy to the device", status);
+    cudaError_t status = device.run(launch, args.count);
+    if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)
+        return refuse(call, KEVAL_UNAVAILABLE, "build with -arch=native", status);
+    status = status ? status : device.copy_back();
+    return status ? refuse(call, KEVAL_FAILED, "the kernel went wrong", status) : KEVAL_OK;
+}
+
+/* Gives the text for keval_describe_v1 to return. Starting the device and compiling the kernels for
+ * it belong to loading: left to the first call, they would count toward its time and time-out. */
+inline const char *start_device() {
+    static char text[320];
+    cudaDeviceProp device;
+    int driver = 0;
+    setenv("CUDA_MODULE_LOADING", "EAGER", 0);
+    if (cudaSetDevice(0) == cudaSuccess && cudaGetDeviceProperties(&device, 0) == cudaSuccess &&
+        cudaDriverGetVersion(&driver) == cudaSuccess)
+        snprintf(text, sizeof text, "%s, sm_%d%d, CUDA driver %d.%d", device.name, device.major,
+                 device.minor, driver / 1000, driver % 1000 / 10);
+    return text;
+}
