@@ -136,6 +136,17 @@ def test_declared_arithmetic_passes(daemon, name, op, tolerance):
     assert job["verdict"] == "pass", job["summary"]
 
 
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_without_eps_only_a_row_of_equal_values_goes_unjudged(daemon, dtype):
+    values = [0.1] * 11 + [0] * 11 + [0.1] * 10 + [0.2]
+    spec = {"op": "layer_norm", "dtype": dtype, "shapes": [[3, 11]], "params": {"eps": 0}}
+    spec["inputs"] = [{"values": values}]
+    for name in SOUND:
+        job = daemon.job(**spec, backend=name)
+        assert (job["verdict"], job["stats"]["undefined"]) == ("pass", 11), job["summary"]
+    assert daemon.job(**spec, backend="ignores_eps")["stats"]["mismatches"] == 22
+
+
 def test_tf32_does_not_excuse_a_narrow_accumulator(daemon):
     job = daemon.job(op="matmul", backend="bfloat16_accumulator", tolerance={"compute": "tf32"})
     assert job["verdict"] == "fail"

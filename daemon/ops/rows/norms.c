@@ -12,6 +12,7 @@ typedef struct {
     kv_estimate mean;
     kv_pair factor;                    /* 1 / sqrt(variance + eps) */
     double factor_doubt, factor_error; /* relative */
+    bool undefined;
 } normaliser;
 
 static bool has_input(const kv_row *row, int k) {
@@ -48,6 +49,9 @@ static normaliser find_normaliser(kv_row *row, bool centred) {
     kv_pair padded = kv_pair_add_real(variance.value, eps_of(row) * norm.scale * norm.scale);
     if (norm.scale < 1 && eps_of(row) > 0) /* which scaling may have underflowed */
         padded = kv_pair_add_real(padded, 0x1p-900);
+
+    /* Equal values give 0 / 0 without eps, but anything at all once their mean is rounded. */
+    norm.undefined = padded.high == 0 && norm.mean.value.high != 0;
     norm.factor = kv_pair_divide(kv_pair_of(1), kv_pair_sqrt(padded));
     norm.factor_doubt = variance.doubt / padded.high + 0x1p-97;
 
@@ -95,6 +99,10 @@ KV_INLINE kv_estimate normalise(const kv_row *row, const normaliser *norm, doubl
 
 KV_HOT static void screen(kv_row *row, kv_row_output *output, bool centred) {
     normaliser norm = find_normaliser(row, centred);
+    if (norm.undefined) {
+        kv_row_output_undefined(row, output);
+        return;
+    }
     double weights[KV_BLOCK], biases[KV_BLOCK];
     for (kv_row_block block = {0}; kv_row_next(row, &block);) {
         read_affine(row, WEIGHT, block.first, block.count, weights);

@@ -9,6 +9,7 @@ void kv_output_open(kv_row_output *output, const kv_spec *spec, kv_reference_sin
     output->dtype = spec->output.dtype;
     output->has_bound = spec->op->rows->has_bound;
     output->stopped = false;
+    output->undefined = NULL;
     output->first = output->count = 0;
     output->step = 1;
 }
@@ -35,7 +36,8 @@ KV_HOT static void finish_estimates(kv_row_output *output) {
 }
 
 bool kv_output_flush(kv_row_output *output) {
-    kv_reference_block block = {output->first, output->step, .count = output->count};
+    kv_reference_block block = {output->first, output->step, .count = output->count,
+                                .undefined = output->undefined};
     if (!kv_dtypes[output->dtype].is_float) {
         block.integers = output->integers;
     } else if (output->has_bound) {

@@ -8,7 +8,8 @@ struct kv_row_output {
     kv_reference_sink *sink;
     kv_dtype dtype;
     bool has_bound;
-    bool stopped; /* the judge wants no more */
+    bool stopped;             /* the judge wants no more */
+    const uint8_t *undefined; /* for each block while it is set */
     int64_t first, step, count;
     double high[KV_BLOCK], low[KV_BLOCK], doubt[KV_BLOCK], bound[KV_BLOCK];
     int64_t integers[KV_BLOCK];

@@ -73,6 +73,16 @@ void kv_row_output_all(const kv_row *row, kv_row_output *output, double value) {
         kv_output_real(output, kv_row_output_index(row, i), value);
 }
 
+void kv_row_output_undefined(const kv_row *row, kv_row_output *output) {
+    uint8_t all[KV_BLOCK];
+    memset(all, true, sizeof all);
+    kv_output_flush(output);
+    output->undefined = all;
+    kv_row_output_all(row, output, NAN);
+    kv_output_flush(output);
+    output->undefined = NULL;
+}
+
 const kv_survey kv_survey_none = {.quantum = INFINITY};
 
 /* The value of a finite magnitude's lowest set bit. */

@@ -41,6 +41,9 @@ int64_t kv_row_output_index(const kv_row *row, int64_t position);
 /* Gives every element of the row one result, such as NaN. */
 void kv_row_output_all(const kv_row *row, kv_row_output *output, double value);
 
+/* Gives every element of the row NaN, and has none of them judged. */
+void kv_row_output_undefined(const kv_row *row, kv_row_output *output);
+
 /* A first look at some floats. Start from kv_survey_none. */
 typedef struct {
     double largest;   /* finite magnitude */
