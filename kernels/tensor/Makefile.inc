@@ -3,6 +3,7 @@ libtensor_a_SOURCES = \
 	kernels/tensor/bits.h \
 	kernels/tensor/convert.c kernels/tensor/convert.h \
 	kernels/tensor/dtype.c kernels/tensor/dtype.h \
+	kernels/tensor/halves.c kernels/tensor/halves.h \
 	kernels/tensor/layout.c kernels/tensor/layout.h \
 	kernels/tensor/number.c kernels/tensor/number.h \
 	kernels/tensor/view.c kernels/tensor/view.h

@@ -1,5 +1,7 @@
 #include "kernels/tensor/convert.h"
 
+#include "kernels/tensor/halves.h"
+
 #include <math.h>
 
 /* Packed elements may live in storage of any declared type. */
@@ -34,22 +36,27 @@ KV_INLINE float decode_small(small_format format, uint32_t code) {
     return kv_bits_float(sign | (magnitude > format.max_code ? aligned | 0x7f800000U : finite));
 }
 
-/* Adding a power of two whose last place is the format's spacing makes the hardware round, and
- * leaves the rounded significand in the sum's low bits. */
+KV_INLINE uint32_t to_short_float(double value) {
+    const uint64_t dropped = KV_SHORT_FLOAT_DROPPED, bits = kv_double_bits(value);
+    return kv_float_bits((float)kv_bits_double((bits | ((bits & dropped) + dropped)) & ~dropped));
+}
+
+/* A normal value is rounded as an integer. For a subnormal one, adding a power of two whose last
+ * place is the format's spacing makes the hardware round, and leaves the code in the low bits. */
 KV_INLINE uint32_t encode_small(small_format format, double value) {
-    double lowest = power_of_two(1 - format.bias), beyond = power_of_two(format.bias + 2);
-    double magnitude = fabs(value) < beyond ? fabs(value) : beyond;
-    double binade = kv_binade(magnitude > lowest ? magnitude : lowest);
-    double shifter = binade * power_of_two(52 - format.fraction_bits);
-    uint64_t code =
-        kv_double_bits(magnitude + shifter) - kv_double_bits(shifter) +
-        ((kv_double_bits(binade) - kv_double_bits(lowest)) >> (52 - format.fraction_bits));
-    uint32_t overflow = format.max_code + 1, fraction_mask = (1U << format.fraction_bits) - 1;
-    uint32_t high = (uint32_t)(kv_double_bits(value) >> 32);
-    uint32_t nan = overflow | 1U << (format.fraction_bits - 1) |
-                   (high >> (20 - format.fraction_bits) & fraction_mask);
-    uint32_t bounded = (uint32_t)code < overflow ? (uint32_t)code : overflow;
-    return (value != value ? nan : bounded) | high >> 31 << (format.bits - 1);
+    int shift = 23 - format.fraction_bits;
+    uint32_t bits = to_short_float(value), magnitude = bits & INT32_MAX;
+    uint32_t rebias = (uint32_t)(127 - format.bias) << 23, overflow = format.max_code + 1;
+    uint32_t code =
+        (magnitude - rebias + ((1U << (shift - 1)) - 1) + (magnitude >> shift & 1)) >> shift;
+    if (rebias) {
+        float shifter = (float)power_of_two(1 - format.bias + shift);
+        uint32_t tiny = kv_float_bits(kv_bits_float(magnitude) + shifter) - kv_float_bits(shifter);
+        code = (int32_t)magnitude < (int32_t)rebias + (1 << 23) ? tiny : code;
+        code = code < overflow ? code : overflow;
+    }
+    uint32_t nan = overflow | (magnitude & 0x7fffff) >> shift;
+    return ((int32_t)magnitude > 0x7f800000 ? nan : code) | bits >> 31 << (format.bits - 1);
 }
 
 KV_INLINE void widen_floats(kv_dtype dtype, const void *restrict packed, int64_t count,
@@ -60,10 +67,10 @@ KV_INLINE void widen_floats(kv_dtype dtype, const void *restrict packed, int64_t
         for (int64_t i = 0; i < count; i++)
             reals[i] = ((const any_float *)packed)[i];
     else if (dtype == KV_FLOAT16)
-        for (int64_t i = 0; i < count; i++)
+        for (int64_t i = kv_widen_halves(dtype, packed, count, reals); i < count; i++)
             reals[i] = decode_small(float16, halves[i]);
     else if (dtype == KV_BFLOAT16)
-        for (int64_t i = 0; i < count; i++)
+        for (int64_t i = kv_widen_halves(dtype, packed, count, reals); i < count; i++)
             reals[i] = kv_bits_float((uint32_t)halves[i] << 16);
     else
         for (int64_t i = 0; i < count; i++)
@@ -109,10 +116,10 @@ KV_HOT void kv_narrow_reals(kv_dtype dtype, const double *restrict reals, int64_
         for (int64_t i = 0; i < count; i++)
             ((any_float *)packed)[i] = (float)reals[i];
     else if (dtype == KV_FLOAT16)
-        for (int64_t i = 0; i < count; i++)
+        for (int64_t i = kv_narrow_halves(dtype, reals, count, packed); i < count; i++)
             halves[i] = (uint16_t)encode_small(float16, reals[i]);
     else if (dtype == KV_BFLOAT16)
-        for (int64_t i = 0; i < count; i++)
+        for (int64_t i = kv_narrow_halves(dtype, reals, count, packed); i < count; i++)
             halves[i] = (uint16_t)encode_small(bfloat16, reals[i]);
     else
         for (int64_t i = 0; i < count; i++)

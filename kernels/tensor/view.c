@@ -4,6 +4,13 @@
 
 KV_INLINE void copy_sized(char *to, int64_t to_step, const char *from, int64_t from_step,
                           int64_t count, int64_t size) {
+    if (from_step == 0 && to_step == 1 && count > 0) { /* a broadcast: a loop that vectorises */
+        uint64_t element;
+        memcpy(&element, from, (size_t)size);
+        for (int64_t i = 0; i < count; i++)
+            memcpy(to + i * size, &element, (size_t)size);
+        return;
+    }
     for (int64_t i = 0; i < count; i++)
         memcpy(to + i * to_step * size, from + i * from_step * size, (size_t)size);
 }
@@ -73,14 +80,39 @@ const void *kv_view_packed(const kv_view *view, int64_t first, int64_t count, vo
     return scratch;
 }
 
-void kv_view_read_reals(const kv_view *view, int64_t first, int64_t count, double *reals) {
-    uint64_t scratch[KV_BLOCK];
-    kv_widen_reals(view->dtype, kv_view_packed(view, first, count, scratch), count, reals);
+/* A broadcast scalar or column need be converted only once. */
+static int64_t count_distinct(const kv_view *view, int64_t first, int64_t count) {
+    bool repeats = count > 1 && inner_stride(&view->layout) == 0 &&
+                   run_length(&view->layout, first, count) == count;
+    return repeats ? 1 : count;
 }
 
-void kv_view_read_integers(const kv_view *view, int64_t first, int64_t count, int64_t *integers) {
+KV_HOT void kv_view_read_reals(const kv_view *view, int64_t first, int64_t count, double *reals) {
     uint64_t scratch[KV_BLOCK];
-    kv_widen_integers(view->dtype, kv_view_packed(view, first, count, scratch), count, integers);
+    int64_t distinct = count_distinct(view, first, count);
+    kv_widen_reals(view->dtype, kv_view_packed(view, first, distinct, scratch), distinct, reals);
+    for (int64_t i = distinct; i < count; i++)
+        reals[i] = reals[0];
+}
+
+KV_HOT void kv_view_read_integers(const kv_view *view, int64_t first, int64_t count,
+                                  int64_t *integers) {
+    uint64_t scratch[KV_BLOCK];
+    int64_t distinct = count_distinct(view, first, count);
+    kv_widen_integers(view->dtype, kv_view_packed(view, first, distinct, scratch), distinct,
+                      integers);
+    for (int64_t i = distinct; i < count; i++)
+        integers[i] = integers[0];
+}
+
+void kv_view_prefetch(const kv_view *view, int64_t first, int64_t count) {
+    enum { CACHE_LINE = 64 };
+    if (view->layout.shape.rank != 1 || view->layout.strides[0] != 1 ||
+        first + count > view->layout.shape.extents[0])
+        return;
+    const char *start = kv_view_element(view, first);
+    for (size_t at = 0; at < (size_t)count * kv_dtypes[view->dtype].size; at += CACHE_LINE)
+        __builtin_prefetch(start + at, 0, 2);
 }
 
 void kv_view_write_reals(const kv_view *view, int64_t first, int64_t count, const double *reals) {

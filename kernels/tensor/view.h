@@ -27,5 +27,9 @@ void kv_view_write_reals(const kv_view *view, int64_t first, int64_t count, cons
 void kv_view_write_integers(const kv_view *view, int64_t first, int64_t count,
                             const int64_t *integers);
 
+/* Starts those elements on their way to the cache, if they exist and the view is one packed axis.
+ */
+void kv_view_prefetch(const kv_view *view, int64_t first, int64_t count);
+
 void *kv_view_element(const kv_view *view, int64_t index);
 kv_number kv_view_get(const kv_view *view, int64_t index);

@@ -82,6 +82,24 @@ Test(convert, blocks_agree_with_single_values) {
     }
 }
 
+/* Around each tie, at every scale that a double has, NaNs included. */
+Test(convert, blocks_round_as_single_values_do) {
+    enum { COUNT = 24 };
+    for (kv_dtype dtype = KV_FLOAT16; dtype <= KV_BFLOAT16; dtype++) {
+        int wrong = 0, shift = 52 - kv_dtypes[dtype].precision;
+        for (uint64_t top = 0; top < 1 << 15; top++) {
+            double values[COUNT];
+            uint16_t codes[COUNT];
+            for (uint64_t i = 0; i < COUNT; i++)
+                values[i] = kv_bits_double((top << 49) + ((i / 3 - 4) << shift) + i % 3 - 1);
+            kv_narrow_reals(dtype, values, COUNT, codes);
+            for (int i = 0; i < COUNT; i++)
+                wrong += codes[i] != encode(dtype, values[i]);
+        }
+        cr_expect_eq(wrong, 0, "%s", kv_dtypes[dtype].name);
+    }
+}
+
 Test(convert, an_int64_rounds_once) {
     MPFR_DECL_INIT(rounded, 24);
     int wrong = 0;
