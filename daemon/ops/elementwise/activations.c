@@ -265,8 +265,8 @@ const kv_op kv_activation_ops[] = {
      .meaning = "max(x, 0); NaN stays NaN",
      .dtypes = KV_NUMBERS,
      .input_count = 1,
-     .elementwise =
-         &(const kv_elementwise){.unary = {relu}, .integer = relu_integer, .lookalikes = "abs"}},
+     .elementwise = &(
+         const kv_elementwise){.unary.narrow = relu, .integer = relu_integer, .lookalikes = "abs"}},
     {.name = "leaky_relu",
      .aliases = "leakyrelu lrelu",
      .meaning = "x if positive, else x * negative_slope",

@@ -19,11 +19,13 @@ void kv_arguments_read(kv_arguments *arguments, const kv_spec *spec, const kv_vi
                        int64_t first, int64_t count) {
     arguments->spec = spec;
     arguments->count = count;
-    for (int k = 0; k < spec->input_count; k++)
+    for (int k = 0; k < spec->input_count; k++) {
+        kv_view_prefetch(&inputs[k], first + KV_BLOCK, KV_BLOCK);
         if (kv_dtypes[inputs[k].dtype].is_float)
             kv_view_read_reals(&inputs[k], first, count, arguments->reals[k]);
         else
             kv_view_read_integers(&inputs[k], first, count, arguments->integers[k]);
+    }
 }
 
 void kv_arguments_set(kv_arguments *arguments, const kv_spec *spec, const kv_number *inputs) {

@@ -1,3 +1,8 @@
+/* These need only stay within their error bounds, so the compiler may fuse their operations. */
+#ifndef __clang__
+#pragma GCC optimize("fp-contract=fast")
+#endif
+
 #include "daemon/ops/elementwise/fast_screens.h"
 
 #include "kernels/tensor/bits.h"
@@ -8,40 +13,54 @@ static bool is_narrow(const kv_arguments *arguments) {
     return kv_arguments_are_real(arguments) && arguments->spec->dtype != KV_FLOAT64;
 }
 
+/* Each function below takes a block in several short loops, as the processor overlaps more of their
+ * iterations than of one long loop's. */
+
 /* e^x = 2^k e^r with |r| <= ln(2)/2, where the Taylor series to r^10 is good to 2^-41. Beyond
- * |x| = 700, far outside float32's range, the result is infinity or 0. */
-KV_INLINE double exp_of(double x) {
+ * |x| = 700, far outside float32's range, the result is infinity or 0. `result` may be `x`. */
+KV_INLINE void exp_block(const double *x, int64_t count, double *result) {
     const double shifter = 0x1.8p52;
-    double shifted = x * M_LOG2E + shifter;
-    double r = x - (shifted - shifter) * M_LN2;
-    double r2 = r * r, r4 = r2 * r2;
-    double low = r + r2 * (1.0 / 2 + r * (1.0 / 6));
-    double middle = (1.0 / 24 + r * (1.0 / 120)) + r2 * (1.0 / 720 + r * (1.0 / 5040));
-    double high = (1.0 / 40320 + r * (1.0 / 362880)) + r2 * (1.0 / 3628800);
-    double series = 1 + (low + r4 * (middle + r4 * high));
-    double value = series * kv_bits_double((kv_double_bits(shifted) + 1023) << 52);
-    value = x > 700 ? INFINITY : value;
-    return x < -700 ? 0 : value;
+    double rests[KV_BLOCK], powers[KV_BLOCK];
+    for (int64_t i = 0; i < count; i++) {
+        double shifted = x[i] * M_LOG2E + shifter;
+        double power = kv_bits_double((kv_double_bits(shifted) + 1023) << 52);
+        bool beyond = fabs(x[i]) > 700;
+        rests[i] = beyond ? 0 : x[i] - (shifted - shifter) * M_LN2;
+        powers[i] = beyond ? (x[i] > 0 ? INFINITY : 0) : power;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        double r = rests[i], r2 = r * r, r4 = r2 * r2;
+        double low = r + r2 * (1.0 / 2 + r * (1.0 / 6));
+        double middle = (1.0 / 24 + r * (1.0 / 120)) + r2 * (1.0 / 720 + r * (1.0 / 5040));
+        double high = (1.0 / 40320 + r * (1.0 / 362880)) + r2 * (1.0 / 3628800);
+        result[i] = (1 + (low + r4 * (middle + r4 * high))) * powers[i];
+    }
 }
 
 /* For a positive normal double: x = 2^k m with m within a factor of sqrt(2) of 1, and
  * ln m = 2 atanh((m - 1) / (m + 1)), whose series to s^17 is good to 2^-50. */
-KV_INLINE double log_of(double x) {
-    uint64_t biased = (kv_double_bits(x) + (kv_double_bits(1) - kv_double_bits(M_SQRT1_2))) >> 52;
-    double m = kv_bits_double(kv_double_bits(x) - ((biased - 1023) << 52));
-    double k = kv_bits_double(kv_double_bits(0x1p52) | biased) - (0x1p52 + 1023);
-    double s = (m - 1) / (m + 1), z = s * s, z2 = z * z;
-    double low = (2.0 / 3 + z * (2.0 / 5)) + z2 * (2.0 / 7 + z * (2.0 / 9));
-    double high = (2.0 / 11 + z * (2.0 / 13)) + z2 * (2.0 / 15 + z * (2.0 / 17));
-    return k * M_LN2 + (2 * s + s * z * (low + z2 * z2 * high));
+KV_INLINE void log_block(const double *restrict x, int64_t count, double *restrict result) {
+    const uint64_t offset = kv_double_bits(1) - kv_double_bits(M_SQRT1_2);
+    double ratios[KV_BLOCK];
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t biased = (kv_double_bits(x[i]) + offset) >> 52;
+        double m = kv_bits_double(kv_double_bits(x[i]) - ((biased - 1023) << 52));
+        result[i] = kv_bits_double(kv_double_bits(0x1p52) | biased) - (0x1p52 + 1023);
+        ratios[i] = (m - 1) / (m + 1);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        double s = ratios[i], z = s * s, z2 = z * z;
+        double low = (2.0 / 3 + z * (2.0 / 5)) + z2 * (2.0 / 7 + z * (2.0 / 9));
+        double high = (2.0 / 11 + z * (2.0 / 13)) + z2 * (2.0 / 15 + z * (2.0 / 17));
+        result[i] = result[i] * M_LN2 + s * (2 + z * (low + z2 * z2 * high));
+    }
 }
 
 KV_HOT bool kv_screen_exp(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
     if (!is_narrow(arguments))
         return false;
-    for (int64_t i = 0; i < arguments->count; i++)
-        estimates->high[i] = exp_of(arguments->reals[0][i]);
+    exp_block(arguments->reals[0], arguments->count, estimates->high);
     return true;
 }
 
@@ -49,9 +68,10 @@ KV_HOT bool kv_screen_log(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
     if (!is_narrow(arguments))
         return false;
+    log_block(arguments->reals[0], arguments->count, estimates->high);
     for (int64_t i = 0; i < arguments->count; i++) {
         double x = arguments->reals[0][i];
-        double value = x < INFINITY ? log_of(x) : x;
+        double value = x < INFINITY ? estimates->high[i] : x;
         value = x < 0 ? NAN : value;
         estimates->high[i] = x == 0 ? -INFINITY : value;
     }
@@ -59,7 +79,7 @@ KV_HOT bool kv_screen_log(const kv_arguments *restrict arguments,
 }
 
 KV_INLINE bool is_ordinary_power(double base, double exponent) {
-    return (base > 0) & (base < INFINITY) & (fabs(exponent) < INFINITY);
+    return (base > 0) & (base + fabs(exponent) < INFINITY);
 }
 
 KV_HOT bool kv_screen_pow(const kv_arguments *restrict arguments,
@@ -68,17 +88,18 @@ KV_HOT bool kv_screen_pow(const kv_arguments *restrict arguments,
         return false;
     const double *base = arguments->reals[0], *exponent = arguments->reals[1];
     double *high = estimates->high;
-    int64_t count = arguments->count, others = 0;
+    int64_t count = arguments->count, ordinary = 0;
+    log_block(base, count, high);
     for (int64_t i = 0; i < count; i++) {
-        high[i] = exponent[i] * log_of(base[i]);
-        others += !is_ordinary_power(base[i], exponent[i]);
+        high[i] *= exponent[i];
+        ordinary += is_ordinary_power(base[i], exponent[i]);
     }
+    exp_block(high, count, high);
     for (int64_t i = 0; i < count; i++) {
-        double value = exp_of(high[i]), nearest = (float)value;
-        /* So that a power such as 3^2 shows no error at all. */
-        high[i] = fabs(value - nearest) < 0x1p-41 * value ? nearest : value;
+        double nearest = (float)high[i]; /* so that a power such as 3^2 shows no error at all */
+        high[i] = fabs(high[i] - nearest) < 0x1p-41 * high[i] ? nearest : high[i];
     }
-    for (int64_t i = 0; others && i < count; i++)
+    for (int64_t i = 0; ordinary < count && i < count; i++)
         if (!is_ordinary_power(base[i], exponent[i]))
             high[i] = pow(base[i], exponent[i]);
     return true;

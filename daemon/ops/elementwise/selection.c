@@ -62,7 +62,7 @@ const kv_op kv_selection_ops[] = {
                 {"max", "a_max", KV_PARAM_REAL, INFINITY, "The upper bound"}},
      .check_params = check_clamp,
      .elementwise =
-         &(const kv_elementwise){.general = {clamp},
+         &(const kv_elementwise){.general.narrow = clamp,
                                  .block = clamp_integers,
                                  .probe_params = {KV_POINTS(1, -5, -0.1, 2, -INFINITY, -7, 4),
                                                   KV_POINTS(6, 3, 2.7, INFINITY, 3, -2, 4)}}},

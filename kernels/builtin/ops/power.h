@@ -8,12 +8,21 @@
 /* The exponent multiplies the logarithm's error. Up to this one, a lane's precision is enough. */
 #define MODEST_EXPONENT 4
 
-/* 2^(y e + y log2(1 + f)) for a positive normal x, with the large part of y e exact. */
-KV_INLINE vreal modest_power(vreal x, vreal y) {
+typedef struct {
+    vreal high, low;
+} split_sum;
+
+/* y log2(x) = y e + y log2(1 + f) for a positive normal x, with the large part of y e exact. */
+KV_INLINE split_sum modest_exponent(vreal x, vreal y) {
     log_parts parts = split_normal(x);
     vreal high = high_half(y);
     vreal low = mul_add(y, log_fraction_times(parts.f, M_LOG2El), (y - high) * parts.e);
-    return exp_value(exp2_of_sum(between(high * parts.e, -EXP2_LIMIT, EXP2_LIMIT), low));
+    return (split_sum){between(high * parts.e, -EXP2_LIMIT, EXP2_LIMIT), low};
+}
+
+KV_INLINE vreal modest_power(vreal x, vreal y) {
+    split_sum exponent = modest_exponent(x, y);
+    return exp_value(exp2_of_sum(exponent.high, exponent.low));
 }
 
 /* SLEEF's overflows a little early, so an infinity is confirmed by squaring its square root. */
@@ -37,10 +46,30 @@ static vreal signed_power(vreal x, vreal y) {
     return any(is_hard) ? choose(is_hard, any_power(x, y), power) : power;
 }
 
-REAL_OP(real_pow) {
+REAL_OP(real_pow_by_vectors) {
     if (__builtin_expect(any(~is_modest(in.x, in.y)), 0))
         return signed_power(in.x, in.y);
     return modest_power(in.x, in.y);
+}
+
+/* modest_power in two loops, as the processor overlaps more of their iterations than of one. */
+static void real_pow(const kv_block *block) {
+    const real *x = block->inputs[0], *y = block->inputs[1];
+    real *out = block->output, lows[block->count];
+    vint modest = splat_integer(-1);
+    for (int64_t i = 0; i < block->count; i += LANES)
+        modest &= is_modest(load(x + i), load(y + i));
+    if (any(~modest)) {
+        real_pow_by_vectors(block);
+        return;
+    }
+    for (int64_t i = 0, count = block->count; i < count; i += LANES) {
+        split_sum exponent = modest_exponent(load(x + i), load(y + i));
+        store(out + i, exponent.high);
+        store(lows + i, exponent.low);
+    }
+    for (int64_t i = 0, count = block->count; i < count; i += LANES)
+        store(out + i, exp_value(exp2_of_sum(load(out + i), load(lows + i))));
 }
 
 /* By squaring. A negative exponent gives 0 unless the base is 1 or -1, when its parity decides. */
