@@ -7,8 +7,8 @@ list-tests:
 	@echo $(TESTS)
 .PHONY: check-programs list-tests
 
-check_PROGRAMS += unit-tensor unit-reference unit-generator
-TESTS += unit-tensor unit-reference unit-generator
+check_PROGRAMS += unit-tensor unit-reference unit-generator unit-checksum
+TESTS += unit-tensor unit-reference unit-generator unit-checksum
 
 unit_tensor_SOURCES = tests/unit/tensor/test_convert.c tests/unit/tensor/test_layout.c
 unit_tensor_LDADD = $(BASE_LIBS) $(MPFR_LIBS) $(CRITERION_LIBS)
@@ -20,6 +20,10 @@ unit_reference_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
 unit_generator_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
 	tests/unit/judge/generator_v1.inc tests/unit/judge/test_generator.c
 unit_generator_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
+
+unit_checksum_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
+	tests/unit/judge/test_checksum.c
+unit_checksum_LDADD = libjudge.a $(OPS_LIBS) $(XXHASH_LIBS) $(CRITERION_LIBS)
 
 EXTRA_PROGRAMS += plain-sweep
 plain_sweep_SOURCES = tests/bench/plain_sweep.c

@@ -8,10 +8,14 @@ libjudge_a_SOURCES = \
 	daemon/judge/compare/lanes.h \
 	daemon/judge/compare/sieve.c \
 	daemon/judge/compare/sieve.h \
+	daemon/judge/compare/screen_table.c \
+	daemon/judge/compare/screen_table.h \
 	daemon/judge/compare/source.c \
 	daemon/judge/compare/source.h \
 	daemon/judge/compare/tally.c \
 	daemon/judge/compare/tally.h \
+	daemon/judge/compare/trends.c \
+	daemon/judge/compare/trends.h \
 	daemon/judge/explain/diagnose.c \
 	daemon/judge/explain/diagnose.h \
 	daemon/judge/explain/experiment.c \
@@ -40,6 +44,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/run/call.c \
 	daemon/judge/run/call.h \
 	daemon/judge/run/calls.c \
+	daemon/judge/run/checksum.c \
+	daemon/judge/run/checksum.h \
 	daemon/judge/run/guards.c \
 	daemon/judge/run/guards.h \
 	daemon/judge/run/plan_run.c \

@@ -8,7 +8,7 @@
 
 /* Philox block N of a stream has the counter {N low, N high, stream, domain} and gives words 2N
  * and 2N + 1. The domain keeps these apart from the numbers of a sampler given the same seed. */
-enum { DOMAIN = 0x6b657661, VECTOR_BLOCKS = 8 };
+enum { DOMAIN = 0x6b657661, VECTOR_BLOCKS = 16 };
 
 static void fill_blocks(uint64_t seed, uint32_t stream, uint64_t block, int64_t count,
                         uint64_t *words) {
@@ -24,33 +24,41 @@ static void fill_blocks(uint64_t seed, uint32_t stream, uint64_t block, int64_t 
 #ifdef __x86_64__
 #include <immintrin.h>
 
-/* Each 64-bit lane holds one 32-bit word. The multiplier ignores what collects above it. */
-__attribute__((target("avx2"))) static void fill_vector_blocks(uint64_t seed, uint32_t stream,
-                                                               uint64_t block, uint64_t *words) {
-    enum { GROUPS = VECTOR_BLOCKS / 4 };
+/* Each 64-bit lane holds one 32-bit word. The multiplier ignores what collects above it. The blocks
+ * share their counters' high word, so that much of the first two rounds is done only once. */
+__attribute__((target("avx2"))) static void
+fill_vector_blocks(uint64_t seed, uint32_t stream, uint64_t block, int64_t count, uint64_t *words) {
+    enum { GROUPS = VECTOR_BLOCKS / 4, ROUNDS = 10 };
     const __m256i m0 = _mm256_set1_epi64x(PHILOX_M4x32_0), m1 = _mm256_set1_epi64x(PHILOX_M4x32_1);
-    __m256i c[GROUPS][4];
-    for (int g = 0; g < GROUPS; g++) {
-        c[g][0] = _mm256_set1_epi64x((int64_t)block + 4 * g) + _mm256_setr_epi64x(0, 2, 1, 3);
-        c[g][1] = _mm256_srli_epi64(c[g][0], 32);
-        c[g][2] = _mm256_set1_epi64x(stream);
-        c[g][3] = _mm256_set1_epi64x(DOMAIN);
+    __m256i keys[ROUNDS][2];
+    for (uint32_t round = 0; round < ROUNDS; round++) {
+        keys[round][0] = _mm256_set1_epi64x((uint32_t)seed + round * PHILOX_W32_0);
+        keys[round][1] = _mm256_set1_epi64x((uint32_t)(seed >> 32) + round * PHILOX_W32_1);
     }
-    __m256i k0 = _mm256_set1_epi64x((uint32_t)seed), k1 = _mm256_set1_epi64x((int64_t)(seed >> 32));
-#pragma GCC unroll 10
-    for (int round = 0; round < 10; round++, k0 += PHILOX_W32_0, k1 += PHILOX_W32_1)
-        for (int g = 0; g < GROUPS; g++) {
-            __m256i p0 = _mm256_mul_epu32(c[g][0], m0), p1 = _mm256_mul_epu32(c[g][2], m1);
-            c[g][0] = _mm256_srli_epi64(p1, 32) ^ c[g][1] ^ k0;
-            c[g][2] = _mm256_srli_epi64(p0, 32) ^ c[g][3] ^ k1;
-            c[g][1] = p1;
-            c[g][3] = p0;
+    __m256i next = _mm256_set1_epi64x((uint32_t)block) + _mm256_setr_epi64x(0, 2, 1, 3);
+    for (int64_t done = 0; done < count; done += VECTOR_BLOCKS) {
+        __m256i c[GROUPS][4];
+        for (int g = 0; g < GROUPS; g++, next += 4) {
+            c[g][0] = next;
+            c[g][1] = _mm256_set1_epi64x((int64_t)(block >> 32));
+            c[g][2] = _mm256_set1_epi64x(stream);
+            c[g][3] = _mm256_set1_epi64x(DOMAIN);
         }
-    for (int g = 0; g < GROUPS; g++) {
-        __m256i even = _mm256_blend_epi32(c[g][0], _mm256_slli_epi64(c[g][1], 32), 0xaa);
-        __m256i odd = _mm256_blend_epi32(c[g][2], _mm256_slli_epi64(c[g][3], 32), 0xaa);
-        _mm256_storeu_si256((__m256i *)(words + 8 * g), _mm256_unpacklo_epi64(even, odd));
-        _mm256_storeu_si256((__m256i *)(words + 8 * g + 4), _mm256_unpackhi_epi64(even, odd));
+#pragma GCC unroll 10
+        for (int round = 0; round < ROUNDS; round++)
+            for (int g = 0; g < GROUPS; g++) {
+                __m256i p0 = _mm256_mul_epu32(c[g][0], m0), p1 = _mm256_mul_epu32(c[g][2], m1);
+                c[g][0] = _mm256_srli_epi64(p1, 32) ^ (c[g][1] ^ keys[round][0]);
+                c[g][2] = _mm256_srli_epi64(p0, 32) ^ (c[g][3] ^ keys[round][1]);
+                c[g][1] = p1;
+                c[g][3] = p0;
+            }
+        for (int g = 0; g < GROUPS; g++, words += 8) {
+            __m256i even = _mm256_blend_epi32(c[g][0], _mm256_slli_epi64(c[g][1], 32), 0xaa);
+            __m256i odd = _mm256_blend_epi32(c[g][2], _mm256_slli_epi64(c[g][3], 32), 0xaa);
+            _mm256_storeu_si256((__m256i *)words, _mm256_unpacklo_epi64(even, odd));
+            _mm256_storeu_si256((__m256i *)(words + 4), _mm256_unpackhi_epi64(even, odd));
+        }
     }
 }
 #endif
@@ -59,9 +67,11 @@ static void fill_fastest(uint64_t seed, uint32_t stream, uint64_t block, int64_t
                          uint64_t *words) {
     int64_t done = 0;
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
-        for (; done + VECTOR_BLOCKS <= count; done += VECTOR_BLOCKS)
-            fill_vector_blocks(seed, stream, block + (uint64_t)done, words + 2 * done);
+    if (count >= VECTOR_BLOCKS && (uint32_t)block + count <= INT64_C(1) << 32 &&
+        __builtin_cpu_supports("avx2")) {
+        done = count - count % VECTOR_BLOCKS;
+        fill_vector_blocks(seed, stream, block, done, words);
+    }
 #endif
     fill_blocks(seed, stream, block + (uint64_t)done, count - done, words + 2 * done);
 }

@@ -2,8 +2,8 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/judge/compare/element.h"
+#include "daemon/judge/compare/screen_table.h"
 #include "daemon/judge/compare/sieve.h"
-#include "daemon/judge/inputs/generate.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
@@ -15,6 +15,7 @@ enum { WAVE = 256 };
 typedef struct {
     const kv_comparison *comparison;
     kv_executor *executor;
+    const kv_rider *rider;
     int64_t first_chunk;
     kv_tally *tallies;
 } wave;
@@ -194,6 +195,7 @@ static bool judge_block(kv_block_reader *self, const kv_reference_block *block,
     judge->block = block;
     judge->arguments = arguments;
     judge->packed = kv_block_gather(&judge->output, block, scratch);
+    kv_view_prefetch(&judge->output, block->first + KV_BLOCK, KV_BLOCK);
     judge->tally->stats.elements += block->count;
     kv_output_classes(judge->comparison->operands.spec, block->first, block->step, block->count,
                       judge->classes);
@@ -220,14 +222,16 @@ static void judge_chunk(void *context, int64_t chunk) {
     judge.output.layout = kv_layout_coalesce(&judge.output.layout);
     kv_reference_read(work->comparison, work->first_chunk + chunk, &judge.reader);
     work->tallies[chunk] = tally;
+    if (work->rider)
+        work->rider->function(work->rider->context, work->first_chunk + chunk);
 }
 
 static bool compare_in_waves(const kv_comparison *comparison, kv_executor *executor,
-                             bool stop_early, kv_tally *tally) {
+                             const kv_rider *rider, bool stop_early, kv_tally *tally) {
     int64_t chunks = kv_reference_chunks(comparison), size = stop_early ? 1 : WAVE;
     double hopeless =
         comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
-    wave work = {comparison, executor, 0,
+    wave work = {comparison, executor, rider, 0,
                  kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
     bool running = true;
     while (running && work.first_chunk < chunks &&
@@ -244,13 +248,19 @@ static bool compare_in_waves(const kv_comparison *comparison, kv_executor *execu
     return running;
 }
 
-bool kv_compare(const kv_comparison *comparison, kv_executor *executor, kv_tally *tally) {
-    return compare_in_waves(comparison, executor, false, tally);
+bool kv_compare(const kv_comparison *comparison, kv_executor *executor, const kv_rider *rider,
+                kv_tally *tally) {
+    kv_screen_table *table = kv_screen_table_new(comparison, executor);
+    kv_comparison tabled = *comparison;
+    tabled.table = table;
+    bool finished = compare_in_waves(&tabled, executor, rider, false, tally);
+    free(table);
+    return finished;
 }
 
 bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor) {
     kv_tally tally = {0};
-    return compare_in_waves(comparison, executor, true, &tally) &&
+    return compare_in_waves(comparison, executor, NULL, true, &tally) &&
            kv_tally_shortfall(&tally, &comparison->limits) == KV_MEETS_LIMITS;
 }
 

@@ -3,7 +3,9 @@
 
 #include "daemon/base/executor.h"
 #include "daemon/judge/compare/tally.h"
-#include "daemon/ops/reference.h"
+#include "daemon/judge/inputs/generate.h"
+
+typedef struct kv_screen_table kv_screen_table;
 
 typedef struct {
     kv_operands operands;
@@ -16,10 +18,13 @@ typedef struct {
 
     /* For a slab of a sweep: where it starts, and the size of the whole. Else 0. */
     int64_t base, whole;
+
+    const kv_screen_table *table; /* kv_compare's own, or NULL */
 } kv_comparison;
 
-/* Adds every element to the tally. False if cancelled. */
-bool kv_compare(const kv_comparison *comparison, kv_executor *executor, kv_tally *tally);
+/* Adds every element to the tally. A `rider` follows each of its chunks. False if cancelled. */
+bool kv_compare(const kv_comparison *comparison, kv_executor *executor, const kv_rider *rider,
+                kv_tally *tally);
 
 /* Only whether the output meets the limits, stopping early where it can. */
 bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor);

@@ -33,17 +33,21 @@ KV_INLINE reals only(masks keep, reals x) {
     return (reals)((masks)x & keep);
 }
 
-KV_INLINE reals choose(masks first, reals a, reals b) {
-    return (reals)(((masks)a & first) | ((masks)b & ~first));
-}
-
-/* Each gives `b` where `a` is NaN. */
+/* Each gives `b` where `a` is NaN. Written by lane, they compile to one instruction. */
 KV_INLINE reals larger(reals a, reals b) {
-    return choose(a > b, a, b);
+    reals result;
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        result[lane] = a[lane] > b[lane] ? a[lane] : b[lane];
+    return result;
 }
 
 KV_INLINE reals smaller(reals a, reals b) {
-    return choose(a < b, a, b);
+    reals result;
+#pragma omp simd
+    for (int lane = 0; lane < LANES; lane++)
+        result[lane] = a[lane] < b[lane] ? a[lane] : b[lane];
+    return result;
 }
 
 KV_INLINE reals binade_of(reals x) {

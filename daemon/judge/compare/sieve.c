@@ -1,15 +1,25 @@
 #include "daemon/judge/compare/sieve.h"
 
 #include "daemon/judge/compare/lanes.h"
+#include "daemon/judge/compare/trends.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
+
+/* What it takes to round a block's screen. */
+typedef struct {
+    kv_dtype dtype;
+    int64_t count;
+    const void *output;
+    double *room;
+} rounding;
 
 /* A block, and its limits in the form that the loop wants. */
 typedef struct {
     int64_t count; /* whole vectors only */
     const double *actual, *high, *low, *doubt, *bound;
-    const double *expected; /* the rounded screen */
+    const double *expected; /* NULL until round_screen */
+    rounding rounding;
     double min_normal, max_finite, epsilon;
     double ulp, atol, rtol, relative_doubt, least_doubt;
     bool rounds_right, signed_zero, is_named_rule;
@@ -19,6 +29,19 @@ typedef struct {
     reals max_ulp, max_abs, max_rel, limit_used, squares, signed_ulps;
     masks settled, measured, above_half;
 } lane_sums;
+
+/* The expected values, worked out when first wanted: `actual` itself, if that is what they are. */
+static const double *round_screen(block_terms *in) {
+    const rounding *how = &in->rounding;
+    if (in->expected)
+        return in->expected;
+    uint64_t rounded[KV_BLOCK];
+    kv_narrow_reals(how->dtype, in->high, how->count, rounded);
+    if (memcmp(rounded, how->output, (size_t)how->count * kv_dtypes[how->dtype].size) == 0)
+        return in->expected = in->actual;
+    kv_widen_reals(how->dtype, rounded, how->count, how->room);
+    return in->expected = how->room;
+}
 
 /* `plain` is the common case, with a limit in ULPs alone and a screen of one double. An element is
  * settled if it passes even when the exact result is as far off as the doubt allows, or lies across
@@ -122,15 +145,15 @@ KV_INLINE void sieve_block(const block_terms *given, bool plain, kv_tally *tally
 
 /* Most plain blocks are all finite, and all correctly rounded or well within the limit. This
  * measures one as if so, with no masks, and returns false if it wasn't. */
-KV_HOT static bool sieve_ordinary(const block_terms *given, bool all_as_screened, kv_tally *tally,
-                                  kv_sieved *sieved) {
+KV_HOT static bool sieve_ordinary(block_terms *given, kv_tally *tally, kv_sieved *sieved) {
     const block_terms in = *given;
+    const masks per_ulp = (masks)reciprocal_of(splat(in.epsilon)) + (masks)splat(1);
     lane_sums sums = {.settled = {-in.count}, .measured = {-in.count}};
     for (int64_t i = 0; i < in.count; i += LANES) {
         reals high = load(in.high, i), error = load(in.actual, i) - high, size = magnitude(high);
-        reals in_ulps =
-            error * reciprocal_of(binade_of(larger(size, splat(in.min_normal))) * in.epsilon);
-        reals distance = *(reals *)(sieved->ulps + i) = magnitude(in_ulps);
+        reals scale = (reals)(per_ulp - (masks)binade_of(larger(size, splat(in.min_normal))));
+        reals in_ulps = error * scale, distance = magnitude(in_ulps);
+        *(reals *)(sieved->ulps + i) = distance;
         sums.max_ulp = larger(distance, sums.max_ulp);
         sums.max_abs = larger(magnitude(error), sums.max_abs);
         sums.max_rel = larger(magnitude(error) / size, sums.max_rel);
@@ -138,10 +161,11 @@ KV_HOT static bool sieve_ordinary(const block_terms *given, bool all_as_screened
         sums.signed_ulps += in_ulps;
         sums.above_half += distance > 0.5;
     }
+    if (!isfinite(sum_of(sums.signed_ulps) + sum_of(sums.max_rel)))
+        return false;
     double furthest = largest_of(sums.max_ulp, 0) + 2 * in.relative_doubt / in.epsilon;
-    bool passes =
-        all_as_screened ? in.rounds_right || in.ulp >= 1 : 2 * furthest < in.ulp && !in.signed_zero;
-    if (!passes || !isfinite(sum_of(sums.signed_ulps) + sum_of(sums.max_rel)))
+    bool is_well_within = !in.signed_zero && (furthest < 0.5 || 2 * furthest < in.ulp);
+    if (!is_well_within && !((in.rounds_right || in.ulp >= 1) && round_screen(given) == in.actual))
         return false;
     add_sums(in, sums, true, tally, sieved);
     return true;
@@ -153,36 +177,6 @@ KV_HOT static void sieve_plain(const block_terms *in, kv_tally *tally, kv_sieved
 
 KV_HOT static void sieve_general(const block_terms *in, kv_tally *tally, kv_sieved *sieved) {
     sieve_block(in, false, tally, sieved);
-}
-
-/* Over inexact elements at most one step from the expected value: an error that only an absolute
- * floor allows would swamp the mean. A row's elements share their error, so a step that the row's
- * bound explains isn't a lean. */
-KV_HOT static void tally_bias(const block_terms *in, int64_t count, kv_tally *tally) {
-    static const double no_bound[KV_BLOCK];
-    const double *bound = in->bound ? in->bound : no_bound;
-    int64_t counted = 0, outward = 0;
-    for (int64_t i = 0; i < count; i++) {
-        double expected = fabs(in->expected[i]), actual = fabs(in->actual[i]),
-               size = fabs(in->high[i]);
-        double ulp = kv_binade(size > in->min_normal ? size : in->min_normal) * in->epsilon;
-        bool counts =
-            (expected != size) & (size >= in->min_normal) & (fabs(actual - expected) <= ulp);
-        counted += counts;
-        bool leans = counts & (fabs(actual - size) > bound[i]);
-        outward += (leans & (actual > expected)) - (leans & (actual < expected));
-    }
-    tally->bias_count += counted;
-    tally->bias_sum += (double)outward;
-}
-
-/* The sums that cann and pto add to their limits on each element. */
-static void tally_named_sums(const block_terms *in, int64_t count, kv_tally *tally) {
-    for (int64_t i = 0; i < count; i++) {
-        double relative = fabs(in->actual[i] - in->expected[i]) / (fabs(in->expected[i]) + 1e-7);
-        tally->relative_sum += isfinite(relative) ? relative : 0;
-        tally->false_zeros += in->actual[i] == 0 && in->expected[i] != 0;
-    }
 }
 
 static block_terms describe(const kv_comparison *comparison, const kv_reference_block *block,
@@ -214,33 +208,47 @@ static block_terms describe(const kv_comparison *comparison, const kv_reference_
     };
 }
 
+/* Exact ops, and saturated results, often match the screen bit for bit: there is no error to
+ * measure. */
+KV_HOT static bool sieve_identical(const kv_reference_block *block, const double *actual,
+                                   kv_dtype dtype, kv_tally *tally, kv_sieved *sieved) {
+    if (block->low || block->doubt || block->undefined ||
+        (dtype == KV_FLOAT64 && block->relative_doubt > 0) ||
+        memcmp(actual, block->high, (size_t)block->count * sizeof *actual) != 0)
+        return false;
+    int64_t finite = 0;
+    for (int64_t i = 0; i < block->count; i++)
+        finite += fabs(actual[i]) < INFINITY;
+    tally->measured += finite;
+    tally->stats.ulp_histogram[0] += block->count;
+    sieved->unsettled = 0;
+    sieved->max_ulp = 0;
+    return true;
+}
+
 void kv_sieve_reals(const kv_comparison *comparison, const kv_reference_block *block,
                     const void *output, kv_tally *tally, kv_sieved *sieved) {
     kv_dtype dtype = comparison->output.dtype;
     double actual[KV_BLOCK], expected[KV_BLOCK];
-    uint64_t rounded[KV_BLOCK];
     kv_widen_reals(dtype, output, block->count, actual);
-    kv_narrow_reals(dtype, block->high, block->count, rounded);
-    bool all_as_screened =
-        memcmp(rounded, output, (size_t)block->count * kv_dtypes[dtype].size) == 0;
-    if (!all_as_screened)
-        kv_widen_reals(dtype, rounded, block->count, expected);
+    if (sieve_identical(block, actual, dtype, tally, sieved))
+        return;
     block_terms in = describe(comparison, block, actual);
-    in.expected = all_as_screened ? actual : expected;
+    in.rounding = (rounding){dtype, block->count, output, expected};
 
     sieved->unsettled = block->count;
     bool plain =
         dtype != KV_FLOAT64 && !in.low && !in.doubt && !in.bound && in.atol == 0 && in.rtol == 0;
     bool ordinary_so_far =
         tally->measured + block->count == tally->stats.elements && kv_dtypes[dtype].has_infinity;
-    if (!plain || !ordinary_so_far || !sieve_ordinary(&in, all_as_screened, tally, sieved))
+    if (!plain || !ordinary_so_far || !sieve_ordinary(&in, tally, sieved)) {
+        round_screen(&in);
         (plain ? sieve_plain : sieve_general)(&in, tally, sieved);
+    }
     for (int64_t i = in.count; i < block->count; i++)
         sieved->ulps[i] = KV_UNSETTLED;
-    if (comparison->limits.max_bias.given)
-        tally_bias(&in, block->count, tally);
-    if (comparison->limits.mean_relative.given || comparison->limits.max_false_zeros.given)
-        tally_named_sums(&in, block->count, tally);
+    if (kv_limits_have_trends(&comparison->limits))
+        kv_tally_trends(comparison, block, actual, round_screen(&in), tally);
 }
 
 KV_HOT void kv_sieve_integers(const kv_reference_block *block, const int64_t *actual,

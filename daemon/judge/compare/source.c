@@ -1,6 +1,6 @@
 #include "daemon/judge/compare/source.h"
 
-#include "daemon/judge/inputs/generate.h"
+#include "daemon/judge/compare/screen_table.h"
 #include "kernels/tensor/bits.h"
 
 static bool is_by_rows(const kv_comparison *comparison) {
@@ -47,9 +47,11 @@ static void read_elements(const kv_comparison *comparison, int64_t chunk, kv_blo
         int64_t count = kv_min(KV_BLOCK, end - first);
         if (spec->op->elementwise)
             kv_arguments_read(&arguments, spec, inputs, first, count);
-        kv_reference_block block = comparison->golden
-                                       ? read_golden(comparison, first, count, &estimates)
-                                       : kv_elementwise_screen(&arguments, &estimates);
+        kv_reference_block block =
+            comparison->golden ? read_golden(comparison, first, count, &estimates)
+            : comparison->table
+                ? kv_screen_table_read(comparison->table, &inputs[0], first, count, &estimates)
+                : kv_elementwise_screen(&arguments, &estimates);
         block.first = first;
         if (!reader->take(reader, &block, spec->op->elementwise ? &arguments : NULL))
             return;

@@ -12,6 +12,7 @@ typedef struct {
     int k;
     kv_view view; /* the distinct elements, coalesced */
     int64_t elements, base;
+    const kv_rider *rider;
     kv_class_source source;
 } input_job;
 
@@ -25,14 +26,17 @@ void kv_repeat_element(void *storage, int64_t count, const void *element, size_t
     }
 }
 
+KV_INLINE double within(double low, double high, uint64_t word) {
+    double unit = kv_random_unit(word), value = low * (1 - unit) + high * unit;
+    value = value < low ? low : value;
+    return value > high ? high : value;
+}
+
 KV_HOT static void draw_uniform(const kv_number *range, int64_t count,
                                 const uint64_t *restrict words, double *restrict reals) {
     double low = range[0].real, high = range[1].real;
-    for (int64_t i = 0; i < count; i++) {
-        double unit = kv_random_unit(words[i]), value = low * (1 - unit) + high * unit;
-        value = value < low ? low : value;
-        reals[i] = value > high ? high : value;
-    }
+    for (int64_t i = 0; i < count; i++)
+        reals[i] = within(low, high, words[i]);
 }
 
 static void draw_whole(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
@@ -84,16 +88,28 @@ KV_HOT static void write_patterns(const input_job *job, int64_t first, int64_t c
 }
 
 /* A range in a dtype of up to 32 bits needs only half a word for each element, the low half first.
- * It becomes a word's top half. `first` is even. */
-KV_HOT static void draw_half_words(const input_job *job, int64_t first, int64_t count,
-                                   uint64_t *restrict words) {
-    uint64_t pairs[KV_BLOCK / 2];
-    uint32_t halves[KV_BLOCK];
-    kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, first / 2, (count + 1) / 2,
-                    pairs);
-    memcpy(halves, pairs, (size_t)count * sizeof *halves);
-    for (int64_t i = 0; i < count; i++)
-        words[i] = (uint64_t)halves[i] << 32;
+ * It stands for a word's top half. `first` is even. */
+KV_HOT static void write_from_half_words(const input_job *job, int64_t first, int64_t count) {
+    const kv_tensor_spec *input = &job->spec->inputs[job->k];
+    union {
+        uint64_t words[KV_BLOCK / 2];
+        uint32_t halves[KV_BLOCK];
+    } random;
+    kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, (job->base + first) / 2,
+                    (count + 1) / 2, random.words);
+    if (kv_dtypes[input->dtype].is_float) {
+        double reals[KV_BLOCK], low = input->range[0].real, high = input->range[1].real;
+        for (int64_t i = 0; i < count; i++)
+            reals[i] = within(low, high, (uint64_t)random.halves[i] << 32);
+        kv_view_write_reals(&job->view, first, count, reals);
+    } else {
+        int64_t integers[KV_BLOCK], low = input->range[0].integer;
+        uint32_t reach = (uint32_t)(input->range[1].integer - low);
+        for (int64_t i = 0; i < count; i++) /* kv_random_between, in a form that vectorises */
+            integers[i] =
+                low + (int64_t)(((uint64_t)random.halves[i] * reach + random.halves[i]) >> 32);
+        kv_view_write_integers(&job->view, first, count, integers);
+    }
 }
 
 static void write_drawn(const input_job *job, int64_t first, int64_t count) {
@@ -103,9 +119,7 @@ static void write_drawn(const input_job *job, int64_t first, int64_t count) {
     uint64_t words[KV_BLOCK];
     double reals[KV_BLOCK];
     int64_t integers[KV_BLOCK];
-    if (input->fill == KV_FILL_UNIFORM && kv_dtypes[input->dtype].size <= 4)
-        draw_half_words(job, job->base + first, count, words);
-    else if (!is_row_class)
+    if (!is_row_class)
         kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, job->base + first,
                         count, words);
     if (is_row_class)
@@ -130,13 +144,18 @@ static void write_chunk(void *context, int64_t chunk) {
     int64_t end = kv_min(job->elements, (chunk + 1) * KV_CHUNK);
     for (int64_t first = chunk * KV_CHUNK; first < end; first += KV_BLOCK) {
         int64_t count = kv_min(KV_BLOCK, end - first);
+        kv_view_prefetch(&job->view, first + KV_BLOCK, KV_BLOCK);
         if (input->fill == KV_FILL_VALUES)
             write_values(job, first, count);
         else if (input->input_class == KV_CLASS_EXHAUSTIVE)
             write_patterns(job, first, count);
+        else if (input->fill == KV_FILL_UNIFORM && kv_dtypes[input->dtype].size <= 4)
+            write_from_half_words(job, first, count);
         else
             write_drawn(job, first, count);
     }
+    if (job->rider)
+        job->rider->function(job->rider->context, chunk);
 }
 
 /* Padding spoils the result of a kernel that reads it, without making a division trap. */
@@ -167,8 +186,8 @@ bool kv_run_in_order(kv_executor *executor, int64_t chunks, kv_chunk_function *f
     return !executor->is_cancelled(executor);
 }
 
-static bool generate_input(const kv_operands *operands, int k, int64_t base,
-                           kv_executor *executor) {
+static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_executor *executor,
+                           const kv_rider *rider) {
     const kv_tensor_spec *input = &operands->spec->inputs[k];
     kv_layout layout = operands->spec->op->rows ? input->layout : kv_distinct_layout(input);
     input_job job; /* not zeroed: the source is large, and most fills don't use it */
@@ -177,6 +196,8 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base,
     job.view = (kv_view){input->dtype, kv_layout_coalesce(&layout), operands->inputs[k].storage};
     job.elements = kv_shape_elements(&layout.shape);
     job.base = base;
+    bool is_whole = kv_layout_is_packed(&layout) && layout.storage == job.elements;
+    job.rider = is_whole && !kv_may_repair(job.spec, k) ? rider : NULL;
     if (input->fill == KV_FILL_CLASS && job.spec->op->elementwise)
         kv_class_source_init(&job.source, job.spec, k, job.elements);
     bool overlaps = kv_layout_may_overlap(&layout);
@@ -197,10 +218,11 @@ void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast) {
     }
 }
 
-bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor) {
+bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor,
+                        const kv_rider *riders) {
     for (int k = 0; k < operands->spec->input_count; k++)
         if (operands->spec->inputs[k].fill != KV_FILL_UPLOAD &&
-            !generate_input(operands, k, base, executor))
+            !generate_input(operands, k, base, executor, riders ? &riders[k] : NULL))
             return false;
     return kv_repair_undefined(operands, executor);
 }

@@ -7,9 +7,18 @@
 /* Elements in one chunk of work. */
 enum { KV_CHUNK = 1 << 16 };
 
+/* More work for each chunk of a pass, done while its elements are in the cache. */
+typedef struct {
+    kv_chunk_function *function;
+    void *context;
+} kv_rider;
+
 /* Writes the whole storage of each input that isn't an upload; uploads must be in place already.
- * A slab of an exhaustive sweep starts at element `base`. False if cancelled. */
-bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor);
+ * A slab of an exhaustive sweep starts at element `base`. With `riders`, input k's follows each
+ * chunk of its storage where the chunks are written once and whole, and else isn't called. False if
+ * cancelled. */
+bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor,
+                        const kv_rider *riders);
 
 /* The inputs as the output's shape sees them, coalesced. */
 void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast);

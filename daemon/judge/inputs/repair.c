@@ -42,14 +42,20 @@ static void repair_chunk(void *context, int64_t chunk) {
 }
 
 /* Only what the user supplied may be undefined, and only an integer result can be. */
+bool kv_may_repair(const kv_spec *spec, int k) {
+    const kv_elementwise *op = spec->op->elementwise;
+    if (!op || !op->undefined.find || op->undefined.input != k ||
+        kv_dtypes[spec->output.dtype].is_float)
+        return false;
+    const kv_tensor_spec *input = &spec->inputs[k];
+    bool excludes_zero = !op->undefined.repair && !is_within_fill(input, kv_number_integer(0));
+    return input->fill != KV_FILL_VALUES && input->fill != KV_FILL_UPLOAD && !excludes_zero;
+}
+
 bool kv_repair_undefined(const kv_operands *operands, kv_executor *executor) {
     const kv_spec *spec = operands->spec;
     const kv_elementwise *op = spec->op->elementwise;
-    if (!op || !op->undefined.find || kv_dtypes[spec->output.dtype].is_float)
-        return true;
-    const kv_tensor_spec *input = &spec->inputs[op->undefined.input];
-    bool excludes_zero = !op->undefined.repair && !is_within_fill(input, kv_number_integer(0));
-    if (input->fill == KV_FILL_VALUES || input->fill == KV_FILL_UPLOAD || excludes_zero)
+    if (!op || !kv_may_repair(spec, op->undefined.input))
         return true;
     repair_job job = {.spec = spec};
     kv_inputs_broadcast(operands, job.inputs);

@@ -2,6 +2,7 @@
  * call: a checksum tells whether a later output needs judging again. */
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/run/call.h"
+#include "daemon/judge/run/checksum.h"
 #include "daemon/judge/sampler/battery.h"
 
 /* Moving tensors against the guard pages takes two more calls, which larger cases are spared. */
@@ -13,53 +14,77 @@ typedef struct {
     kv_executor *executor;
     kv_battery *battery; /* samplers only */
     int calls;
-    uint64_t inputs_sum, output_sum;
+    uint64_t output_sum;
     uint64_t kernel_ns, device_ns;
     kv_tally tally; /* of the first failing output, else of the first */
     bool failed;
 } call_series;
 
-static uint64_t checksum_inputs(const call_series *series) {
-    uint64_t sum = 0;
-    for (int k = 0; k < series->spec->input_count; k++)
-        sum = 3 * sum +
-              kv_checksum_storage(&series->trial->comparison.operands.inputs[k], series->executor);
-    return sum;
+/* What a call left in memory. */
+typedef struct {
+    int input_count;
+    kv_checksum inputs[KV_MAX_INPUTS], output;
+    bool compared;
+    kv_tally tally; /* once compared */
+} aftermath;
+
+static void take_checksums(void *context, int64_t chunk) {
+    aftermath *after = context;
+    for (int k = 0; k < after->input_count; k++)
+        kv_checksum_take(&after->inputs[k], chunk);
+    kv_checksum_take(&after->output, chunk);
 }
 
-/* The reference reads the inputs, so changed ones are put back. */
-static bool check_inputs(call_series *series) {
-    if (series->spec->input_count == 0 || checksum_inputs(series) == series->inputs_sum) {
-        kv_trial_mark(series->trial, KV_CHECK_INPUTS_INTACT, true);
-        return kv_trial_continues(series->trial);
-    }
-    if (!kv_trial_continues(series->trial))
+/* A first output is always compared, so that pass takes the checksums too. */
+static void survey(const call_series *series, aftermath *after) {
+    const kv_comparison *comparison = &series->trial->comparison;
+    *after =
+        (aftermath){series->spec->input_count, .output = kv_checksum_of_view(&comparison->output)};
+    for (int k = 0; k < after->input_count; k++)
+        after->inputs[k] = kv_checksum_of_storage(&comparison->operands.inputs[k]);
+    if (series->calls == 1 && !series->battery)
+        after->compared = kv_compare(comparison, series->executor,
+                                     &(kv_rider){take_checksums, after}, &after->tally);
+}
+
+/* The reference reads the inputs, so changed ones are put back, and void a comparison. */
+static bool check_inputs(call_series *series, aftermath *after) {
+    kv_trial *trial = series->trial;
+    bool intact = true;
+    for (int k = after->input_count - 1; k >= 0; k--)
+        intact &= kv_checksum_finish(&after->inputs[k], series->executor) == trial->input_sums[k];
+    if (!kv_trial_continues(trial))
         return false;
-    kv_trial_fail(series->trial, KV_CHECK_INPUTS_INTACT, "inputs_modified",
-                  "it changed its inputs");
-    return kv_trial_load_inputs(series->trial);
+    if (intact) {
+        kv_trial_mark(trial, KV_CHECK_INPUTS_INTACT, true);
+        return true;
+    }
+    after->compared = false;
+    after->tally = (kv_tally){0};
+    kv_trial_fail(trial, KV_CHECK_INPUTS_INTACT, "inputs_modified", "it changed its inputs");
+    return kv_trial_load_inputs(trial);
 }
 
-static bool judge_output(call_series *series) {
+static bool judge_output(call_series *series, aftermath *after) {
     kv_trial *trial = series->trial;
     if (series->battery)
         return series->calls > 1 || kv_trial_judge_sample(trial, series->battery, false);
-    kv_tally tally = {0};
-    if (series->failed) {
-        bool judged = kv_compare(&trial->comparison, series->executor, &tally);
-        if (judged && series->calls == 2)
-            kv_diagnose_second_call(&series->tally, &tally, trial->result);
+    kv_tally *tally = &after->tally;
+    if (!after->compared && !kv_compare(&trial->comparison, series->executor, NULL, tally))
         return kv_trial_continues(trial);
+    if (series->failed) {
+        if (series->calls == 2)
+            kv_diagnose_second_call(&series->tally, tally, trial->result);
+        return true;
     }
-    if (!kv_trial_judge_values(trial, &tally))
-        return false;
-    series->failed = kv_tally_shortfall(&tally, &trial->comparison.limits) != KV_MEETS_LIMITS;
-    if (series->failed && series->calls > 1 && !tally.signs[KV_SIGN_POISON])
+    kv_trial_judge_values(trial, tally);
+    series->failed = kv_tally_shortfall(tally, &trial->comparison.limits) != KV_MEETS_LIMITS;
+    if (series->failed && series->calls > 1 && !tally->signs[KV_SIGN_POISON])
         kv_result_diagnose(trial->result, "later_call",
                            "the first call was right, and call %d on the same inputs was wrong",
                            series->calls);
     if (series->failed || series->calls == 1)
-        series->tally = tally;
+        series->tally = *tally;
     return true;
 }
 
@@ -103,12 +128,13 @@ static bool call_and_judge(call_series *series, bool timed) {
         series->kernel_ns = faster(series->kernel_ns, outcome.kernel_ns);
         series->device_ns = faster(series->device_ns, outcome.device_ns);
     }
-    bool only_call = series->spec->repeat == 1 && trial->comparison.whole;
-    uint64_t sum = only_call ? 0 : kv_checksum_view(&trial->comparison.output, series->executor);
+    aftermath after;
+    survey(series, &after);
+    uint64_t sum = kv_checksum_finish(&after.output, series->executor);
     bool same = number > 0 && sum == series->output_sum;
     if (number == 0)
         series->output_sum = sum;
-    if (!check_inputs(series) || (!same && !judge_output(series)))
+    if (!check_inputs(series, &after) || (!same && !judge_output(series, &after)))
         return false;
     if (number > 0 && timed)
         check_repeat(series, same);
@@ -181,7 +207,6 @@ void kv_trial_call_kernel(kv_trial *trial) {
     call_series series = {.trial = trial, .spec = spec, .executor = trial->context->executor};
     if (spec->op->sampler)
         series.battery = kv_battery_new(spec, &trial->comparison.limits, series.executor);
-    series.inputs_sum = checksum_inputs(&series);
 
     bool going = true, kept = false;
     for (int number = 0; going && number < spec->repeat; number++) {

@@ -3,16 +3,8 @@
 #include "daemon/judge/inputs/generate.h"
 #include "kernels/tensor/bits.h"
 
-#include <stdatomic.h>
-#include <xxhash.h>
-
-/* Where the library has it, this header makes XXH3 use the processor's widest vectors. */
-#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
-#include <xxh_x86dispatch.h>
-#endif
-
 /* A multiple of any vector's alignment. The canaries after a tensor run on to its region's end. */
-enum { CANARY_BYTES = 1024, CHUNK_BYTES = 1 << 19 };
+enum { CANARY_BYTES = 1024 };
 
 uint64_t kv_region_bytes(const kv_tensor_spec *tensor) {
     return kv_tensor_bytes(tensor) + 2 * (uint64_t)CANARY_BYTES;
@@ -64,65 +56,23 @@ uint64_t kv_poison(kv_dtype dtype, int call) {
     return kv_dtypes[dtype].is_float ? nans[dtype] : 0xa5a5a5a5a5a5a5a5;
 }
 
-static int64_t chunk_elements(const kv_view *view) {
-    return CHUNK_BYTES / (int64_t)kv_dtypes[view->dtype].size;
-}
-
-static kv_view whole_storage(const kv_view *view) {
-    return (kv_view){view->dtype, kv_layout_contiguous(&(kv_shape){1, {view->layout.storage}}),
-                     view->storage};
-}
-
 typedef struct {
-    kv_view view; /* coalesced */
+    const kv_view *view;
     uint64_t poison;
-    _Atomic uint64_t sum;
-} sweep;
-
-static bool run_sweep(sweep *work, kv_chunk_function *function, kv_executor *executor) {
-    int64_t chunks =
-        kv_divide_up(kv_shape_elements(&work->view.layout.shape), chunk_elements(&work->view));
-    return executor->run(executor, chunks, function, work);
-}
+} poisoning;
 
 static void poison_chunk(void *context, int64_t chunk) {
-    const sweep *work = context;
-    int64_t size = chunk_elements(&work->view), first = chunk * size;
-    kv_repeat_element(kv_view_element(&work->view, first),
-                      kv_min(size, work->view.layout.storage - first), &work->poison,
-                      kv_dtypes[work->view.dtype].size);
+    const poisoning *work = context;
+    size_t size = kv_dtypes[work->view->dtype].size;
+    kv_repeat_element((char *)work->view->storage + (size_t)chunk * KV_CHUNK * size,
+                      kv_min(KV_CHUNK, work->view->layout.storage - chunk * KV_CHUNK),
+                      &work->poison, size);
 }
 
 bool kv_poison_fill(const kv_view *view, uint64_t poison, kv_executor *executor) {
-    sweep work = {.view = whole_storage(view), .poison = poison};
-    return run_sweep(&work, poison_chunk, executor);
-}
-
-static void checksum_chunk(void *context, int64_t chunk) {
-    sweep *work = context;
-    const kv_view *view = &work->view;
-    int64_t size = chunk_elements(view),
-            end = kv_min(kv_shape_elements(&view->layout.shape), (chunk + 1) * size);
-    int64_t step = kv_layout_is_packed(&view->layout) ? size : KV_BLOCK;
-    uint64_t sum = (uint64_t)chunk, scratch[KV_BLOCK];
-    for (int64_t first = chunk * size; first < end; first += step) {
-        int64_t count = kv_min(step, end - first);
-        sum = XXH3_64bits_withSeed(kv_view_packed(view, first, count, scratch),
-                                   (size_t)count * kv_dtypes[view->dtype].size, sum);
-    }
-    atomic_fetch_add(&work->sum, sum);
-}
-
-uint64_t kv_checksum_view(const kv_view *view, kv_executor *executor) {
-    kv_layout ordered = kv_layout_storage_order(&view->layout);
-    sweep work = {.view = {view->dtype, kv_layout_coalesce(&ordered), view->storage}};
-    run_sweep(&work, checksum_chunk, executor);
-    return work.sum;
-}
-
-uint64_t kv_checksum_storage(const kv_view *view, kv_executor *executor) {
-    kv_view whole = whole_storage(view);
-    return kv_checksum_view(&whole, executor);
+    poisoning work = {view, poison};
+    return executor->run(executor, kv_divide_up(view->layout.storage, KV_CHUNK), poison_chunk,
+                         &work);
 }
 
 /* Walks the gaps that a view leaves in its storage: one before each run of elements, and the last.

@@ -1,5 +1,4 @@
-/* What surrounds a kernel call: poison in the output, canaries around each tensor, and checksums.
- */
+/* What surrounds a kernel call: poison in the output, and canaries around each tensor. */
 #pragma once
 
 #include "daemon/backend/backend.h"
@@ -25,7 +24,3 @@ bool kv_poison_fill(const kv_view *view, uint64_t poison, kv_executor *executor)
 /* The position of the first element outside the view that doesn't hold `element`, or -1. */
 int64_t kv_padding_find_change(const kv_view *view, uint64_t element);
 void kv_padding_zero(const kv_view *view);
-
-/* Of the view's elements, or of its whole storage. */
-uint64_t kv_checksum_view(const kv_view *view, kv_executor *executor);
-uint64_t kv_checksum_storage(const kv_view *view, kv_executor *executor);

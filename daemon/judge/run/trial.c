@@ -4,11 +4,12 @@
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/inputs/generate.h"
 #include "daemon/judge/run/call.h"
+#include "daemon/judge/run/checksum.h"
 #include "daemon/judge/sampler/battery.h"
 #include "daemon/judge/validate.h"
 #include "kernels/tensor/bits.h"
 
-/* Tallies, and each region's last page. */
+/* Tallies, a screen table, and each region's last page. */
 enum { WORKING_BYTES = 1 << 20 };
 
 bool kv_trial_end(kv_trial *trial, kv_verdict verdict, const char *reason) {
@@ -66,6 +67,20 @@ bool kv_trial_reserve(kv_trial *trial, bool with_output) {
     return true;
 }
 
+static void generate_and_checksum(kv_trial *trial) {
+    const kv_operands *operands = &trial->comparison.operands;
+    kv_executor *executor = trial->context->executor;
+    kv_checksum checksums[KV_MAX_INPUTS];
+    kv_rider riders[KV_MAX_INPUTS];
+    for (int k = 0; k < operands->spec->input_count; k++) {
+        checksums[k] = kv_checksum_of_storage(&operands->inputs[k]);
+        riders[k] = (kv_rider){kv_checksum_take, &checksums[k]};
+    }
+    kv_inputs_generate(operands, trial->comparison.base, executor, riders);
+    for (int k = 0; k < operands->spec->input_count; k++)
+        trial->input_sums[k] = kv_checksum_finish(&checksums[k], executor);
+}
+
 bool kv_trial_load_inputs(kv_trial *trial) {
     const kv_operands *operands = &trial->comparison.operands;
     for (int k = 0; k < operands->spec->input_count; k++) {
@@ -77,22 +92,19 @@ bool kv_trial_load_inputs(kv_trial *trial) {
             return kv_trial_end(trial, KV_ERROR, "an input hasn't been uploaded");
         memcpy(operands->inputs[k].storage, upload, kv_tensor_bytes(input));
     }
-    kv_inputs_generate(operands, trial->comparison.base, trial->context->executor);
+    generate_and_checksum(trial);
     return kv_trial_continues(trial);
 }
 
-bool kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
-    if (!kv_compare(&trial->comparison, trial->context->executor, tally))
-        return kv_trial_continues(trial);
+void kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
     kv_compare_confirm(&trial->comparison, tally);
     /* A sweep's slabs are judged together, at its end. */
     if (trial->comparison.whole)
-        return true;
+        return;
     bool meets = kv_tally_shortfall(tally, &trial->comparison.limits) == KV_MEETS_LIMITS;
     kv_trial_mark(trial, KV_CHECK_VALUES, meets);
     if (!meets && trial->explains)
         kv_diagnose_output(&trial->comparison, tally, trial->context->executor, trial->result);
-    return true;
 }
 
 bool kv_trial_judge_sample(kv_trial *trial, kv_battery *battery, bool next_seed) {
@@ -144,7 +156,8 @@ static void judge_upload(kv_trial *trial) {
     if (has_padding && !spec->output.ignore_padding && kv_check_padding(trial, 0))
         kv_trial_mark(trial, KV_CHECK_BOUNDS, true);
     if (!spec->op->sampler) {
-        kv_trial_judge_values(trial, &trial->tally);
+        if (kv_compare(&trial->comparison, trial->context->executor, NULL, &trial->tally))
+            kv_trial_judge_values(trial, &trial->tally);
         return;
     }
     kv_battery *battery = kv_battery_new(spec, &trial->comparison.limits, trial->context->executor);

@@ -19,6 +19,7 @@ typedef struct {
     kv_region regions[KV_MAX_INPUTS + 1];
     kv_tally tally;
     uint64_t poison;
+    uint64_t input_sums[KV_MAX_INPUTS]; /* the checksums of the inputs as loaded */
 
     /* Why it ended, or failed a check other than `values`, for the summary. */
     char reason[400];
@@ -46,7 +47,7 @@ const void *kv_trial_upload(const kv_trial *trial, int tensor);
 /* Calls the kernel as the job asks, and judges each output. */
 void kv_trial_call_kernel(kv_trial *trial);
 
-/* Judges the output in memory, as values or as a sample. */
+/* Judges the output in memory: its values by their tally, or as a sample. */
 typedef struct kv_battery kv_battery;
-bool kv_trial_judge_values(kv_trial *trial, kv_tally *tally);
+void kv_trial_judge_values(kv_trial *trial, kv_tally *tally);
 bool kv_trial_judge_sample(kv_trial *trial, kv_battery *battery, bool next_seed);

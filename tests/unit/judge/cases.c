@@ -37,7 +37,7 @@ void case_open(test_case *it, kv_spec spec) {
     it->comparison.limits = kv_spec_limits(&it->spec, &it->spec.tolerance);
     for (int k = 0; k < it->spec.input_count; k++)
         it->comparison.operands.inputs[k] = allocate(&it->spec.inputs[k]);
-    kv_inputs_generate(&it->comparison.operands, 0, kv_serial_executor());
+    kv_inputs_generate(&it->comparison.operands, 0, kv_serial_executor(), NULL);
 }
 
 void case_close(test_case *it) {

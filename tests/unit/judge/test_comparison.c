@@ -10,7 +10,7 @@
 
 static kv_tally compare(const test_case *it) {
     kv_tally tally = {0};
-    kv_compare(&it->comparison, kv_serial_executor(), &tally);
+    kv_compare(&it->comparison, kv_serial_executor(), NULL, &tally);
     return tally;
 }
 
@@ -164,6 +164,55 @@ static void check_sieve(const char *op, kv_dtype dtype, kv_tolerance tolerance, 
               kv_dtypes[dtype].name, tolerance.base);
     cr_expect_eq(binned, 700);
     case_close(&it);
+}
+
+static kv_tally compare_every_code(const char *op, kv_dtype dtype, int64_t copies) {
+    test_case it;
+    kv_spec spec = vector_spec(kv_op_find(op), dtype, KV_CLASS_TYPICAL, copies << 16);
+    case_open(&it, spec);
+    uint16_t *input = it.comparison.operands.inputs[0].storage,
+             *output = it.comparison.output.storage;
+    for (int64_t i = 0; i < copies << 16; i++)
+        input[i] = (uint16_t)i;
+    kv_compare_write_expected(&it.comparison, kv_serial_executor());
+    for (int64_t i = 0; i < copies << 16; i += 256)
+        output[i + 77] ^= 8;
+    kv_tally tally = compare(&it);
+    case_close(&it);
+    return tally;
+}
+
+/* Four copies are enough for a table. */
+Test(sieve, a_screen_table_changes_no_figure) {
+    const char *ops[] = {"pow_scalar", "neg"};
+    for (int i = 0; i < 2; i++) {
+        kv_tally direct = compare_every_code(ops[i], KV_FLOAT16 + i, 1),
+                 tabled = compare_every_code(ops[i], KV_FLOAT16 + i, 4);
+        cr_expect(direct.stats.mismatches > 0);
+        cr_expect_eq(tabled.stats.mismatches, 4 * direct.stats.mismatches);
+        cr_expect_eq(tabled.measured, 4 * direct.measured);
+        cr_expect_eq(tabled.bias_count, 4 * direct.bias_count);
+        cr_expect_eq(tabled.stats.max_ulp, direct.stats.max_ulp);
+    }
+}
+
+/* Blocks that are all finite, or all as screened, take shorter ways. */
+Test(sieve, one_wrong_element_in_an_ordinary_block_is_found) {
+    const char *ops[] = {"heaviside", "true_divide", "exp"};
+    for (int i = 0; i < 3; i++)
+        for (kv_dtype dtype = KV_FLOAT64; dtype <= KV_BFLOAT16; dtype++)
+            for (int64_t place = 0; place < 1100; place += 157) {
+                test_case it;
+                kv_spec spec = vector_spec(kv_op_find(ops[i]), dtype, KV_CLASS_TYPICAL, 1100);
+                spec.tolerance = exact;
+                case_open(&it, spec);
+                kv_compare_write_expected(&it.comparison, kv_serial_executor());
+                *(uint8_t *)kv_view_element(&it.comparison.output, place) ^= 1;
+                kv_tally tally = compare(&it);
+                cr_expect(tally.stats.mismatches == 1 && tally.first_mismatch == place, "%s %s",
+                          ops[i], kv_dtypes[dtype].name);
+                case_close(&it);
+            }
 }
 
 Test(sieve, it_passes_only_what_the_rules_pass) {

@@ -14,10 +14,8 @@
 #endif
 #include <xxhash.h>
 
-Test(generator, words_are_random123s_philox) {
+static int count_wrong_words(int64_t first) {
     uint64_t words[KV_BLOCK];
-    const int64_t first =
-        (INT64_C(1) << 33) - 101; /* odd, and carrying into the counter's high word */
     kv_random_words(0x0123456789abcdefU, 5, first, 400, words);
     int wrong = 0;
     for (int64_t i = first; i < first + 400; i++) {
@@ -26,7 +24,13 @@ Test(generator, words_are_random123s_philox) {
         philox4x32_ctr_t out = philox4x32(counter, key);
         wrong += words[i - first] != (out.v[i % 2 * 2] | (uint64_t)out.v[i % 2 * 2 + 1] << 32);
     }
-    cr_expect_eq(wrong, 0);
+    return wrong;
+}
+
+/* From odd and even starts: before, across and after a carry into the counter's high word. */
+Test(generator, words_are_random123s_philox) {
+    for (int64_t offset = -501; offset < 100; offset += 25)
+        cr_expect_eq(count_wrong_words((INT64_C(1) << 33) + offset), 0);
 }
 
 Test(generator, normal_values_have_the_right_moments) {
@@ -116,7 +120,7 @@ Test(generator, undefined_elements_are_never_generated) {
             if (!is_cast && kind != KV_CLASS_EXHAUSTIVE)
                 kv_probe_shape(&spec, 1, (kv_shape){2, {67, 1}});
             case_open(&it, spec);
-            kv_compare(&it.comparison, kv_serial_executor(), &tally);
+            kv_compare(&it.comparison, kv_serial_executor(), NULL, &tally);
             cr_expect(tally.stats.undefined == 0 && tally.stats.elements > 300, "%s", ops[i]);
             case_close(&it);
         }
