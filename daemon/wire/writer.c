@@ -6,11 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
+static __attribute__((noinline)) void grow(kv_writer *out, size_t size) {
+    out->capacity = 2 * (out->used + size) + 2000;
+    out->text = kv_reallocate(out->text, out->capacity, 1);
+}
+
 static void put(kv_writer *out, const char *text, size_t size) {
-    if (out->used + size >= out->capacity) {
-        out->capacity = 2 * (out->used + size) + 1000;
-        out->text = kv_reallocate(out->text, out->capacity, 1);
-    }
+    if (out->used + size >= out->capacity)
+        grow(out, size);
     memcpy(out->text + out->used, text, size);
     out->used += size;
 }
@@ -46,16 +49,18 @@ static bool put_string(kv_writer *out, const char *text) {
     return seen < 0x80;
 }
 
-static bool is_first(const kv_writer *out) {
-    return !out->used || out->text[out->used - 1] == '{' || out->text[out->used - 1] == '[';
+static bool expects_value(const kv_writer *out) {
+    char last = out->used ? out->text[out->used - 1] : ':';
+    return last == '{' || last == '[' || last == ':';
 }
 
 static void begin_value(kv_writer *out, const char *key) {
-    if (!is_first(out))
+    if (!expects_value(out))
         put(out, ",", 1);
     if (key) {
-        put_string(out, key);
-        put(out, ":", 1);
+        put(out, "\"", 1);
+        put(out, key, strlen(key));
+        put(out, "\":", 2);
     }
 }
 
@@ -83,7 +88,7 @@ void kv_end_object(kv_writer *out) {
 }
 
 bool kv_end_or_omit_object(kv_writer *out, size_t place) {
-    bool stays = !is_first(out);
+    bool stays = !expects_value(out);
     if (stays)
         kv_end_object(out);
     else
@@ -135,7 +140,9 @@ static void write_container(kv_writer *out, const char *key, const json_t *json)
     for (size_t i = 0; i < json_array_size(json); i++)
         kv_write_json(out, NULL, json_array_get(json, i));
     json_object_foreach((json_t *)json, name, member) {
-        kv_write_json(out, name, member);
+        kv_write_text(out, NULL, name);
+        put(out, ":", 1);
+        kv_write_json(out, NULL, member);
     }
     put(out, json_is_array(json) ? "]" : "}", 1);
 }

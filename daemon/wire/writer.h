@@ -2,7 +2,8 @@
  * first costs more than judging a small one. Besides, jansson has one precision for a whole
  * document, so it can't print each number's shortest form.
  *
- * Each value has a `key` in an object, and NULL in its place elsewhere. */
+ * Each value has a `key` in an object, and NULL in its place elsewhere. A key isn't escaped, so
+ * users' own go through kv_write_json. */
 #pragma once
 
 #include "daemon/wire/json.h"
