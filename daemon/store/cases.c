@@ -74,12 +74,13 @@ static void restate(kv_db *db, int64_t seq, const kv_observations *recent, bool 
               " last_id = j.id FROM jobs j WHERE cases.seq = ? AND j.seq = ?",
               "ll", seq, last);
     if (!sqlite3_changes(db->connection))
-        kv_entries_add_rows(db,
-                            kv_db_query(db,
-                                        "SELECT kernel, place, labels, 0, 0, 0, seq, created_ms, 0,"
-                                        " last_outcome(recent), 0"
-                                        " FROM cases JOIN series ON id = series WHERE seq = ?",
-                                        "l", seq));
+        kv_entries_add_rows(
+            db,
+            kv_db_query(
+                db,
+                "SELECT kernel, place, labels, last_outcome(recent), 0, created_ms, 0, 0, 0, seq, 0"
+                " FROM cases JOIN series ON id = series WHERE seq = ?",
+                "l", seq));
     if (since_moves)
         set_since(db, seq, recent->items[recent->count - kv_observations_streak(recent)].job_seq);
 }

@@ -79,8 +79,8 @@ void kv_entries_post(kv_db *db) {
 void kv_entries_post_backlog(kv_db *db) {
     sqlite3_stmt *rows =
         kv_db_query(db,
-                    "SELECT kernel, place, labels, case_number(case_hash), seq, run, standing,"
-                    " created_ms, spread_ms, outcome, jobs"
+                    "SELECT kernel, place, labels, outcome, jobs, created_ms, spread_ms, seq, run,"
+                    " standing, case_number(case_hash)"
                     " FROM backlog CROSS JOIN series ON id = series ORDER BY backlog.rowid",
                     "");
     kv_entry entries[KV_FEW_ROWS];

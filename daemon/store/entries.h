@@ -5,7 +5,7 @@
 
 /* Starts a query whose rows are jobs as entries. A condition must follow. */
 #define KV_JOB_ENTRIES                                                                             \
-    "SELECT kernel, place, labels, case_number(case_hash), seq, run, 0, created_ms, 0, outcome, 1" \
+    "SELECT kernel, place, labels, outcome, 1, created_ms, 0, seq, run, 0, case_number(case_hash)" \
     " FROM jobs CROSS JOIN series ON series.id = series WHERE"
 
 /* The rows have a column for each field. */

@@ -4,8 +4,12 @@
 #include "daemon/base/memory.h"
 #include "daemon/store/selection.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+
+enum { COUNTS_SIZE = 128 }; /* room for an item's braces and its four counts */
 
 /* One group key's values. */
 typedef struct {
@@ -90,7 +94,8 @@ struct kv_groups {
     group_column columns[KV_MAX_GROUP_KEYS];
     int column_count;
     int day;
-    kv_time_text day_text; /* of that day, which the next group is likely to share */
+    char day_text[sizeof(kv_time_text) +
+                  2]; /* of that day, which the next group is likely to share */
 };
 
 kv_groups *kv_groups_of(kv_tally *tally, const kv_filter *filter) {
@@ -129,39 +134,39 @@ bool kv_groups_next(kv_groups *groups, kv_group *group) {
     return false;
 }
 
-static void append_value(kv_groups *self, sqlite3_str *item, group_column *column,
-                         const kv_cell_key *group) {
+static const char *value_of(kv_groups *self, group_column *column, const kv_cell_key *group) {
     if (!column->classifier) {
-        if (group->day != self->day)
-            self->day_text = kv_time_format((int64_t)(self->day = group->day) * KV_DAY_MS);
-        sqlite3_str_appendf(item, "\"%.*s\"", (int)strcspn(self->day_text.text, "T"),
-                            self->day_text.text);
-        return;
+        if (group->day != self->day) {
+            kv_time_text time = kv_time_format((int64_t)(self->day = group->day) * KV_DAY_MS);
+            snprintf(self->day_text, sizeof self->day_text, "\"%.*s\"",
+                     (int)strcspn(time.text, "T"), time.text);
+        }
+        return self->day_text;
     }
     int class = group->classes[column->key.field];
     if (!column->texts[class])
         column->texts[class] =
             quoted(self->db, column->classifier->classes[class]->names[column->key.column]);
-    sqlite3_str_appendall(item, column->texts[class]);
+    return column->texts[class];
 }
 
 void kv_groups_visit(kv_groups *groups, const kv_group *group, kv_item_visitor *visit,
                      void *context) {
-    const int64_t *jobs = group->jobs;
-    sqlite3_str *item = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(item, "{");
-    for (group_column *column = groups->columns; column < groups->columns + groups->column_count;
-         column++) {
-        sqlite3_str_appendf(item, "%s:", column->member);
-        append_value(groups, item, column, &group->key);
-        sqlite3_str_appendall(item, ",");
+    const char *values[KV_MAX_GROUP_KEYS];
+    const int count = groups->column_count;
+    size_t size = COUNTS_SIZE;
+    for (int i = 0; i < count; i++) {
+        values[i] = value_of(groups, &groups->columns[i], &group->key);
+        size += strlen(groups->columns[i].member) + strlen(values[i]) + strlen(":,");
     }
-    sqlite3_str_appendf(item, "\"pass\":%lld,\"fail\":%lld,\"skip\":%lld,\"error\":%lld}",
-                        (long long)jobs[KV_ROW_PASS], (long long)jobs[KV_ROW_FAIL],
-                        (long long)jobs[KV_ROW_SKIP], (long long)jobs[KV_ROW_ERROR]);
-    kv_db_check(groups->db, sqlite3_str_errcode(item));
-    char *text = sqlite3_str_finish(item);
+    char *item = kv_reallocate(NULL, size, 1), *end = stpcpy(item, "{");
+    for (int i = 0; i < count; i++)
+        end = stpcpy(stpcpy(stpcpy(stpcpy(end, groups->columns[i].member), ":"), values[i]), ",");
+    sprintf(end,
+            "\"pass\":%" PRId64 ",\"fail\":%" PRId64 ",\"skip\":%" PRId64 ",\"error\":%" PRId64 "}",
+            group->jobs[KV_ROW_PASS], group->jobs[KV_ROW_FAIL], group->jobs[KV_ROW_SKIP],
+            group->jobs[KV_ROW_ERROR]);
     if (!groups->db->failed)
-        visit(context, text);
-    sqlite3_free(text);
+        visit(context, item);
+    free(item);
 }

@@ -174,10 +174,11 @@ void kv_filter_search(kv_db *db, const kv_filter *filter, const kv_sieve *sieve,
 
 static void add_by_outcome(void *context, const kv_batch *batch) {
     int64_t *by_outcome = context;
-    const kv_column *columns = batch->block->columns;
+    kv_column outcomes = kv_block_column(batch->block, KV_AT_OUTCOME);
+    kv_column jobs = kv_block_column(batch->block, KV_AT_JOBS);
     for (int i = 0; i < batch->count; i++)
-        kv_count_outcome(by_outcome, kv_column_at(columns[KV_AT_OUTCOME], batch->indexes[i]),
-                         kv_column_at(columns[KV_AT_JOBS], batch->indexes[i]));
+        kv_count_outcome(by_outcome, kv_column_at(outcomes, batch->indexes[i]),
+                         kv_column_at(jobs, batch->indexes[i]));
 }
 
 int64_t kv_filter_count(kv_db *db, const kv_filter *filter, int64_t by_outcome[KV_ROW_END]) {

@@ -43,9 +43,11 @@ static int read_open_leaf(kv_db *db, int64_t *leaf, kv_entry *entries) {
         *leaf += KV_LEVELS;
         count = 0;
     }
-    for (int i = 0; i < count; i++)
-        for (int field = 0; field < KV_ENTRY_FIELDS; field++)
-            entries[i].at[field] = kv_column_at(block.columns[field], i);
+    for (int field = 0; count && field < KV_ENTRY_FIELDS; field++) {
+        kv_column column = kv_block_column(&block, field);
+        for (int i = 0; i < count; i++)
+            entries[i].at[field] = kv_column_at(column, i);
+    }
     sqlite3_reset(row);
     return count;
 }

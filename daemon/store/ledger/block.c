@@ -57,13 +57,19 @@ void *kv_block_pack(const kv_zone *zone, const kv_entry *entries, size_t *size) 
 bool kv_block_open(kv_block *block, const void *bytes, size_t size) {
     if (block->zone.count < 1 || block->zone.count > INT32_MAX || size != size_of(&block->zone))
         return false;
-    const unsigned char *next = bytes;
-    for (int field = 0; field < KV_ENTRY_FIELDS; field++) {
-        kv_range range = block->zone.ranges[field];
-        size_t width = width_of(range);
-        uint64_t mask = width ? UINT64_MAX >> (64 - 8 * width) : 0;
-        block->columns[field] = (kv_column){next, range.low, mask, width};
-        next += block->zone.count * width;
-    }
+    *block = (kv_block){.zone = block->zone, .bytes = bytes};
+    for (int field = 1; field < KV_ENTRY_FIELDS; field++)
+        block->offsets[field] =
+            block->offsets[field - 1] + block->zone.count * width_of(block->zone.ranges[field - 1]);
     return true;
+}
+
+kv_column kv_block_column(kv_block *block, kv_entry_field field) {
+    kv_range range = block->zone.ranges[field];
+    size_t width = width_of(range), offset = block->offsets[field];
+    if (block->fetch && width && !(block->fetched >> field & 1))
+        block->fetch(block->source, offset, block->zone.count * width);
+    block->fetched |= 1U << field;
+    return (kv_column){block->bytes + offset, range.low, width ? UINT64_MAX >> (64 - 8 * width) : 0,
+                       width};
 }

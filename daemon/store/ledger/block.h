@@ -10,18 +10,19 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "blocks are stored as they lie in memory");
 
+/* Those that most searches read come first, so that they share pages. */
 typedef enum {
-    KV_AT_KERNEL,   /* a row of `kernels` */
-    KV_AT_PLACE,    /* of `places` */
-    KV_AT_LABELS,   /* of `label_sets` */
-    KV_AT_CASE,     /* kv_case_number */
-    KV_AT_SEQ,      /* of `jobs` */
-    KV_AT_RUN,      /* of `runs` */
-    KV_AT_STANDING, /* of `cases`, if the job passed or failed */
-    KV_AT_CREATED,
-    KV_AT_SPREAD,  /* how much later they may have been created, where only the day is known */
+    KV_AT_KERNEL,  /* a row of `kernels` */
+    KV_AT_PLACE,   /* of `places` */
+    KV_AT_LABELS,  /* of `label_sets` */
     KV_AT_OUTCOME, /* plus KV_WITHDRAWN in an entry that takes jobs out of the counts */
     KV_AT_JOBS,
+    KV_AT_CREATED,
+    KV_AT_SPREAD,   /* how much later they may have been created, where only the day is known */
+    KV_AT_SEQ,      /* a row of `jobs` */
+    KV_AT_RUN,      /* of `runs` */
+    KV_AT_STANDING, /* of `cases`, if the job passed or failed */
+    KV_AT_CASE,     /* kv_case_number */
     KV_ENTRY_FIELDS
 } kv_entry_field;
 
@@ -60,16 +61,25 @@ typedef struct {
     size_t width;
 } kv_column;
 
+/* Brings in part of a block's bytes. */
+typedef void kv_block_fetch(void *source, size_t offset, size_t size);
+
 typedef struct {
     kv_zone zone;
-    kv_column columns[KV_ENTRY_FIELDS];
+    const unsigned char *bytes;
+    size_t offsets[KV_ENTRY_FIELDS];
+    kv_block_fetch *fetch; /* NULL if they are all there */
+    void *source;
+    unsigned fetched; /* a set of fields */
 } kv_block;
 
 /* The packed entries of a zone, in memory that the caller frees. */
 void *kv_block_pack(const kv_zone *zone, const kv_entry *entries, size_t *size);
 
-/* Points the block into the bytes, given its zone. False if they can't be that zone's. */
+/* Points the block at the bytes, given its zone. False if they can't be that zone's. */
 bool kv_block_open(kv_block *block, const void *bytes, size_t size);
+
+kv_column kv_block_column(kv_block *block, kv_entry_field field);
 
 static inline int64_t kv_column_at(kv_column column, int index) {
     uint64_t word;

@@ -1,11 +1,19 @@
 #include "daemon/store/ledger/tree.h"
 
+#include "daemon/base/memory.h"
+
+#include <stdlib.h>
+
 typedef struct {
     kv_db *db;
     const kv_sieve *sieve;
     kv_batch_visitor *visit;
     void *context;
+    sqlite3_blob *leaf; /* opened for the first, and moved on from there */
+    unsigned char *leaf_bytes;
 } search;
+
+enum { MOST_LEAF_BYTES = (KV_LEAF_ENTRIES + 1) * sizeof(kv_entry) };
 
 bool kv_zone_read(kv_db *db, sqlite3_stmt *row, kv_zone *zone) {
     if (!kv_db_next(db, row))
@@ -27,12 +35,38 @@ bool kv_block_read(kv_db *db, sqlite3_stmt *row, kv_block *block) {
     return !db->failed;
 }
 
-static void visit_leaf(const search *self, int64_t node) {
-    kv_block block;
-    sqlite3_stmt *row =
-        kv_db_query(self->db, "SELECT zone, entries FROM ledger WHERE node = ?", "l", node);
-    if (kv_block_read(self->db, row, &block))
-        kv_sieve_visit(self->sieve, &block, KV_ALL_DETAILS, self->visit, self->context);
+static void fetch_from_leaf(void *source, size_t offset, size_t size) {
+    search *self = source;
+    if (!self->db->failed)
+        kv_db_check(self->db, sqlite3_blob_read(self->leaf, self->leaf_bytes + offset, (int)size,
+                                                (int)offset));
+}
+
+static bool move_to_leaf(search *self, int64_t node) {
+    sqlite3 *connection = self->db->connection;
+    if (self->leaf) {
+        kv_db_check(self->db, sqlite3_blob_reopen(self->leaf, node));
+    } else {
+        kv_db_check(self->db, sqlite3_blob_open(connection, "main", "ledger", "entries", node, 0,
+                                                &self->leaf));
+        self->leaf_bytes = kv_allocate(MOST_LEAF_BYTES, 1);
+    }
+    return !self->db->failed;
+}
+
+/* Only the columns that the search comes to use are read. */
+static void visit_leaf(search *self, int64_t node, const kv_zone *zone) {
+    kv_block block = {.zone = *zone};
+    if (!move_to_leaf(self, node))
+        return;
+    int size = sqlite3_blob_bytes(self->leaf);
+    if (size > MOST_LEAF_BYTES || !kv_block_open(&block, self->leaf_bytes, size)) {
+        kv_db_check(self->db, SQLITE_CORRUPT);
+        return;
+    }
+    block.fetch = fetch_from_leaf;
+    block.source = self;
+    kv_sieve_visit(self->sieve, &block, KV_ALL_DETAILS, self->visit, self->context);
 }
 
 /* Of the node's rollups that have the most of the wanted details, opens the smallest. Gives its
@@ -89,16 +123,18 @@ static bool next_node(kv_db *db, kv_range *nodes, int64_t *node, kv_zone *zone) 
     return true;
 }
 
-static void search_nodes(const search *self, kv_range nodes) {
+static void search_nodes(search *self, kv_range nodes) {
     kv_zone zone;
     for (int64_t node; self->sieve->outcomes && next_node(self->db, &nodes, &node, &zone);) {
         if (kv_sieve_misses(self->sieve, &zone))
             continue;
         if (!kv_node_level(node))
-            visit_leaf(self, node);
+            visit_leaf(self, node, &zone);
         else if (visit_parent(self, node, &zone))
             nodes.high = node - 1;
     }
+    sqlite3_blob_close(self->leaf);
+    free(self->leaf_bytes);
 }
 
 kv_zone kv_ledger_zone(kv_db *db) {
@@ -110,10 +146,10 @@ kv_zone kv_ledger_zone(kv_db *db) {
 }
 
 void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit, void *context) {
-    search_nodes(&(search){db, sieve, visit, context}, (kv_range){0, INT64_MAX});
+    search_nodes(&(search){db, sieve, visit, .context = context}, (kv_range){0, INT64_MAX});
 }
 
 void kv_ledger_search_under(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
                             void *context) {
-    search_nodes(&(search){db, sieve, visit, context}, kv_node_descendants(node));
+    search_nodes(&(search){db, sieve, visit, .context = context}, kv_node_descendants(node));
 }

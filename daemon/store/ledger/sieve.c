@@ -50,9 +50,9 @@ int64_t kv_sieve_details(const kv_sieve *sieve, const kv_zone *zone) {
 
 static void keep_in_range(kv_batch *batch, int field, kv_range range) {
     static const unsigned char zero[sizeof(uint64_t)];
-    kv_column column = batch->block->columns[field];
-    kv_column spread =
-        field == KV_AT_CREATED ? batch->block->columns[KV_AT_SPREAD] : (kv_column){.bytes = zero};
+    kv_column column = kv_block_column(batch->block, field);
+    kv_column spread = field == KV_AT_CREATED ? kv_block_column(batch->block, KV_AT_SPREAD)
+                                              : (kv_column){.bytes = zero};
     int kept = 0;
     for (int i = 0, count = batch->count; i < count; i++) {
         int index = batch->indexes[kept] = batch->indexes[i];
@@ -63,7 +63,7 @@ static void keep_in_range(kv_batch *batch, int field, kv_range range) {
 }
 
 static void keep_classified(kv_batch *batch, int field, kv_classifier *classifier) {
-    kv_column column = batch->block->columns[field];
+    kv_column column = kv_block_column(batch->block, field);
     int kept = 0;
     for (int i = 0, count = batch->count; i < count; i++) {
         int index = batch->indexes[kept] = batch->indexes[i];
@@ -72,14 +72,23 @@ static void keep_classified(kv_batch *batch, int field, kv_classifier *classifie
     batch->count = kept;
 }
 
-static void start_batch(kv_batch *batch, const kv_block *block, int first, unsigned outcomes) {
-    kv_column column = block->columns[KV_AT_OUTCOME];
+static bool admits_outcome(unsigned outcomes, int64_t outcome) {
+    return outcomes >> (outcome & (KV_WITHDRAWN - 1)) & 1;
+}
+
+static void keep_outcomes(kv_batch *batch, unsigned outcomes) {
+    kv_range held = batch->block->zone.ranges[KV_AT_OUTCOME];
+    while (held.low <= held.high && held.low < 2 * KV_WITHDRAWN &&
+           admits_outcome(outcomes, held.low))
+        held.low++;
+    if (held.low > held.high)
+        return;
+    kv_column column = kv_block_column(batch->block, KV_AT_OUTCOME);
     int kept = 0;
-    for (int index = first, end = MIN(first + KV_BATCH, block->zone.count); index < end; index++) {
-        batch->indexes[kept] = index;
-        kept += outcomes >> (kv_column_at(column, index) & (KV_WITHDRAWN - 1)) & 1;
+    for (int i = 0, count = batch->count; i < count; i++) {
+        int index = batch->indexes[kept] = batch->indexes[i];
+        kept += admits_outcome(outcomes, kv_column_at(column, index));
     }
-    batch->block = block;
     batch->count = kept;
 }
 
@@ -88,18 +97,22 @@ static bool can_test(const kv_sieve *sieve, int field, int64_t details) {
 }
 
 /* Ranges go first, as they spare the classifiers lookups. */
-void kv_sieve_sift(const kv_sieve *sieve, const kv_block *block, int64_t details, int first,
+void kv_sieve_sift(const kv_sieve *sieve, kv_block *block, int64_t details, int first,
                    kv_batch *batch) {
-    start_batch(batch, block, first, sieve->outcomes);
-    for (int field = 0; field < KV_ENTRY_FIELDS; field++)
+    batch->block = block;
+    batch->count = (int)MIN(KV_BATCH, block->zone.count - first);
+    for (int i = 0, count = batch->count; i < count; i++)
+        batch->indexes[i] = first + i;
+    keep_outcomes(batch, sieve->outcomes);
+    for (int field = 0; batch->count && field < KV_ENTRY_FIELDS; field++)
         if (can_test(sieve, field, details) && !range_holds(sieve, &block->zone, field))
             keep_in_range(batch, field, sieve->ranges[field]);
-    for (int field = 0; field < KV_ENTRY_FIELDS; field++)
+    for (int field = 0; batch->count && field < KV_ENTRY_FIELDS; field++)
         if (can_test(sieve, field, details) && sieve->classifiers[field])
             keep_classified(batch, field, sieve->classifiers[field]);
 }
 
-void kv_sieve_visit(const kv_sieve *sieve, const kv_block *block, int64_t details,
+void kv_sieve_visit(const kv_sieve *sieve, kv_block *block, int64_t details,
                     kv_batch_visitor *visit, void *context) {
     kv_batch batch;
     for (int first = 0; first < block->zone.count && sieve->outcomes; first += KV_BATCH) {

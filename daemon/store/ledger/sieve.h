@@ -46,19 +46,19 @@ int64_t kv_sieve_details(const kv_sieve *sieve, const kv_zone *zone);
 /* The indexes of some of a block's entries, in rising order. */
 enum { KV_BATCH = 1024 };
 typedef struct {
-    const kv_block *block;
+    kv_block *block;
     int count;
     int indexes[KV_BATCH];
 } kv_batch;
 
 /* Keeps those of a batch from `first` on that pass the tests for which the block has the details.
  */
-void kv_sieve_sift(const kv_sieve *sieve, const kv_block *block, int64_t details, int first,
+void kv_sieve_sift(const kv_sieve *sieve, kv_block *block, int64_t details, int first,
                    kv_batch *batch);
 
 /* It may narrow the sieve, or end the search by emptying its outcomes. */
 typedef void kv_batch_visitor(void *context, const kv_batch *batch);
 
 /* Visits what passes, of a block that has all the details needed. */
-void kv_sieve_visit(const kv_sieve *sieve, const kv_block *block, int64_t details,
+void kv_sieve_visit(const kv_sieve *sieve, kv_block *block, int64_t details,
                     kv_batch_visitor *visit, void *context);

@@ -37,19 +37,29 @@ static void make_room(kv_tally *tally, int more) {
 
 /* A field at a time, which keeps each loop tight. False if a row that they name is missing. */
 static bool find_keys(const kv_sieve *sieve, const kv_batch *batch, kv_cell_key *keys) {
-    const kv_column *columns = batch->block->columns;
     const int count = batch->count, *indexes = batch->indexes;
     int signs = 0;
+    kv_column column = kv_block_column(batch->block, KV_AT_OUTCOME);
     for (int i = 0; i < count; i++)
-        keys[i] = (kv_cell_key){.outcome = kv_column_at(columns[KV_AT_OUTCOME], indexes[i])};
-    for (int field = 0; field < KV_NAMED_FIELDS; field++)
-        for (int i = 0; sieve->classifiers[field] && i < count; i++)
+        keys[i] = (kv_cell_key){.outcome = kv_column_at(column, indexes[i])};
+    for (int field = 0; field < KV_NAMED_FIELDS; field++) {
+        if (!sieve->classifiers[field])
+            continue;
+        column = kv_block_column(batch->block, field);
+        for (int i = 0; i < count; i++)
             signs |= keys[i].classes[field] =
-                kv_class_of(sieve->classifiers[field], kv_column_at(columns[field], indexes[i]));
-    for (int i = 0; sieve->shown & KV_BY_DAY && i < count; i++)
-        keys[i].day = (int32_t)(kv_column_at(columns[KV_AT_CREATED], indexes[i]) / KV_DAY_MS);
-    for (int i = 0; sieve->shown & KV_BY_CASE && i < count; i++)
-        keys[i].case_number = kv_column_at(columns[KV_AT_CASE], indexes[i]);
+                kv_class_of(sieve->classifiers[field], kv_column_at(column, indexes[i]));
+    }
+    if (sieve->shown & KV_BY_DAY) {
+        column = kv_block_column(batch->block, KV_AT_CREATED);
+        for (int i = 0; i < count; i++)
+            keys[i].day = (int32_t)((uint64_t)kv_column_at(column, indexes[i]) / KV_DAY_MS);
+    }
+    if (sieve->shown & KV_BY_CASE) {
+        column = kv_block_column(batch->block, KV_AT_CASE);
+        for (int i = 0; i < count; i++)
+            keys[i].case_number = kv_column_at(column, indexes[i]);
+    }
     return signs >= 0;
 }
 
@@ -61,7 +71,7 @@ void kv_tally_add(void *context, const kv_batch *batch) {
         return;
     }
     make_room(tally, batch->count);
-    kv_column jobs = batch->block->columns[KV_AT_JOBS];
+    kv_column jobs = kv_block_column(batch->block, KV_AT_JOBS);
     for (int i = 0; i < batch->count; i++) {
         int32_t *slot = slot_of(tally, &keys[i]);
         if (!*slot) {

@@ -53,8 +53,9 @@ typedef struct {
 
 static void offer_cases(void *context, const kv_batch *batch) {
     case_search *self = context;
+    kv_column seqs = kv_block_column(batch->block, KV_AT_STANDING);
     for (int i = batch->count - 1; i >= 0 && !self->db->failed; i--) {
-        int64_t seq = kv_column_at(batch->block->columns[KV_AT_STANDING], batch->indexes[i]);
+        int64_t seq = kv_column_at(seqs, batch->indexes[i]);
         if (!kv_picks_would_take(self->picks, seq) || isset(self->checked, seq))
             continue;
         setbit(self->checked, seq);

@@ -21,8 +21,9 @@ static bool is_stored(job_search *self, int64_t seq) {
 
 static void offer_jobs(void *context, const kv_batch *batch) {
     job_search *self = context;
+    kv_column seqs = kv_block_column(batch->block, KV_AT_SEQ);
     for (int i = batch->count - 1; i >= 0; i--) {
-        int64_t seq = kv_column_at(batch->block->columns[KV_AT_SEQ], batch->indexes[i]);
+        int64_t seq = kv_column_at(seqs, batch->indexes[i]);
         if (kv_picks_would_take(&self->picks, seq) && is_stored(self, seq))
             kv_picks_offer(&self->picks, seq);
     }

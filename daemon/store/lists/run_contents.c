@@ -38,8 +38,9 @@ void kv_run_contents_free(kv_run_contents *contents) {
 }
 
 static void note_runs(void *context, const kv_batch *batch) {
+    kv_column runs = kv_block_column(batch->block, KV_AT_RUN);
     for (int i = 0; i < batch->count; i++)
-        note_run(context, kv_column_at(batch->block->columns[KV_AT_RUN], batch->indexes[i]));
+        note_run(context, kv_column_at(runs, batch->indexes[i]));
 }
 
 static void search(kv_run_contents *self, int64_t first_stretch, int64_t last_stretch) {
