@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+enum { ROWS_AT_ONCE = 128, BACKLOG_AT_ONCE = 16 * KV_LEAF_ENTRIES };
+
 bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry) {
     if (!kv_db_next(db, rows))
         return false;
@@ -16,25 +18,27 @@ bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry) {
     return true;
 }
 
-static int read_some(kv_db *db, sqlite3_stmt *rows, kv_entry entries[KV_FEW_ROWS]) {
+static int read_some(kv_db *db, sqlite3_stmt *rows, kv_entry *entries, int most) {
     int count = 0;
-    while (count < KV_FEW_ROWS && kv_entry_next(db, rows, &entries[count]))
+    while (count < most && kv_entry_next(db, rows, &entries[count]))
         count++;
     return count;
 }
 
 void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_batch_visitor *visit,
                       void *context) {
-    kv_entry entries[KV_FEW_ROWS];
-    int count = read_some(db, rows, entries);
-    if (!count)
-        return;
-    size_t size;
-    kv_block block = {.zone = kv_zone_of(entries, count)};
-    void *bytes = kv_block_pack(&block.zone, entries, &size);
-    kv_block_open(&block, bytes, size);
-    kv_sieve_visit(sieve, &block, KV_ALL_DETAILS, visit, context);
-    free(bytes);
+    kv_entry entries[ROWS_AT_ONCE];
+    for (int count; (count = read_some(db, rows, entries, ROWS_AT_ONCE));) {
+        size_t size;
+        kv_block block = {.zone = kv_zone_of(entries, count)};
+        void *bytes = kv_block_pack(&block.zone, entries, &size);
+        kv_block_open(&block, bytes, size);
+        kv_sieve_visit(sieve, &block, KV_ALL_DETAILS, visit, context);
+        free(bytes);
+        if (count < ROWS_AT_ONCE ||
+            entries[count - 1].at[KV_AT_SEQ] <= sieve->ranges[KV_AT_SEQ].low)
+            break;
+    }
 }
 
 void kv_entries_add(kv_db *db, const kv_entry *entry) {
@@ -83,10 +87,11 @@ void kv_entries_post_backlog(kv_db *db) {
                     " standing, case_number(case_hash)"
                     " FROM backlog CROSS JOIN series ON id = series ORDER BY backlog.rowid",
                     "");
-    kv_entry entries[KV_FEW_ROWS];
-    for (int count = KV_FEW_ROWS; count == KV_FEW_ROWS;) {
-        count = read_some(db, rows, entries);
+    kv_entry *entries = kv_allocate(BACKLOG_AT_ONCE, sizeof *entries);
+    for (int count = BACKLOG_AT_ONCE; count == BACKLOG_AT_ONCE;) {
+        count = read_some(db, rows, entries, BACKLOG_AT_ONCE);
         kv_ledger_append(db, entries, count);
     }
+    free(entries);
     kv_db_run(db, "DELETE FROM backlog", "");
 }

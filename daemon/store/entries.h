@@ -11,8 +11,7 @@
 /* The rows have a column for each field. */
 bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry);
 
-/* Visits those of a few rows that pass, as a search would. */
-enum { KV_FEW_ROWS = 256 };
+/* Visits the rows that pass, as a search would. They must come by falling seq. */
 void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_batch_visitor *visit,
                       void *context);
 

@@ -3,6 +3,8 @@
 #include "daemon/store/entries.h"
 #include "daemon/store/ledger/tree.h"
 
+enum { FEW_JOBS = 256, MANY_JOBS = 8192 };
+
 static const char label_prefix[] = "label:";
 
 static kv_entry_field field_of(const char *key) {
@@ -152,24 +154,34 @@ kv_sieve kv_filter_sieve(kv_db *db, const kv_filter *filter) {
     return sieve;
 }
 
-/* Where cases seldom repeat, no rollup tells them apart, but the index finds their few jobs. */
-static bool is_rare_case(kv_db *db, const char *case_hash, bool expired_too) {
-    return case_hash &&
-           kv_db_integer(
-               db,
-               "SELECT (NOT ?3 OR (SELECT value < 0 FROM marks WHERE name = 'expired_ms'))"
-               " AND NOT EXISTS (SELECT 1 FROM jobs WHERE case_hash = ?1 LIMIT 1 OFFSET ?2)",
-               "tii", case_hash, (int)KV_FEW_ROWS, expired_too);
+static bool case_has_at_most(kv_db *db, const char *case_hash, int jobs) {
+    return !kv_db_integer(db, "SELECT 1 FROM jobs WHERE case_hash = ? LIMIT 1 OFFSET ?", "ti",
+                          case_hash, jobs);
+}
+
+/* Where most cases seldom repeat, no rollup tells them apart. Their index is then quicker than the
+ * leaves, unless the case has very many jobs. */
+bool kv_filter_reads_case(kv_db *db, const kv_filter *filter, const kv_sieve *sieve) {
+    return filter->case_hash &&
+           (case_has_at_most(db, filter->case_hash, FEW_JOBS) ||
+            (!kv_ledger_rolls_up(db, KV_BY_CASE | (sieve->shown & ~KV_BY_JOB)) &&
+             case_has_at_most(db, filter->case_hash, MANY_JOBS)));
+}
+
+static bool any_expired(kv_db *db) {
+    return kv_db_integer(db, "SELECT value >= 0 FROM marks WHERE name = 'expired_ms'", "");
 }
 
 void kv_filter_search(kv_db *db, const kv_filter *filter, const kv_sieve *sieve, bool expired_too,
                       kv_batch_visitor *visit, void *context) {
-    if (is_rare_case(db, filter->case_hash, expired_too))
-        kv_entries_visit(db,
-                         kv_db_query(db, KV_JOB_ENTRIES " case_hash = ?", "t", filter->case_hash),
-                         sieve, visit, context);
-    else
+    if (!kv_filter_reads_case(db, filter, sieve) || (expired_too && any_expired(db))) {
         kv_ledger_search(db, sieve, visit, context);
+        return;
+    }
+    sqlite3_stmt *rows =
+        kv_db_query(db, KV_JOB_ENTRIES " case_hash = ? AND seq <= ? ORDER BY seq DESC", "tl",
+                    filter->case_hash, sieve->ranges[KV_AT_SEQ].high);
+    kv_entries_visit(db, rows, sieve, visit, context);
 }
 
 static void add_by_outcome(void *context, const kv_batch *batch) {

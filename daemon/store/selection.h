@@ -14,6 +14,9 @@ kv_group_key kv_filter_group_key(const kv_filter *filter, int index);
 /* It passes the filter's final jobs and shows its groups. */
 kv_sieve kv_filter_sieve(kv_db *db, const kv_filter *filter);
 
+/* Whether a search would read the stored jobs of the filter's case, rather than the ledger. */
+bool kv_filter_reads_case(kv_db *db, const kv_filter *filter, const kv_sieve *sieve);
+
 /* Searches with the filter's sieve. Without `expired_too`, deleted jobs may be left out. */
 void kv_filter_search(kv_db *db, const kv_filter *filter, const kv_sieve *sieve, bool expired_too,
                       kv_batch_visitor *visit, void *context);

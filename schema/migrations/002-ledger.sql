@@ -69,9 +69,14 @@ DROP TABLE days;
 DROP TABLE running_totals;
 DROP INDEX jobs_by_series;
 DROP INDEX jobs_by_outcome;
+DROP INDEX jobs_by_case;
+CREATE INDEX jobs_by_case ON jobs (case_hash);
 CREATE INDEX jobs_unfinished ON jobs (seq) WHERE outcome < 3;
 
 -- Each filter of the list of runs has an index, and the list follows the one with the fewest.
+DROP INDEX runs_listed;
+CREATE INDEX runs_listed ON runs (seq, listed, created_ms, labels, backend, target, verdict)
+    WHERE listed;
 CREATE INDEX runs_by_key ON runs (run_key) WHERE listed;
 CREATE INDEX runs_by_backend ON runs (backend) WHERE listed;
 CREATE INDEX runs_by_target ON runs (target) WHERE listed;

@@ -1,6 +1,8 @@
 #include "daemon/store/ledger/tree.h"
 
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/codes.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -32,35 +34,66 @@ static void write_leaf(kv_db *db, int64_t leaf, const kv_entry *entries, int cou
         add_parent(db, leaf + level);
 }
 
-/* Gives how many entries the first leaf with room has already. */
-static int read_open_leaf(kv_db *db, int64_t *leaf, kv_entry *entries) {
+/* The leaf that takes more entries, of the late or of the timely ones. */
+typedef struct {
+    int64_t node;
+    kv_entry *entries; /* NULL until it is read */
+    int count;
+} open_leaf;
+
+/* The leaf comes with the lowest id that it may have. */
+static void read_leaf(kv_db *db, open_leaf *leaf) {
     kv_block block;
-    *leaf = kv_db_integer(db, "SELECT max(node) FROM ledger", "") / KV_LEVELS * KV_LEVELS;
+    int64_t last = kv_db_integer(db, "SELECT max(node) FROM ledger WHERE node < ?", "l",
+                                 leaf->node + KV_FIRST_TIMELY_NODE);
+    leaf->node = MAX(leaf->node, last - kv_node_level(last));
+    leaf->entries = kv_reallocate(NULL, KV_LEAF_ENTRIES, sizeof *leaf->entries);
     sqlite3_stmt *row =
-        kv_db_query(db, "SELECT zone, entries FROM ledger WHERE node = ?", "l", *leaf);
+        kv_db_query(db, "SELECT zone, entries FROM ledger WHERE node = ?", "l", leaf->node);
     int count = kv_block_read(db, row, &block) ? (int)block.zone.count : 0;
-    if (count >= KV_LEAF_ENTRIES) {
-        *leaf += KV_LEVELS;
-        count = 0;
-    }
-    for (int field = 0; count && field < KV_ENTRY_FIELDS; field++) {
+    if (count >= KV_LEAF_ENTRIES)
+        leaf->node += KV_LEVELS;
+    else
+        leaf->count = count;
+    for (int field = 0; leaf->count && field < KV_ENTRY_FIELDS; field++) {
         kv_column column = kv_block_column(&block, field);
         for (int i = 0; i < count; i++)
-            entries[i].at[field] = kv_column_at(column, i);
+            leaf->entries[i].at[field] = kv_column_at(column, i);
     }
     sqlite3_reset(row);
-    return count;
 }
 
+static void add_to_leaf(kv_db *db, open_leaf *leaf, const kv_entry *entry) {
+    if (!leaf->entries)
+        read_leaf(db, leaf);
+    leaf->entries[leaf->count++] = *entry;
+    if (leaf->count < KV_LEAF_ENTRIES)
+        return;
+    write_leaf(db, leaf->node, leaf->entries, leaf->count);
+    leaf->node += KV_LEVELS;
+    leaf->count = 0;
+}
+
+static void close_leaf(kv_db *db, open_leaf *leaf) {
+    if (leaf->count)
+        write_leaf(db, leaf->node, leaf->entries, leaf->count);
+    free(leaf->entries);
+}
+
+/* An entry is late if one that is over a day newer came before it. A clock that runs ahead mustn't
+ * make all the others so. */
 void kv_ledger_append(kv_db *db, const kv_entry *entries, int count) {
-    kv_entry *held = kv_reallocate(NULL, KV_LEAF_ENTRIES, sizeof *held);
-    while (count && !db->failed) {
-        int64_t leaf;
-        int old = read_open_leaf(db, &leaf, held), taken = MIN(count, KV_LEAF_ENTRIES - old);
-        memcpy(held + old, entries, taken * sizeof *entries);
-        write_leaf(db, leaf, held, old + taken);
-        entries += taken;
-        count -= taken;
+    open_leaf late = {.node = 0}, timely = {.node = KV_FIRST_TIMELY_NODE};
+    kv_zone zone = {0};
+    sqlite3_stmt *last = kv_db_query(db, "SELECT zone FROM ledger ORDER BY node DESC", "");
+    kv_zone_read(db, last, &zone);
+    sqlite3_reset(last);
+    int64_t newest = zone.ranges[KV_AT_CREATED].high, now = kv_now_ms();
+    for (const kv_entry *entry = entries; entry < entries + count; entry++) {
+        newest = MAX(newest, entry->at[KV_AT_CREATED]);
+        add_to_leaf(db, entry->at[KV_AT_CREATED] < MIN(newest, now) - KV_DAY_MS ? &late : &timely,
+                    entry);
     }
-    free(held);
+    close_leaf(db, &late);
+    close_leaf(db, &timely);
 }

@@ -2,7 +2,7 @@
  *
  * Each shape of question gets one under each of a few sets of label keys, if that at least halves
  * the entries. The sets are: none; the steady keys, which between them split the entries little, as
- * a board's name does; those with any one other key, such as a commit; and all. */
+ * a board's name does; any one other key, such as a commit, alone and with those; and all. */
 #include "daemon/store/ledger/tree.h"
 
 #include "daemon/base/memory.h"
@@ -121,12 +121,14 @@ static void write_rollups(const parent *self) {
         steady_cells = cells ? cells : steady_cells;
     }
 
-    uint32_t too_fine = steady_cells > plain_cells ? write_shapes(self, unused, 0) : 0;
-    too_fine = write_shapes(self, steady, too_fine);
+    bool steady_splits = steady_cells > plain_cells; /* if not, its rollups serve without it */
+    uint32_t too_fine = steady_splits ? write_shapes(self, unused, 0) : 0;
+    uint32_t too_fine_if_steady = write_shapes(self, steady, too_fine), too_fine_for_any = 0;
     int64_t others = all_keys & ~steady;
-    uint32_t too_fine_for_any = too_fine;
-    for (int64_t rest = others; rest; rest &= rest - 1)
-        too_fine_for_any |= write_shapes(self, steady | (rest & -rest), too_fine);
+    for (int64_t rest = others; rest; rest &= rest - 1) {
+        uint32_t alone = steady_splits ? write_shapes(self, unused | (rest & -rest), too_fine) : 0;
+        too_fine_for_any |= write_shapes(self, steady | (rest & -rest), alone | too_fine_if_steady);
+    }
     if (others & (others - 1))
         write_shapes(self, all_keys, too_fine_for_any);
 }

@@ -137,6 +137,16 @@ static void search_nodes(search *self, kv_range nodes) {
     free(self->leaf_bytes);
 }
 
+bool kv_ledger_rolls_up(kv_db *db, int64_t details) {
+    kv_range nodes = {0, INT64_MAX};
+    int64_t largest = 0;
+    kv_zone zone;
+    for (int64_t node; next_node(db, &nodes, &node, &zone);)
+        largest = kv_node_level(node) > kv_node_level(largest) ? node : largest;
+    return kv_db_integer(db, "SELECT 1 FROM rollups WHERE node = ?1 AND details & ?2 = ?2", "ll",
+                         largest, details);
+}
+
 kv_zone kv_ledger_zone(kv_db *db) {
     kv_zone all = kv_zone_of(NULL, 0), zone;
     kv_range nodes = {0, INT64_MAX};

@@ -4,12 +4,16 @@
  * has their zone, and rollups: their entries added up under a few sets of details. A search passes
  * over a node that its zone or a rollup shows to have no match, and takes a rollup's sums where
  * they are detailed enough. So most read a few blocks a level, and the worst reads each leaf once.
- */
+ *
+ * Entries that come late, such as an old export's, would widen the times of every zone. They have
+ * leaves and parents of their own, with lower ids than all the others. */
 #pragma once
 
 #include "daemon/store/ledger/sieve.h"
 
 enum { KV_LEAF_ENTRIES = KV_BATCH, KV_CHILDREN = 4, KV_TOP_LEVEL = 5, KV_LEVELS = 8 };
+
+#define KV_FIRST_TIMELY_NODE (INT64_C(1) << 40)
 
 /* A node's id is that of its last leaf plus its level, so a parent follows its descendants. */
 static inline int kv_node_level(int64_t node) {
@@ -36,6 +40,9 @@ bool kv_block_read(kv_db *db, sqlite3_stmt *row, kv_block *block);
 void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit, void *context);
 void kv_ledger_search_under(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
                             void *context);
+
+/* Whether the largest node has a rollup with these details. */
+bool kv_ledger_rolls_up(kv_db *db, int64_t details);
 
 /* Of all the entries. */
 kv_zone kv_ledger_zone(kv_db *db);

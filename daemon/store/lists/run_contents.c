@@ -19,6 +19,7 @@ kv_run_contents kv_run_contents_of(kv_db *db, const kv_filter *filter) {
         .last_run = kv_db_integer(db, "SELECT max(seq) FROM runs", "")};
     self.sieve = kv_filter_sieve(db, &self.jobs);
     self.sieve.shown = KV_BY_JOB;
+    self.at_once = kv_filter_reads_case(db, &self.jobs, &self.sieve);
     self.job_count = kv_filter_count(db, &self.jobs, (int64_t[KV_ROW_END]){0});
     self.found = kv_allocate(self.last_run / NBBY + 1, 1);
     self.searched = kv_allocate(self.last_run / STRETCH / NBBY + 1, 1);
@@ -53,21 +54,26 @@ static void search(kv_run_contents *self, int64_t first_stretch, int64_t last_st
 }
 
 static bool part_has(kv_run_contents *self, int64_t part) {
-    if (isclr(self->searched, part / STRETCH))
-        search(self, part / STRETCH, part / STRETCH);
-    return isset(self->found, part) &&
-           kv_db_integer(self->db, "SELECT state != 'superseded' FROM runs WHERE seq = ?", "l",
-                         part);
+    int64_t stretch = part / STRETCH;
+    if (isclr(self->searched, stretch))
+        search(self, self->at_once ? 0 : stretch,
+               self->at_once ? self->last_run / STRETCH : stretch);
+    return isset(self->found, part);
 }
 
 bool kv_run_contents_has(kv_run_contents *contents, int64_t run) {
-    bool has = part_has(contents, run);
+    kv_db *db = contents->db;
+    if (part_has(contents, run))
+        return true;
     sqlite3_stmt *shards = kv_db_query(
-        contents->db, "SELECT seq FROM runs WHERE merged_id = (SELECT id FROM runs WHERE seq = ?)",
-        "l", run);
-    while (!has && kv_db_next(contents->db, shards))
-        has = part_has(contents, sqlite3_column_int64(shards, 0));
-    return has;
+        db, "SELECT seq FROM runs WHERE merged_id = (SELECT id FROM runs WHERE seq = ?)", "l", run);
+    while (kv_db_next(db, shards)) {
+        int64_t shard = sqlite3_column_int64(shards, 0);
+        if (part_has(contents, shard) &&
+            kv_db_integer(db, "SELECT state != 'superseded' FROM runs WHERE seq = ?", "l", shard))
+            return true;
+    }
+    return false;
 }
 
 sqlite3_str *kv_run_contents_select(kv_run_contents *contents) {

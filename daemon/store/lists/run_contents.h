@@ -15,6 +15,7 @@ typedef struct {
     kv_filter jobs;
     kv_sieve sieve;
     int64_t job_count, last_run;
+    bool at_once;                    /* a stretch would cost as much as all */
     unsigned char *found, *searched; /* bits, by run and by stretch */
 } kv_run_contents;
 

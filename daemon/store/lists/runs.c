@@ -4,7 +4,8 @@
 #include "daemon/store/lists/picks.h"
 #include "daemon/store/lists/run_contents.h"
 
-enum { FIRST_EFFORT = 256, GROWTH = 4 };
+/* Effort is the rows that a lead may have. Reading a run is much the cheaper. */
+enum { FIRST_EFFORT = 128, GROWTH = 4, READS_PER_EFFORT = 8 };
 
 typedef struct {
     kv_db *db;
@@ -63,14 +64,16 @@ static void consider_host(run_search *self) {
 
 static void find_lead(run_search *self, int64_t effort) {
     const kv_filter *filter = self->filter;
-    self->lead_size = effort;
+    bool few_jobs = self->contents && self->contents->job_count < effort;
+    self->lead_size = few_jobs ? self->contents->job_count : effort;
     consider_equal(self, "id", filter->run_id);
     consider_equal(self, "run_key", filter->run_key);
     for (int i = 0; i < filter->label_count; i++)
-        consider(self,
-                 kv_sql(LISTED " AND labels IN (SELECT labels FROM label_members WHERE label ="
-                               " (SELECT id FROM labels WHERE key = %Q AND value = %Q))",
-                        filter->labels[i].key, filter->labels[i].value));
+        consider(
+            self,
+            kv_sql("SELECT seq FROM labels l CROSS JOIN label_members m ON label = l.id"
+                   " CROSS JOIN runs USING (labels) WHERE listed AND l.key = %Q AND l.value = %Q",
+                   filter->labels[i].key, filter->labels[i].value));
     if (filter->from_ms || filter->before_ms)
         consider(self, kv_sql(LISTED " AND created_ms >= %lld AND created_ms < %lld",
                               (long long)filter->from_ms,
@@ -82,10 +85,8 @@ static void find_lead(run_search *self, int64_t effort) {
     consider_equal(self, "target", filter->target);
     if (filter->host)
         consider_host(self);
-    if (self->contents && self->contents->job_count < self->lead_size) {
-        drop_lead(self);
+    if (few_jobs && !self->lead)
         self->lead = kv_run_contents_select(self->contents);
-    }
 }
 
 static void where_run(sqlite3_str *sql, const kv_filter *filter) {
@@ -140,7 +141,7 @@ bool kv_db_list_runs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error
         pick(&self, self.lead ? 0
                               : kv_db_integer(
                                     db, LISTED " AND seq <= ? ORDER BY seq DESC LIMIT 1 OFFSET ?",
-                                    "ll", self.picks.open.high, effort));
+                                    "ll", self.picks.open.high, READS_PER_EFFORT * effort));
     }
     drop_lead(&self);
     kv_run_contents_free(&contents);
