@@ -97,13 +97,19 @@ static bool is_under_way(const json_t *document) {
     return kv_text_is(document, "state", "queued") || kv_text_is(document, "state", "running");
 }
 
-void kv_task_wait(kv_task *task) {
+bool kv_task_wait_briefly(kv_task *task) {
+    if (!is_under_way(task->document))
+        return false;
+    show_progress(task->document);
     kv_error error;
-    while (is_under_way(task->document)) {
-        show_progress(task->document);
-        if (!update(task, (kv_call){0}, "?wait=0.5", &error))
-            kv_die("%s", error.detail);
-    }
+    if (!update(task, (kv_call){0}, "?wait=0.5", &error))
+        kv_die("%s", error.detail);
+    return is_under_way(task->document);
+}
+
+void kv_task_wait(kv_task *task) {
+    while (kv_task_wait_briefly(task))
+        continue;
 }
 
 json_t *kv_task_release(kv_task *task) {

@@ -21,6 +21,9 @@ void kv_task_report(kv_task *task, const char *leaf, const char *verdict, const 
 /* Shows progress until it ends or needs an upload. */
 void kv_task_wait(kv_task *task);
 
+/* The same for half a second at most. Returns whether it is still under way. */
+bool kv_task_wait_briefly(kv_task *task);
+
 /* Gives up the task, for its document. */
 json_t *kv_task_release(kv_task *task);
 

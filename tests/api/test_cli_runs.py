@@ -74,6 +74,15 @@ def test_mistakes_are_refused_before_anything_runs(keval, daemon, words, hint):
     assert daemon.get("/v1/jobs")["items"] == []
 
 
+@pytest.mark.parametrize(
+    "fields", [{"inputs": [{"upload": True}]}, {"matrix": {"backend": ["builtin", "External"]}}]
+)
+def test_a_run_does_not_wait_for_uploads(keval, daemon, fields):
+    suite = {"jobs": [{"op": "exp", "shape": [2], **fields}]}
+    assert "needs an upload" in keval.refusal("run", suite)
+    assert daemon.items("/v1/jobs?state=awaiting_upload") == []
+
+
 def test_an_interrupt_cancels_the_run(keval, daemon):
     with keval.start("run", {"jobs": [{"op": "*"}]}) as process:
         eventually(lambda: daemon.get("/v1/jobs?state=done")["items"])
@@ -118,6 +127,7 @@ def test_a_failed_push_is_kept_and_sent_later(keval, daemon):
     keval.refusal("push", "spool", "--retry", 0)
     daemon.start(same_port=True)
     keval.refusal("push", keval.write("cut.jsonl", export[:-20]))
+    assert "regular file" in keval.refusal("push", "/dev/stdin")
     assert "2 jobs sent" in keval("push", "spool").stdout and not kept.exists()
     assert keval.json("push", keval.write("mine.jsonl", export))["jobs"]["imported"] == 0
     assert (keval.folder / "mine.jsonl").exists()

@@ -31,7 +31,7 @@ static bool is_external(const json_t *entry) {
     return strncmp(kv_text_at(entry, "backend"), "external", strlen("external")) == 0;
 }
 
-/* Neither waits a day for uploads, nor passes on the built-in kernels in place of a plugin's. */
+/* Before anything runs: no output to upload, and no built-in kernel in place of a plugin's. */
 static void require_runnable_backends(const json_t *suite, const kv_arguments *arguments) {
     size_t i;
     json_t *entry;
@@ -45,12 +45,25 @@ static void require_runnable_backends(const json_t *suite, const kv_arguments *a
     }
 }
 
+/* Only the daemon knows every way to write a job that needs one. */
+static void refuse_to_await_uploads(const kv_task *run) {
+    json_t *page = kv_get(run->server, "/v1/jobs?run=%s&state=awaiting_upload&limit=1",
+                          kv_text_at(run->document, "id"));
+    const json_t *job = json_array_get(kv_at(page, "items"), 0);
+    if (job)
+        kv_die("%s on %s needs an upload, which run can't supply; use keval compare, or keval "
+               "check --exec",
+               kv_text_at(job, "spec.op"), kv_text_at(job, "spec.backend"));
+    json_decref(page);
+}
+
 static json_t *run_suite(const kv_session *session, const json_t *suite) {
     kv_task run;
     kv_error error;
     if (!kv_task_post(&run, session->server, "runs", suite, &error))
         kv_die("%s", error.detail);
-    kv_task_wait(&run);
+    while (kv_task_wait_briefly(&run))
+        refuse_to_await_uploads(&run);
     return kv_task_release(&run);
 }
 

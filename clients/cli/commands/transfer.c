@@ -38,6 +38,8 @@ static int is_unsent(const struct dirent *entry) {
 static kv_exit push_folder(const kv_arguments *arguments, kv_server *central, const char *folder) {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_unsent, alphasort);
+    if (count < 0 && errno == ENOTDIR)
+        kv_die("%s is neither a regular file nor a folder; save the export to a file", folder);
     if (count < 0)
         kv_die("cannot read %s: %s", folder, strerror(errno));
     if (count == 0)
