@@ -1,6 +1,7 @@
 #include "tests/unit/wire/support.h"
 
 #include "daemon/judge/random.h"
+#include "daemon/wire/decimal.h"
 #include "daemon/wire/writer.h"
 
 #include <math.h>
@@ -47,19 +48,34 @@ Test(json, brackets_in_strings_are_not_nesting) {
 Test(json, prints_the_shortest_numbers) {
     expect_json(parsed("[0.1,1e-5,100.0,0.30000000000000004,5e-324,1.7976931348623157e308]"),
                 "[0.1,1e-05,100.0,0.30000000000000004,5e-324,1.7976931348623157e+308]");
+    expect_json(parsed("[1e23,-0.0001,-12.5,999999999999999.0,1e15,2.2250738585072014e-308]"),
+                "[1e+23,-0.0001,-12.5,999999999999999.0,1e+15,2.2250738585072014e-308]");
+}
+
+static int significant_digits(const char *text) {
+    int count = 0, trailing_zeros = 0;
+    for (text += strspn(text, "-0."); *text && *text != 'e'; text++) {
+        count += *text != '.';
+        trailing_zeros = *text == '0' ? trailing_zeros + 1 : *text == '.' ? trailing_zeros : 0;
+    }
+    return count - trailing_zeros;
 }
 
 static void expect_shortest(double value) {
-    kv_writer out = {0};
-    kv_write_real(&out, NULL, value);
-    char *text = kv_writer_finish(&out), shortest[32];
+    kv_decimal exact = kv_decimal_exact(value), rounded = kv_decimal_rounded(value);
+    char shortest[32];
     int digits = 0;
     do
         snprintf(shortest, sizeof shortest, "%.*e", digits++, value);
     while (strtod(shortest, NULL) != value);
-    if (strtold(text, NULL) != strtold(shortest, NULL) && strtold(text, NULL) != value)
-        cr_assert_fail("%a gave %s, not %s", value, text, shortest);
-    free(text);
+    json_t *read = json_loads(exact.text, JSON_DECODE_ANY, NULL);
+    if (!json_is_real(read) || json_real_value(read) != value ||
+        significant_digits(exact.text) > digits)
+        cr_assert_fail("%a gave %s, not %s", value, exact.text, shortest);
+    json_decref(read);
+    if (significant_digits(rounded.text) > 6 ||
+        fabsl(strtold(rounded.text, NULL) - value) > 5.001e-6L * fabs(value))
+        cr_assert_fail("%s was rounded to %s", shortest, rounded.text);
 }
 
 Test(json, every_double_reads_back_from_its_fewest_digits) {
