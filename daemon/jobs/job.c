@@ -66,22 +66,18 @@ static void end(kv_job *job) {
 
 void kv_job_give_up(kv_job *job, const char *format, ...) {
     const kv_spec *spec = &job->request.spec;
-    job->result = kv_allocate(1, sizeof *job->result);
-    job->result->verdict = KV_ERROR;
-    job->result->checks[KV_CHECK_COMPLETED] = KV_SKIPPED;
-    kv_text_append(job->result->summary, KV_SUMMARY_SIZE, "%s %s on %s: ", kv_spec_op_name(spec),
+    kv_result result = {.verdict = KV_ERROR, .checks[KV_CHECK_COMPLETED] = KV_SKIPPED};
+    kv_text_append(result.summary, KV_SUMMARY_SIZE, "%s %s on %s: ", kv_spec_op_name(spec),
                    kv_dtypes[spec->dtype].name, spec->backend);
     va_list arguments;
     va_start(arguments, format);
-    kv_text_append_list(job->result->summary, KV_SUMMARY_SIZE, format, arguments);
+    kv_text_append_list(result.summary, KV_SUMMARY_SIZE, format, arguments);
     va_end(arguments);
+    kv_job_conclude(job, &result);
     end(job);
 }
 
 static void destroy(kv_job *job) {
-    if (job->result)
-        kv_result_free(job->result);
-    free(job->result);
     kv_joining_free(job->joining);
     free(job->canonical);
     free(job->unreadable);
@@ -94,7 +90,7 @@ static void task_done(kv_task *task) {
     kv_job *job = (kv_job *)((char *)task - offsetof(kv_job, task));
     if (job->released)
         destroy(job);
-    else if (job->result || job->cancel_asked)
+    else if (job->finding.verdict || job->cancel_asked)
         end(job);
     else
         enter(job, KV_UNSTARTED);
@@ -142,7 +138,7 @@ static kv_state snapshot(kv_ticket *ticket) {
     kv_job *job = (kv_job *)ticket;
     if (job->phase != KV_ENDING)
         return kv_job_state(job);
-    return job->result ? KV_DONE : KV_CANCELLED;
+    return job->finding.verdict ? KV_DONE : KV_CANCELLED;
 }
 
 static void note_latency(kv_load *load, uint64_t nanoseconds) {
@@ -159,8 +155,8 @@ static void saved(kv_ticket *ticket) {
     if (ticket->saved_state == KV_DONE && job->task.started)
         note_latency(&ticket->jobs->latencies, kv_monotonic_ns() - job->ready_ns);
     if (kv_state_is_final(ticket->saved_state) && job->run)
-        kv_run_count(job->run, job->result ? kv_counts_as(&job->request.expect, job->result)
-                                           : kv_state_names[KV_CANCELLED]);
+        kv_run_count(job->run,
+                     job->finding.verdict ? job->finding.counts_as : kv_state_names[KV_CANCELLED]);
 }
 
 static char *describe(kv_ticket *ticket) {

@@ -13,6 +13,15 @@ typedef enum {
 
 typedef struct kv_joining kv_joining;
 
+/* What a job's row and its run need of its result, the rest of which is in its document. */
+typedef struct {
+    kv_verdict verdict;
+    const char *counts_as, *diagnosis; /* static names; the second may be NULL */
+    char backend_hash[sizeof((kv_result){0}.backend_hash)];
+    double limit_used;
+    int64_t kernel_ns;
+} kv_finding;
+
 typedef struct {
     kv_ticket ticket;
 
@@ -32,7 +41,7 @@ typedef struct {
     uint64_t ready_ns;
     bool cancel_asked, released;
 
-    kv_result *result; /* once there is a verdict */
+    kv_finding finding; /* all zeros until there is a verdict */
 } kv_job;
 
 /* From any thread. */
@@ -66,5 +75,6 @@ kv_joining *kv_joining_new(json_t *posted);
 void kv_joining_free(kv_joining *self);
 
 /* In record.c, for any thread. */
-char *kv_job_document(const kv_job *job, kv_state state);
+char *kv_job_document(const kv_job *job, kv_state state); /* in any state but done */
+void kv_job_conclude(kv_job *job, const kv_result *result);
 bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error);

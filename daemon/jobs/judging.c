@@ -1,11 +1,8 @@
 /* A job's time on a pool thread. */
-#include "daemon/base/clock.h"
-#include "daemon/base/memory.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/param.h>
 
 static kv_job *job_of(kv_task *task) {
@@ -55,21 +52,16 @@ static void judge(kv_task *task, kv_executor *executor) {
     kv_spooled_files files;
     kv_spooled_files_open(&files, jobs->spool, job->ticket.id, &job->request.spec);
     kv_judge_context context = {job->backend, executor, &files.files, jobs->settings.memory_limit};
-    kv_result *result = kv_allocate(1, sizeof *result);
+    kv_result result = {0};
 
     int place = kv_ledger_enter(jobs->ledger, job->ticket.id);
-    kv_judge(&job->request.spec, &context, result);
+    kv_judge(&job->request.spec, &context, &result);
     kv_ledger_leave(jobs->ledger, place);
 
     kv_spooled_files_close(&files);
-    if (result->verdict == KV_NO_VERDICT) {
-        kv_result_free(result);
-        free(result);
-        return;
-    }
-    job->result = result;
-    job->ticket.finished_ms = kv_now_ms();
-    job->ticket.document = kv_job_document(job, KV_DONE);
+    if (result.verdict)
+        kv_job_conclude(job, &result);
+    kv_result_free(&result);
 }
 
 void kv_job_prepare_task(kv_job *job) {

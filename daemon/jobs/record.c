@@ -1,6 +1,7 @@
 /* A job's document and row. Only a final one reads what the job's task writes. */
 #include "daemon/jobs/record.h"
 
+#include "daemon/base/clock.h"
 #include "daemon/jobs/job.h"
 #include "daemon/ops/op.h"
 
@@ -16,34 +17,45 @@ int kv_labels_list(json_t *labels, kv_label list[KV_MAX_LABELS]) {
     return count;
 }
 
-char *kv_job_document(const kv_job *job, kv_state state) {
+static char *document_of(const kv_job *job, kv_state state, const kv_result *result) {
     const kv_ticket *ticket = &job->ticket;
-    kv_job_facts facts = {.id = ticket->id,
-                          .state = kv_state_names[state],
-                          .request = &job->request,
-                          .case_id = job->case_id.text,
-                          .canonical = job->canonical,
-                          .environment = &ticket->jobs->settings.environment,
-                          .created_ms = ticket->created_ms};
-    if (state == KV_RUNNING)
-        facts.progress = job->task.share.progress;
-    if (kv_state_is_final(state)) {
-        facts.finished_ms = ticket->finished_ms;
-        facts.result = job->result;
-    }
-    return kv_job_text(&facts);
+    return kv_job_text(
+        &(kv_job_facts){.id = ticket->id,
+                        .state = kv_state_names[state],
+                        .request = &job->request,
+                        .case_id = job->case_id.text,
+                        .canonical = job->canonical,
+                        .environment = &ticket->jobs->settings.environment,
+                        .created_ms = ticket->created_ms,
+                        .finished_ms = kv_state_is_final(state) ? ticket->finished_ms : 0,
+                        .progress = state == KV_RUNNING ? job->task.share.progress : 0,
+                        .result = result});
 }
 
-static void add_result(kv_job_record *record, const kv_job *job) {
-    const kv_result *result = job->result;
-    const char *counts_as = kv_counts_as(&job->request.expect, result);
-    record->verdict = result->verdict;
-    record->backend_hash = *result->backend_hash ? result->backend_hash : NULL;
-    record->diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL;
-    record->excused = strcmp(counts_as, "xfail") == 0;
-    record->surprising = strcmp(counts_as, "xpass") == 0;
-    record->limit_used = result->stats.limit_used;
-    record->kernel_ns = result->kernel_ns;
+char *kv_job_document(const kv_job *job, kv_state state) {
+    return document_of(job, state, NULL);
+}
+
+void kv_job_conclude(kv_job *job, const kv_result *result) {
+    job->finding =
+        (kv_finding){.verdict = result->verdict,
+                     .counts_as = kv_counts_as(&job->request.expect, result),
+                     .diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL,
+                     .limit_used = result->stats.limit_used,
+                     .kernel_ns = result->kernel_ns};
+    memcpy(job->finding.backend_hash, result->backend_hash, sizeof result->backend_hash);
+    job->ticket.finished_ms = kv_now_ms();
+    job->ticket.document = document_of(job, KV_DONE, result);
+}
+
+static void add_finding(kv_job_record *record, const kv_finding *finding) {
+    record->verdict = finding->verdict;
+    record->backend_hash = *finding->backend_hash ? finding->backend_hash : NULL;
+    record->diagnosis = finding->diagnosis;
+    record->excused = strcmp(finding->counts_as, "xfail") == 0;
+    record->surprising = strcmp(finding->counts_as, "xpass") == 0;
+    record->limit_used = finding->limit_used;
+    record->kernel_ns = finding->kernel_ns;
 }
 
 bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
@@ -70,7 +82,7 @@ bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
                             .seed = spec->seed,
                             .document = so_far ? so_far : ticket->document};
     if (state == KV_DONE)
-        add_result(&record, job);
+        add_finding(&record, &job->finding);
     bool written = kv_db_put_job(db, &record, error);
     free(so_far);
     return written;
