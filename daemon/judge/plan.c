@@ -6,6 +6,20 @@
 
 #include <stdlib.h>
 
+/* A probe is validated with the start of the job's `values`, which were all checked with the job.
+ */
+enum { SAMPLE_OF_VALUES = 2 };
+
+const char *const kv_input_purposes[KV_ARRANGEMENT_END] = {[KV_TRANSPOSED] = "transposed input",
+                                                           [KV_STRIDED] = "strided input",
+                                                           [KV_PADDED] = "padded input",
+                                                           [KV_MISALIGNED] = "misaligned input"};
+
+const char *const kv_output_purposes[KV_ARRANGEMENT_END] = {[KV_TRANSPOSED] = "transposed output",
+                                                            [KV_STRIDED] = "strided output",
+                                                            [KV_PADDED] = "padded output",
+                                                            [KV_MISALIGNED] = "misaligned output"};
+
 kv_spec *kv_plan_add(kv_plan *plan, const char *purpose, kv_shape shape) {
     if (plan->count == plan->capacity) {
         plan->capacity = plan->capacity ? 2 * plan->capacity : 64;
@@ -57,7 +71,7 @@ static bool restore_fills(const kv_spec *job, kv_spec *probe) {
         const kv_tensor_spec *given = &job->inputs[k];
         kv_tensor_spec *input = &probe->inputs[k];
         if (given->fill == KV_FILL_VALUES) {
-            kv_fill_values(input, given->values, given->value_count);
+            kv_fill_values(input, given->values, kv_min(given->value_count, SAMPLE_OF_VALUES));
         } else if (given->fill || (job->input_class && input->fill)) {
             kv_fill_class(input, given->fill ? given->input_class : job->input_class);
             input->fill = given->fill ? given->fill : KV_FILL_CLASS;
@@ -90,6 +104,16 @@ static void restore_job(const kv_spec *job, kv_spec *probe) {
     probe->tolerance.alpha = alpha;
 }
 
+/* Only those that its shape has room for: a long list in every probe would fill the memory. */
+static void restore_values(const kv_spec *job, kv_spec *probe) {
+    for (int k = 0; k < probe->input_count; k++) {
+        const kv_tensor_spec *given = &job->inputs[k];
+        int64_t used = kv_min(given->value_count, kv_shape_elements(&probe->inputs[k].shape));
+        if (used > SAMPLE_OF_VALUES)
+            kv_fill_values(&probe->inputs[k], given->values, used);
+    }
+}
+
 void kv_plan_build(kv_plan *plan, const kv_spec *job) {
     *plan = (kv_plan){.job = job};
     (job->op->elementwise ? kv_plan_elementwise
@@ -104,6 +128,7 @@ void kv_plan_build(kv_plan *plan, const kv_spec *job) {
             kv_spec_free(probe);
             continue;
         }
+        restore_values(job, probe);
         plan->probes[kept++] = plan->probes[i];
     }
     plan->count = kept;

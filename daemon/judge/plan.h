@@ -38,6 +38,9 @@ typedef enum {
     KV_ARRANGEMENT_END
 } kv_arrangement;
 
+extern const char *const kv_input_purposes[KV_ARRANGEMENT_END];
+extern const char *const kv_output_purposes[KV_ARRANGEMENT_END];
+
 /* Lays out an input or the output, whose shape is `shape`. */
 void kv_probe_arrange(kv_tensor_spec *tensor, kv_shape shape, kv_arrangement arrangement);
 

@@ -128,16 +128,13 @@ static void add_broadcasts(kv_plan *plan) {
 }
 
 static void add_layouts(kv_plan *plan) {
-    static const char *const purposes[][2] = {{"a transposed input", "a transposed output"},
-                                              {"a strided input", "a strided output"},
-                                              {"a padded input", "a padded output"},
-                                              {"a misaligned input", "a misaligned output"}};
     int tensors = tensor_count(plan);
     for (kv_arrangement arrangement = 0; arrangement < KV_ARRANGEMENT_END; arrangement++) {
         kv_shape shape = arrangement == KV_MISALIGNED ? line(131) : (kv_shape){2, {6, 35}};
         for (int k = 0; k <= tensors; k++) {
             kv_spec *probe =
-                add(plan, purposes[arrangement][k == tensors], shape, KV_CLASS_TYPICAL);
+                add(plan, (k == tensors ? kv_output_purposes : kv_input_purposes)[arrangement],
+                    shape, KV_CLASS_TYPICAL);
             kv_probe_arrange(k == tensors ? &probe->output : &probe->inputs[k], shape, arrangement);
         }
         kv_shape cube = {3, {3, 4, 17}};

@@ -2,16 +2,6 @@
 
 #include "daemon/ops/rows/traits.h"
 
-const char *const kv_input_purposes[KV_ARRANGEMENT_END] = {[KV_TRANSPOSED] = "transposed input",
-                                                           [KV_STRIDED] = "strided input",
-                                                           [KV_PADDED] = "padded input",
-                                                           [KV_MISALIGNED] = "misaligned input"};
-
-const char *const kv_output_purposes[KV_ARRANGEMENT_END] = {[KV_TRANSPOSED] = "transposed output",
-                                                            [KV_STRIDED] = "strided output",
-                                                            [KV_PADDED] = "padded output",
-                                                            [KV_MISALIGNED] = "misaligned output"};
-
 kv_shape kv_probe_output_shape(const kv_spec *probe) {
     kv_shape shape;
     kv_error ignored;

@@ -3,9 +3,6 @@
 
 #include "daemon/judge/plan.h"
 
-extern const char *const kv_input_purposes[KV_ARRANGEMENT_END];
-extern const char *const kv_output_purposes[KV_ARRANGEMENT_END];
-
 /* 0-d if the probe is invalid, and so will be dropped. */
 kv_shape kv_probe_output_shape(const kv_spec *probe);
 

@@ -53,11 +53,9 @@ static void add_small(kv_plan *plan, const kv_number *usual, const kv_number *un
 }
 
 static void add_layouts(kv_plan *plan, const kv_number *params) {
-    static const char *const purposes[KV_ARRANGEMENT_END] = {"transposed output", "strided output",
-                                                             "padded output", "misaligned output"};
     kv_shape shape = {2, {67, 131}};
     for (kv_arrangement arrangement = 0; arrangement < KV_ARRANGEMENT_END; arrangement++)
-        kv_probe_arrange(&add(plan, purposes[arrangement], shape, params)->output, shape,
+        kv_probe_arrange(&add(plan, kv_output_purposes[arrangement], shape, params)->output, shape,
                          arrangement);
 }
 
