@@ -2,6 +2,7 @@
 
 #include "daemon/judge/random.h"
 
+#include <float.h>
 #include <math.h>
 
 /* `mixed` comes in segments, so that whole vectors hold one class as well as several. */
@@ -16,7 +17,10 @@ static kv_input_class segment_class(int64_t elements, int64_t segment) {
 }
 
 void kv_mixed_classes(int64_t elements, int64_t first, int64_t count, uint8_t *classes) {
-    static const uint8_t from_the_end[] = {KV_CLASS_SPECIAL, KV_CLASS_TYPICAL, KV_CLASS_WIDE};
+    /* Special, typical, wide, over and over, counted from the tensor's end. */
+#define THREE KV_CLASS_WIDE, KV_CLASS_TYPICAL, KV_CLASS_SPECIAL
+#define TWELVE THREE, THREE, THREE, THREE
+    static const uint8_t interleaved[] = {TWELVE, TWELVE, TWELVE, TWELVE, TWELVE, TWELVE};
     for (int64_t done = 0, run; done < count; done += run) {
         int64_t index = first + done;
         kv_input_class whole = segment_class(elements, index / SEGMENT);
@@ -24,8 +28,7 @@ void kv_mixed_classes(int64_t elements, int64_t first, int64_t count, uint8_t *c
         if (whole != KV_CLASS_MIXED)
             memset(classes + done, (int)whole, (size_t)run);
         else
-            for (int64_t i = 0; i < run; i++)
-                classes[done + i] = from_the_end[(elements - 1 - index - i) % 3];
+            memcpy(classes + done, interleaved + 2 - (elements - 1 - index) % 3, (size_t)run);
     }
 }
 
@@ -52,18 +55,28 @@ kv_number kv_draw_scalar(const kv_spec *spec) {
 
 /* Half of the values have any exponent, and half a moderate one, which float64's range would
  * otherwise almost never give. */
-KV_INLINE double wide_real(const kv_dtype_traits *traits, uint64_t word) {
+typedef struct {
+    int64_t bottom[2], top[2];
+    double max_finite;
+} wide_exponents;
+
+KV_INLINE wide_exponents exponents_of(const kv_dtype_traits *traits) {
     int64_t top = (int64_t)(kv_double_bits(traits->max_finite) >> 52) - 1023;
     int64_t bottom = (int64_t)(kv_double_bits(traits->min_normal) >> 52) - 1022 - traits->precision;
-    int64_t moderate =
-        (int64_t)(word >> 1 & 1); /* a factor, as a branch would miss half the time */
-    top -= moderate * kv_max(top - MODERATE_EXPONENT, 0);
-    bottom += moderate * kv_max(-MODERATE_EXPONENT - bottom, 0);
-    int64_t exponent = kv_random_between(word * 0x9e3779b97f4a7c15U, bottom, top),
-            half = exponent / 2;
-    double value = (1 + kv_random_unit(word)) * kv_bits_double((uint64_t)(half + 1023) << 52) *
-                   kv_bits_double((uint64_t)(exponent - half + 1023) << 52);
-    return kv_bits_double(kv_double_bits(value < traits->max_finite ? value : traits->max_finite) |
+    return (wide_exponents){{bottom, kv_max(bottom, -MODERATE_EXPONENT)},
+                            {top, kv_min(top, MODERATE_EXPONENT)},
+                            traits->max_finite};
+}
+
+KV_INLINE double wide_real(const wide_exponents *range, uint64_t word) {
+    uint64_t moderate = word >> 1 & 1;
+    int64_t exponent = kv_random_between(word * 0x9e3779b97f4a7c15U, range->bottom[moderate],
+                                         range->top[moderate]);
+    bool subnormal = exponent < DBL_MIN_EXP - 1;
+    double value = kv_bits_double((uint64_t)(exponent + 1023 + 64 * subnormal) << 52 | word >> 12);
+    if (__builtin_expect(subnormal, 0))
+        value *= 0x1p-64;
+    return kv_bits_double(kv_double_bits(value < range->max_finite ? value : range->max_finite) |
                           word << 63);
 }
 
@@ -77,7 +90,8 @@ KV_INLINE int64_t wide_integer(const kv_dtype_traits *traits, uint64_t word) {
 
 kv_number kv_wide_draw(kv_dtype dtype, uint64_t word) {
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
-    return traits->is_float ? kv_number_real(wide_real(traits, word))
+    wide_exponents range = exponents_of(traits);
+    return traits->is_float ? kv_number_real(wide_real(&range, word))
                             : kv_number_integer(wide_integer(traits, word));
 }
 
@@ -86,7 +100,9 @@ void kv_class_source_init(kv_class_source *source, const kv_spec *spec, int k, i
     source->k = k;
     source->elements = elements;
     source->rotation = kv_random_word(spec->seed, KV_STREAM_SCALAR, 1) >> 32;
-    kv_specials_list(spec, spec->inputs[k].dtype, &source->specials);
+    if (spec->inputs[k].input_class == KV_CLASS_SPECIAL ||
+        spec->inputs[k].input_class == KV_CLASS_MIXED)
+        kv_specials_list(spec, spec->inputs[k].dtype, &source->specials);
 }
 
 KV_HOT static void draw_typical(const kv_class_source *source, int64_t count,
@@ -102,6 +118,33 @@ KV_HOT static void draw_typical(const kv_class_source *source, int64_t count,
             integers[i] = kv_random_between(words[i], (int64_t)range.low, (int64_t)range.high);
 }
 
+/* Lists the places that hold a class, without a branch for each. */
+static int64_t find_class(const uint8_t *classes, int64_t count, kv_input_class wanted,
+                          uint16_t *places) {
+    int64_t found = 0;
+    for (int64_t start = 0; start < count; start += SEGMENT) {
+        int64_t end = kv_min(start + SEGMENT, count);
+        if (!memchr(classes + start, (int)wanted, (size_t)(end - start)))
+            continue;
+        for (int64_t i = start; i < end; i++) {
+            places[found] = (uint16_t)i;
+            found += classes[i] == wanted;
+        }
+    }
+    return found;
+}
+
+KV_HOT static void draw_wide(kv_dtype dtype, const uint16_t *places, int64_t count,
+                             const uint64_t *words, double *reals, int64_t *integers) {
+    const kv_dtype_traits traits = kv_dtypes[dtype];
+    const wide_exponents range = exponents_of(&traits);
+    for (int64_t n = 0; n < count; n++)
+        if (traits.is_float)
+            reals[places[n]] = wide_real(&range, words[places[n]]);
+        else
+            integers[places[n]] = wide_integer(&traits, words[places[n]]);
+}
+
 void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
                    const uint64_t *words, double *reals, int64_t *integers) {
     const kv_tensor_spec *input = &source->spec->inputs[source->k];
@@ -110,22 +153,19 @@ void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
     if (input->input_class == KV_CLASS_TYPICAL || input->dtype == KV_BOOL)
         return;
     uint8_t classes[KV_BLOCK];
+    uint16_t places[KV_BLOCK];
     if (mixed)
         kv_mixed_classes(source->elements, first, count, classes);
     else
         memset(classes, (int)input->input_class, (size_t)count);
-    const kv_dtype_traits traits = kv_dtypes[input->dtype];
-    for (int64_t i = 0; i < count; i++) {
-        if (classes[i] == KV_CLASS_SPECIAL) {
-            kv_number value =
-                kv_special_draw(source, first + i, (uint64_t)(mixed ? (first + i) / 3 : first + i));
-            reals[i] = value.real;
-            integers[i] = value.integer;
-        } else if (classes[i] == KV_CLASS_WIDE && traits.is_float) {
-            reals[i] = wide_real(&traits, words[i]);
-        } else if (classes[i] == KV_CLASS_WIDE) {
-            integers[i] = wide_integer(&traits, words[i]);
-        }
+    draw_wide(input->dtype, places, find_class(classes, count, KV_CLASS_WIDE, places), words, reals,
+              integers);
+    for (int64_t n = 0, found = find_class(classes, count, KV_CLASS_SPECIAL, places); n < found;
+         n++) {
+        int64_t index = first + places[n];
+        kv_number value = kv_special_draw(source, index, (uint64_t)(mixed ? index / 3 : index));
+        reals[places[n]] = value.real;
+        integers[places[n]] = value.integer;
     }
 }
 

@@ -21,6 +21,7 @@ int64_t kv_draws_chunk_end(const kv_draws *draws, int64_t chunk) {
 
 int64_t kv_draws_keys(const kv_draws *draws, int64_t first, int64_t end, int64_t *keys) {
     int64_t count = kv_min(end - first, KV_BLOCK), scratch[KV_BLOCK];
+    kv_view_prefetch(&draws->view, first + KV_BLOCK, KV_BLOCK);
     kv_law_keys(draws->law, kv_view_packed(&draws->view, first, count, scratch), count, keys);
     return count;
 }
@@ -31,12 +32,15 @@ bool kv_draws_scan(const kv_draws *draws, kv_chunk_function *function, void *con
 
 KV_HOT int kv_select_keys(const int64_t *keys, int64_t count, int64_t first, int64_t last,
                           uint16_t *places) {
-    uint64_t span = (uint64_t)last - (uint64_t)first;
+    /* Offset by half their range, the distances compare as signed numbers, as vector units want. */
+    uint64_t origin = (uint64_t)first + (UINT64_C(1) << 63);
+    int64_t reach = (int64_t)((uint64_t)last - origin);
     int found = 0;
     for (int start = 0; start < count; start += 64) {
         uint64_t mask = 0;
         for (uint64_t bit = 0; bit < 64; bit++)
-            mask |= (uint64_t)((uint64_t)keys[start + bit] - (uint64_t)first <= span) << bit;
+            mask |= (uint64_t)((int64_t)((uint64_t)keys[start + bit] - origin) > reach) << bit;
+        mask = ~mask;
         for (mask &= UINT64_MAX >> kv_max(start + 64 - count, 0); mask; mask &= mask - 1)
             places[found++] = (uint16_t)(start + __builtin_ctzll(mask));
     }

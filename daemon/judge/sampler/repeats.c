@@ -42,10 +42,24 @@ static uint64_t home_slot(const kv_repeats *repeats, uint64_t hash) {
     return (hash ^ hash >> 29) * 0xbf58476d1ce4e5b9U >> (64 - repeats->slot_bits);
 }
 
+/* Above its anchor's number, a slot holds some bits of the hash, which spare most looks at it. */
+static uint32_t tag_of(const kv_repeats *repeats, uint64_t hash) {
+    return (uint32_t)(hash >> 24) >> repeats->slot_bits << repeats->slot_bits;
+}
+
+static int64_t anchor_in(const kv_repeats *repeats, uint32_t slot) {
+    return (int64_t)(slot & ((1U << repeats->slot_bits) - 1)) - 1;
+}
+
+static bool holds(const kv_repeats *repeats, uint32_t slot, uint64_t hash) {
+    return (slot ^ tag_of(repeats, hash)) >> repeats->slot_bits == 0 &&
+           repeats->anchors.items[anchor_in(repeats, slot)].hash == hash;
+}
+
 /* The slot that holds a hash, or the empty one where it would go. */
 static uint32_t *find_slot(const kv_repeats *repeats, uint64_t hash) {
     uint64_t mask = ((uint64_t)1 << repeats->slot_bits) - 1, slot = home_slot(repeats, hash);
-    while (repeats->slots[slot] && repeats->anchors.items[repeats->slots[slot] - 1].hash != hash)
+    while (repeats->slots[slot] && !holds(repeats, repeats->slots[slot], hash))
         slot = (slot + 1) & mask;
     return &repeats->slots[slot];
 }
@@ -106,10 +120,10 @@ static match find_best_match(const kv_repeats *repeats, const kv_draws *draws,
         __builtin_prefetch(&repeats->slots[home_slot(repeats, coming)]);
         uint32_t *slot = find_slot(repeats, anchors->items[i].hash);
         if (!*slot && anchors == &repeats->anchors)
-            *slot = (uint32_t)i + 1;
+            *slot = tag_of(repeats, anchors->items[i].hash) | ((uint32_t)i + 1);
         else if (*slot && i >= work.resume_at && work.examined < MAX_MATCHES &&
                  work.best.evidence < certain)
-            follow(&work, *slot - 1, i);
+            follow(&work, anchor_in(repeats, *slot), i);
     }
     return work.best;
 }

@@ -11,7 +11,7 @@
 typedef struct {
     kv_anchors anchors;
     int slot_bits;
-    uint32_t *slots; /* the number of the first anchor with a hash, plus 1 */
+    uint32_t *slots; /* the number of the first anchor with a hash, plus 1, under a tag */
 
     /* Set where the sample strays from its law: values then count as being as likely as they are
      * common, so that a wrong distribution isn't also called a repeat. */

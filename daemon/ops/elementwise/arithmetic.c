@@ -40,6 +40,28 @@ static int64_t multiply_integers(int64_t a, int64_t b) {
     return (int64_t)((uint64_t)a * (uint64_t)b);
 }
 
+/* The three commonest ops, with their double forms inlined. */
+KV_INLINE bool screen_inline(const kv_arguments *restrict arguments,
+                             kv_estimates *restrict estimates, double function(double, double)) {
+    if (!kv_arguments_are_narrow(arguments))
+        return false;
+    for (int64_t i = 0; i < arguments->count; i++)
+        estimates->high[i] = function(arguments->reals[0][i], arguments->reals[1][i]);
+    return true;
+}
+
+KV_HOT static bool add_block(const kv_arguments *arguments, kv_estimates *estimates) {
+    return screen_inline(arguments, estimates, add);
+}
+
+KV_HOT static bool subtract_block(const kv_arguments *arguments, kv_estimates *estimates) {
+    return screen_inline(arguments, estimates, subtract);
+}
+
+KV_HOT static bool multiply_block(const kv_arguments *arguments, kv_estimates *estimates) {
+    return screen_inline(arguments, estimates, multiply);
+}
+
 static double maximum(double a, double b) {
     return isnan(a) || a > b || (a == b && !signbit(a)) ? a : b;
 }
@@ -82,6 +104,7 @@ const kv_op kv_arithmetic_ops[] = {
      .input_count = 2,
      .elementwise = &(const kv_elementwise){.binary = {add, add_wide, mpfr_add},
                                             .rounds_right = true,
+                                            .block = add_block,
                                             .integer = add_integers,
                                             .lookalikes = "sub mul"}},
     {.name = "sub",
@@ -91,6 +114,7 @@ const kv_op kv_arithmetic_ops[] = {
      .input_count = 2,
      .elementwise = &(const kv_elementwise){.binary = {subtract, subtract_wide, mpfr_sub},
                                             .rounds_right = true,
+                                            .block = subtract_block,
                                             .integer = subtract_integers,
                                             .lookalikes = "add"}},
     {.name = "mul",
@@ -100,6 +124,7 @@ const kv_op kv_arithmetic_ops[] = {
      .input_count = 2,
      .elementwise = &(const kv_elementwise){.binary = {multiply, multiply_wide, mpfr_mul},
                                             .rounds_right = true,
+                                            .block = multiply_block,
                                             .integer = multiply_integers,
                                             .lookalikes = "add"}},
     {.name = "maximum",

@@ -24,12 +24,24 @@ static long double divide_wide(long double a, long double b) {
     return a / b;
 }
 
+/* For an integer of up to 51 bits. Vector units convert no 64-bit integers, but can do this. */
+KV_INLINE double to_real(int64_t value) {
+    return kv_bits_double(kv_double_bits(0x1.8p52) + (uint64_t)value) - 0x1.8p52;
+}
+
+KV_INLINE int64_t to_integer(double whole) {
+    return (int64_t)(kv_double_bits(whole + 0x1.8p52) - kv_double_bits(0x1.8p52));
+}
+
 KV_HOT static bool divide_block(const kv_arguments *restrict arguments,
                                 kv_estimates *restrict estimates) {
     const int64_t *a = arguments->integers[0], *b = arguments->integers[1];
-    if (kv_arguments_are_real(arguments))
+    if (arguments->spec->dtype == KV_FLOAT64)
         return false;
-    if (arguments->spec->dtype == KV_INT64)
+    if (kv_arguments_are_real(arguments))
+        for (int64_t i = 0; i < arguments->count; i++)
+            estimates->high[i] = divide(arguments->reals[0][i], arguments->reals[1][i]);
+    else if (arguments->spec->dtype == KV_INT64)
         for (int64_t i = 0; i < arguments->count; i++)
             estimates->high[i] = (double)(float)a[i] / (float)b[i];
     else
@@ -100,9 +112,9 @@ KV_INLINE void remainder_of_narrow_floats(const kv_arguments *restrict arguments
 KV_INLINE void remainder_of_narrow_integers(const kv_arguments *restrict arguments,
                                             int64_t *restrict results) {
     for (int64_t i = 0; i < arguments->count; i++) {
-        double a = (int32_t)arguments->integers[0][i], b = (int32_t)arguments->integers[1][i];
+        double a = to_real(arguments->integers[0][i]), b = to_real(arguments->integers[1][i]);
         b = b == 0 ? 1 : b;
-        results[i] = (int32_t)(a - floor(a / b) * b);
+        results[i] = to_integer(a - floor(a / b) * b);
     }
 }
 

@@ -115,5 +115,6 @@ kv_reference_block kv_elementwise_screen(const kv_arguments *arguments, kv_estim
  * mpfr_init2, as its precision may grow. */
 void kv_elementwise_exact(const kv_spec *spec, const kv_number *inputs, mpfr_t result);
 
-/* Whether the inputs have a float dtype. */
+/* Whether the inputs have a float dtype; and one that a double can screen. */
 bool kv_arguments_are_real(const kv_arguments *arguments);
+bool kv_arguments_are_narrow(const kv_arguments *arguments);

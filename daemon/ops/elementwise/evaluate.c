@@ -15,6 +15,10 @@ bool kv_arguments_are_real(const kv_arguments *arguments) {
     return kv_dtypes[arguments->spec->dtype].is_float;
 }
 
+bool kv_arguments_are_narrow(const kv_arguments *arguments) {
+    return kv_arguments_are_real(arguments) && arguments->spec->dtype != KV_FLOAT64;
+}
+
 void kv_arguments_read(kv_arguments *arguments, const kv_spec *spec, const kv_view *inputs,
                        int64_t first, int64_t count) {
     arguments->spec = spec;
@@ -104,10 +108,13 @@ static void screen_integers(const kv_elementwise *op, const kv_arguments *argume
         results[i] = op->integer(arguments->integers[0][i], second[i]);
 }
 
-static void wrap(kv_dtype dtype, int64_t *integers, int64_t count) {
-    int64_t packed[KV_BLOCK];
-    kv_narrow_integers(dtype, integers, count, packed);
-    kv_widen_integers(dtype, packed, count, integers);
+/* An integer dtype's span is a mask of its bits. */
+KV_HOT static void wrap(kv_dtype dtype, int64_t *integers, int64_t count) {
+    uint64_t least = (uint64_t)kv_dtypes[dtype].min, span = (uint64_t)kv_dtypes[dtype].max - least;
+    for (int64_t i = 0; i < count; i++)
+        integers[i] = dtype == KV_BOOL
+                          ? integers[i] != 0
+                          : (int64_t)((((uint64_t)integers[i] - least) & span) + least);
 }
 
 static bool is_inexact(const kv_elementwise *op) {

@@ -9,10 +9,6 @@
 
 #include <math.h>
 
-static bool is_narrow(const kv_arguments *arguments) {
-    return kv_arguments_are_real(arguments) && arguments->spec->dtype != KV_FLOAT64;
-}
-
 /* Each function below takes a block in several short loops, as the processor overlaps more of their
  * iterations than of one long loop's. */
 
@@ -58,7 +54,7 @@ KV_INLINE void log_block(const double *restrict x, int64_t count, double *restri
 
 KV_HOT bool kv_screen_exp(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
-    if (!is_narrow(arguments))
+    if (!kv_arguments_are_narrow(arguments))
         return false;
     exp_block(arguments->reals[0], arguments->count, estimates->high);
     return true;
@@ -66,7 +62,7 @@ KV_HOT bool kv_screen_exp(const kv_arguments *restrict arguments,
 
 KV_HOT bool kv_screen_log(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
-    if (!is_narrow(arguments))
+    if (!kv_arguments_are_narrow(arguments))
         return false;
     log_block(arguments->reals[0], arguments->count, estimates->high);
     for (int64_t i = 0; i < arguments->count; i++) {
@@ -84,7 +80,7 @@ KV_INLINE bool is_ordinary_power(double base, double exponent) {
 
 KV_HOT bool kv_screen_pow(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
-    if (!is_narrow(arguments))
+    if (!kv_arguments_are_narrow(arguments))
         return false;
     const double *base = arguments->reals[0], *exponent = arguments->reals[1];
     double *high = estimates->high;
