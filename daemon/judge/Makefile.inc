@@ -33,6 +33,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/inputs/parts.h \
 	daemon/judge/inputs/repair.c \
 	daemon/judge/inputs/specials.c \
+	daemon/judge/inputs/uniform.c \
+	daemon/judge/inputs/uniform.h \
 	daemon/judge/judge.c \
 	daemon/judge/judge.h \
 	daemon/judge/materialise.c \

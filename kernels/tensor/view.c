@@ -112,23 +112,26 @@ void kv_view_prefetch(const kv_view *view, int64_t first, int64_t count) {
         return;
     const char *start = kv_view_element(view, first);
     for (size_t at = 0; at < (size_t)count * kv_dtypes[view->dtype].size; at += CACHE_LINE)
-        __builtin_prefetch(start + at, 0, 2);
+        __builtin_prefetch(start + at);
+}
+
+void *kv_view_target(const kv_view *view, int64_t first, int64_t count, void *scratch) {
+    return is_one_run(view, first, count) ? kv_view_element(view, first) : scratch;
 }
 
 void kv_view_write_reals(const kv_view *view, int64_t first, int64_t count, const double *reals) {
     uint64_t scratch[KV_BLOCK];
-    bool direct = is_one_run(view, first, count);
-    kv_narrow_reals(view->dtype, reals, count, direct ? kv_view_element(view, first) : scratch);
-    if (!direct)
+    void *packed = kv_view_target(view, first, count, scratch);
+    kv_narrow_reals(view->dtype, reals, count, packed);
+    if (packed == scratch)
         kv_view_scatter(view, first, count, scratch);
 }
 
 void kv_view_write_integers(const kv_view *view, int64_t first, int64_t count,
                             const int64_t *integers) {
     uint64_t scratch[KV_BLOCK];
-    bool direct = is_one_run(view, first, count);
-    kv_narrow_integers(view->dtype, integers, count,
-                       direct ? kv_view_element(view, first) : scratch);
-    if (!direct)
+    void *packed = kv_view_target(view, first, count, scratch);
+    kv_narrow_integers(view->dtype, integers, count, packed);
+    if (packed == scratch)
         kv_view_scatter(view, first, count, scratch);
 }

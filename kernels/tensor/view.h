@@ -20,7 +20,10 @@ void kv_view_scatter(const kv_view *view, int64_t first, int64_t count, const vo
 /* Those elements packed: in place where they already are, else gathered into `scratch`. */
 const void *kv_view_packed(const kv_view *view, int64_t first, int64_t count, void *scratch);
 
-/* The same with a conversion from convert.h. `count` is at most KV_BLOCK. */
+/* Where to write them packed: in place, or else in `scratch`, for the caller to scatter. */
+void *kv_view_target(const kv_view *view, int64_t first, int64_t count, void *scratch);
+
+/* Copies with a conversion from convert.h. `count` is at most KV_BLOCK. */
 void kv_view_read_reals(const kv_view *view, int64_t first, int64_t count, double *reals);
 void kv_view_read_integers(const kv_view *view, int64_t first, int64_t count, int64_t *integers);
 void kv_view_write_reals(const kv_view *view, int64_t first, int64_t count, const double *reals);

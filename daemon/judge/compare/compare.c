@@ -177,7 +177,7 @@ static void try_zeros(const chunk_judge *judge) {
 
 static void sieve(const chunk_judge *judge, kv_sieved *sieved) {
     if (judge->block->integers) {
-        int64_t actual[KV_BLOCK];
+        _Alignas(64) int64_t actual[KV_BLOCK];
         kv_widen_integers(judge->output.dtype, judge->packed, judge->block->count, actual);
         kv_sieve_integers(judge->block, actual, judge->tally, sieved);
     } else {

@@ -229,7 +229,7 @@ KV_HOT static bool sieve_identical(const kv_reference_block *block, const double
 void kv_sieve_reals(const kv_comparison *comparison, const kv_reference_block *block,
                     const void *output, kv_tally *tally, kv_sieved *sieved) {
     kv_dtype dtype = comparison->output.dtype;
-    double actual[KV_BLOCK], expected[KV_BLOCK];
+    _Alignas(64) double actual[KV_BLOCK], expected[KV_BLOCK];
     kv_widen_reals(dtype, output, block->count, actual);
     if (sieve_identical(block, actual, dtype, tally, sieved))
         return;

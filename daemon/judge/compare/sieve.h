@@ -9,7 +9,7 @@ enum { KV_UNSETTLED = -1 };
 typedef struct {
     int64_t unsettled;
     double max_ulp;
-    double ulps[KV_BLOCK]; /* each settled element's error */
+    _Alignas(64) double ulps[KV_BLOCK]; /* each settled element's error */
 } kv_sieved;
 
 /* `output` is the block's elements, packed. The tally's `elements` already counts them. */

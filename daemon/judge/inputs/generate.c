@@ -2,6 +2,7 @@
 
 #include "daemon/judge/inputs/classes.h"
 #include "daemon/judge/inputs/parts.h"
+#include "daemon/judge/inputs/uniform.h"
 #include "daemon/judge/random.h"
 #include "daemon/judge/rows/generate.h"
 
@@ -24,19 +25,6 @@ void kv_repeat_element(void *storage, int64_t count, const void *element, size_t
         run = (size_t)kv_min(kv_min((int64_t)done, PATTERN_BYTES), (int64_t)(total - done));
         memcpy((char *)storage + done, storage, run);
     }
-}
-
-KV_INLINE double within(double low, double high, uint64_t word) {
-    double unit = kv_random_unit(word), value = low * (1 - unit) + high * unit;
-    value = value < low ? low : value;
-    return value > high ? high : value;
-}
-
-KV_HOT static void draw_uniform(const kv_number *range, int64_t count,
-                                const uint64_t *restrict words, double *restrict reals) {
-    double low = range[0].real, high = range[1].real;
-    for (int64_t i = 0; i < count; i++)
-        reals[i] = within(low, high, words[i]);
 }
 
 static void draw_whole(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
@@ -79,7 +67,8 @@ KV_HOT static void write_patterns(const input_job *job, int64_t first, int64_t c
     int shift = 0, bits = kv_pattern_bits(&job->spec->inputs[job->k]);
     for (int k = 0; k < job->k; k++)
         shift += kv_pattern_bits(&job->spec->inputs[k]);
-    int64_t patterns[KV_BLOCK], start = job->base + first, mask = (INT64_C(1) << bits) - 1;
+    _Alignas(64) int64_t patterns[KV_BLOCK];
+    int64_t start = job->base + first, mask = (INT64_C(1) << bits) - 1;
     for (int64_t i = 0; i < count; i++)
         patterns[i] = (int64_t)((uint64_t)(start + i) >> shift) & mask;
     kv_view raw = job->view;
@@ -87,38 +76,28 @@ KV_HOT static void write_patterns(const input_job *job, int64_t first, int64_t c
     kv_view_write_integers(&raw, first, count, patterns);
 }
 
-/* A range in a dtype of up to 32 bits needs only half a word for each element, the low half first.
- * It stands for a word's top half. `first` is even. */
-KV_HOT static void write_from_half_words(const input_job *job, int64_t first, int64_t count) {
-    const kv_tensor_spec *input = &job->spec->inputs[job->k];
-    union {
+/* Each word's low half comes first. `first` is even. */
+static void write_from_half_words(const input_job *job, int64_t first, int64_t count) {
+    _Alignas(64) union {
         uint64_t words[KV_BLOCK / 2];
         uint32_t halves[KV_BLOCK];
     } random;
+    uint32_t scratch[KV_BLOCK];
     kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, (job->base + first) / 2,
                     (count + 1) / 2, random.words);
-    if (kv_dtypes[input->dtype].is_float) {
-        double reals[KV_BLOCK], low = input->range[0].real, high = input->range[1].real;
-        for (int64_t i = 0; i < count; i++)
-            reals[i] = within(low, high, (uint64_t)random.halves[i] << 32);
-        kv_view_write_reals(&job->view, first, count, reals);
-    } else {
-        int64_t integers[KV_BLOCK], low = input->range[0].integer;
-        uint32_t reach = (uint32_t)(input->range[1].integer - low);
-        for (int64_t i = 0; i < count; i++) /* kv_random_between, in a form that vectorises */
-            integers[i] =
-                low + (int64_t)(((uint64_t)random.halves[i] * reach + random.halves[i]) >> 32);
-        kv_view_write_integers(&job->view, first, count, integers);
-    }
+    void *packed = kv_view_target(&job->view, first, count, scratch);
+    kv_uniform_draw_narrow(&job->spec->inputs[job->k], count, random.halves, packed);
+    if (packed == scratch)
+        kv_view_scatter(&job->view, first, count, scratch);
 }
 
 static void write_drawn(const input_job *job, int64_t first, int64_t count) {
     const kv_tensor_spec *input = &job->spec->inputs[job->k];
     bool is_float = kv_dtypes[input->dtype].is_float,
          is_row_class = input->fill == KV_FILL_CLASS && job->spec->op->rows;
-    uint64_t words[KV_BLOCK];
-    double reals[KV_BLOCK];
-    int64_t integers[KV_BLOCK];
+    _Alignas(64) uint64_t words[KV_BLOCK];
+    _Alignas(64) double reals[KV_BLOCK];
+    _Alignas(64) int64_t integers[KV_BLOCK];
     if (!is_row_class)
         kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, job->base + first,
                         count, words);
@@ -129,7 +108,7 @@ static void write_drawn(const input_job *job, int64_t first, int64_t count) {
     else if (input->fill == KV_FILL_NORMAL)
         draw_normal(input, count, words, reals, integers);
     else if (input->fill == KV_FILL_UNIFORM && is_float)
-        draw_uniform(input->range, count, words, reals);
+        kv_uniform_draw(input->range, count, words, reals);
     else
         draw_whole(input, count, words, reals, integers);
     if (is_float)

@@ -7,13 +7,13 @@
 typedef struct {
     const kv_spec *spec;
     int64_t count;
-    double reals[KV_MAX_INPUTS][KV_BLOCK];
+    _Alignas(64) double reals[KV_MAX_INPUTS][KV_BLOCK];
     int64_t integers[KV_MAX_INPUTS][KV_BLOCK];
 } kv_arguments;
 
 /* Room for a kv_reference_block's arrays. */
 typedef struct {
-    double high[KV_BLOCK], low[KV_BLOCK];
+    _Alignas(64) double high[KV_BLOCK], low[KV_BLOCK];
     int64_t integers[KV_BLOCK];
     uint8_t undefined[KV_BLOCK];
     bool has_low;

@@ -1,0 +1,69 @@
+#include "daemon/judge/inputs/uniform.h"
+
+#include "daemon/judge/random.h"
+#include "kernels/tensor/convert.h"
+
+KV_INLINE double blend(double low, double high, double unit) {
+    return low * (1 - unit) + high * unit;
+}
+
+/* Rounding can take a blend just outside its range. */
+KV_INLINE double within(double low, double high, double unit) {
+    double value = blend(low, high, unit);
+    value = value < low ? low : value;
+    return value > high ? high : value;
+}
+
+/* kv_random_unit of a word's top half. */
+KV_INLINE double unit_of(uint32_t half) {
+    return kv_bits_double(kv_double_bits(0x1p20) | half) - 0x1p20;
+}
+
+KV_HOT void kv_uniform_draw(const kv_number *range, int64_t count, const uint64_t *restrict words,
+                            double *restrict reals) {
+    double low = range[0].real, high = range[1].real;
+    for (int64_t i = 0; i < count; i++)
+        reals[i] = within(low, high, kv_random_unit(words[i]));
+}
+
+/* Where the dtype holds both ends, narrowing brings such a blend back by itself. */
+KV_INLINE void draw_reals(const kv_tensor_spec *input, int64_t count,
+                          const uint32_t *restrict halves, void *restrict packed) {
+    double low = input->range[0].real, high = input->range[1].real;
+    _Alignas(64) double reals[KV_BLOCK];
+    bool holds_ends =
+        kv_round_to(input->dtype, low) == low && kv_round_to(input->dtype, high) == high;
+    if (holds_ends && input->dtype == KV_FLOAT32) {
+        for (int64_t i = 0; i < count; i++)
+            ((float *)packed)[i] = (float)blend(low, high, unit_of(halves[i]));
+        return;
+    }
+    for (int64_t i = 0; i < count; i++)
+        reals[i] = holds_ends ? blend(low, high, unit_of(halves[i]))
+                              : within(low, high, unit_of(halves[i]));
+    kv_narrow_reals(input->dtype, reals, count, packed);
+}
+
+/* kv_random_between, in forms that vectorise. A span of 0 stands for all of int32. */
+KV_INLINE void draw_integers(const kv_tensor_spec *input, int64_t count,
+                             const uint32_t *restrict halves, void *restrict packed) {
+    uint32_t low = (uint32_t)input->range[0].integer,
+             span = (uint32_t)input->range[1].integer - low + 1;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t value = low + (span ? (uint32_t)((uint64_t)halves[i] * span >> 32) : halves[i]);
+        if (input->dtype == KV_INT32)
+            ((uint32_t *)packed)[i] = value;
+        else if (input->dtype == KV_INT16)
+            ((uint16_t *)packed)[i] = (uint16_t)value;
+        else
+            ((uint8_t *)packed)[i] = (uint8_t)value;
+    }
+}
+
+KV_HOT void kv_uniform_draw_narrow(const kv_tensor_spec *input, int64_t count,
+                                   const uint32_t *restrict halves, void *restrict packed) {
+    if (kv_dtypes[input->dtype].is_float)
+        draw_reals(input, count, halves, packed);
+    else
+        draw_integers(input, count, halves, packed);
+}
