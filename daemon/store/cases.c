@@ -74,8 +74,8 @@ static void restate(kv_db *db, int64_t seq, const kv_observations *recent, bool 
               " last_id = j.id FROM jobs j WHERE cases.seq = ? AND j.seq = ?",
               "ll", seq, last);
     if (!sqlite3_changes(db->connection))
-        kv_entries_add_rows(
-            db,
+        kv_entries_post_rows(
+            db, KV_JOB_BOOK,
             kv_db_query(
                 db,
                 "SELECT kernel, place, labels, last_outcome(recent), 0, created_ms, 0, 0, 0, seq, 0"

@@ -6,8 +6,10 @@
 
 enum { BUSY_TIMEOUT_MS = 5000 };
 
-bool kv_db_connect(kv_db *db, const char *path, int flags, kv_error *error) {
-    kv_db_check(db, sqlite3_open_v2(path, &db->connection, flags | SQLITE_OPEN_NOMUTEX, NULL));
+bool kv_db_connect(kv_db *db, const char *path, int flags, const char *vfs_or_null,
+                   kv_error *error) {
+    kv_db_check(db,
+                sqlite3_open_v2(path, &db->connection, flags | SQLITE_OPEN_NOMUTEX, vfs_or_null));
     if (!db->failed)
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
     return kv_db_ok(db, error);

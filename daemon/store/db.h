@@ -22,7 +22,8 @@ struct kv_db {
     int unposted_count;
 };
 
-bool kv_db_connect(kv_db *db, const char *path, int flags, kv_error *error);
+bool kv_db_connect(kv_db *db, const char *path, int flags, const char *vfs_or_null,
+                   kv_error *error);
 void kv_db_disconnect(kv_db *db);
 
 /* Records the connection's error unless `code` is SQLITE_OK. */

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { ROWS_AT_ONCE = 128, BACKLOG_AT_ONCE = 16 * KV_LEAF_ENTRIES };
+enum { ROWS_AT_ONCE = 128 };
 
 bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry) {
     if (!kv_db_next(db, rows))
@@ -49,18 +49,13 @@ void kv_entries_add(kv_db *db, const kv_entry *entry) {
     db->unposted[db->unposted_count++] = *entry;
 }
 
-void kv_entries_add_rows(kv_db *db, sqlite3_stmt *rows) {
-    for (kv_entry entry; kv_entry_next(db, rows, &entry);)
-        kv_entries_add(db, &entry);
-}
-
 /* Once for each stretch of entries from one place. A clock that runs ahead mustn't hide a later
  * silence. */
 static void note_reports(kv_db *db, const kv_entry *entries, int count) {
     int64_t latest = -1;
     for (int i = 0; i < count; i++) {
         const int64_t *at = entries[i].at;
-        if (at[KV_AT_JOBS] && KV_JUDGED_ROWS >> at[KV_AT_OUTCOME] & 1)
+        if (KV_JUDGED_ROWS >> at[KV_AT_OUTCOME] & 1)
             latest = MAX(latest, at[KV_AT_CREATED]);
         if (latest < 0 || (i + 1 < count && entries[i + 1].at[KV_AT_PLACE] == at[KV_AT_PLACE]))
             continue;
@@ -76,22 +71,24 @@ void kv_entries_post(kv_db *db) {
     if (!db->unposted_count)
         return;
     note_reports(db, db->unposted, db->unposted_count);
-    kv_ledger_append(db, db->unposted, db->unposted_count);
+    kv_ledger_append(db, KV_JOB_BOOK, db->unposted, db->unposted_count);
     db->unposted_count = 0;
 }
 
-void kv_entries_post_backlog(kv_db *db) {
-    sqlite3_stmt *rows =
-        kv_db_query(db,
-                    "SELECT kernel, place, labels, outcome, jobs, created_ms, spread_ms, seq, run,"
-                    " standing, case_number(case_hash)"
-                    " FROM backlog CROSS JOIN series ON id = series ORDER BY backlog.rowid",
-                    "");
-    kv_entry *entries = kv_allocate(BACKLOG_AT_ONCE, sizeof *entries);
-    for (int count = BACKLOG_AT_ONCE; count == BACKLOG_AT_ONCE;) {
-        count = read_some(db, rows, entries, BACKLOG_AT_ONCE);
-        kv_ledger_append(db, entries, count);
+void kv_entries_post_rows(kv_db *db, kv_book book, sqlite3_stmt *rows) {
+    kv_entry *entries = kv_reallocate(NULL, KV_LEAF_ENTRIES, sizeof *entries);
+    for (int count = KV_LEAF_ENTRIES; count == KV_LEAF_ENTRIES;) {
+        count = read_some(db, rows, entries, KV_LEAF_ENTRIES);
+        kv_ledger_append(db, book, entries, count);
     }
     free(entries);
+}
+
+void kv_entries_post_backlog(kv_db *db) {
+    static const char rows[] =
+        "SELECT kernel, place, labels, outcome, jobs, created_ms, spread_ms, seq, run,"
+        " standing, case_number(case_hash) FROM backlog WHERE book = ? ORDER BY rowid";
+    for (kv_book book = KV_JOB_BOOK; book <= KV_RUN_BOOK; book++)
+        kv_entries_post_rows(db, book, kv_db_query(db, rows, "i", (int)book));
     kv_db_run(db, "DELETE FROM backlog", "");
 }

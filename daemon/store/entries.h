@@ -15,11 +15,13 @@ bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry);
 void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_batch_visitor *visit,
                       void *context);
 
-/* Entries wait on the connection, so that a whole group of writes costs the ledger one. Post them
- * before a commit. */
+/* Jobs' entries wait on the connection, so that a whole group of writes costs the ledger one. Post
+ * them before a commit. */
 void kv_entries_add(kv_db *db, const kv_entry *entry);
-void kv_entries_add_rows(kv_db *db, sqlite3_stmt *rows);
 void kv_entries_post(kv_db *db);
+
+/* Appends at once. */
+void kv_entries_post_rows(kv_db *db, kv_book book, sqlite3_stmt *rows);
 
 /* Moves what migrations have left in `backlog`. */
 void kv_entries_post_backlog(kv_db *db);

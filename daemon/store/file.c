@@ -3,6 +3,7 @@
 #include "daemon/base/embedded.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/batched_log.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/functions.h"
 
@@ -113,7 +114,7 @@ static void migrate(kv_db *db, const char *path) {
 
 bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
     bool logged = has_log(path);
-    if (!kv_db_connect(db, path, SQLITE_OPEN_READWRITE, error))
+    if (!kv_db_connect(db, path, SQLITE_OPEN_READWRITE, kv_batched_log_vfs(), error))
         return false;
     if (!vet_owner(db, path, error) || !vet_pages(db, path, error)) {
         /* Closing would otherwise fold an earlier process's log into the file. */
@@ -128,11 +129,13 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
                    "PRAGMA secure_delete = OFF");
     kv_db_add_functions(db);
     migrate(db, path);
-    return kv_db_ok(db, error);
+    return !db->failed || kv_fail(error, db->failure.kind,
+                                  "can't set up or upgrade %s, which keeps what it had: %s", path,
+                                  db->failure.detail);
 }
 
 bool kv_file_open_reader(kv_db *db, const char *path, kv_error *error) {
-    if (!kv_db_connect(db, path, SQLITE_OPEN_READONLY, error))
+    if (!kv_db_connect(db, path, SQLITE_OPEN_READONLY, NULL, error))
         return false;
     /* Sorting in memory keeps reads working on a full disk. The query opens the log now, while
      * descriptors are to be had. */

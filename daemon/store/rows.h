@@ -38,8 +38,11 @@ void kv_row_delete_job(kv_db *db, int64_t seq);
 /* Of the run with that id or, if there is none, of a new one that is `arriving`. */
 int64_t kv_row_run(kv_db *db, const char *id, int64_t created_ms);
 
+/* Enters a run that lists show under the place of `part`, which is itself or one of its shards. */
+void kv_row_enter_run(kv_db *db, int64_t listed, int64_t part);
+
 /* Lets only the best attempt at this run's shard stand, and tells whether that is this one. */
 bool kv_shard_settle(kv_db *db, int64_t seq);
 
-/* Writes the merged run anew from its shards. */
-void kv_shard_merge(kv_db *db, const char *merged_id);
+/* Writes the merged run anew from its shards, of which `shard` has just come. */
+void kv_shard_merge(kv_db *db, const char *merged_id, int64_t shard);

@@ -1,5 +1,6 @@
 #include "daemon/store/records.h"
 
+#include "daemon/store/entries.h"
 #include "daemon/store/rows.h"
 #include "daemon/store/transfer.h"
 
@@ -34,6 +35,19 @@ int64_t kv_row_run(kv_db *db, const char *id, int64_t created_ms) {
     kv_db_run(db, "INSERT INTO runs (id, created_ms, state, listed) VALUES (?, ?, 'arriving', 0)",
               "tl", id, created_ms);
     return sqlite3_last_insert_rowid(db->connection);
+}
+
+void kv_row_enter_run(kv_db *db, int64_t listed, int64_t part) {
+    kv_db_run(
+        db,
+        "INSERT OR IGNORE INTO places SELECT NULL, backend, host, target FROM runs WHERE seq = ?",
+        "l", part);
+    sqlite3_stmt *entry = kv_db_query(
+        db,
+        "SELECT 0, places.id, (SELECT labels FROM runs WHERE seq = ?1), ?3, 1, 0, 0, ?1, 0, 0, 0"
+        " FROM runs JOIN places USING (backend, host, target) WHERE seq = ?2",
+        "lli", listed, part, listed == part ? KV_OWN_PLACE : KV_SHARDS_PLACE);
+    kv_entries_post_rows(db, KV_RUN_BOOK, entry);
 }
 
 /* All but the state. A shard joins its merged run only when it is final. */
@@ -81,7 +95,9 @@ bool kv_db_put_run(kv_db *db, const kv_run_record *run, kv_error *error) {
     write_texts(db, run, seq, final);
     if (joins) {
         kv_shard_settle(db, seq);
-        kv_shard_merge(db, merged_id_of(run).text);
+        kv_shard_merge(db, merged_id_of(run).text, seq);
+    } else {
+        kv_row_enter_run(db, seq, seq);
     }
     return kv_db_ok(db, error);
 }
@@ -95,7 +111,7 @@ bool kv_db_announce_run(kv_db *db, const kv_run_record *run, kv_error *error) {
     int64_t seq = kv_row_run(db, run->id, run->created_ms);
     describe(db, run, seq, true);
     if (is_shard(run) && kv_shard_settle(db, seq))
-        kv_shard_merge(db, merged_id_of(run).text);
+        kv_shard_merge(db, merged_id_of(run).text, seq);
     return kv_db_ok(db, error);
 }
 

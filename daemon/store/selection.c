@@ -159,13 +159,28 @@ static bool case_has_at_most(kv_db *db, const char *case_hash, int jobs) {
                           case_hash, jobs);
 }
 
-/* Where most cases seldom repeat, no rollup tells them apart. Their index is then quicker than the
- * leaves, unless the case has very many jobs. */
+static void stop_at_first(void *sieve, const kv_batch *batch) {
+    (void)batch;
+    ((kv_sieve *)sieve)->outcomes = 0;
+}
+
+static bool passes_any(kv_db *db, kv_sieve sieve) {
+    sieve.shown = 0;
+    kv_ledger_search(db, &sieve, stop_at_first, &sieve);
+    return !sieve.outcomes;
+}
+
+/* Where no rollup can answer, as when most cases seldom repeat, the case's index is quicker than
+ * the leaves, unless it has very many jobs. */
 bool kv_filter_reads_case(kv_db *db, const kv_filter *filter, const kv_sieve *sieve) {
-    return filter->case_hash &&
-           (case_has_at_most(db, filter->case_hash, FEW_JOBS) ||
-            (!kv_ledger_rolls_up(db, KV_BY_CASE | (sieve->shown & ~KV_BY_JOB)) &&
-             case_has_at_most(db, filter->case_hash, MANY_JOBS)));
+    if (!filter->case_hash || !sieve->outcomes)
+        return false;
+    if (case_has_at_most(db, filter->case_hash, FEW_JOBS))
+        return true;
+    if (kv_ledger_rolls_up(db, KV_BY_CASE | (sieve->shown & ~KV_BY_JOB)))
+        return false;
+    return case_has_at_most(db, filter->case_hash, MANY_JOBS) &&
+           (!kv_ledger_rolls_up(db, KV_BY_CASE) || passes_any(db, *sieve));
 }
 
 static bool any_expired(kv_db *db) {

@@ -103,7 +103,23 @@ static void write_document(kv_db *db, const char *id) {
         "t", id);
 }
 
-void kv_shard_merge(kv_db *db, const char *merged_id) {
+/* -1 if there is no such run yet. */
+static int64_t labels_of(kv_db *db, const char *id) {
+    return kv_db_integer(db, "SELECT labels + 1 FROM runs WHERE id = ?", "t", id) - 1;
+}
+
+/* New labels need new entries under every place. */
+void kv_shard_merge(kv_db *db, const char *merged_id, int64_t shard) {
+    int64_t old_labels = labels_of(db, merged_id);
     write_row(db, merged_id);
     write_document(db, merged_id);
+    bool relabelled = labels_of(db, merged_id) != old_labels;
+    sqlite3_stmt *parts =
+        kv_db_query(db,
+                    "SELECT merged.seq, part.seq FROM runs merged, runs part WHERE merged.id = ?1"
+                    " AND (part.id = ?1 OR part.merged_id = ?1) AND (?2 OR part.seq = ?3) AND "
+                    "part.state != 'arriving'",
+                    "til", merged_id, relabelled, shard);
+    while (kv_db_next(db, parts))
+        kv_row_enter_run(db, sqlite3_column_int64(parts, 0), sqlite3_column_int64(parts, 1));
 }

@@ -72,7 +72,7 @@ bool kv_db_import_job(kv_db *db, const kv_job_record *job, bool *fresh, kv_error
 
 bool kv_db_backup(kv_db *db, const char *path, kv_error *error) {
     kv_db copy = {0};
-    if (kv_db_connect(&copy, path, SQLITE_OPEN_READWRITE, error)) {
+    if (kv_db_connect(&copy, path, SQLITE_OPEN_READWRITE, NULL, error)) {
         /* It is sent and then deleted, so it need not survive a crash. */
         kv_db_run(&copy, "PRAGMA journal_mode = OFF", "");
         kv_db_run(&copy, "PRAGMA synchronous = OFF", "");

@@ -153,6 +153,7 @@ def test_a_releases_files_still_open(release, start_daemon, tmp_path):
         daemons[1].ok("POST", "/v1/import", unpacked(release / "export.jsonl.gz"))
     for route, reply in json.loads(unpacked(release / "replies.json.gz")).items():
         assert all(holds(daemon.get(route), reply) for daemon in daemons), route
+    assert upgraded.get("/v1/runs?host=node7&target=cpu") == upgraded.get("/v1/runs")
     assert upgraded.integrity() == "ok"
     for job in upgraded.get("/v1/jobs?backend=builtin")["items"]:
         again = upgraded.job(**job["spec"])

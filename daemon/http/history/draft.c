@@ -1,24 +1,16 @@
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/log.h"
+#include "daemon/base/memory.h"
 
 #include <stdlib.h>
 
-static void require_memory(bool had) {
-    if (!had) {
-        kv_log("out of memory");
-        abort();
-    }
-}
-
 void kv_draft_open(kv_draft *draft) {
-    draft->out = open_memstream(&draft->text, &draft->size);
-    require_memory(draft->out);
+    draft->out = kv_required(open_memstream(&draft->text, &draft->size));
 }
 
 char *kv_draft_close(kv_draft *draft) {
-    require_memory(!ferror(draft->out) && fclose(draft->out) == 0 && draft->text);
-    return draft->text;
+    return kv_required(!ferror(draft->out) && fclose(draft->out) == 0 ? draft->text : NULL);
 }
 
 void kv_draft_send(kv_draft *draft, kv_exchange *exchange, const char *type,

@@ -45,7 +45,7 @@ typedef struct {
 static void read_leaf(kv_db *db, open_leaf *leaf) {
     kv_block block;
     int64_t last = kv_db_integer(db, "SELECT max(node) FROM ledger WHERE node < ?", "l",
-                                 leaf->node + KV_FIRST_TIMELY_NODE);
+                                 leaf->node + KV_SHELF_NODES);
     leaf->node = MAX(leaf->node, last - kv_node_level(last));
     leaf->entries = kv_reallocate(NULL, KV_LEAF_ENTRIES, sizeof *leaf->entries);
     sqlite3_stmt *row =
@@ -82,10 +82,13 @@ static void close_leaf(kv_db *db, open_leaf *leaf) {
 
 /* An entry is late if one that is over a day newer came before it. A clock that runs ahead mustn't
  * make all the others so. */
-void kv_ledger_append(kv_db *db, const kv_entry *entries, int count) {
-    open_leaf late = {.node = 0}, timely = {.node = KV_FIRST_TIMELY_NODE};
+void kv_ledger_append(kv_db *db, kv_book book, const kv_entry *entries, int count) {
+    kv_range nodes = kv_book_nodes(book);
+    open_leaf late = {.node = nodes.low}, timely = {.node = nodes.low + KV_SHELF_NODES};
     kv_zone zone = {0};
-    sqlite3_stmt *last = kv_db_query(db, "SELECT zone FROM ledger ORDER BY node DESC", "");
+    sqlite3_stmt *last =
+        kv_db_query(db, "SELECT zone FROM ledger WHERE node BETWEEN ? AND ? ORDER BY node DESC",
+                    "ll", nodes.low, nodes.high);
     kv_zone_read(db, last, &zone);
     sqlite3_reset(last);
     int64_t newest = zone.ranges[KV_AT_CREATED].high, now = kv_now_ms();

@@ -39,6 +39,11 @@ static inline void kv_count_outcome(int64_t by_outcome[KV_WITHDRAWN], int64_t ou
     by_outcome[outcome & (KV_WITHDRAWN - 1)] += outcome & KV_WITHDRAWN ? -count : count;
 }
 
+/* The ledger has two books. An entry in that of runs has a run's seq, and labels and a place that
+ * it has had. Its outcome says whose place that is. */
+typedef enum { KV_JOB_BOOK, KV_RUN_BOOK } kv_book;
+enum { KV_OWN_PLACE, KV_SHARDS_PLACE };
+
 /* Both ends are included. */
 typedef struct {
     int64_t low, high;

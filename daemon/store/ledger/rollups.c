@@ -24,10 +24,6 @@ typedef struct {
     kv_classifier *kernels, *hosts, *targets;
 } parent;
 
-static kv_classifier *classifier_of(kv_db *db, const char *table, const char *columns) {
-    return kv_classifier_new(db, kv_sql("SELECT %s FROM %s WHERE id = ?1", columns, table), table);
-}
-
 static kv_classifier *label_classifier(const parent *self, int64_t keys) {
     if (keys == self->unused_keys)
         return NULL;
@@ -92,12 +88,18 @@ static bool includes_any(int shape, uint32_t shapes) {
     return false;
 }
 
+/* A case has one kernel, so that comes free. Runs are only ever sought by their place. */
+static bool is_asked(const parent *self, int shape) {
+    if (self->node >= kv_book_nodes(KV_RUN_BOOK).low)
+        return shape <= (KV_BY_TARGET | KV_BY_HOST);
+    return !(shape & KV_BY_CASE) || shape & KV_BY_KERNEL;
+}
+
 /* Takes and gives a set of shapes known to be too fine, which more details can't mend. */
 static uint32_t write_shapes(const parent *self, int64_t keys, uint32_t too_fine) {
     kv_classifier *labels = label_classifier(self, keys);
     for (int shape = KV_BY_TARGET; shape < SHAPES; shape += 2 * KV_BY_TARGET) {
-        bool needless = shape & KV_BY_CASE && !(shape & KV_BY_KERNEL); /* a case has one kernel */
-        if (!needless && !includes_any(shape, too_fine) &&
+        if (is_asked(self, shape) && !includes_any(shape, too_fine) &&
             !add_up(self, shape | keys, labels, self->most_cells, true))
             too_fine |= 1U << shape;
     }
@@ -138,9 +140,10 @@ void kv_node_roll_up(kv_db *db, int64_t node, int64_t entry_count) {
                    node,
                    (int)MIN(entry_count / 2, MOST_CELLS),
                    unused_keys(db),
-                   classifier_of(db, "kernels", "op, dtype"),
-                   classifier_of(db, "places", "backend, target, host"),
-                   classifier_of(db, "places", "backend, target")};
+                   kv_classifier_new(db, kv_sql("SELECT ?1"), "kernels"),
+                   kv_classifier_new(db, kv_sql("SELECT ?1"), "places"),
+                   kv_classifier_new(db, kv_sql("SELECT backend, target FROM places WHERE id = ?1"),
+                                     "places")};
     write_rollups(&self);
     kv_classifier_free(self.kernels);
     kv_classifier_free(self.hosts);

@@ -138,7 +138,7 @@ static void search_nodes(search *self, kv_range nodes) {
 }
 
 bool kv_ledger_rolls_up(kv_db *db, int64_t details) {
-    kv_range nodes = {0, INT64_MAX};
+    kv_range nodes = kv_book_nodes(KV_JOB_BOOK);
     int64_t largest = 0;
     kv_zone zone;
     for (int64_t node; next_node(db, &nodes, &node, &zone);)
@@ -149,14 +149,14 @@ bool kv_ledger_rolls_up(kv_db *db, int64_t details) {
 
 kv_zone kv_ledger_zone(kv_db *db) {
     kv_zone all = kv_zone_of(NULL, 0), zone;
-    kv_range nodes = {0, INT64_MAX};
+    kv_range nodes = kv_book_nodes(KV_JOB_BOOK);
     for (int64_t node; next_node(db, &nodes, &node, &zone);)
         kv_zone_merge(&all, &zone);
     return all;
 }
 
 void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit, void *context) {
-    search_nodes(&(search){db, sieve, visit, .context = context}, (kv_range){0, INT64_MAX});
+    search_nodes(&(search){db, sieve, visit, .context = context}, kv_book_nodes(sieve->book));
 }
 
 void kv_ledger_search_under(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,

@@ -23,6 +23,7 @@ static inline int64_t kv_detail_of_key(int64_t key_id) {
 }
 
 typedef struct {
+    kv_book book;
     kv_range ranges[KV_ENTRY_FIELDS];
     kv_classifier *classifiers[KV_ENTRY_FIELDS]; /* or NULL */
     int64_t
@@ -31,7 +32,7 @@ typedef struct {
     int64_t shown;               /* the details that the answer needs besides */
 } kv_sieve;
 
-/* Lets everything through. */
+/* Lets every job through. */
 kv_sieve kv_sieve_new(void);
 void kv_sieve_free(kv_sieve *sieve);
 

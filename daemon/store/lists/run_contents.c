@@ -78,7 +78,9 @@ bool kv_run_contents_has(kv_run_contents *contents, int64_t run) {
 
 sqlite3_str *kv_run_contents_select(kv_run_contents *contents) {
     search(contents, 0, contents->last_run / STRETCH);
-    sqlite3_str *sql = kv_sql(KV_LISTED_FOR_PARTS " part.seq IN (0");
+    sqlite3_str *sql =
+        kv_sql("SELECT coalesce((SELECT seq FROM runs WHERE id = part.merged_id), seq)"
+               " FROM runs part WHERE seq IN (0");
     for (int64_t run = 1; run <= contents->last_run; run++)
         if (isset(contents->found, run))
             sqlite3_str_appendf(sql, ",%lld", (long long)run);

@@ -4,12 +4,6 @@
 
 #include "daemon/store/selection.h"
 
-/* Starts a query for the seqs that stand in a list for each `part`: a shard's merged run's, or else
- * its own. A condition must follow. */
-#define KV_LISTED_FOR_PARTS                                                                        \
-    "SELECT coalesce((SELECT seq FROM runs WHERE id = part.merged_id), part.seq) FROM runs part "  \
-    "WHERE"
-
 typedef struct {
     kv_db *db;
     kv_filter jobs;

@@ -1,11 +1,12 @@
 /* A page of runs. Two ways take turns, each with more effort than before, until one is done:
- * reading the runs from the latest back, which suits a common filter, and following the index of
- * whichever condition has few. */
+ * reading the runs from the latest back, which suits a common filter, and following a lead:
+ * the runs of some condition that has few. */
+#include "daemon/store/ledger/tree.h"
 #include "daemon/store/lists/picks.h"
 #include "daemon/store/lists/run_contents.h"
 
 /* Effort is the rows that a lead may have. Reading a run is much the cheaper. */
-enum { FIRST_EFFORT = 128, GROWTH = 4, READS_PER_EFFORT = 8 };
+enum { FIRST_EFFORT = 256, GROWTH = 4, READS_PER_EFFORT = 4 };
 
 typedef struct {
     kv_db *db;
@@ -26,10 +27,7 @@ static const char *text_of(kv_db *db, sqlite3_str *sql) {
     return sqlite3_str_value(sql);
 }
 
-static void consider(run_search *self, sqlite3_str *seqs) {
-    sqlite3_str *sql = kv_sql("SELECT count(*) FROM (%s LIMIT %lld)", text_of(self->db, seqs),
-                              (long long)self->lead_size);
-    int64_t size = kv_db_integer_built(self->db, sql);
+static void offer_lead(run_search *self, sqlite3_str *seqs, int64_t size) {
     if (size >= self->lead_size) {
         sqlite3_free(sqlite3_str_finish(seqs));
         return;
@@ -37,6 +35,12 @@ static void consider(run_search *self, sqlite3_str *seqs) {
     drop_lead(self);
     self->lead = seqs;
     self->lead_size = size;
+}
+
+static void consider(run_search *self, sqlite3_str *seqs) {
+    sqlite3_str *size = kv_sql("SELECT count(*) FROM (%s LIMIT %lld)", text_of(self->db, seqs),
+                               (long long)self->lead_size);
+    offer_lead(self, seqs, kv_db_integer_built(self->db, size));
 }
 
 #define LISTED "SELECT seq FROM runs WHERE listed"
@@ -55,11 +59,39 @@ static void consider_names(run_search *self, const char *column, unsigned set,
     consider(self, sql);
 }
 
-static void consider_host(run_search *self) {
-    sqlite3_str *sql = kv_sql(KV_LISTED_FOR_PARTS " part.host = %Q", self->filter->host);
-    kv_where_equal(sql, "part.target", self->filter->target);
-    kv_where_equal(sql, "part.backend", self->filter->backend);
-    consider(self, sql);
+typedef struct {
+    kv_sieve sieve;
+    sqlite3_str *seqs;
+    int64_t room;
+} entry_search;
+
+static void list_entries(void *context, const kv_batch *batch) {
+    entry_search *self = context;
+    kv_column seqs = kv_block_column(batch->block, KV_AT_SEQ);
+    self->room -= batch->count;
+    for (int i = 0; self->room > 0 && i < batch->count; i++)
+        sqlite3_str_appendf(self->seqs, ",%lld", (long long)kv_column_at(seqs, batch->indexes[i]));
+    if (self->room <= 0)
+        self->sieve.outcomes = 0;
+}
+
+/* The ledger tests a run's place and labels together. */
+static void consider_entries(run_search *self) {
+    kv_filter traits = *self->filter;
+    traits.op = traits.dtype = traits.case_hash = traits.run_id = NULL;
+    traits.states = traits.verdicts = 0;
+    traits.from_ms = traits.before_ms = 0;
+    entry_search search = {kv_filter_sieve(self->db, &traits),
+                           kv_sql("SELECT value FROM json_each('[0"), self->lead_size};
+    search.sieve.book = KV_RUN_BOOK;
+    search.sieve.shown = KV_BY_JOB;
+    if (search.sieve.outcomes)
+        search.sieve.outcomes = 1 << KV_OWN_PLACE | (traits.host ? 1 << KV_SHARDS_PLACE : 0);
+    kv_sieve_narrow(&search.sieve, KV_AT_SEQ, self->picks.open, KV_BY_JOB);
+    kv_ledger_search(self->db, &search.sieve, list_entries, &search);
+    kv_sieve_free(&search.sieve);
+    sqlite3_str_appendall(search.seqs, "]')");
+    offer_lead(self, search.seqs, self->lead_size - search.room);
 }
 
 static void find_lead(run_search *self, int64_t effort) {
@@ -68,23 +100,15 @@ static void find_lead(run_search *self, int64_t effort) {
     self->lead_size = few_jobs ? self->contents->job_count : effort;
     consider_equal(self, "id", filter->run_id);
     consider_equal(self, "run_key", filter->run_key);
-    for (int i = 0; i < filter->label_count; i++)
-        consider(
-            self,
-            kv_sql("SELECT seq FROM labels l CROSS JOIN label_members m ON label = l.id"
-                   " CROSS JOIN runs USING (labels) WHERE listed AND l.key = %Q AND l.value = %Q",
-                   filter->labels[i].key, filter->labels[i].value));
+    consider_equal(self, "name", filter->name);
+    consider_names(self, "state", filter->states, kv_state_names);
+    consider_names(self, "verdict", filter->verdicts, kv_verdict_names);
     if (filter->from_ms || filter->before_ms)
         consider(self, kv_sql(LISTED " AND created_ms >= %lld AND created_ms < %lld",
                               (long long)filter->from_ms,
                               (long long)(filter->before_ms ? filter->before_ms : INT64_MAX)));
-    consider_names(self, "state", filter->states, kv_state_names);
-    consider_names(self, "verdict", filter->verdicts, kv_verdict_names);
-    consider_equal(self, "name", filter->name);
-    consider_equal(self, "backend", filter->backend);
-    consider_equal(self, "target", filter->target);
-    if (filter->host)
-        consider_host(self);
+    if (filter->backend || filter->host || filter->target || filter->label_count)
+        consider_entries(self);
     if (few_jobs && !self->lead)
         self->lead = kv_run_contents_select(self->contents);
 }
@@ -105,7 +129,7 @@ static void where_run(sqlite3_str *sql, const kv_filter *filter) {
         sqlite3_str_appendf(
             sql,
             " AND (host = %Q OR EXISTS (SELECT 1 FROM runs INDEXED BY runs_by_merged"
-            " WHERE merged_id = x.id AND host = %Q AND state != 'superseded'))",
+            " WHERE merged_id = x.id AND host = %Q AND state IN ('done', 'cancelled')))",
             filter->host, filter->host);
 }
 
@@ -131,6 +155,7 @@ static void pick(run_search *self, int64_t first) {
 bool kv_db_list_runs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
     run_search self = {.db = db, .filter = filter, .picks = kv_picks_for(page)};
     kv_run_contents contents = {0};
+    self.picks.open.low = kv_db_integer(db, "SELECT coalesce(min(seq), 1) FROM runs", "");
     if (filter->op || filter->dtype || filter->case_hash) {
         contents = kv_run_contents_of(db, filter);
         self.contents = &contents;

@@ -45,7 +45,7 @@ kv_job_record a_job(int number) {
     snprintf(texts[turn].id, sizeof texts->id, "%d", number);
     snprintf(texts[turn].document, sizeof texts->document, "{\"id\":%d}", number);
     return (kv_job_record){.id = texts[turn].id,
-                           .created_ms = 1000 + number,
+                           .created_ms = 1000 + abs(number),
                            .state = "done",
                            .verdict = KV_PASS,
                            .case_hash = "c",

@@ -38,7 +38,7 @@ static void invent_run(int n) {
     run->record.created_ms = time_of(n * JOBS_PER_RUN);
     run->record.host = skewed_name();
     run->record.target = n % 4 == 3 ? run[-1].record.target : skewed_name();
-    run->label = n % 4 == 3 ? run[-1].label : (kv_label){"x", skewed_name()};
+    run->label = (kv_label){"x", skewed_name()};
     run->record.labels = &run->label;
     run->record.label_count = 1;
     run->record.run_key = n % 4 >= 2 ? run->key : NULL;

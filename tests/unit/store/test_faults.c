@@ -1,10 +1,12 @@
 /* The Nth allocation or write inside SQLite fails, for each N in turn. */
 #include "tests/unit/store/fixture.h"
 
-#include "daemon/store/db.h"
+#include "daemon/base/memory.h"
+#include "daemon/store/ledger/tree.h"
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static atomic_int countdown; /* the call that brings it to 0 fails */
@@ -50,14 +52,25 @@ static bool check_integrity(kv_db *db, void *context, kv_error *error) {
     return kv_db_ok(db, error);
 }
 
-/* Each job is stored and counted exactly when its write says so. */
-static void write_until_none_fails(void) {
-    int stored = 1, refused = 0;
-    put_job(a_job(0));
+static bool put_earlier_jobs(kv_db *db, void *count, kv_error *error) {
+    for (int n = 1; n <= *(int *)count; n++) {
+        kv_job_record job = a_job(-n);
+        kv_db_put_job(db, &job, error);
+    }
+    return kv_db_ok(db, error);
+}
+
+/* Each job is stored and counted exactly when its write says so. The first completes a parent in
+ * the ledger. */
+static void write_until_none_fails(int padding) {
+    int earlier = KV_CHILDREN * KV_LEAF_ENTRIES - 1, stored = 0, refused = 0;
+    char *document = kv_format("{%*s}", padding, "");
+    must_write(put_earlier_jobs, &earlier);
     for (int nth = 1; countdown == 0; nth++) {
         kv_job_record job = a_job(nth);
         job.labels = &(kv_label){"n", job.id};
         job.label_count = 1;
+        job.document = document;
         kv_error error;
         countdown = nth;
         bool written = kv_store_write_now(store, put_job_work, &job, &error);
@@ -65,20 +78,58 @@ static void write_until_none_fails(void) {
         *(written ? &stored : &refused) += 1;
     }
     countdown = 0;
+    free(document);
     cr_expect_gt(refused, 10);
-    cr_expect_eq(count_of(kv_db_list_jobs, (kv_filter){0}), stored);
+    cr_expect_eq(count_of(kv_db_list_jobs, (kv_filter){0}), earlier + stored);
     cr_expect_eq(
         count_of(kv_db_list_counts, (kv_filter){.group_keys = {"label:n"}, .group_key_count = 1}),
-        stored);
+        1 + stored);
     bool sound;
     must_read(check_integrity, &sound);
     cr_expect(sound);
 }
 
 Test(faults, nth_allocation, .init = start_with_failing_memory, .fini = remove_store) {
-    write_until_none_fails();
+    write_until_none_fails(0);
 }
 
+/* The log is written in batches, so it takes a large job to have many writes. */
 Test(faults, nth_write, .init = start_with_failing_disk, .fini = remove_store) {
-    write_until_none_fails();
+    write_until_none_fails(1500000);
+}
+
+typedef struct {
+    kv_list *list;
+    kv_filter filter;
+    int items;
+} question;
+
+static void count_item(void *items, const char *item) {
+    *(int *)items += *item == '{';
+}
+
+static bool ask(kv_db *db, void *context, kv_error *error) {
+    question *self = context;
+    self->items = 0;
+    return self->list(db, &self->filter, &(kv_page){10, 0, count_item, &self->items}, error);
+}
+
+Test(faults, nth_allocation_of_a_read, .init = start_with_failing_memory, .fini = remove_store) {
+    kv_job_record job = a_job(1);
+    job.run_id = "r";
+    put_job(job);
+    put_run(a_run("r"));
+    kv_filter filter = {.op = "exp", .host = "node"}, groups = filter;
+    groups.group_keys[groups.group_key_count++] = "host";
+    question questions[] = {{kv_db_list_jobs, filter, 0},
+                            {kv_db_list_runs, filter, 0},
+                            {kv_db_list_cases, filter, 0},
+                            {kv_db_list_counts, groups, 0}};
+    for (question *each = questions; each < questions + 4; each++, countdown = 0)
+        for (int nth = 1; countdown == 0; nth++) {
+            kv_error error;
+            countdown = nth;
+            bool read = kv_store_read_now(store, ask, each, &error);
+            cr_assert(read ? each->items == 1 : error.kind == KV_UNAVAILABLE, "%d", nth);
+        }
 }

@@ -121,6 +121,7 @@ static bool run_sql(kv_db *db, void *sql, kv_error *error) {
 
 Test(store, a_full_database_refuses_writes_serves_reads_and_recovers) {
     put_job(a_job(1));
+    must_write(run_sql, "PRAGMA incremental_vacuum");
     must_write(run_sql, "PRAGMA max_page_count = 1");
     kv_job_record large = a_job(2);
     char document[20000];
