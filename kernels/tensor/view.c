@@ -87,22 +87,28 @@ static int64_t count_distinct(const kv_view *view, int64_t first, int64_t count)
     return repeats ? 1 : count;
 }
 
-KV_HOT void kv_view_read_reals(const kv_view *view, int64_t first, int64_t count, double *reals) {
+KV_HOT static void spread_first(void *wide, int64_t count) {
+    uint64_t first;
+    memcpy(&first, wide, sizeof first);
+    for (int64_t i = 0; i < count; i++)
+        memcpy((uint64_t *)wide + i, &first, sizeof first);
+}
+
+void kv_view_read_reals(const kv_view *view, int64_t first, int64_t count, double *reals) {
     uint64_t scratch[KV_BLOCK];
     int64_t distinct = count_distinct(view, first, count);
     kv_widen_reals(view->dtype, kv_view_packed(view, first, distinct, scratch), distinct, reals);
-    for (int64_t i = distinct; i < count; i++)
-        reals[i] = reals[0];
+    if (distinct < count)
+        spread_first(reals, count);
 }
 
-KV_HOT void kv_view_read_integers(const kv_view *view, int64_t first, int64_t count,
-                                  int64_t *integers) {
+void kv_view_read_integers(const kv_view *view, int64_t first, int64_t count, int64_t *integers) {
     uint64_t scratch[KV_BLOCK];
     int64_t distinct = count_distinct(view, first, count);
     kv_widen_integers(view->dtype, kv_view_packed(view, first, distinct, scratch), distinct,
                       integers);
-    for (int64_t i = distinct; i < count; i++)
-        integers[i] = integers[0];
+    if (distinct < count)
+        spread_first(integers, count);
 }
 
 void kv_view_prefetch(const kv_view *view, int64_t first, int64_t count) {

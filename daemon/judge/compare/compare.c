@@ -16,7 +16,7 @@ typedef struct {
     const kv_comparison *comparison;
     kv_executor *executor;
     const kv_rider *rider;
-    int64_t first_chunk;
+    int64_t first_chunk, count;
     kv_tally *tallies;
 } wave;
 
@@ -155,13 +155,24 @@ KV_HOT static void count_classes(const uint8_t *classes, int64_t count, kv_value
     }
 }
 
+/* Whole blocks may round to zero, as in a sweep. */
+KV_HOT static bool all_vanish(const kv_reference_block *block, kv_dtype dtype) {
+    double half_step = kv_dtypes[dtype].min_subnormal / 2;
+    int64_t vanishing = 0;
+    for (int64_t i = 0; i < block->count; i++)
+        vanishing += block->integers ? block->integers[i] == 0 : fabs(block->high[i]) <= half_step;
+    return vanishing == block->count;
+}
+
 /* Would zeros pass? Under most limits the first element that says no settles it. */
 static void try_zeros(const chunk_judge *judge) {
     const kv_limits *limits = &judge->comparison->limits;
     const kv_reference_block *block = judge->block;
     kv_tally *tally = judge->tally;
-    for (int64_t i = 0;
-         i < block->count && (!tally->zero_misses || limits->max_mismatch_ratio.value > 0); i++) {
+    bool counts_all = limits->max_mismatch_ratio.value > 0;
+    if ((tally->zero_misses && !counts_all) || all_vanish(block, judge->output.dtype))
+        return;
+    for (int64_t i = 0; i < block->count && (!tally->zero_misses || counts_all); i++) {
         double size = fabs(block->integers ? (double)block->integers[i]
                                            : kv_round_to(judge->output.dtype, block->high[i]));
         if (size == 0 || (block->undefined && block->undefined[i]))
@@ -211,8 +222,11 @@ static bool judge_block(kv_block_reader *self, const kv_reference_block *block,
     return !judge->executor->is_cancelled(judge->executor);
 }
 
-static void judge_chunk(void *context, int64_t chunk) {
+/* From the end back: that is what the kernel's last call left in the cache, and the start is what
+ * its next needs. */
+static void judge_chunk(void *context, int64_t turn) {
     const wave *work = context;
+    int64_t chunk = work->count - 1 - turn;
     kv_tally tally = {0}; /* on this thread's stack, away from its neighbours' cache lines */
     chunk_judge judge = {{judge_block},
                          work->comparison,
@@ -231,17 +245,18 @@ static bool compare_in_waves(const kv_comparison *comparison, kv_executor *execu
     int64_t chunks = kv_reference_chunks(comparison), size = stop_early ? 1 : WAVE;
     double hopeless =
         comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
-    wave work = {comparison, executor, rider, 0,
-                 kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
+    wave work = {comparison, executor,
+                 rider,      0,
+                 0,          kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
     bool running = true;
     while (running && work.first_chunk < chunks &&
            !(stop_early && (double)tally->stats.mismatches >= hopeless)) {
-        int64_t count = kv_min(size, chunks - work.first_chunk);
-        running =
-            executor->run(executor, count, judge_chunk, &work) && !executor->is_cancelled(executor);
-        for (int64_t i = 0; running && i < count; i++)
+        work.count = kv_min(size, chunks - work.first_chunk);
+        running = executor->run(executor, work.count, judge_chunk, &work) &&
+                  !executor->is_cancelled(executor);
+        for (int64_t i = 0; running && i < work.count; i++)
             kv_tally_merge(tally, &work.tallies[i]);
-        work.first_chunk += count;
+        work.first_chunk += work.count;
         size = kv_min(4 * size, WAVE);
     }
     free(work.tallies);

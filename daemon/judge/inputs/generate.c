@@ -67,13 +67,20 @@ KV_HOT static void write_patterns(const input_job *job, int64_t first, int64_t c
     int shift = 0, bits = kv_pattern_bits(&job->spec->inputs[job->k]);
     for (int k = 0; k < job->k; k++)
         shift += kv_pattern_bits(&job->spec->inputs[k]);
-    _Alignas(64) int64_t patterns[KV_BLOCK];
-    int64_t start = job->base + first, mask = (INT64_C(1) << bits) - 1;
-    for (int64_t i = 0; i < count; i++)
-        patterns[i] = (int64_t)((uint64_t)(start + i) >> shift) & mask;
-    kv_view raw = job->view;
-    raw.dtype = bits == 32 ? KV_INT32 : bits == 16 ? KV_INT16 : KV_UINT8;
-    kv_view_write_integers(&raw, first, count, patterns);
+    uint32_t scratch[KV_BLOCK], start = (uint32_t)(job->base + first),
+                                mask = UINT32_MAX >> (32 - bits);
+    void *packed = kv_view_target(&job->view, first, count, scratch);
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t pattern = (start + (uint32_t)i) >> shift & mask;
+        if (bits == 32)
+            ((uint32_t *)packed)[i] = pattern;
+        else if (bits == 16)
+            ((uint16_t *)packed)[i] = (uint16_t)pattern;
+        else
+            ((uint8_t *)packed)[i] = (uint8_t)pattern;
+    }
+    if (packed == scratch)
+        kv_view_scatter(&job->view, first, count, scratch);
 }
 
 /* Each word's low half comes first. `first` is even. */

@@ -6,7 +6,7 @@
 #include "daemon/judge/run/guards.h"
 
 /* An exhaustive sweep goes through the kernel this many elements at a time. */
-enum { KV_SLAB = 1 << 21 };
+enum { KV_SLAB = 1 << 20 };
 
 typedef struct {
     const kv_judge_context *context;

@@ -91,10 +91,9 @@ KV_HOT bool kv_screen_pow(const kv_arguments *restrict arguments,
         ordinary += is_ordinary_power(base[i], exponent[i]);
     }
     exp_block(high, count, high);
-    for (int64_t i = 0; i < count; i++) {
-        double nearest = (float)high[i]; /* so that a power such as 3^2 shows no error at all */
-        high[i] = fabs(high[i] - nearest) < 0x1p-41 * high[i] ? nearest : high[i];
-    }
+    /* Rounded to the 40 bits that are good, a power such as 3^2 shows no error at all. */
+    for (int64_t i = 0; i < count; i++)
+        high[i] = kv_bits_double((kv_double_bits(high[i]) + 0x1000) & ~UINT64_C(0x1fff));
     for (int64_t i = 0; ordinary < count && i < count; i++)
         if (!is_ordinary_power(base[i], exponent[i]))
             high[i] = pow(base[i], exponent[i]);
