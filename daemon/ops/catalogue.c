@@ -62,10 +62,11 @@ const kv_op *kv_op_find(const char *name) {
         return &custom_op;
     char bare[KV_NAME_SIZE];
     strip_decoration(name, bare, sizeof bare);
-    for (size_t family = 0; family < FAMILY_COUNT; family++)
-        for (const kv_op *op = families[family].ops; op->name; op++)
-            if (is_named(op->name, op->aliases, bare))
-                return op;
+    for (int by_alias = 0; by_alias < 2; by_alias++) /* most jobs use the name, which is quicker */
+        for (size_t family = 0; family < FAMILY_COUNT; family++)
+            for (const kv_op *op = families[family].ops; op->name; op++)
+                if (is_named(op->name, by_alias ? op->aliases : NULL, bare))
+                    return op;
     return NULL;
 }
 

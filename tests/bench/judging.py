@@ -20,8 +20,8 @@ MIB = 1 << 20
 
 
 @contextmanager
-def serving():
-    with tempfile.TemporaryDirectory() as folder, closing(Daemon(folder).start()) as daemon:
+def serving(*flags):
+    with tempfile.TemporaryDirectory() as folder, closing(Daemon(folder, *flags).start()) as daemon:
         yield daemon
 
 

@@ -75,8 +75,9 @@ static void add_shortfall(const kv_trial *trial) {
         break;
     default:
         if (!kv_summary_add_classes(result))
-            kv_summary_add(result, "%" PRId64 " of %" PRId64 " elements wrong",
-                           result->stats.mismatches, result->stats.elements);
+            kv_summary_add(result, "%" PRId64 " of %" PRId64 " element%s wrong",
+                           result->stats.mismatches, result->stats.elements,
+                           result->stats.elements == 1 ? "" : "s");
         if (!tally->signs[KV_SIGN_POISON])
             add_example(trial->comparison.operands.spec, result);
     }
