@@ -40,7 +40,9 @@ def test_every_described_route_needs_a_token_and_writes_need_a_write_token(guard
         assert guarded.request(method, path, None, bearer(WRITE))[0] not in (401, 403, 405), path
 
 
-@pytest.mark.parametrize("token", ["", WRITE[:-1], WRITE + "0", WRITE + " 0", WRITE.upper(), "w" * 5000])
+@pytest.mark.parametrize(
+    "token", ["", WRITE[:-1], WRITE + "0", WRITE + " 0", WRITE.upper(), "w" * 5000]
+)
 def test_a_near_miss_is_no_token(guarded, token):
     assert guarded.request("POST", "/v1/jobs", SMALL, bearer(token))[0] == 401
 
