@@ -6,6 +6,7 @@ libstore_a_SOURCES = \
 	daemon/store/batched_log.c daemon/store/batched_log.h \
 	daemon/store/cases.c \
 	daemon/store/changes.c \
+	daemon/store/checkpointer.c daemon/store/checkpointer.h \
 	daemon/store/codes.c daemon/store/codes.h \
 	daemon/store/counts.c \
 	daemon/store/db.c daemon/store/db.h \
@@ -31,6 +32,7 @@ libstore_a_SOURCES = \
 	daemon/store/lists/runs.c \
 	daemon/store/lookups.c \
 	daemon/store/observations.c daemon/store/observations.h \
+	daemon/store/pending.h \
 	daemon/store/query.h \
 	daemon/store/records.h \
 	daemon/store/reports.c \

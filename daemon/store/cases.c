@@ -3,6 +3,7 @@
 #include "daemon/store/observations.h"
 #include "daemon/store/rows.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -36,31 +37,57 @@ static int64_t add_case(kv_db *db, const kv_job_row *row, const kv_job_record *j
     return sqlite3_last_insert_rowid(db->connection);
 }
 
-int64_t kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job) {
-    kv_observation observation = {row->seq, job->seed, build_of(job->backend_hash),
-                                  row->outcome == KV_ROW_FAIL};
+/* The index's columns are apart from the rest, as only a change should touch it. */
+void kv_case_close(kv_db *db) {
+    kv_open_case *open = &db->pending.open_case;
+    if (!open->seq)
+        return;
+    int status = kv_observations_status(&open->recent);
+    kv_db_run(db,
+              "UPDATE cases SET labels = ?, created_ms = ?, last_id = ?, recent = ? WHERE seq = ?",
+              "lltbl", open->labels, open->created_ms, open->last_id, open->recent.items,
+              size_of(&open->recent), open->seq);
+    if (status != open->stored_status || open->series != open->stored_series)
+        kv_db_run(db, "UPDATE cases SET status = ?, series = ? WHERE seq = ?", "ill", status,
+                  open->series, open->seq);
+    open->seq = 0;
+}
+
+/* NULL if it is a new one. */
+static kv_open_case *open_case(kv_db *db, const kv_job_record *job) {
+    kv_open_case *open = &db->pending.open_case;
+    XXH128_hash_t name = kv_name_of((const char *[]){job->case_hash, job->backend, job->target}, 3);
+    if (open->seq && XXH128_isEqual(name, open->name))
+        return open;
+    kv_case_close(db);
     sqlite3_stmt *stored = kv_db_query(db,
                                        "SELECT seq, recent, status, series FROM cases"
                                        " WHERE case_hash = ? AND backend = ? AND target = ?",
                                        "ttt", job->case_hash, job->backend, job->target);
     if (!kv_db_next(db, stored))
-        return add_case(db, row, job, observation);
-    int64_t seq = sqlite3_column_int64(stored, 0);
-    kv_observations recent = observations_in(stored, 1);
-    kv_observations_add(&recent, observation);
-    int status = kv_observations_status(&recent);
-    bool index_changes = status != sqlite3_column_int(stored, 2) ||
-                         row->series.id != sqlite3_column_int64(stored, 3);
+        return NULL;
+    *open =
+        (kv_open_case){name, sqlite3_column_int64(stored, 0), .recent = observations_in(stored, 1),
+                       .stored_status = sqlite3_column_int(stored, 2),
+                       .stored_series = sqlite3_column_int64(stored, 3)};
     sqlite3_reset(stored);
-    kv_db_run(db,
-              "UPDATE cases SET labels = ?, created_ms = ?, last_id = ?, recent = ? WHERE seq = ?",
-              "lltbl", row->labels, row->created_ms, job->id, recent.items, size_of(&recent), seq);
-    if (index_changes)
-        kv_db_run(db, "UPDATE cases SET status = ?, series = ? WHERE seq = ?", "ill", status,
-                  row->series.id, seq);
-    if (kv_observations_streak(&recent) == 1)
-        set_since(db, seq, row->seq);
-    return seq;
+    return open;
+}
+
+int64_t kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job) {
+    kv_observation observation = {row->seq, job->seed, build_of(job->backend_hash),
+                                  row->outcome == KV_ROW_FAIL};
+    kv_open_case *open = open_case(db, job);
+    if (!open)
+        return add_case(db, row, job, observation);
+    kv_observations_add(&open->recent, observation);
+    open->series = row->series.id;
+    open->labels = row->labels;
+    open->created_ms = row->created_ms;
+    snprintf(open->last_id, sizeof open->last_id, "%s", job->id);
+    if (kv_observations_streak(&open->recent) == 1)
+        set_since(db, open->seq, row->seq);
+    return open->seq;
 }
 
 /* Where retention has taken the job that is now the last, what was known of the old one stays. The
@@ -86,6 +113,7 @@ static void restate(kv_db *db, int64_t seq, const kv_observations *recent, bool 
 }
 
 void kv_case_forget(kv_db *db, int64_t job_seq) {
+    kv_case_close(db);
     sqlite3_stmt *stored = kv_db_query(
         db,
         "SELECT c.seq, recent, since_id = j.id FROM jobs j CROSS JOIN series s ON s.id = j.series"

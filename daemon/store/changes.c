@@ -89,24 +89,24 @@ static int change_of(const side *before, const side *now) {
     " FROM jobs x CROSS JOIN series s ON s.id = x.series"                                          \
     " WHERE run IN " KV_PARTS_OF(id) " GROUP BY case_hash, other"
 
+#define BOTH_SIDES SIDE("0", "?2") " UNION ALL " SIDE("1", "?1")
+
 static const char sides[] = "SELECT is_now, seq, kernel_ns, outcome, excused, limit_used,"
                             " count(*) OVER (PARTITION BY op, dtype, case_hash, other)"
-                            " FROM (" SIDE("0", "?2") " UNION ALL " SIDE(
-                                "1", "?1") ")"
-                                           " ORDER BY op, dtype, case_hash, other, is_now";
+                            " FROM (" BOTH_SIDES ") ORDER BY op, dtype, case_hash, other, is_now";
 
 #define FIGURES(job)                                                                               \
     "json(iif(" job ".seq IS NULL, NULL, json_object('verdict', verdict_name(" job ".outcome),"    \
     " 'limit_used', min(" job ".limit_used, 1e308), 'kernel_ns', " job ".kernel_ns)))"
 
+#define BOTH_FIGURES "'before', " FIGURES("old") ", 'after', " FIGURES("now")
+
 static const char item[] =
     "SELECT json_object('case', x.case_hash, 'op', op, 'dtype', dtype, 'backend', backend,"
-    " 'job', now.id, 'baseline_job', old.id, 'summary', document ->> 'summary',"
-    " 'before', " FIGURES("old") ", 'after', " FIGURES(
-        "now") ")"
-               " FROM jobs x JOIN series s ON s.id = x.series JOIN job_documents d ON d.seq = x.seq"
-               " LEFT JOIN jobs old ON old.seq = ?1 LEFT JOIN jobs now ON now.seq = ?2"
-               " WHERE x.seq = iif(?2, ?2, ?1)";
+    " 'job', now.id, 'baseline_job', old.id, 'summary', document ->> 'summary', " BOTH_FIGURES ")"
+    " FROM jobs x JOIN series s ON s.id = x.series JOIN job_documents d ON d.seq = x.seq"
+    " LEFT JOIN jobs old ON old.seq = ?1 LEFT JOIN jobs now ON now.seq = ?2"
+    " WHERE x.seq = iif(?2, ?2, ?1)";
 
 /* Reads the one or two rows of the next case. */
 static bool next_case(kv_db *db, sqlite3_stmt *rows, side pair[2]) {

@@ -61,7 +61,7 @@ static void end_statements(kv_db *db) {
 
 void kv_db_roll_back(kv_db *db) {
     end_statements(db);
-    db->unposted_count = 0;
+    db->pending = (kv_pending){0};
     db->failed = false;
     if (!sqlite3_get_autocommit(db->connection))
         kv_db_run(db, "ROLLBACK", "");

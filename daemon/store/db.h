@@ -2,7 +2,7 @@
  * nothing, so a function runs its statements in a row and ends with kv_db_ok. */
 #pragma once
 
-#include "daemon/store/ledger/block.h"
+#include "daemon/store/pending.h"
 #include "daemon/store/store.h"
 
 #include <sqlite3.h>
@@ -18,8 +18,8 @@ struct kv_db {
         const char *sql;
         sqlite3_stmt *statement;
     } statements[KV_CACHED_STATEMENTS];
-    kv_entry *unposted; /* see entries.h */
-    int unposted_count;
+    kv_pending pending;
+    kv_entry *unposted; /* room for the pending entries */
 };
 
 bool kv_db_connect(kv_db *db, const char *path, int flags, const char *vfs_or_null,

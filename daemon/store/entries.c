@@ -44,9 +44,9 @@ void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_b
 void kv_entries_add(kv_db *db, const kv_entry *entry) {
     if (!db->unposted)
         db->unposted = kv_allocate(KV_LEAF_ENTRIES, sizeof *db->unposted);
-    if (db->unposted_count == KV_LEAF_ENTRIES)
+    if (db->pending.entry_count == KV_LEAF_ENTRIES)
         kv_entries_post(db);
-    db->unposted[db->unposted_count++] = *entry;
+    db->unposted[db->pending.entry_count++] = *entry;
 }
 
 /* Once for each stretch of entries from one place. A clock that runs ahead mustn't hide a later
@@ -68,11 +68,11 @@ static void note_reports(kv_db *db, const kv_entry *entries, int count) {
 }
 
 void kv_entries_post(kv_db *db) {
-    if (!db->unposted_count)
+    if (!db->pending.entry_count)
         return;
-    note_reports(db, db->unposted, db->unposted_count);
-    kv_ledger_append(db, KV_JOB_BOOK, db->unposted, db->unposted_count);
-    db->unposted_count = 0;
+    note_reports(db, db->unposted, db->pending.entry_count);
+    kv_ledger_append(db, KV_JOB_BOOK, db->unposted, db->pending.entry_count);
+    db->pending.entry_count = 0;
 }
 
 void kv_entries_post_rows(kv_db *db, kv_book book, sqlite3_stmt *rows) {

@@ -124,7 +124,7 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
     if (kv_db_integer(db, "PRAGMA page_count", "") == 0)
         run_script(db, "PRAGMA auto_vacuum = INCREMENTAL");
     run_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                   "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;"
+                   "PRAGMA journal_size_limit = 33554432;"
                    "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
                    "PRAGMA secure_delete = OFF");
     kv_db_add_functions(db);
@@ -132,6 +132,13 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
     return !db->failed || kv_fail(error, db->failure.kind,
                                   "can't set up or upgrade %s, which keeps what it had: %s", path,
                                   db->failure.detail);
+}
+
+bool kv_file_open_checkpointer(kv_db *db, const char *path, kv_error *error) {
+    if (!kv_db_connect(db, path, SQLITE_OPEN_READWRITE, NULL, error))
+        return false;
+    run_script(db, "PRAGMA synchronous = FULL; SELECT * FROM marks");
+    return kv_db_ok(db, error);
 }
 
 bool kv_file_open_reader(kv_db *db, const char *path, kv_error *error) {

@@ -9,4 +9,5 @@ int kv_file_lock(const char *path, kv_error *error);
 
 /* Disconnect afterwards, even on failure. Open the writer first. */
 bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error);
+bool kv_file_open_checkpointer(kv_db *db, const char *path, kv_error *error);
 bool kv_file_open_reader(kv_db *db, const char *path, kv_error *error);

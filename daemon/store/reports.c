@@ -22,16 +22,17 @@ bool kv_db_run_jobs(kv_db *db, const char *run_id, kv_item_visitor *visit, void 
     return kv_db_ok(db, error);
 }
 
+#define PARTS KV_PARTS_OF("?1")
+
 /* With min() in a query, SQLite takes the bare columns from the row that has it. */
 static const char failures[] =
     "SELECT json_object('op', op, 'verdict', verdict_name(outcome), 'diagnosis', diagnosis,"
     " 'count', n, 'dtypes', json(dtypes), 'job', id, 'summary', document ->> 'summary')"
     " FROM (SELECT op, outcome, diagnosis, count(*) n, json_group_array(DISTINCT dtype) dtypes,"
     "  min(x.seq) seq, x.id FROM jobs x CROSS JOIN series s ON s.id = x.series"
-    "  WHERE run IN " KV_PARTS_OF(
-        "?1") " AND +outcome IN (5, 7) AND NOT excused"
-              "  GROUP BY op, outcome, diagnosis)"
-              " JOIN job_documents USING (seq) ORDER BY n DESC, op, outcome, diagnosis";
+    "  WHERE run IN " PARTS " AND outcome IN (5, 7) AND NOT excused"
+    "  GROUP BY op, outcome, diagnosis)"
+    " JOIN job_documents USING (seq) ORDER BY n DESC, op, outcome, diagnosis";
 
 bool kv_db_list_failures(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
     if (!kv_db_require_run(db, filter->run_id, error))

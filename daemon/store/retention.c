@@ -19,7 +19,7 @@ static int expire_lone_jobs(kv_db *db, int64_t before_ms) {
     int count = 0;
     for (int64_t seq; count < SLICE_JOBS; count++) {
         seq = kv_db_integer(
-            db, "SELECT seq FROM jobs WHERE run IS NULL AND created_ms < ? AND +outcome >= 3", "l",
+            db, "SELECT seq FROM jobs WHERE run IS NULL AND created_ms < ? AND outcome >= 3", "l",
             before_ms);
         if (!seq)
             break;

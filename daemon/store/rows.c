@@ -8,13 +8,18 @@
 #include <string.h>
 #include <xxhash.h>
 
-kv_fingerprint kv_fingerprint_of(const char *const *strings, int count) {
+XXH128_hash_t kv_name_of(const char *const *strings, int count) {
     XXH128_hash_t hash = {0};
     for (int i = 0; i < count; i++) {
         uint64_t earlier = hash.low64;
         hash = XXH3_128bits_withSeed(strings[i], strlen(strings[i]), hash.high64);
         hash.low64 ^= earlier;
     }
+    return hash;
+}
+
+kv_fingerprint kv_fingerprint_of(const char *const *strings, int count) {
+    XXH128_hash_t hash = kv_name_of(strings, count);
     kv_fingerprint fingerprint;
     snprintf(fingerprint.text, sizeof fingerprint.text, "%08x-%04x-8%03x-8%03x-%012" PRIx64,
              (unsigned)(hash.high64 >> 32), (unsigned)(hash.high64 >> 16) & 0xffff,
@@ -49,11 +54,17 @@ static kv_series find_series(kv_db *db, const kv_job_record *job) {
 }
 
 kv_series kv_row_series(kv_db *db, const kv_job_record *job) {
-    kv_series series = find_series(db, job);
-    if (series.id)
-        return series;
-    add_series(db, job);
-    return find_series(db, job);
+    kv_pending *last = &db->pending;
+    const char *names[] = {job->op, job->dtype, job->backend, job->host, job->target};
+    XXH128_hash_t name = kv_name_of(names, sizeof names / sizeof *names);
+    if (!last->series.id || !XXH128_isEqual(name, last->series_name))
+        last->series = find_series(db, job);
+    if (!last->series.id) {
+        add_series(db, job);
+        last->series = find_series(db, job);
+    }
+    last->series_name = name;
+    return last->series;
 }
 
 static int by_first_string(const void *a, const void *b) {

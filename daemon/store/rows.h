@@ -4,11 +4,6 @@
 #include "daemon/store/codes.h"
 #include "daemon/store/db.h"
 
-/* One kernel in one place. */
-typedef struct {
-    int64_t id, kernel, place;
-} kv_series;
-
 /* A stored job, as the summaries know it. */
 typedef struct {
     int64_t seq, run, labels, created_ms;
@@ -20,7 +15,8 @@ typedef struct {
 kv_series kv_row_series(kv_db *db, const kv_job_record *job);
 int64_t kv_row_label_set(kv_db *db, const kv_label *labels, int count);
 
-/* A name for a list of strings, shaped like a UUID (version 8). */
+/* A name for a list of strings, and the same shaped like a UUID (version 8). */
+XXH128_hash_t kv_name_of(const char *const *strings, int count);
 typedef struct {
     char text[KV_UUID_SIZE];
 } kv_fingerprint;
@@ -28,6 +24,9 @@ kv_fingerprint kv_fingerprint_of(const char *const *strings, int count);
 
 /* Adds a job that passed or failed to its case, and gives the case's row. */
 int64_t kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job);
+
+/* Writes the pending case. Call it before a commit. */
+void kv_case_close(kv_db *db);
 
 /* Takes a job out of its case, while the job's row is still there. */
 void kv_case_forget(kv_db *db, int64_t job_seq);

@@ -2,8 +2,10 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/checkpointer.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/file.h"
+#include "daemon/store/rows.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -37,6 +39,7 @@ struct kv_store {
     int lock;
     worker workers[WORKERS]; /* the first one writes */
     bool unavailable;        /* the writer's, so that a full disk is logged once */
+    kv_checkpointer checkpointer;
     uv_thread_t loop_thread;
     uv_async_t wake;
     uv_prepare_t turn_end;
@@ -93,6 +96,7 @@ static bool try_group(kv_db *db, task_list *group) {
         if (each->failed && (db->failed || changes != sqlite3_total_changes64(db->connection)))
             return false;
     }
+    kv_case_close(db);
     kv_entries_post(db);
     kv_db_commit(db);
     STAILQ_FOREACH(each, group, link) {
@@ -116,7 +120,7 @@ static void write_groups(void *argument) {
         log_availability(self->store, STAILQ_FIRST(&group));
         /* An emptied log is written from its start again, which needs no new space. */
         if (self->store->unavailable)
-            sqlite3_wal_checkpoint(self->db.connection, NULL);
+            kv_checkpointer_finish(&self->store->checkpointer);
         finish(self->store, &group);
     }
 }
@@ -221,11 +225,12 @@ static bool open_file(kv_store *store, const char *path, kv_error *error) {
     bool opened = kv_file_open_writer(&store->workers[0].db, store->path, error);
     for (int i = 1; opened && i < WORKERS; i++)
         opened = kv_file_open_reader(&store->workers[i].db, store->path, error);
-    return opened;
+    return opened && kv_file_open_checkpointer(&store->checkpointer.db, store->path, error);
 }
 
-/* The writer goes last, as only it can fold the log into the file. */
+/* The writer goes last, and so folds the log into the file. */
 static void close_file(kv_store *store) {
+    kv_db_disconnect(&store->checkpointer.db);
     for (int i = WORKERS - 1; i >= 0; i--)
         kv_db_disconnect(&store->workers[i].db);
     if (store->lock >= 0)
@@ -257,6 +262,7 @@ static void start_workers(kv_store *store, uv_loop_t *loop) {
         each->store = store;
         require(uv_thread_create(&each->thread, i ? read_singly : write_groups, each));
     }
+    require(kv_checkpointer_start(&store->checkpointer, &store->workers[0].db));
 }
 
 kv_store *kv_store_open(uv_loop_t *loop, const char *path, kv_error *error) {
@@ -299,6 +305,7 @@ void kv_store_close(kv_store *store) {
     uv_cond_broadcast(&store->reads.filled);
     for (int i = 0; i < WORKERS; i++)
         uv_thread_join(&store->workers[i].thread);
+    kv_checkpointer_stop(&store->checkpointer);
     close_file(store);
     uv_close((uv_handle_t *)&store->turn_end, close_wake);
 }

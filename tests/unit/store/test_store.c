@@ -1,9 +1,11 @@
 #include "tests/unit/store/fixture.h"
 
+#include "daemon/base/memory.h"
 #include "daemon/store/db.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 TestSuite(store, .init = start_store, .fini = remove_store);
 
@@ -52,6 +54,26 @@ Test(store, a_failed_write_leaves_its_group_alone) {
     open_store();
     expect_members(kv_db_list_jobs, (kv_filter){0}, "id", "[5,3,2,0]");
     expect_members(kv_db_list_counts, (kv_filter){0}, "pass", "[4]");
+}
+
+static bool put_failures_in_turn(kv_db *db, void *context, kv_error *error) {
+    (void)context;
+    static const char cases[] = "aaabab", verdicts[] = "PFFPFF";
+    for (int n = 0; cases[n]; n++) {
+        kv_job_record job = a_job(n);
+        job.case_hash = cases[n] == 'a' ? "a" : "b";
+        job.verdict = verdicts[n] == 'P' ? KV_PASS : KV_FAIL;
+        kv_db_put_job(db, &job, error);
+    }
+    return kv_db_ok(db, error);
+}
+
+Test(store, a_case_has_each_job_of_a_group) {
+    must_write(put_failures_in_turn, NULL);
+    expect_members(kv_db_list_cases, (kv_filter){.statuses = 1 << KV_FAILING}, "recent",
+                   "[['pass','fail'],['pass','fail','fail','fail']]");
+    expect_members(kv_db_list_cases, (kv_filter){.case_hash = "a", .from_ms = 1004}, "since",
+                   "[{'job':'1','at':'1970-01-01T00:00:01.001Z'}]");
 }
 
 Test(store, a_final_job_stays_as_it_is) {
@@ -134,6 +156,23 @@ Test(store, a_full_database_refuses_writes_serves_reads_and_recovers) {
     must_write(run_sql, "PRAGMA max_page_count = 100000");
     put_job(large);
     expect_members(kv_db_list_counts, (kv_filter){0}, "pass", "[2]");
+}
+
+Test(store, the_log_is_copied_and_starts_over_under_steady_writes) {
+    enum { JOBS = 150, BYTES = 400000, LONGEST_LOG = 36 << 20 };
+    char *document = kv_format("{%*s}", BYTES, ""), *log = kv_format("%s-wal", db_path);
+    struct stat status;
+    for (int n = 0; n < JOBS; n++) {
+        kv_job_record job = a_job(n);
+        job.document = document;
+        put_job(job);
+        cr_assert(stat(log, &status) == 0 && status.st_size < LONGEST_LOG);
+    }
+    close_store();
+    open_store();
+    cr_expect_eq(count_of(kv_db_list_jobs, (kv_filter){0}), JOBS);
+    free(document);
+    free(log);
 }
 
 static size_t read_file(char **bytes) {
