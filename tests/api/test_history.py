@@ -215,6 +215,12 @@ def test_changes_between_nights(daemon):
     assert (alone["baseline"], len(alone["new"])) == (None, 6)
 
 
+def test_a_runs_id_is_the_same_in_capitals(daemon):
+    run_id = daemon.run(jobs=[SMALL])["id"]
+    for path in ("jobs?run=", "runs?run=", "export?run=", f"runs/{run_id}/changes?baseline="):
+        assert daemon.get(f"/v1/{path}{run_id.upper()}") == daemon.get(f"/v1/{path}{run_id}")
+
+
 def test_an_unknown_run_is_not_found(daemon):
     run = daemon.run(jobs=[SMALL])
     for path in ("x/changes", "x/junit", "x/failures", f"{run['id']}/changes?baseline=x"):

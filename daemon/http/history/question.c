@@ -2,9 +2,11 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
+#include "daemon/base/text.h"
 #include "daemon/wire/history/times.h"
 #include "daemon/wire/parts.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,6 +55,21 @@ static bool gather(kv_query_lookup *lookup, const void *query, json_t *values, k
 static bool read_text(const kv_field *query, const char *name, const char **text) {
     kv_field field = kv_field_member(query, name);
     return kv_read_text(&field, TEXT_SIZE, text);
+}
+
+const char *kv_read_run_id(const char *text_or_null, kv_id_text id) {
+    *id = '\0';
+    kv_text_append(id, sizeof(kv_id_text), "%s", text_or_null ? text_or_null : "");
+    for (char *c = id; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return *id ? id : NULL;
+}
+
+static bool read_run(const kv_field *query, kv_question *question) {
+    const char *text = NULL;
+    bool read = read_text(query, "run", &text);
+    question->filter.run_id = kv_read_run_id(text, question->run_id);
+    return read;
 }
 
 static bool read_set(const kv_field *query, const char *name, const char *const *names, int first,
@@ -162,7 +179,7 @@ bool kv_question_read(kv_query_lookup *lookup, const void *query, kv_question *q
     kv_field all = {.json = question->values, .error = error};
     return gather(lookup, query, question->values, error) && read_kernel(&all, question) &&
            read_text(&all, "host", &filter->host) && read_text(&all, "target", &filter->target) &&
-           read_text(&all, "case", &filter->case_hash) && read_text(&all, "run", &filter->run_id) &&
+           read_text(&all, "case", &filter->case_hash) && read_run(&all, question) &&
            read_text(&all, "name", &filter->name) && read_text(&all, "run_key", &filter->run_key) &&
            read_set(&all, "state", kv_state_names, 0, KV_STATE_END, &filter->states) &&
            read_set(&all, "verdict", kv_verdict_names, KV_PASS, KV_VERDICT_END,

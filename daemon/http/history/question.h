@@ -7,6 +7,10 @@
 
 enum { KV_MAX_PAGE = 1000 };
 
+/* A run's id in lower case, or NULL for none or an empty one. Too long a text stays too long. */
+typedef char kv_id_text[2 * KV_UUID_SIZE];
+const char *kv_read_run_id(const char *text_or_null, kv_id_text id);
+
 /* The filter points into it, so it must not move. */
 typedef struct {
     kv_filter filter;
@@ -16,6 +20,7 @@ typedef struct {
 
     json_t *values; /* owns the filter's strings */
     char op[KV_NAME_SIZE], backend[KV_NAME_SIZE];
+    kv_id_text run_id;
 } kv_question;
 
 /* Gives the Nth value of a parameter, or NULL. */

@@ -1,7 +1,7 @@
 /* A run's changes, and its JUnit report. */
 #include "daemon/http/history/handlers.h"
 
-#include "daemon/store/query.h"
+#include "daemon/http/history/question.h"
 #include "daemon/wire/history/junit.h"
 
 #include <stdlib.h>
@@ -21,7 +21,7 @@ static bool compare(kv_db *db, void *context, kv_error *error) {
     comparison *self = context;
     if (!kv_db_require_run(db, self->run_id, error))
         return false;
-    if (self->baseline_id && *self->baseline_id) {
+    if (self->baseline_id) {
         if (!kv_db_require_run(db, self->baseline_id, error))
             return false;
     } else {
@@ -33,8 +33,10 @@ static bool compare(kv_db *db, void *context, kv_error *error) {
 }
 
 void kv_serve_changes(kv_exchange *exchange) {
+    kv_id_text baseline;
     comparison self = {.run_id = kv_exchange_capture(exchange, 0),
-                       .baseline_id = kv_exchange_query(exchange, "baseline", 0)};
+                       .baseline_id =
+                           kv_read_run_id(kv_exchange_query(exchange, "baseline", 0), baseline)};
     for (int kind = 0; kind < KV_CHANGE_KINDS; kind++)
         kv_draft_open(&self.lists[kind]);
     kv_error error;

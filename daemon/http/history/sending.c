@@ -2,7 +2,7 @@
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/memory.h"
-#include "daemon/store/query.h"
+#include "daemon/http/history/question.h"
 #include "daemon/store/transfer.h"
 #include "daemon/wire/history/export.h"
 
@@ -56,7 +56,10 @@ static bool require_run(kv_db *db, void *run_id, kv_error *error) {
 }
 
 void kv_serve_export(kv_exchange *exchange) {
-    const char *run_id = kv_exchange_query(exchange, "run", 0);
+    kv_id_text id;
+    const char *given = kv_exchange_query(exchange, "run", 0);
+    /* An empty id, as from an unset variable, must not stand for the whole history. */
+    const char *run_id = given && !*given ? given : kv_read_run_id(given, id);
     kv_error error;
     if (run_id && !kv_exchange_read(exchange, require_run, (void *)run_id, &error)) {
         kv_reply_error(exchange, &error);
