@@ -10,6 +10,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/kernels/abi \
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi $(WERROR) -pthread \
 	-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
 
+# For the libraries whose short vector loops see every element.
+UNROLLED_CFLAGS = $(AM_CFLAGS) -funroll-loops
+
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =

@@ -1,4 +1,5 @@
 noinst_LIBRARIES += libjudge.a
+libjudge_a_CFLAGS = $(UNROLLED_CFLAGS)
 libjudge_a_SOURCES = \
 	daemon/judge/compare/compare.c \
 	daemon/judge/compare/compare.h \

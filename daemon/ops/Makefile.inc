@@ -1,4 +1,5 @@
 noinst_LIBRARIES += libops.a
+libops_a_CFLAGS = $(UNROLLED_CFLAGS)
 libops_a_SOURCES = \
 	daemon/ops/catalogue.c daemon/ops/limits.c daemon/ops/op.h daemon/ops/reference.h \
 	daemon/ops/elementwise/activations.c \

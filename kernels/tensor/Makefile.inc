@@ -1,4 +1,5 @@
 noinst_LIBRARIES += libtensor.a
+libtensor_a_CFLAGS = $(UNROLLED_CFLAGS)
 libtensor_a_SOURCES = \
 	kernels/tensor/bits.h \
 	kernels/tensor/convert.c kernels/tensor/convert.h \
