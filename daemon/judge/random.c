@@ -8,7 +8,7 @@
 
 /* Philox block N of a stream has the counter {N low, N high, stream, domain} and gives words 2N
  * and 2N + 1. The domain keeps these apart from the numbers of a sampler given the same seed. */
-enum { DOMAIN = 0x6b657661, VECTOR_BLOCKS = 16 };
+enum { DOMAIN = 0x6b657661, VECTOR_BLOCKS = 8 };
 
 static void fill_blocks(uint64_t seed, uint32_t stream, uint64_t block, int64_t count,
                         uint64_t *words) {
