@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from harness import pack
+from harness import BUILD, pack
 
 pytestmark = pytest.mark.numerics
 
@@ -165,3 +165,24 @@ def test_a_pass_never_uses_more_than_its_limit(shared_daemon):
     job = shared_daemon.job(op="remainder", shapes=[[9603]], seed=1, tolerance=1e-5)
     assert job["verdict"] == "pass"
     assert 0 < job["stats"]["limit_used"] <= 1 < job["stats"]["max_abs_error"]
+
+
+def test_a_probe_takes_as_many_of_the_jobs_values_as_it_has_elements(shared_daemon):
+    values = list(range(3000))
+    spec = {"op": "neg", "backend": "external", "inputs": [{"values": values}]}
+    job = shared_daemon.ok("POST", "/v1/jobs", spec)
+    for probe in shared_daemon.get(f"/v1/jobs/{job['id']}/probes")["items"]:
+        elements = math.prod(probe["spec"]["shapes"][0])
+        assert probe["spec"]["inputs"][0]["values"] == values[: max(elements, 2)]
+    shared_daemon.ok("POST", f"/v1/jobs/{job['id']}/cancel")
+
+
+# An output of this size is poisoned, and its inputs checksummed, by other code than a probe's.
+@pytest.mark.parametrize(
+    ("mutant", "kind"),
+    [("no_tail_loop", "tail_unwritten"), ("input_as_scratch", "inputs_modified")],
+)
+def test_a_large_case_has_the_same_guards(start_daemon, mutant, kind):
+    daemon = start_daemon("--plugin", f"mine={BUILD}/elementwise.so,{mutant}")
+    job = daemon.job(op="add", backend="mine", shapes=[[(3 << 20) + 5]], inputs="typical", seed=1)
+    assert (job["verdict"], kinds(job)) == ("fail", [kind]), job["summary"]
