@@ -34,6 +34,14 @@ int kv_file_lock(const char *path, kv_error *error) {
     return -1;
 }
 
+/* The kernel cuts one piece of advice down to its read-ahead window. */
+void kv_file_prefetch(int descriptor) {
+    enum { WINDOW_BYTES = 128 << 10 };
+    for (off_t offset = 0, size = lseek(descriptor, 0, SEEK_END); offset < size;
+         offset += WINDOW_BYTES)
+        posix_fadvise(descriptor, offset, WINDOW_BYTES, POSIX_FADV_WILLNEED);
+}
+
 static void run_script(kv_db *db, const char *sql) {
     if (!db->failed)
         kv_db_check(db, sqlite3_exec(db->connection, sql, NULL, NULL, NULL));

@@ -7,6 +7,10 @@
  * after the connections, since closing any descriptor of a file drops SQLite's locks on it. */
 int kv_file_lock(const char *path, kv_error *error);
 
+/* The writer checks every page in the order of its tables, which is slow on pages not yet cached.
+ */
+void kv_file_prefetch(int descriptor);
+
 /* Disconnect afterwards, even on failure. Open the writer first. */
 bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error);
 bool kv_file_open_checkpointer(kv_db *db, const char *path, kv_error *error);

@@ -222,6 +222,7 @@ static bool open_file(kv_store *store, const char *path, kv_error *error) {
     store->path = realpath(path, NULL);
     if (!store->path)
         return kv_fail(error, KV_UNAVAILABLE, "can't open the database %s: %m", path);
+    kv_file_prefetch(store->lock);
     bool opened = kv_file_open_writer(&store->workers[0].db, store->path, error);
     for (int i = 1; opened && i < WORKERS; i++)
         opened = kv_file_open_reader(&store->workers[i].db, store->path, error);
