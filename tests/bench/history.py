@@ -3,6 +3,7 @@
 50 ms at p99, and at most twice as long on the larger history."""
 
 import argparse
+import itertools
 import json
 import random
 import statistics
@@ -19,7 +20,7 @@ from harness import Daemon
 from histories import Json, farm, lab
 
 SHAPES = {"farm": farm, "lab": lab}
-SECONDS_PER_QUERY, FEWEST_ROUNDS = 2, 10
+SECONDS_PER_QUERY, FEWEST_ROUNDS = 1.5, 20
 
 QUERIES = [
     "jobs",
@@ -169,24 +170,15 @@ class Timing:
     p99: list[float]
 
     @property
-    def ratio(self) -> float:
-        return self.p99[1] / self.p99[0]
-
-    @property
     def grows(self) -> bool:
         return self.rows[1] > 2 * max(self.rows[0], 1)
 
-    @property
-    def met(self) -> bool:
-        return max(self.p99) < 50 and self.ratio <= 2
-
     def __str__(self) -> str:
-        times = " | ".join(f"{small:.1f}, {large:.1f}" for small, large in (self.median, self.p99))
-        note = "" if self.met else "missed"
-        if self.grows and not self.met:
-            note += f"; the answer grows, at {1000 * self.median[1] / self.rows[1]:.1f} µs a row"
-        rows = f"{self.rows[0]:,}, {self.rows[1]:,}"
-        return f"| `{self.query}` | {rows} | {times} | {self.ratio:.1f} | {note} |"
+        cells = [f"`{self.query}`", f"{self.rows[0]:,}, {self.rows[1]:,}"]
+        for small, large in (self.median, self.p99):
+            cells += [f"{small:.1f}, {large:.1f}", f"{large / small:.1f}"]
+        per_row = f"{1000 * self.median[1] / self.rows[1]:.1f}" if self.grows else ""
+        return f"| {' | '.join(cells)} | {per_row} |"
 
 
 def measure(daemons: list[Any], facts: list[Json], query: str, rounds: int) -> Timing:
@@ -204,14 +196,20 @@ def measure(daemons: list[Any], facts: list[Json], query: str, rounds: int) -> T
 
 
 def summarise(timings: list[Timing]) -> None:
-    print("\n| Route | Queries | Met | Missed, as the answer grows | Missed otherwise |", end="")
-    print(" Worst p99 of a steady answer, ms |\n|---|--:|--:|--:|--:|--:|")
-    for route in ("jobs", "runs", "cases", "history"):
-        asked = [timing for timing in timings if timing.query.startswith(route)]
-        missed = [timing.grows for timing in asked if not timing.met]
-        worst = max((max(timing.p99) for timing in asked if not timing.grows), default=0)
-        counts = [len(asked), len(asked) - len(missed), missed.count(True), missed.count(False)]
-        print(f"| `{route}` | {' | '.join(map(str, counts))} | {worst:.1f} |")
+    print("\n| Answer | Route | Queries | Worst p99, ms | 50 ms or more |", end="")
+    print(" Over twice the median | Over twice the p99 |\n|---|---|--:|--:|--:|--:|--:|")
+    for grows, route in itertools.product((False, True), ("jobs", "runs", "cases", "history")):
+        asked = [t for t in timings if t.query.startswith(route) and t.grows == grows]
+        cells = [
+            "grows" if grows else "steady",
+            f"`{route}`",
+            len(asked),
+            f"{max((max(t.p99) for t in asked), default=0):.0f}",
+            sum(max(t.p99) >= 50 for t in asked),
+            sum(t.median[1] > 2 * t.median[0] for t in asked),
+            sum(t.p99[1] > 2 * t.p99[0] for t in asked),
+        ]
+        print(f"| {' | '.join(map(str, cells))} |")
 
 
 def benchmark(shape: str, folder: Path, queries: list[str], options: argparse.Namespace) -> None:
@@ -229,7 +227,8 @@ def benchmark(shape: str, folder: Path, queries: list[str], options: argparse.Na
         per_job = daemons[1].db.stat().st_size / facts[1]["jobs"]
         print(f"\nThe {shape}, at {facts[0]['jobs']:,} and {facts[1]['jobs']:,} jobs", end="")
         print(f" of {per_job:,.0f} bytes on disk:\n")
-        print("| Query | Rows | Median, ms | p99, ms | Ratio | |\n|---|--:|--:|--:|--:|---|")
+        print("| Query | Rows | Median, ms | Ratio | p99, ms | Ratio | µs a row, if it grows |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
         timings = []
         for query in queries:
             timings.append(measure(daemons, facts, query, options.rounds))
@@ -241,7 +240,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000])
-    parser.add_argument("--rounds", type=int, default=200, help="a slow query gets fewer")
+    parser.add_argument("--rounds", type=int, default=100, help="a slow query gets fewer")
     parser.add_argument("--mixes", type=int, default=100, help="random queries to add")
     parser.add_argument("--seed", type=int, default=1, help="of the random queries")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the databases for next time")

@@ -25,7 +25,7 @@ typedef struct {
 extern invented_job jobs[JOBS];
 extern invented_run runs[RUNS];
 
-/* For TestSuite's .init. */
+/* For a test's .init. */
 void start_history(void);
 
 int below(int end);

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-TestSuite(queries, .init = start_history, .fini = remove_store);
-
 enum { TRIALS = 300, PAGES = 3 };
 
 static const char *text_at(const json_t *object, const char *key) {
@@ -19,14 +17,14 @@ static int number_at(const json_t *object, const char *key) {
 
 /* The list's first pages must have the first of the expected numbers. */
 static void expect_pages(kv_list *list, kv_filter filter, int (*number_of)(const json_t *),
-                         const int *expected, int count, int trial) {
+                         const int *expected, int count, const char *kind, int trial) {
     int size = 1 + below(40);
     json_t *items = list_pages(list, filter, size, PAGES);
     count = count < PAGES * size ? count : PAGES * size;
     bool same = (int)json_array_size(items) == count;
     for (int i = 0; same && i < count; i++)
         same = number_of(json_array_get(items, i)) == expected[i];
-    cr_assert(same, "trial %d: %zu items for %d", trial, json_array_size(items), count);
+    cr_assert(same, "%s, trial %d: %zu items for %d", kind, trial, json_array_size(items), count);
     json_decref(items);
 }
 
@@ -34,7 +32,7 @@ static int job_number(const json_t *job) {
     return number_at(job, "id");
 }
 
-Test(queries, jobs_match_a_plain_loop) {
+static void check_jobs(void) {
     static int expected[JOBS];
     for (int trial = 0; trial < TRIALS; trial++) {
         kv_filter filter = invent_filter();
@@ -42,7 +40,7 @@ Test(queries, jobs_match_a_plain_loop) {
         for (int n = JOBS - 1; n >= 0; n--)
             if (jobs[n].stored && job_matches(&filter, &jobs[n].record))
                 expected[count++] = n;
-        expect_pages(kv_db_list_jobs, filter, job_number, expected, count, trial);
+        expect_pages(kv_db_list_jobs, filter, job_number, expected, count, "jobs", trial);
     }
 }
 
@@ -59,7 +57,7 @@ static bool is_in_run(const char *run_id, const kv_job_record *last) {
     return false;
 }
 
-Test(queries, cases_match_a_plain_loop) {
+static void check_cases(void) {
     static int expected[JOBS], lasts[JOBS], statuses[JOBS];
     json_t *cases = list_all(kv_db_list_cases, (kv_filter){0}, 1000);
     int case_count = (int)json_array_size(cases);
@@ -82,7 +80,7 @@ Test(queries, cases_match_a_plain_loop) {
                 job_matches(&of_last, &jobs[lasts[i]].record) &&
                 (!filter.run_id || is_in_run(filter.run_id, &jobs[lasts[i]].record)))
                 expected[count++] = lasts[i];
-        expect_pages(kv_db_list_cases, filter, last_job_number, expected, count, trial);
+        expect_pages(kv_db_list_cases, filter, last_job_number, expected, count, "cases", trial);
     }
 }
 
@@ -106,7 +104,7 @@ static bool run_matches(const kv_filter *filter, int first, int last) {
            has_labels_and_time(filter, run->labels, 1, run->created_ms);
 }
 
-Test(queries, runs_match_a_plain_loop) {
+static void check_runs(void) {
     static int expected[RUNS];
     for (int trial = 0; trial < TRIALS; trial++) {
         kv_filter filter = invent_filter();
@@ -120,7 +118,7 @@ Test(queries, runs_match_a_plain_loop) {
             if (runs[n - 2].stored && run_matches(&filter, n - 2, n - 2))
                 expected[count++] = n - 2;
         }
-        expect_pages(kv_db_list_runs, filter, run_number, expected, count, trial);
+        expect_pages(kv_db_list_runs, filter, run_number, expected, count, "runs", trial);
     }
 }
 
@@ -174,7 +172,7 @@ static bool precedes(const kv_filter *filter, const json_t *first, const json_t 
     return order < 0;
 }
 
-Test(queries, counts_match_a_plain_loop) {
+static void check_counts(void) {
     static const char *const keys[] = {"day",     "op",      "host",        "label:x",
                                        "dtype",   "target",  "label:y",     "label:t",
                                        "label:w", "label:z", "label:absent"};
@@ -193,8 +191,16 @@ Test(queries, counts_match_a_plain_loop) {
                 (!i || precedes(&filter, json_array_get(groups, i - 1), json_array_get(groups, i)));
             sum += part;
         }
-        cr_assert(sound, "trial %d: the groups are out of order, or one is empty", trial);
-        cr_assert_eq(sum, checksum_of_jobs(&filter), "trial %d", trial);
+        cr_assert(sound, "counts, trial %d: the groups are out of order, or one is empty", trial);
+        cr_assert_eq(sum, checksum_of_jobs(&filter), "counts, trial %d", trial);
         json_decref(groups);
     }
+}
+
+/* One test, as the history takes longer to make than to ask. */
+Test(queries, answers_match_plain_loops, .init = start_history, .fini = remove_store) {
+    check_jobs();
+    check_cases();
+    check_runs();
+    check_counts();
 }
