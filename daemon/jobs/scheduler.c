@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { MAX_SLOTS = 64, MAX_TINY_BATCH = 16 };
+enum { MAX_SLOTS = 64, MAX_TINY_BATCH = 8 };
 
 /* What a pool thread runs at one go. Tiny tasks share a trip, which costs as much as they do. */
 typedef struct batch {
