@@ -14,6 +14,7 @@ typedef void kv_handler(kv_exchange *exchange);
 /* Where a handler runs. Each pool has threads of its own, so none waits behind a kernel. */
 typedef enum {
     KV_ON_LOOP,   /* must not block */
+    KV_IN_BURST,  /* the same, but back to back once the sockets are read, so caches stay warm */
     KV_ON_READER, /* queries that take milliseconds */
     KV_ON_BULK,   /* work that grows with the database */
     KV_ON_PARSER, /* work that grows with a posted job or suite */

@@ -73,7 +73,7 @@ static void submit(kv_exchange *exchange) {
 }
 
 static kv_place place_to_read(int64_t bytes) {
-    return bytes > MOST_PARSED_ON_LOOP ? KV_ON_PARSER : KV_ON_LOOP;
+    return bytes > MOST_PARSED_ON_LOOP ? KV_ON_PARSER : KV_IN_BURST;
 }
 
 static void apply_defaults(kv_exchange *exchange) {

@@ -76,4 +76,14 @@ static void come_back(uv_work_t *work, int status) {
     fill_place(exchange->server, exchange->place);
     exchange->away = false;
     kv_exchange_continue(exchange);
+    kv_server_wake(exchange->server); /* for one that has gone on to the next burst */
+}
+
+void kv_server_run_burst(kv_server *server) {
+    for (kv_exchange *first; (first = STAILQ_FIRST(&server->places[KV_IN_BURST].line));) {
+        STAILQ_REMOVE_HEAD(&server->places[KV_IN_BURST].line, link);
+        run_next(first);
+        first->away = false;
+        kv_exchange_continue(first);
+    }
 }

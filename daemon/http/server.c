@@ -33,6 +33,7 @@ static void run_if_due(uv_check_t *after_poll) {
         return;
     uv_idle_stop(&server->due);
     MHD_run(server->mhd);
+    kv_server_run_burst(server);
     MHD_UNSIGNED_LONG_LONG timeout_ms;
     if (MHD_get_timeout(server->mhd, &timeout_ms) == MHD_NO)
         uv_timer_stop(&server->timeout);

@@ -92,6 +92,9 @@ bool kv_exchange_route(kv_exchange *exchange, const char *method, const char *pa
 void kv_exchange_continue(kv_exchange *exchange);
 void kv_exchange_resume_if_ready(kv_exchange *exchange);
 
+/* places.c: after libmicrohttpd has run. */
+void kv_server_run_burst(kv_server *server);
+
 /* linger.c: reads on from a socket that is about to be closed with its request unread. */
 void kv_linger(kv_server *server, int socket);
 void kv_lingerers_close(kv_server *server);

@@ -44,6 +44,7 @@ kv_ticket *kv_job_read(kv_jobs *jobs, json_t *json, kv_error *error) {
         return NULL;
     }
     kv_job *job = kv_job_new(jobs, &request);
+    job->known_feasible = true; /* a joiner is checked before it is admitted */
     if (*request.run)
         job->joining = kv_joining_new(json);
     else

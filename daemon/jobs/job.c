@@ -100,7 +100,7 @@ static void schedule(kv_job *job) {
     kv_error error;
     kv_jobs *jobs = job->ticket.jobs;
     job->ready_ns = kv_monotonic_ns();
-    if (!kv_job_is_feasible(jobs, &job->request.spec, &error)) { /* the settings have changed */
+    if (!job->known_feasible && !kv_job_is_feasible(jobs, &job->request.spec, &error)) {
         kv_job_give_up(job, "%s", error.detail);
         return;
     }

@@ -39,6 +39,7 @@ typedef struct {
     kv_phase phase;
     kv_task task;
     uint64_t ready_ns;
+    bool known_feasible; /* under this daemon's settings */
     bool cancel_asked, released;
 
     kv_finding finding; /* all zeros until there is a verdict */

@@ -143,7 +143,7 @@ static kv_waiter *new_waiter(kv_jobs *jobs, const kv_caller *caller, kv_wait_ter
 
 static void attach(kv_waiter *waiter, kv_noun noun, const char *id, kv_ticket *ticket) {
     waiter->noun = noun;
-    snprintf(waiter->id, sizeof waiter->id, "%s", id);
+    strncpy(waiter->id, id, sizeof waiter->id - 1);
     waiter->ticket = ticket;
     if (!ticket) {
         waiter->ended = true;

@@ -7,8 +7,16 @@
 #include <string.h>
 
 static __attribute__((noinline)) void grow(kv_writer *out, size_t size) {
-    out->capacity = 2 * (out->used + size) + 2000;
-    out->text = kv_reallocate(out->text, out->capacity, 1);
+    if (!out->text && size < sizeof out->start) {
+        out->text = out->start;
+        out->capacity = sizeof out->start;
+        return;
+    }
+    bool moves = out->text == out->start;
+    out->capacity = 2 * (out->used + size);
+    out->text = kv_reallocate(moves ? NULL : out->text, out->capacity, 1);
+    if (moves)
+        memcpy(out->text, out->start, out->used);
 }
 
 static void put(kv_writer *out, const char *text, size_t size) {
@@ -20,7 +28,8 @@ static void put(kv_writer *out, const char *text, size_t size) {
 
 char *kv_writer_finish(kv_writer *out) {
     put(out, "", 1);
-    return kv_reallocate(out->text, out->used, 1);
+    return out->text == out->start ? kv_duplicate(out->start)
+                                   : kv_reallocate(out->text, out->used, 1);
 }
 
 static void put_escape(kv_writer *out, char byte) {

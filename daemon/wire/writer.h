@@ -8,10 +8,11 @@
 
 #include "daemon/wire/json.h"
 
-/* Start from all zeros. */
+/* Start from all zeros, and don't move it afterwards. */
 typedef struct {
     char *text;
     size_t used, capacity;
+    char start[2048]; /* holds the text while it fits, as most do */
 } kv_writer;
 
 /* The text, for the caller to free. */

@@ -1,5 +1,6 @@
 """Runs: expansion, turns, open runs, cancellation, and resuming."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -87,6 +88,12 @@ def test_a_closed_run_takes_no_jobs_but_a_retried_post_still_finds_its_own(gated
         assert (status, problem["pointer"]) == (409, "/run")
     gated.gate.touch()
     assert counts(gated.finish("runs", run)) == {"pass": 1, "skip": 1}
+
+
+def test_a_long_body_joins_a_run_with_no_other_traffic(start_daemon):
+    daemon = start_daemon("--idle-timeout", 1000)
+    joiner = json.dumps(SMALL | {"run": daemon.post("runs", {"open": True})["id"]})
+    assert daemon.ok("POST", "/v1/jobs", joiner.ljust(100_000))["verdict"] == "pass"
 
 
 def test_long_lists_of_values_reach_members_and_joiners_whole(daemon):
