@@ -4,7 +4,7 @@
 #include "daemon/store/codes.h"
 #include "daemon/store/db.h"
 
-/* A stored job, as the summaries know it. */
+/* A job as it is being stored. */
 typedef struct {
     int64_t seq, run, labels, created_ms;
     kv_series series;
@@ -31,7 +31,7 @@ void kv_case_close(kv_db *db);
 /* Takes a job out of its case, while the job's row is still there. */
 void kv_case_forget(kv_db *db, int64_t job_seq);
 
-/* Deletes the job and all that hangs on it. The summaries stay. */
+/* Deletes the job and all that hangs on it. Its entry and its case stay. */
 void kv_row_delete_job(kv_db *db, int64_t seq);
 
 /* Of the run with that id or, if there is none, of a new one that is `arriving`. */

@@ -87,6 +87,7 @@ static void invent_job(int n) {
     job->target = skewed_name();
     snprintf(self->case_hash, sizeof self->case_hash, "%d", n / 2 % 5000);
     job->case_hash = n % 4096 < 1500 ? self->case_hash : skewed_name();
+    job->case_hash = n % 100 == 1 ? "one of some hundreds" : job->case_hash;
     job->run_id = run->record.id;
     self->withdrawn = run->superseded;
     invent_labels(n);
@@ -147,7 +148,7 @@ kv_filter invent_filter(void) {
     filter.backend = below(6) ? NULL : names[below(2)];
     filter.host = maybe_name(5);
     filter.target = maybe_name(6);
-    filter.case_hash = below(8) ? NULL : jobs[below(JOBS)].record.case_hash;
+    filter.case_hash = below(8) ? NULL : jobs[below(4) ? below(JOBS) : 1].record.case_hash;
     filter.states = below(5) ? 0 : below(32);
     filter.verdicts = below(4) ? 0 : below(16) << KV_PASS;
     filter.from_ms = maybe_time();

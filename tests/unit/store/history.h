@@ -5,7 +5,7 @@
 
 #include "tests/unit/store/fixture.h"
 
-enum { JOBS = 22000, JOBS_PER_RUN = 10, RUNS = JOBS / JOBS_PER_RUN, DAY_MS = 86400000 };
+enum { JOBS = 22000, JOBS_PER_RUN = 5, RUNS = JOBS / JOBS_PER_RUN, DAY_MS = 86400000 };
 
 typedef struct {
     kv_job_record record;
@@ -14,7 +14,7 @@ typedef struct {
     bool withdrawn, stored;
 } invented_job;
 
-/* Run R has the Rth ten jobs. Its document has its number as "n". */
+/* Run R has the Rth five jobs. Its document has its number as "n". */
 typedef struct {
     kv_run_record record; /* with no id if those jobs are on their own */
     kv_label label;

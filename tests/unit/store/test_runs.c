@@ -1,6 +1,7 @@
 /* Shards, changes and retention. */
 #include "tests/unit/store/fixture.h"
 
+#include "daemon/store/db.h"
 #include "daemon/store/transfer.h"
 
 #include <string.h>
@@ -209,4 +210,28 @@ Test(runs, retention_takes_whole_runs_and_keeps_the_summaries) {
     cr_expect_eq(count_of(kv_db_list_runs, (kv_filter){0}), 0);
     expect_members(kv_db_list_counts, (kv_filter){0}, "pass", "[2]");
     expect_members(kv_db_list_cases, (kv_filter){0}, "status", "['failing','passing','passing']");
+}
+
+static bool put_many_cases(kv_db *db, void *context, kv_error *error) {
+    (void)context;
+    for (int n = 100; n < 1200; n++) {
+        kv_job_record job = a_job(n);
+        job.case_hash = job.id;
+        kv_db_put_job(db, &job, error);
+    }
+    return kv_db_ok(db, error);
+}
+
+Test(runs, a_case_is_found_when_its_verdict_falls_back_to_an_expired_job) {
+    kv_job_record earlier = a_job(0);
+    earlier.case_hash = "zero";
+    earlier.verdict = KV_FAIL;
+    earlier.host = "old";
+    put_job(earlier);
+    expire_before(1001);
+    push("first", 0, 2, KV_PASS);
+    must_write(import_shard, &(shard){"retry", 0, 3, 1, .verdict = KV_PASS});
+    must_write(put_many_cases, NULL);
+    kv_filter failing = {.statuses = 1 << KV_FAILING, .host = "node"};
+    expect_members(kv_db_list_cases, failing, "case", "['zero']");
 }
