@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from exports import export_of
-from harness import ROOT, SMALL
+from harness import ROOT, SMALL, Daemon
 
 SUITE = {"name": "nightly", "jobs": [SMALL | {"shapes": [[n]]} for n in range(1, 8)]}
 RELEASES = sorted((ROOT / "tests/api/releases").iterdir())
@@ -141,6 +141,20 @@ def holds(actual, expected):
 
 def unpacked(path):
     return gzip.decompress(path.read_bytes())
+
+
+def test_an_upgrade_without_room_leaves_the_old_database(tmp_path):
+    path, old = (
+        tmp_path / "old.db",
+        unpacked(ROOT / "tests/api/releases/0.1.0-retained/keval.db.gz"),
+    )
+    path.write_bytes(old)
+    cramped = Daemon(tmp_path, db=path, prefix=["prlimit", "--fsize=65536"])
+    assert not cramped.launch()
+    assert "can't set up or upgrade" in cramped.log
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+    assert path.read_bytes() == old
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
