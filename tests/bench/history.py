@@ -139,7 +139,8 @@ def random_query(rng: random.Random) -> str:
 def facts_of(daemon: Any) -> Json:
     """The values for the queries' blanks, and the number of jobs."""
     count = sum(daemon.get("/v1/history")["items"][0].values())
-    run, old_run = (daemon.get(f"/v1/runs?{q}")["items"][0]["id"] for q in ("", "until=-25d"))
+    latest, older = (daemon.get(f"/v1/runs?{query}")["items"] for query in ("", "until=-25d"))
+    run, old_run = latest[0]["id"], (older or latest)[0]["id"]
     return dict(jobs=count, middle=count // 2, run=run, old_run=old_run, case=f"{5:016x}")
 
 
