@@ -235,7 +235,7 @@ def test_a_full_disk_refuses_new_work_until_space_returns(start_daemon, tmp_path
 
 @pytest.mark.parametrize(
     ("fault", "step"),
-    [("write", 59), pytest.param("allocation", 997, marks=pytest.mark.release_only)],
+    [("write", 5), pytest.param("allocation", 599, marks=pytest.mark.release_only)],
 )
 def test_the_nth_call_failing(start_daemon, fault, step):
     if fault == "allocation" and b"san_init" in (BUILD / "kevald").read_bytes():
