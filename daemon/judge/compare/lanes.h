@@ -8,6 +8,7 @@
 enum { LANES = 4 };
 typedef double reals __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 typedef int64_t masks __attribute__((vector_size(8 * LANES))); /* each lane is 0 or -1 */
+typedef uint64_t lane_bits __attribute__((vector_size(8 * LANES)));
 
 KV_INLINE reals splat(double value) {
     return (reals){value, value, value, value};

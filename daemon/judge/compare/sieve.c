@@ -147,11 +147,12 @@ KV_INLINE void sieve_block(const block_terms *given, bool plain, kv_tally *tally
  * measures one as if so, with no masks, and returns false if it wasn't. */
 KV_HOT static bool sieve_ordinary(block_terms *given, kv_tally *tally, kv_sieved *sieved) {
     const block_terms in = *given;
-    const masks per_ulp = (masks)reciprocal_of(splat(in.epsilon)) + (masks)splat(1);
+    /* Powers of two multiply as their bits add, so one subtraction gives 1 / ulp. */
+    const lane_bits per_ulp = (lane_bits)splat(1 / in.epsilon) + (lane_bits)splat(1);
     lane_sums sums = {.settled = {-in.count}, .measured = {-in.count}};
     for (int64_t i = 0; i < in.count; i += LANES) {
         reals high = load(in.high, i), error = load(in.actual, i) - high, size = magnitude(high);
-        reals scale = (reals)(per_ulp - (masks)binade_of(larger(size, splat(in.min_normal))));
+        reals scale = (reals)(per_ulp - (lane_bits)binade_of(larger(size, splat(in.min_normal))));
         reals in_ulps = error * scale, distance = magnitude(in_ulps);
         *(reals *)(sieved->ulps + i) = distance;
         sums.max_ulp = larger(distance, sums.max_ulp);
