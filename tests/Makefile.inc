@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/api tests/bench tests/count.py tests/pytest.ini tests/requirements.txt tests/run \
+EXTRA_DIST += tests/api tests/bench tests/unit/serial_executor.h \
+	tests/count.py tests/pytest.ini tests/requirements.txt tests/run \
 	.ci/run .clang-format .clang-tidy .ruff.toml
 
 # For tests/run.

@@ -3,7 +3,7 @@ libbase_a_SOURCES = \
 	daemon/base/clock.c daemon/base/clock.h \
 	daemon/base/embedded.h \
 	daemon/base/error.c daemon/base/error.h \
-	daemon/base/executor.c daemon/base/executor.h \
+	daemon/base/executor.h \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/memory.c daemon/base/memory.h \
 	daemon/base/text.c daemon/base/text.h

@@ -22,6 +22,3 @@ struct kv_executor {
     /* True around a wait for another process, so that other jobs may use the core. */
     void (*set_idle)(kv_executor *self, bool idle);
 };
-
-/* Runs everything on the caller's thread, and is never cancelled. */
-kv_executor *kv_serial_executor(void);

@@ -1,5 +1,6 @@
 /* Sessions on the built-in kernels and on plugins, which lie beside this program. */
 #include "daemon/backend/backend.h"
+#include "tests/unit/serial_executor.h"
 
 #include <criterion/criterion.h>
 
@@ -56,7 +57,7 @@ static kv_call_outcome call_remainder(kv_session *session, int64_t count, int sh
 
 Test(session, guards_follow_the_regions_as_they_grow_and_shrink) {
     cr_assert(kv_registry_add_plugin(registry, "example.so", &error));
-    kv_session *session = open_on("example", kv_serial_executor());
+    kv_session *session = open_on("example", serial_executor());
     const int64_t counts[] = {1 << 14, 1 << 20, 1 << 15, 1 << 16};
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
         cr_expect_eq(call_remainder(session, 1 << 17, 0, 30).status, KV_CALL_OK);
@@ -80,7 +81,7 @@ static bool give_up(kv_executor *self, int64_t chunks, kv_chunk_function *functi
 }
 
 Test(session, a_built_in_call_is_timed_limited_and_cancelled) {
-    kv_executor executor = *kv_serial_executor();
+    kv_executor executor = *serial_executor();
     kv_session *session = open_on("builtin", &executor);
     kv_call_outcome outcome = call_remainder(session, 1 << 21, 0, 30);
     cr_expect(outcome.status == KV_CALL_OK && outcome.kernel_ns > 0);
@@ -96,7 +97,7 @@ Test(session, a_missing_runner_is_not_the_kernels_fault) {
     kv_registry_free(registry);
     registry = kv_registry_new("./no-such-runner");
     cr_assert(kv_registry_add_plugin(registry, "example.so", &error));
-    kv_session *session = open_on("example", kv_serial_executor());
+    kv_session *session = open_on("example", serial_executor());
     kv_call_outcome outcome = call_remainder(session, 1, 0, 30);
     cr_expect_eq(outcome.status, KV_CALL_UNAVAILABLE);
     cr_expect(strstr(outcome.message, "no-such-runner"), "%s", outcome.message);

@@ -4,6 +4,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/judge/inputs/generate.h"
 #include "daemon/judge/validate.h"
+#include "tests/unit/serial_executor.h"
 
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ void case_open(test_case *it, kv_spec spec) {
     it->comparison.limits = kv_spec_limits(&it->spec, &it->spec.tolerance);
     for (int k = 0; k < it->spec.input_count; k++)
         it->comparison.operands.inputs[k] = allocate(&it->spec.inputs[k]);
-    kv_inputs_generate(&it->comparison.operands, 0, kv_serial_executor(), NULL);
+    kv_inputs_generate(&it->comparison.operands, 0, serial_executor(), NULL);
 }
 
 void case_close(test_case *it) {

@@ -1,6 +1,7 @@
 /* A checksum must not depend on which pass took its chunks, or sound kernels would fail. */
 #include "daemon/judge/run/checksum.h"
 #include "tests/unit/judge/cases.h"
+#include "tests/unit/serial_executor.h"
 
 #include <criterion/criterion.h>
 
@@ -8,7 +9,7 @@ enum { ELEMENTS = 2 * KV_CHUNK + 77 };
 
 static uint64_t whole(const kv_view *view) {
     kv_checksum checksum = kv_checksum_of_storage(view);
-    return kv_checksum_finish(&checksum, kv_serial_executor());
+    return kv_checksum_finish(&checksum, serial_executor());
 }
 
 /* Integer remainder has its divisors repaired after they are drawn. */
@@ -29,9 +30,9 @@ Test(checksum, riding_on_the_generator_changes_nothing) {
             riders[k] = (kv_rider){kv_checksum_take, &checksums[k]};
         }
         it.spec.output.shape = it.spec.inputs[0].layout.shape;
-        kv_inputs_generate(&operands, 0, kv_serial_executor(), riders);
+        kv_inputs_generate(&operands, 0, serial_executor(), riders);
         for (int k = 0; k < 2; k++)
-            cr_expect_eq(kv_checksum_finish(&checksums[k], kv_serial_executor()),
+            cr_expect_eq(kv_checksum_finish(&checksums[k], serial_executor()),
                          whole(&operands.inputs[k]), "variant %d, input %d", variant, k);
         case_close(&it);
     }
@@ -48,7 +49,7 @@ Test(checksum, every_chunk_counts_however_many_were_taken_early) {
             kv_checksum checksum = kv_checksum_of_view(&view);
             for (int64_t chunk = 0; chunk < taken; chunk++)
                 kv_checksum_take(&checksum, chunk);
-            cr_expect_eq(kv_checksum_finish(&checksum, kv_serial_executor()), whole(&view));
+            cr_expect_eq(kv_checksum_finish(&checksum, serial_executor()), whole(&view));
         }
     }
 }

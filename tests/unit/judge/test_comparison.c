@@ -3,6 +3,7 @@
 #include "daemon/judge/random.h"
 #include "kernels/tensor/convert.h"
 #include "tests/unit/judge/cases.h"
+#include "tests/unit/serial_executor.h"
 
 #include <criterion/criterion.h>
 #include <float.h>
@@ -10,7 +11,7 @@
 
 static kv_tally compare(const test_case *it) {
     kv_tally tally = {0};
-    kv_compare(&it->comparison, kv_serial_executor(), NULL, &tally);
+    kv_compare(&it->comparison, serial_executor(), NULL, &tally);
     return tally;
 }
 
@@ -151,7 +152,7 @@ static void check_sieve(const char *op, kv_dtype dtype, kv_tolerance tolerance, 
     kv_spec spec = vector_spec(kv_op_find(op), dtype, KV_CLASS_MIXED, 700);
     spec.tolerance = tolerance;
     case_open(&it, spec);
-    kv_compare_write_expected(&it.comparison, kv_serial_executor());
+    kv_compare_write_expected(&it.comparison, serial_executor());
     cr_expect_eq(compare(&it).stats.mismatches, 0, "%s fails its own expected output", op);
     disturb(&it.comparison.output, reach);
     unsieved each = {{judge_each}, &it.comparison, 0};
@@ -174,7 +175,7 @@ static kv_tally compare_every_code(const char *op, kv_dtype dtype, int64_t copie
              *output = it.comparison.output.storage;
     for (int64_t i = 0; i < copies << 16; i++)
         input[i] = (uint16_t)i;
-    kv_compare_write_expected(&it.comparison, kv_serial_executor());
+    kv_compare_write_expected(&it.comparison, serial_executor());
     for (int64_t i = 0; i < copies << 16; i += 256)
         output[i + 77] ^= 8;
     kv_tally tally = compare(&it);
@@ -206,7 +207,7 @@ Test(sieve, one_wrong_element_in_an_ordinary_block_is_found) {
                 kv_spec spec = vector_spec(kv_op_find(ops[i]), dtype, KV_CLASS_TYPICAL, 1100);
                 spec.tolerance = exact;
                 case_open(&it, spec);
-                kv_compare_write_expected(&it.comparison, kv_serial_executor());
+                kv_compare_write_expected(&it.comparison, serial_executor());
                 *(uint8_t *)kv_view_element(&it.comparison.output, place) ^= 1;
                 kv_tally tally = compare(&it);
                 cr_expect(tally.stats.mismatches == 1 && tally.first_mismatch == place, "%s %s",

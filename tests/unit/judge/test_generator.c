@@ -1,6 +1,7 @@
 #include "daemon/judge/plan.h"
 #include "daemon/judge/random.h"
 #include "tests/unit/judge/cases.h"
+#include "tests/unit/serial_executor.h"
 
 #include <Random123/philox.h>
 #include <criterion/criterion.h>
@@ -120,7 +121,7 @@ Test(generator, undefined_elements_are_never_generated) {
             if (!is_cast && kind != KV_CLASS_EXHAUSTIVE)
                 kv_probe_shape(&spec, 1, (kv_shape){2, {67, 1}});
             case_open(&it, spec);
-            kv_compare(&it.comparison, kv_serial_executor(), NULL, &tally);
+            kv_compare(&it.comparison, serial_executor(), NULL, &tally);
             cr_expect(tally.stats.undefined == 0 && tally.stats.elements > 300, "%s", ops[i]);
             case_close(&it);
         }

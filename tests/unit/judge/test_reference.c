@@ -3,6 +3,7 @@
 #include "daemon/ops/elementwise/elementwise.h"
 #include "kernels/tensor/convert.h"
 #include "tests/unit/judge/cases.h"
+#include "tests/unit/serial_executor.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -133,7 +134,7 @@ static void check_case(kv_spec spec) {
     kv_estimates estimates;
     case_open(&it, spec);
     kv_inputs_broadcast(&it.comparison.operands, inputs);
-    kv_compare_write_expected(&it.comparison, kv_serial_executor());
+    kv_compare_write_expected(&it.comparison, serial_executor());
     int64_t elements = it.spec.output.layout.storage;
     bool right = true;
     for (int64_t first = 0; right && first < elements; first += KV_BLOCK) {

@@ -1,4 +1,5 @@
 #include "tests/unit/samplers/fixture.h"
+#include "tests/unit/serial_executor.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -7,7 +8,7 @@
 
 /* NULL expects no diagnosis. Frees the samples. */
 static kv_result expect_diagnosis(const sample *drawn, const sample *next, const char *kind) {
-    kv_result result = judge_sample(drawn, next, kv_serial_executor());
+    kv_result result = judge_sample(drawn, next, serial_executor());
     bool failed = false;
     for (kv_check check = KV_CHECK_SUPPORT; check <= KV_CHECK_SEEDING; check++)
         failed |= result.checks[check] == KV_FAILED;
@@ -144,7 +145,7 @@ static bool run_backwards(kv_executor *self, int64_t chunks, kv_chunk_function *
 }
 
 Test(battery, figures_do_not_depend_on_the_order_of_chunks) {
-    kv_executor backwards = *kv_serial_executor();
+    kv_executor backwards = *serial_executor();
     backwards.run = run_backwards;
     sample drawn = draw_sample(NORMAL, KV_FLOAT32, 3, 2, 800000, 1);
     kv_sample_stats a = judge_sample(&drawn, NULL, &backwards).sample;

@@ -1,6 +1,7 @@
 #include "daemon/judge/sampler/ks.h"
 #include "kernels/tensor/convert.h"
 #include "tests/unit/samplers/fixture.h"
+#include "tests/unit/serial_executor.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -48,13 +49,13 @@ Test(law, randint_is_exact_at_the_ends_of_int64) {
 }
 
 static void expect_exact_ks(const sample *drawn) {
-    kv_draws draws = kv_draws_make(&drawn->law, &drawn->view, kv_serial_executor());
+    kv_draws draws = kv_draws_make(&drawn->law, &drawn->view, serial_executor());
     int64_t *keys = calloc((size_t)drawn->count, sizeof *keys);
     for (int64_t at = 0; at < drawn->count; at += KV_BLOCK)
         kv_draws_keys(&draws, at, drawn->count, keys + at);
     kv_sort_keys(keys, drawn->count);
     double sorted = kv_ks_measure_sorted(&drawn->law, keys, drawn->count).statistic;
-    double found = judge_sample(drawn, NULL, kv_serial_executor()).sample.ks.statistic;
+    double found = judge_sample(drawn, NULL, serial_executor()).sample.ks.statistic;
     cr_expect_float_eq(found, sorted, 1e-15, "%s %s of %d: %.17g, not %.17g", drawn->spec.op->name,
                        kv_dtypes[drawn->view.dtype].name, (int)drawn->count, found, sorted);
     free(keys);
