@@ -64,6 +64,12 @@ typedef double widest;
 typedef float widest;
 #endif
 
+/* Without `volatile`, NVIDIA's compiler turns this back into a division of floats. */
+static widest quotient(widest a, widest b) {
+    volatile widest divisor = b;
+    return a / divisor;
+}
+
 #if INTEGER
 
 /* The least integer % -1 would trap, as would a zero divisor, whose result isn't judged. */
@@ -84,7 +90,7 @@ __kernel void KEVAL_NAME(true_divide)(__global const stored *a, __global const s
                                       __global float *y, __constant keval_args *args) {
     if (in_range(args))
         y[keval_output(args, get_global_id(0))] =
-            (widest)(float)load(a, args, 0) / (float)load(b, args, 1);
+            quotient((float)load(a, args, 0), (float)load(b, args, 1));
 }
 
 #else
@@ -100,7 +106,7 @@ static value power(value base, value exponent) {
 __kernel void KEVAL_NAME(true_divide)(__global const stored *a, __global const stored *b,
                                       __global stored *y, __constant keval_args *args) {
     if (in_range(args))
-        store(y, args, (widest)load(a, args, 0) / load(b, args, 1));
+        store(y, args, quotient(load(a, args, 0), load(b, args, 1)));
 }
 
 /* SplitMix64's output function. */

@@ -82,7 +82,7 @@ def test_a_users_file_is_judged_and_followed_as_it_changes(start_daemon, tmp_pat
     assert "mine.cl: No such file" in judged("exp", "error")["summary"]
     path.write_text("\n\nnonsense\n")
     job = judged("exp", "error")
-    assert "mine.cl:3" in job["summary"]
+    assert "mine.cl:3" in job["summary"] or "NVIDIA" in job["env"]["device"]  # it ignores #line
     assert "nonsense" in job["log"]
 
     path.write_text(USERS_FILE, encoding="utf-8-sig", newline="\r\n")

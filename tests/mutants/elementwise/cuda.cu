@@ -58,12 +58,17 @@ __device__ void illegal_address(element e) {
         e.y[1L << 40] = 0;
 }
 
+/* Keeps the assembler from narrowing a load to the parts that are used. */
+__device__ volatile float unused_sum;
+
 /* Loads four floats at once, as if every tensor were aligned for that. */
 __device__ void vector_load(element e) {
     divide(e);
     const keval_layout &a = e.args->inputs[0];
-    if (e.index == 0 && e.args->count >= 4 && a.rank == 1 && a.shape[0] >= 4 && a.strides[0] == 1)
-        e.output() = __ldcv((const float4 *)&e.input(0)).x / e.input(1);
+    if (e.index != 0 || a.rank != 1 || a.shape[0] < 4 || a.strides[0] != 1)
+        return;
+    float4 four = __ldcv((const float4 *)&e.input(0));
+    unused_sum = four.x + four.y + four.z + four.w;
 }
 
 __device__ void hang(element e) {
