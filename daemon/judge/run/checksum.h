@@ -15,9 +15,9 @@ typedef struct {
 kv_checksum kv_checksum_of_view(const kv_view *view);
 kv_checksum kv_checksum_of_storage(const kv_view *view);
 
-/* Adds a chunk of KV_CHUNK elements, if there is one. A pass takes its chunks in any order and on
- * any threads, but leaves no gap before its last. */
-void kv_checksum_take(void *checksum, int64_t chunk);
+/* Adds a chunk of KV_CHUNK elements, if there is one, to the kv_checksum in `context`. A pass takes
+ * its chunks in any order and on any threads, but leaves no gap before its last. */
+void kv_checksum_take(void *context, int64_t chunk);
 
 /* Takes the chunks that are left. */
 uint64_t kv_checksum_finish(kv_checksum *checksum, kv_executor *executor);

@@ -50,7 +50,7 @@ static void invent_run(int n) {
 /* x is random, y changes with time, and t follows the target. w turns up late, and z after more
  * keys than rollups can tell apart. */
 static void invent_labels(int n) {
-    static char fillers[FILLERS][8];
+    static char fillers[FILLERS][16];
     kv_job_record *job = &jobs[n].record;
     kv_label *label = jobs[n].labels;
     job->labels = label;
