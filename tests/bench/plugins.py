@@ -12,11 +12,14 @@ from harness import BUILD, Daemon
 
 ROUNDS = 15
 LARGE = {"shapes": [[1 << 22]]}
+UNIFORM = {**LARGE, "inputs": [{"uniform": [0.5, 3]}]}  # the cheapest to judge
 CASES = {
     "remainder float32, 2^22": {"op": "remainder", **LARGE},
     "true_divide float32, 2^22": {"op": "true_divide", **LARGE},
     "heaviside bfloat16, 2^22": {"op": "heaviside", "dtype": "bfloat16", **LARGE},
     "pow_scalar float32, 2^22": {"op": "pow_scalar", **LARGE},
+    "pow_scalar float32, 2^22, uniform": {"op": "pow_scalar", "scalar": 1.75, **UNIFORM},
+    "remainder float32, 2^22, uniform": {"op": "remainder", "scalar": 1.75, **UNIFORM},
     "exponential float32, 2^22": {"op": "exponential", **LARGE},
     "remainder float32, 64": {"op": "remainder", "shapes": [[64]]},
     "remainder float32, plan": {"op": "remainder"},
