@@ -4,9 +4,10 @@ EXTRA_DIST += tests/api tests/bench tests/unit/serial_executor.h \
 
 # For tests/run.
 check-programs: $(check_PROGRAMS)
+check-plugins: $(filter-out $(TESTS),$(check_PROGRAMS))
 list-tests:
 	@echo $(TESTS)
-.PHONY: check-programs list-tests
+.PHONY: check-programs check-plugins list-tests
 
 check_PROGRAMS += unit-tensor unit-reference unit-generator unit-checksum
 TESTS += unit-tensor unit-reference unit-generator unit-checksum
