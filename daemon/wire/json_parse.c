@@ -27,15 +27,36 @@ static bool is_minus_zero(body source, size_t at) {
            !strchr("eE", here[-1]) && !strchr(".eE", here[2]);
 }
 
-static bool fail_too_deep(body source, size_t at, kv_error *error) {
-    size_t line = 1, column = 1;
+typedef struct {
+    size_t line, column;
+} place;
+
+static place place_of(body source, size_t at) {
+    place found = {1, 1};
     for (size_t i = 0; i < at; i++) {
-        line += source.text[i] == '\n';
-        column = source.text[i] == '\n' ? 1 : column + 1;
+        found.line += source.text[i] == '\n';
+        found.column = source.text[i] == '\n' ? 1 : found.column + 1;
     }
+    return found;
+}
+
+static bool fail_too_deep(body source, size_t at, kv_error *error) {
+    place where = place_of(source, at);
     return kv_fail(error, KV_MALFORMED,
                    "the JSON is nested more than %d deep at line %zu, column %zu", KV_MAX_NESTING,
-                   line, column);
+                   where.line, where.column);
+}
+
+/* jansson skips a NUL byte that follows a number or a word, and text kept as it came would end
+ * there. */
+static bool check_no_nul(body source, kv_error *error) {
+    const char *nul = memchr(source.text, '\0', source.size);
+    if (!nul)
+        return true;
+    place where = place_of(source, (size_t)(nul - source.text));
+    return kv_fail(error, KV_MALFORMED,
+                   "can't read the JSON at line %zu, column %zu: it holds a NUL byte", where.line,
+                   where.column);
 }
 
 static bool survey(body source, size_t *minus_zeros, kv_error *error) {
@@ -102,6 +123,10 @@ json_t *kv_json_parse(const char *text, size_t size, kv_error *error) {
         return NULL;
     json_error_t failure = {0};
     json_t *json = json_loadb(source.text, source.size, PARSE_FLAGS, &failure);
+    if (json && !check_no_nul(source, error)) {
+        json_decref(json);
+        return NULL;
+    }
     if (json && minus_zeros) {
         json_decref(json);
         json = parse_keeping_zero_signs(source, minus_zeros);

@@ -41,6 +41,18 @@ Test(json, says_where_and_why_it_is_malformed) {
     }
 }
 
+Test(json, a_nul_byte_is_refused_wherever_it_stands) {
+    static const char sound[] = "{\"a\":[0,1.5,true,null],\"b\":\"c\"}";
+    for (size_t at = 0; at < sizeof sound; at++) {
+        char text[sizeof sound] = "";
+        kv_error error;
+        memcpy(text, sound, at);
+        memcpy(text + at + 1, sound + at, sizeof sound - 1 - at);
+        cr_assert_null(kv_json_parse(text, sizeof text, &error), "at %zu", at);
+        cr_expect_eq(error.kind, KV_MALFORMED);
+    }
+}
+
 Test(json, brackets_in_strings_are_not_nesting) {
     json_decref(parsed("['[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[']"));
 }
