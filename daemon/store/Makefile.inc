@@ -14,21 +14,27 @@ libstore_a_SOURCES = \
 	daemon/store/file.c daemon/store/file.h \
 	daemon/store/filter.c daemon/store/filter.h \
 	daemon/store/functions.c daemon/store/functions.h \
+	daemon/store/group_names.c daemon/store/group_names.h \
 	daemon/store/groups.c daemon/store/groups.h \
 	daemon/store/jobs.c \
 	daemon/store/keys.c \
 	daemon/store/ledger/append.c \
 	daemon/store/ledger/block.c daemon/store/ledger/block.h \
 	daemon/store/ledger/classes.c daemon/store/ledger/classes.h \
-	daemon/store/ledger/rollups.c \
+	daemon/store/ledger/label_strips.c daemon/store/ledger/label_strips.h \
+	daemon/store/ledger/numbering.c daemon/store/ledger/numbering.h \
+	daemon/store/ledger/orders.c daemon/store/ledger/orders.h \
+	daemon/store/ledger/rollups.c daemon/store/ledger/rollups.h \
 	daemon/store/ledger/search.c \
 	daemon/store/ledger/sieve.c daemon/store/ledger/sieve.h \
+	daemon/store/ledger/stored.c \
 	daemon/store/ledger/tally.c daemon/store/ledger/tally.h \
 	daemon/store/ledger/tree.h \
+	daemon/store/ledger/views.c \
 	daemon/store/lists/cases.c \
 	daemon/store/lists/jobs.c \
 	daemon/store/lists/picks.c daemon/store/lists/picks.h \
-	daemon/store/lists/run_contents.c daemon/store/lists/run_contents.h \
+	daemon/store/lists/run_sets.c daemon/store/lists/run_sets.h \
 	daemon/store/lists/runs.c \
 	daemon/store/lookups.c \
 	daemon/store/observations.c daemon/store/observations.h \

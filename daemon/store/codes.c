@@ -1,7 +1,6 @@
 #include "daemon/store/codes.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 /* A job's states come first, in the order of their outcomes. */
 const char *const kv_state_names[KV_STATE_END] = {
@@ -25,4 +24,14 @@ kv_verdict kv_row_verdict(int outcome) {
 int64_t kv_case_number(const char *case_hash) {
     int64_t number = (int64_t)(XXH3_64bits(case_hash, strlen(case_hash)) >> 1);
     return number ? number : 1;
+}
+
+XXH128_hash_t kv_name_of(const char *const *strings, int count) {
+    XXH128_hash_t hash = {0};
+    for (int i = 0; i < count; i++) {
+        uint64_t earlier = hash.low64;
+        hash = XXH3_128bits_withSeed(strings[i], strlen(strings[i]), hash.high64);
+        hash.low64 ^= earlier;
+    }
+    return hash;
 }

@@ -3,6 +3,8 @@
 
 #include "daemon/store/records.h"
 
+#include <xxhash.h>
+
 enum { KV_DAY_MS = 86400000 };
 
 /* The `outcome` column, which joins a job's state and its verdict. SQL has these as numbers. */
@@ -27,3 +29,6 @@ enum { KV_JUDGED_ROWS = (1 << KV_ROW_END) - (1 << KV_ROW_PASS) };
 
 /* A positive hash of 63 bits, as an import may name its cases by any text. */
 int64_t kv_case_number(const char *case_hash);
+
+/* A name for a list of strings. */
+XXH128_hash_t kv_name_of(const char *const *strings, int count);

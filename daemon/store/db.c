@@ -141,6 +141,12 @@ int64_t kv_db_integer(kv_db *db, const char *sql, const char *types, ...) {
     return first_integer(db, statement);
 }
 
+int64_t kv_db_integer_for(kv_db *db, sqlite3_stmt *statement, int64_t value) {
+    if (!db->failed)
+        sqlite3_bind_int64(statement, 1, value);
+    return first_integer(db, statement);
+}
+
 sqlite3_str *kv_sql(const char *format, ...) {
     va_list values;
     va_start(values, format);

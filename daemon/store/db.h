@@ -20,6 +20,8 @@ struct kv_db {
     } statements[KV_CACHED_STATEMENTS];
     kv_pending pending;
     kv_entry *unposted; /* room for the pending entries */
+    bool views_due;     /* the ledger may lack some */
+    int leaf_entries;   /* KV_LEAF_ENTRIES; with fewer, a test soon has a deep ledger */
 };
 
 bool kv_db_connect(kv_db *db, const char *path, int flags, const char *vfs_or_null,
@@ -48,6 +50,9 @@ sqlite3_str *kv_sql(const char *format, ...);
 /* These consume it. The caller finalizes the statement. */
 sqlite3_stmt *kv_db_query_built(kv_db *db, sqlite3_str *sql);
 int64_t kv_db_integer_built(kv_db *db, sqlite3_str *sql);
+
+/* As kv_db_integer, of a built statement that takes one value and is kept for more. */
+int64_t kv_db_integer_for(kv_db *db, sqlite3_stmt *statement, int64_t value);
 
 /* Steps to the next row. */
 bool kv_db_next(kv_db *db, sqlite3_stmt *statement);

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { ROWS_AT_ONCE = 128 };
-
 bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry) {
     if (!kv_db_next(db, rows))
         return false;
@@ -23,22 +21,6 @@ static int read_some(kv_db *db, sqlite3_stmt *rows, kv_entry *entries, int most)
     while (count < most && kv_entry_next(db, rows, &entries[count]))
         count++;
     return count;
-}
-
-void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_batch_visitor *visit,
-                      void *context) {
-    kv_entry entries[ROWS_AT_ONCE];
-    for (int count; (count = read_some(db, rows, entries, ROWS_AT_ONCE));) {
-        size_t size;
-        kv_block block = {.zone = kv_zone_of(entries, count)};
-        void *bytes = kv_block_pack(&block.zone, entries, &size);
-        kv_block_open(&block, bytes, size);
-        kv_sieve_visit(sieve, &block, KV_ALL_DETAILS, visit, context);
-        free(bytes);
-        if (count < ROWS_AT_ONCE ||
-            entries[count - 1].at[KV_AT_SEQ] <= sieve->ranges[KV_AT_SEQ].low)
-            break;
-    }
 }
 
 void kv_entries_add(kv_db *db, const kv_entry *entry) {

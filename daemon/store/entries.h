@@ -11,10 +11,6 @@
 /* The rows have a column for each field. */
 bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry);
 
-/* Visits the rows that pass, as a search would. They must come by falling seq. */
-void kv_entries_visit(kv_db *db, sqlite3_stmt *rows, const kv_sieve *sieve, kv_batch_visitor *visit,
-                      void *context);
-
 /* Jobs' entries wait on the connection, so that a whole group of writes costs the ledger one. Post
  * them before a commit. */
 void kv_entries_add(kv_db *db, const kv_entry *entry);

@@ -6,6 +6,8 @@
 #include "daemon/store/batched_log.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/functions.h"
+#include "daemon/store/ledger/label_strips.h"
+#include "daemon/store/ledger/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -112,6 +114,7 @@ static void migrate(kv_db *db, const char *path) {
     run_script(db, "BEGIN");
     while (version < newest_version())
         run_script(db, kv_migrations[version++].text);
+    kv_strips_pack_all(db);
     kv_entries_post_backlog(db);
     char *stamp =
         kv_format("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, version);
@@ -136,6 +139,8 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
                    "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
                    "PRAGMA secure_delete = OFF");
     kv_db_add_functions(db);
+    db->leaf_entries = KV_LEAF_ENTRIES;
+    db->views_due = true;
     migrate(db, path);
     return !db->failed || kv_fail(error, db->failure.kind,
                                   "can't set up or upgrade %s, which keeps what it had: %s", path,

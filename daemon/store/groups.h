@@ -8,12 +8,13 @@
 typedef struct kv_groups kv_groups;
 
 typedef struct {
-    kv_cell_key key;
+    kv_key key;               /* of one of its cells */
+    int64_t id;               /* of its first key's value, as kv_group_name has it */
     int64_t jobs[KV_ROW_END]; /* by outcome */
 } kv_group;
 
-/* Sorts the tally, which takes no more entries afterwards. */
-kv_groups *kv_groups_of(kv_tally *tally, const kv_filter *filter);
+/* The tally must stay as it is. */
+kv_groups *kv_groups_of(const kv_tally *tally, const kv_filter *filter);
 void kv_groups_free(kv_groups *groups);
 
 /* Passes over those whose jobs have all been withdrawn. */

@@ -1,22 +1,12 @@
 #include "daemon/store/rows.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/store/ledger/label_strips.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
-
-XXH128_hash_t kv_name_of(const char *const *strings, int count) {
-    XXH128_hash_t hash = {0};
-    for (int i = 0; i < count; i++) {
-        uint64_t earlier = hash.low64;
-        hash = XXH3_128bits_withSeed(strings[i], strlen(strings[i]), hash.high64);
-        hash.low64 ^= earlier;
-    }
-    return hash;
-}
 
 kv_fingerprint kv_fingerprint_of(const char *const *strings, int count) {
     XXH128_hash_t hash = kv_name_of(strings, count);
@@ -102,5 +92,7 @@ int64_t kv_row_label_set(kv_db *db, const kv_label *labels, int count) {
                   " WHERE key = ? AND value = ?",
                   "ltt", id, label->key, label->value);
     }
+    if ((id + 1) % KV_STRIP_SETS == 0)
+        kv_strips_pack(db, id + 1 - KV_STRIP_SETS);
     return id;
 }

@@ -15,8 +15,7 @@ typedef struct {
 kv_series kv_row_series(kv_db *db, const kv_job_record *job);
 int64_t kv_row_label_set(kv_db *db, const kv_label *labels, int count);
 
-/* A name for a list of strings, and the same shaped like a UUID (version 8). */
-XXH128_hash_t kv_name_of(const char *const *strings, int count);
+/* kv_name_of, shaped like a UUID (version 8). */
 typedef struct {
     char text[KV_UUID_SIZE];
 } kv_fingerprint;
@@ -37,7 +36,7 @@ void kv_row_delete_job(kv_db *db, int64_t seq);
 /* Of the run with that id or, if there is none, of a new one that is `arriving`. */
 int64_t kv_row_run(kv_db *db, const char *id, int64_t created_ms);
 
-/* Enters a run that lists show under the place of `part`, which is itself or one of its shards. */
+/* Enters a run that lists show with `part`, which is itself or one of its shards. */
 void kv_row_enter_run(kv_db *db, int64_t listed, int64_t part);
 
 /* Lets only the best attempt at this run's shard stand, and tells whether that is this one. */

@@ -42,11 +42,12 @@ void kv_row_enter_run(kv_db *db, int64_t listed, int64_t part) {
         db,
         "INSERT OR IGNORE INTO places SELECT NULL, backend, host, target FROM runs WHERE seq = ?",
         "l", part);
-    sqlite3_stmt *entry = kv_db_query(
-        db,
-        "SELECT 0, places.id, (SELECT labels FROM runs WHERE seq = ?1), ?3, 1, 0, 0, ?1, 0, 0, 0"
-        " FROM runs JOIN places USING (backend, host, target) WHERE seq = ?2",
-        "lli", listed, part, listed == part ? KV_OWN_PLACE : KV_SHARDS_PLACE);
+    sqlite3_stmt *entry =
+        kv_db_query(db,
+                    "SELECT 0, places.id, x.labels, ?3, 1, x.created_ms, 0, ?1, ?2, 0, 0"
+                    " FROM runs part JOIN places USING (backend, host, target), runs x"
+                    " WHERE x.seq = ?1 AND part.seq = ?2",
+                    "lli", listed, part, listed == part ? KV_OWN_PART : KV_SHARD_PART);
     kv_entries_post_rows(db, KV_RUN_BOOK, entry);
 }
 

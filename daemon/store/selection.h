@@ -4,22 +4,21 @@
 #include "daemon/store/filter.h"
 #include "daemon/store/ledger/sieve.h"
 
-/* A group key is the day or else a name, which is that column of its field's classes. */
 typedef struct {
     kv_entry_field field; /* KV_AT_CREATED for the day */
-    int column;
+    const char *name;     /* of its column, or a label's key */
+    int detail;           /* 0 for a label */
 } kv_group_key;
-kv_group_key kv_filter_group_key(const kv_filter *filter, int index);
+kv_group_key kv_group_key_of(const char *key);
+
+/* 0 if no job has it. */
+int64_t kv_label_key_id(kv_db *db, const char *key);
 
 /* It passes the filter's final jobs and shows its groups. */
 kv_sieve kv_filter_sieve(kv_db *db, const kv_filter *filter);
 
-/* Whether a search would read the stored jobs of the filter's case, rather than the ledger. */
-bool kv_filter_reads_case(kv_db *db, const kv_filter *filter, const kv_sieve *sieve);
-
-/* Searches with the filter's sieve. Without `expired_too`, deleted jobs may be left out. */
-void kv_filter_search(kv_db *db, const kv_filter *filter, const kv_sieve *sieve, bool expired_too,
-                      kv_batch_visitor *visit, void *context);
+/* A search whose visitor only adds up, and so minds no order. It uses up the sieve. */
+void kv_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context);
 
 /* How many final jobs the filter has ever had with each outcome, and in all. */
 int64_t kv_filter_count(kv_db *db, const kv_filter *filter, int64_t by_outcome[KV_ROW_END]);

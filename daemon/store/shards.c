@@ -103,23 +103,33 @@ static void write_document(kv_db *db, const char *id) {
         "t", id);
 }
 
-/* -1 if there is no such run yet. */
-static int64_t labels_of(kv_db *db, const char *id) {
-    return kv_db_integer(db, "SELECT labels + 1 FROM runs WHERE id = ?", "t", id) - 1;
+typedef struct {
+    int64_t labels, created_ms;
+} traits;
+
+static traits traits_of(kv_db *db, const char *id) {
+    traits found = {-1, -1};
+    sqlite3_stmt *row =
+        kv_db_query(db, "SELECT labels, created_ms FROM runs WHERE id = ?", "t", id);
+    if (kv_db_next(db, row))
+        found = (traits){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+    sqlite3_reset(row);
+    return found;
 }
 
-/* New labels need new entries under every place. */
+/* New labels need new entries for every part. A time is only sought in the run's own. */
 void kv_shard_merge(kv_db *db, const char *merged_id, int64_t shard) {
-    int64_t old_labels = labels_of(db, merged_id);
+    traits before = traits_of(db, merged_id);
     write_row(db, merged_id);
     write_document(db, merged_id);
-    bool relabelled = labels_of(db, merged_id) != old_labels;
+    traits after = traits_of(db, merged_id);
     sqlite3_stmt *parts =
         kv_db_query(db,
                     "SELECT merged.seq, part.seq FROM runs merged, runs part WHERE merged.id = ?1"
-                    " AND (part.id = ?1 OR part.merged_id = ?1) AND (?2 OR part.seq = ?3) AND "
-                    "part.state != 'arriving'",
-                    "til", merged_id, relabelled, shard);
+                    " AND (part.id = ?1 OR part.merged_id = ?1) AND part.state != 'arriving'"
+                    " AND (part.seq = ?2 OR ?3 OR ?4 AND part.id = ?1)",
+                    "tlii", merged_id, shard, after.labels != before.labels,
+                    after.created_ms != before.created_ms);
     while (kv_db_next(db, parts))
         kv_row_enter_run(db, sqlite3_column_int64(parts, 0), sqlite3_column_int64(parts, 1));
 }

@@ -5,6 +5,7 @@
 #include "daemon/store/checkpointer.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/file.h"
+#include "daemon/store/ledger/tree.h"
 #include "daemon/store/rows.h"
 
 #include <stdlib.h>
@@ -112,8 +113,31 @@ static void log_availability(kv_store *store, const task *last) {
     store->unavailable = unavailable;
 }
 
+static bool is_idle(kv_store *store) {
+    uv_mutex_lock(&store->mutex);
+    bool idle = STAILQ_EMPTY(&store->writes.tasks) && !store->stopping;
+    uv_mutex_unlock(&store->mutex);
+    return idle;
+}
+
+/* One step between two groups, and more while no write waits. After a failure, the rest wait for
+ * the next segment or start. */
+static void advance_views(worker *self) {
+    for (bool first = true; self->db.views_due && (first || is_idle(self->store)); first = false) {
+        kv_db_run(&self->db, "BEGIN IMMEDIATE", "");
+        kv_views_advance(&self->db);
+        kv_db_commit(&self->db);
+        if (self->db.failed) {
+            kv_log("queries may be slower for a while, as %s", self->db.failure.detail);
+            self->db.views_due = false;
+        }
+        kv_db_roll_back(&self->db);
+    }
+}
+
 static void write_groups(void *argument) {
     worker *self = argument;
+    advance_views(self);
     for (task_list group; take(self->store, &self->store->writes, true, &group);) {
         for (bool settled = false; !settled; kv_db_roll_back(&self->db))
             settled = try_group(&self->db, &group);
@@ -122,6 +146,7 @@ static void write_groups(void *argument) {
         if (self->store->unavailable)
             kv_checkpointer_finish(&self->store->checkpointer);
         finish(self->store, &group);
+        advance_views(self);
     }
 }
 

@@ -1,7 +1,8 @@
 # In order. A released migration never changes: add the next one.
 migrations = \
 	$(srcdir)/schema/migrations/001-initial.sql \
-	$(srcdir)/schema/migrations/002-ledger.sql
+	$(srcdir)/schema/migrations/002-ledger.sql \
+	$(srcdir)/schema/migrations/003-views.sql
 EXTRA_DIST += $(migrations)
 CLEANFILES += migrations.c
 

@@ -83,3 +83,28 @@ def lab(daemon: Any, size: int) -> Iterator[bytes]:
         if len(jobs) >= 5000 or batch == batches - 1:
             yield export_of(runs, jobs)
             runs, jobs = [], []
+
+
+def archive(daemon: Any, size: int) -> Iterator[bytes]:
+    """Ninety days, imported in no order of time. Each job draws its own kernel, host and labels,
+    and has a `trial` label that no other shares. A quarter are in runs of fifty."""
+    kernels, rng, now = kernels_of(daemon), random.Random(3), time.time()
+    verdicts, weights = ["pass", "fail", "skip", "error"], [900, 50, 49, 1]
+    runs: list[Json] = []
+    jobs: list[Json] = []
+    for serial in range(size):
+        age, number = rng.uniform(0, 90), rng.randrange(len(kernels))
+        stamp = stamp_of(now - age * DAY, rng.randrange(TARGETS), rng, {})
+        labels = {"board": f"b{rng.randrange(4)}", "driver": f"d{rng.randrange(3)}"}
+        labels |= {"commit": f"c{int(90 - age)}", "trial": str(serial)}
+        common = {"backend": "retired" if age > 88 else "mine", "labels": labels}
+        if serial % 200 == 0:
+            ending = {"state": "done", "verdict": "fail", "counts": {}}
+            runs.append(common | stamp | ending | {"id": str(uuid.uuid4()), "name": "check"})
+        run = {"run": runs[-1]["id"]} if serial % 200 < 50 else {}
+        spec = common | {"op": kernels[number][0], "dtype": kernels[number][1], "seed": serial}
+        own = {"id": id_of(serial, rng), "state": "done", "case": f"{number:016x}", "spec": spec}
+        jobs.append(stamp | run | own | {"verdict": rng.choices(verdicts, weights)[0]})
+        if len(jobs) >= 5000 or serial == size - 1:
+            yield export_of(runs, jobs)
+            runs, jobs = [], []

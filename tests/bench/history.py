@@ -17,9 +17,9 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "api"))
 from harness import Daemon
-from histories import Json, farm, lab
+from histories import Json, archive, farm, lab
 
-SHAPES = {"farm": farm, "lab": lab}
+SHAPES = {"farm": farm, "lab": lab, "archive": archive}
 SECONDS_PER_QUERY, FEWEST_ROUNDS = 1.5, 20
 
 QUERIES = [

@@ -17,7 +17,8 @@ static void add_parent(kv_db *db, int64_t node) {
             kv_zone_merge(&zone, &child_zone);
     }
     kv_db_run(db, "INSERT INTO ledger VALUES (?, ?, NULL)", "lb", node, &zone, (int)sizeof zone);
-    kv_node_roll_up(db, node, zone.count);
+    if (kv_node_level(node) >= KV_SEGMENT_LEVEL)
+        kv_views_request(db, node);
 }
 
 static void write_leaf(kv_db *db, int64_t leaf, const kv_entry *entries, int count) {
@@ -27,7 +28,7 @@ static void write_leaf(kv_db *db, int64_t leaf, const kv_entry *entries, int cou
     kv_db_run(db, "REPLACE INTO ledger VALUES (?, ?, ?)", "lbb", leaf, &zone, (int)sizeof zone,
               bytes, (int)size);
     free(bytes);
-    if (count < KV_LEAF_ENTRIES)
+    if (count < db->leaf_entries)
         return;
     for (int level = 1; level <= KV_TOP_LEVEL && (leaf + KV_LEVELS) % kv_node_stride(level) == 0;
          level++)
@@ -51,15 +52,12 @@ static void read_leaf(kv_db *db, open_leaf *leaf) {
     sqlite3_stmt *row =
         kv_db_query(db, "SELECT zone, entries FROM ledger WHERE node = ?", "l", leaf->node);
     int count = kv_block_read(db, row, &block) ? (int)block.zone.count : 0;
-    if (count >= KV_LEAF_ENTRIES)
+    if (count >= db->leaf_entries)
         leaf->node += KV_LEVELS;
     else
         leaf->count = count;
-    for (int field = 0; leaf->count && field < KV_ENTRY_FIELDS; field++) {
-        kv_column column = kv_block_column(&block, field);
-        for (int i = 0; i < count; i++)
-            leaf->entries[i].at[field] = kv_column_at(column, i);
-    }
+    if (leaf->count)
+        kv_block_unpack(&block, leaf->entries);
     sqlite3_reset(row);
 }
 
@@ -67,7 +65,7 @@ static void add_to_leaf(kv_db *db, open_leaf *leaf, const kv_entry *entry) {
     if (!leaf->entries)
         read_leaf(db, leaf);
     leaf->entries[leaf->count++] = *entry;
-    if (leaf->count < KV_LEAF_ENTRIES)
+    if (leaf->count < db->leaf_entries)
         return;
     write_leaf(db, leaf->node, leaf->entries, leaf->count);
     leaf->node += KV_LEVELS;

@@ -73,3 +73,11 @@ kv_column kv_block_column(kv_block *block, kv_entry_field field) {
     return (kv_column){block->bytes + offset, range.low, width ? UINT64_MAX >> (64 - 8 * width) : 0,
                        width};
 }
+
+void kv_block_unpack(kv_block *block, kv_entry *entries) {
+    for (int field = 0; field < KV_ENTRY_FIELDS; field++) {
+        kv_column column = kv_block_column(block, field);
+        for (int i = 0; i < block->zone.count; i++)
+            entries[i].at[field] = kv_column_at(column, i);
+    }
+}

@@ -39,10 +39,11 @@ static inline void kv_count_outcome(int64_t by_outcome[KV_WITHDRAWN], int64_t ou
     by_outcome[outcome & (KV_WITHDRAWN - 1)] += outcome & KV_WITHDRAWN ? -count : count;
 }
 
-/* The ledger has two books. An entry in that of runs has a run's seq, and labels and a place that
- * it has had. Its outcome says whose place that is. */
+/* The ledger has two books. An entry in that of runs has the seq of a run that lists show, with
+ * labels and a time of creation that it has had. Its `run` and place are those of a part, which its
+ * outcome says is the run itself or one of its shards. */
 typedef enum { KV_JOB_BOOK, KV_RUN_BOOK } kv_book;
-enum { KV_OWN_PLACE, KV_SHARDS_PLACE };
+enum { KV_OWN_PART, KV_SHARD_PART };
 
 /* Both ends are included. */
 typedef struct {
@@ -85,6 +86,7 @@ void *kv_block_pack(const kv_zone *zone, const kv_entry *entries, size_t *size);
 bool kv_block_open(kv_block *block, const void *bytes, size_t size);
 
 kv_column kv_block_column(kv_block *block, kv_entry_field field);
+void kv_block_unpack(kv_block *block, kv_entry *entries);
 
 static inline int64_t kv_column_at(kv_column column, int index) {
     uint64_t word;

@@ -1,80 +1,93 @@
 #include "daemon/store/ledger/classes.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/store/codes.h"
+#include "daemon/store/ledger/label_strips.h"
 
-#include <search.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
-kv_classifier *kv_classifier_new(kv_db *db, sqlite3_str *query, const char *table) {
-    kv_classifier *self = kv_allocate(1, sizeof *self);
+static kv_classifier *classifier_of(kv_db *db, const char *table, int rule_count) {
+    kv_classifier *self = kv_allocate(1, sizeof *self + rule_count * sizeof *self->rules);
     self->db = db;
-    self->query = kv_db_query_built(db, query);
     self->id_count = kv_db_integer_built(db, kv_sql("SELECT max(rowid) FROM %s", table)) + 1;
     self->numbers = kv_allocate(self->id_count, sizeof *self->numbers);
+    self->rule_count = rule_count;
     return self;
 }
 
-static void free_class(void *class) {
-    kv_class *self = class;
-    for (int i = 0; i < self->width; i++)
-        free(self->names[i]);
-    free(self);
+kv_classifier *kv_classifier_new(kv_db *db, sqlite3_str *query, const char *table) {
+    kv_classifier *self = classifier_of(db, table, 0);
+    self->query = kv_db_query_built(db, query);
+    return self;
+}
+
+kv_classifier *kv_label_classifier_new(kv_db *db, const kv_label_rule *rules, int count) {
+    kv_classifier *self = classifier_of(db, "label_sets", count);
+    memcpy(self->rules, rules, count * sizeof *rules);
+    kv_numbering_reserve(&self->classes, 1);
+    kv_number_of(&self->classes, &(kv_key){{0}}); /* class 1, which the rules split */
+    return self;
 }
 
 void kv_classifier_free(kv_classifier *classifier_or_null) {
     if (!classifier_or_null)
         return;
     sqlite3_finalize(classifier_or_null->query);
-    tdestroy(classifier_or_null->by_names, free_class);
-    free(classifier_or_null->classes);
+    kv_numbering_free(&classifier_or_null->classes);
     free(classifier_or_null->numbers);
     free(classifier_or_null);
 }
 
-int kv_compare_names(const char *left, const char *right) {
-    return left && right ? strcmp(left, right) : !right - !left;
+static int class_of_row(kv_classifier *self) {
+    const char *texts[KV_MOST_CLASS_TEXTS];
+    int count = sqlite3_column_count(self->query);
+    for (int i = 0; i < count; i++)
+        texts[i] = kv_column_text(self->query, i);
+    XXH128_hash_t name = kv_name_of(texts, count);
+    kv_key key;
+    memcpy(&key, &name, sizeof key);
+    kv_numbering_reserve(&self->classes, 1);
+    return kv_number_of(&self->classes, &key) + 1;
 }
 
-static int by_names(const void *a, const void *b) {
-    const kv_class *left = a, *right = b;
-    int order = 0;
-    for (int i = 0; !order && i < left->width; i++)
-        order = kv_compare_names(left->names[i], right->names[i]);
-    return order;
+static void classify_row(kv_classifier *self, int64_t id) {
+    if (!self->db->failed)
+        sqlite3_bind_int64(self->query, 1, id);
+    self->numbers[id] = kv_db_next(self->db, self->query) ? class_of_row(self) : KV_NO_CLASS;
+    sqlite3_reset(self->query);
 }
 
-static kv_class *class_of_row(sqlite3_stmt *row) {
-    int width = sqlite3_column_count(row);
-    kv_class *class = kv_allocate(1, sizeof *class + width * sizeof *class->names);
-    class->width = width;
-    for (int i = 0; i < width; i++) {
-        const char *name = kv_column_text(row, i);
-        class->names[i] = name ? kv_duplicate(name) : NULL;
+static void apply_rule(kv_classifier *self, kv_label_rule rule, const kv_strip *strip,
+                       int32_t *numbers, int count) {
+    if (rule.label) {
+        for (int i = 0; i < count; i++)
+            numbers[i] = strip->labels[i] == rule.label ? numbers[i] : KV_NO_CLASS;
+        return;
     }
-    return class;
+    for (int i = 0; rule.among && i < count; i++)
+        numbers[i] = isset(rule.among, strip->labels[i]) ? numbers[i] : KV_NO_CLASS;
+    kv_numbering_reserve(&self->classes, count);
+    for (int i = 0; i < count; i++)
+        if (numbers[i] != KV_NO_CLASS)
+            numbers[i] =
+                kv_number_of(&self->classes, &(kv_key){{numbers[i], strip->labels[i]}}) + 1;
 }
 
-static int admit(kv_classifier *self, kv_class *class, int64_t id) {
-    kv_class *known = *(kv_class **)kv_required(tsearch(class, &self->by_names, by_names));
-    if (known != class) {
-        free_class(class);
-        return known->number;
+/* All the sets of its strip at once. */
+static void classify_sets(kv_classifier *self, int64_t id) {
+    int64_t first = id - id % KV_STRIP_SETS;
+    int count = (int)MIN(KV_STRIP_SETS, self->id_count - first);
+    int32_t *numbers = self->numbers + first;
+    for (int i = 0; i < count; i++)
+        numbers[i] = 1;
+    for (int i = 0; i < self->rule_count; i++) {
+        kv_strip strip;
+        kv_strip_read(self->db, self->rules[i].key, first, count == KV_STRIP_SETS, &strip);
+        apply_rule(self, self->rules[i], &strip, numbers, count);
     }
-    class->example = id;
-    class->number = ++self->count;
-    if (!(self->count & (self->count - 1)))
-        self->classes = kv_reallocate(self->classes, 2 * self->count, sizeof(kv_class *));
-    self->classes[class->number] = class;
-    return class->number;
 }
 
-int kv_classify(kv_classifier *classifier, int64_t id) {
-    int number = KV_NO_CLASS;
-    if (!classifier->db->failed)
-        sqlite3_bind_int64(classifier->query, 1, id);
-    if (kv_db_next(classifier->db, classifier->query))
-        number = admit(classifier, class_of_row(classifier->query), id);
-    sqlite3_reset(classifier->query);
-    return classifier->numbers[id] = number;
+void kv_classify(kv_classifier *classifier, int64_t id) {
+    (classifier->query ? classify_row : classify_sets)(classifier, id);
 }

@@ -1,9 +1,8 @@
-/* Choosing and writing a parent's rollups. They only save time, so the choice may change freely.
+/* Rollups only save time, so the choice of them may change freely.
  *
- * Each shape of question gets one under each of a few sets of label keys, if that at least halves
- * the entries. The sets are: none; the steady keys, which between them split the entries little, as
- * a board's name does; any one other key, such as a commit, alone and with those; and all. */
-#include "daemon/store/ledger/tree.h"
+ * Each shape of question is tried under a few sets of label keys, the most detailed first. It gets
+ * a rollup if that is much smaller than what a search would read without it. */
+#include "daemon/store/ledger/rollups.h"
 
 #include "daemon/base/memory.h"
 #include "daemon/store/codes.h"
@@ -12,140 +11,185 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { MOST_CELLS = 1 << 16, STEADY_GROWTH = 4, SHAPES = KV_BY_JOB };
+enum { MOST_CELLS = 1 << 15, LEAST_GAIN = 3, FEW_ENTRIES = 64 };
+enum { MOST_KEY_SETS = 2 * KV_DETAILED_KEYS };
 
 static const int64_t all_keys = KV_ALL_DETAILS & -2 * KV_BY_JOB;
+
+kv_rollup kv_rollup_find(kv_db *db, int64_t node, int64_t required, int64_t wanted, int64_t most) {
+    sqlite3_stmt *rows = kv_db_query(db,
+                                     "SELECT block, details, cells FROM rollups WHERE node = ?1"
+                                     " AND cells <= ?3 AND details & ?2 = ?2 ORDER BY cells",
+                                     "lll", node, required, most);
+    kv_rollup best = {0};
+    while ((!best.block || wanted & ~best.details) && kv_db_next(db, rows)) {
+        int64_t details = sqlite3_column_int64(rows, 1);
+        if (!best.block ||
+            __builtin_popcountll(details & wanted) > __builtin_popcountll(best.details & wanted))
+            best =
+                (kv_rollup){sqlite3_column_int64(rows, 0), details, sqlite3_column_int64(rows, 2)};
+    }
+    sqlite3_reset(rows);
+    return best;
+}
 
 typedef struct {
     kv_db *db;
     int64_t node;
     int most_cells;
-    int64_t unused_keys; /* no entry has these, so every rollup tells them apart */
-    kv_classifier *kernels, *hosts, *targets;
+    int64_t known_keys; /* no entry has any other, so every rollup tells those apart */
+    kv_classifier *kernels[4], *places[4]; /* by their two details */
 } parent;
 
-static kv_classifier *label_classifier(const parent *self, int64_t keys) {
-    if (keys == self->unused_keys)
-        return NULL;
-    sqlite3_str *sql =
-        kv_sql("SELECT group_concat(label) FROM label_members CROSS JOIN label_keys k"
-               " USING (key) WHERE labels = ?1 AND %lld >> k.id & %d",
-               (long long)keys, KV_BY_JOB);
-    return kv_classifier_new(self->db, sql, "label_sets");
+static kv_classifier *label_classifier(const parent *self, int64_t details) {
+    kv_label_rule rules[KV_DETAILED_KEYS] = {0};
+    int count = 0;
+    for (int64_t id = 1; id <= KV_DETAILED_KEYS; id++)
+        if (details & self->known_keys & kv_detail_of_key(id))
+            rules[count++] = (kv_label_rule){.key = id};
+    return kv_label_classifier_new(self->db, rules, count);
 }
 
-static kv_entry entry_of(const kv_sieve *sieve, const kv_cell *cell) {
-    kv_entry entry = {{[KV_AT_CASE] = cell->key.case_number,
-                       [KV_AT_CREATED] = (int64_t)cell->key.day * KV_DAY_MS,
-                       [KV_AT_OUTCOME] = cell->key.outcome,
-                       [KV_AT_JOBS] = cell->jobs}};
-    for (int field = 0; field < KV_NAMED_FIELDS; field++)
-        if (sieve->classifiers[field])
-            entry.at[field] = sieve->classifiers[field]->classes[cell->key.classes[field]]->example;
-    return entry;
+static kv_sieve sieve_of(const parent *self, int64_t details, kv_classifier *labels) {
+    kv_sieve sieve = kv_sieve_new();
+    sieve.shown = details;
+    sieve.classifiers[KV_AT_KERNEL] = self->kernels[details / KV_BY_OP % 4];
+    sieve.classifiers[KV_AT_PLACE] = self->places[details / KV_BY_TARGET % 4];
+    sieve.classifiers[KV_AT_LABELS] = labels;
+    return sieve;
+}
+
+/* Cells of one class share their example, which a search then looks up once. */
+static void name_entries(const kv_tally *tally, kv_entry_field field, kv_entry *entries) {
+    const kv_classifier *classifier = tally->sieve->classifiers[field];
+    if (!classifier)
+        return;
+    int32_t *examples = kv_allocate(classifier->classes.count + 1, sizeof *examples);
+    for (int i = tally->cells.count - 1; i >= 0; i--)
+        examples[tally->cells.keys[i].parts[field]] = tally->sums[i].examples[field];
+    for (int i = 0; i < tally->cells.count; i++)
+        entries[i].at[field] = examples[tally->cells.keys[i].parts[field]];
+    free(examples);
 }
 
 static void store(const parent *self, const kv_tally *tally) {
-    kv_entry *entries = kv_allocate(tally->count, sizeof *entries);
-    for (int i = 0; i < tally->count; i++)
-        entries[i] = entry_of(tally->sieve, &tally->cells[i]);
-    size_t size;
-    kv_zone zone = kv_zone_of(entries, tally->count);
-    void *bytes = kv_block_pack(&zone, entries, &size);
-    kv_db_run(self->db, "INSERT INTO rollups VALUES (NULL, ?, ?, ?, ?, ?)", "lllbb", self->node,
-              (int64_t)size, tally->sieve->shown, &zone, (int)sizeof zone, bytes, (int)size);
-    free(bytes);
+    kv_entry *entries = kv_allocate(tally->cells.count, sizeof *entries);
+    for (int i = 0; i < tally->cells.count; i++) {
+        entries[i].at[KV_AT_CREATED] = (int64_t)kv_cell_day(&tally->cells.keys[i]) * KV_DAY_MS;
+        entries[i].at[KV_AT_OUTCOME] = kv_cell_outcome(&tally->cells.keys[i]);
+        entries[i].at[KV_AT_JOBS] = tally->sums[i].jobs;
+    }
+    for (int field = 0; field < KV_NAMED_FIELDS; field++)
+        name_entries(tally, field, entries);
+    kv_db_run(self->db, "INSERT INTO rollups VALUES (?, ?, ?, ?)", "lill", self->node,
+              tally->cells.count, tally->sieve->shown,
+              kv_view_write(self->db, entries, tally->cells.count));
     free(entries);
 }
 
-/* Gives the number of cells, or 0 if there are more than `most`. */
-static int add_up(const parent *self, int64_t details, kv_classifier *labels, int most, bool keep) {
-    kv_sieve sieve = kv_sieve_new();
-    sieve.shown = details;
-    sieve.classifiers[KV_AT_KERNEL] = details & KV_BY_KERNEL ? self->kernels : NULL;
-    sieve.classifiers[KV_AT_PLACE] = details & KV_BY_HOST ? self->hosts : self->targets;
-    sieve.classifiers[KV_AT_LABELS] = labels;
-    kv_tally tally = {.db = self->db, .sieve = &sieve, .most = most};
-    kv_ledger_search_under(self->db, self->node, &sieve, kv_tally_add, &tally);
-    int count = tally.count <= most ? tally.count : 0;
-    if (count && keep)
+/* Above the segments, what the last child has no rollup for would take reading all the leaves. */
+static bool is_within_reach(const parent *self, int64_t details) {
+    return kv_node_level(self->node) == KV_SEGMENT_LEVEL ||
+           kv_rollup_find(self->db, self->node - 1, details, 0, MOST_CELLS).block;
+}
+
+/* Gives the number of cells, or 0 if there are too many. */
+static int add_up(const parent *self, int64_t details, kv_classifier *labels, bool keep) {
+    if (!is_within_reach(self, details))
+        return 0;
+    kv_sieve sieve =
+        sieve_of(self, details | KV_BY_OUTCOME | (all_keys & ~self->known_keys), labels);
+    kv_tally tally = {.db = self->db, .sieve = &sieve, .most = self->most_cells};
+    kv_ledger_search_in(self->db, self->node, &sieve, kv_tally_add, &tally);
+    int cells = tally.cells.count <= tally.most ? tally.cells.count : 0;
+    if (keep && cells && tally.entry_count > MAX(FEW_ENTRIES, LEAST_GAIN * cells))
         store(self, &tally);
     kv_tally_free(&tally);
-    return count;
+    return cells;
 }
 
-static int cells_under(const parent *self, int64_t keys, int most) {
+/* A host comes with its target. */
+static bool is_shape(int64_t details) {
+    return !(details & KV_BY_HOST) || details & KV_BY_TARGET;
+}
+
+static int cells_under(const parent *self, int64_t keys) {
     kv_classifier *labels = label_classifier(self, keys);
-    int count = add_up(self, KV_BY_TARGET | keys, labels, MIN(most, self->most_cells), false);
+    int cells = add_up(self, keys, labels, false);
     kv_classifier_free(labels);
-    return count;
+    return cells;
 }
 
-static bool includes_any(int shape, uint32_t shapes) {
-    for (; shapes; shapes &= shapes - 1)
-        if (!(__builtin_ctz(shapes) & ~shape))
-            return true;
-    return false;
-}
-
-/* A case has one kernel, so that comes free. Runs are only ever sought by their place. */
-static bool is_asked(const parent *self, int shape) {
-    if (self->node >= kv_book_nodes(KV_RUN_BOOK).low)
-        return shape <= (KV_BY_TARGET | KV_BY_HOST);
-    return !(shape & KV_BY_CASE) || shape & KV_BY_KERNEL;
-}
-
-/* Takes and gives a set of shapes known to be too fine, which more details can't mend. */
-static uint32_t write_shapes(const parent *self, int64_t keys, uint32_t too_fine) {
+static void write_shapes(const parent *self, int64_t keys) {
     kv_classifier *labels = label_classifier(self, keys);
-    for (int shape = KV_BY_TARGET; shape < SHAPES; shape += 2 * KV_BY_TARGET) {
-        if (is_asked(self, shape) && !includes_any(shape, too_fine) &&
-            !add_up(self, shape | keys, labels, self->most_cells, true))
-            too_fine |= 1U << shape;
+    if (add_up(self, keys, labels, false))
+        for (int64_t shape = KV_BY_JOB - KV_BY_OP; shape >= 0; shape -= KV_BY_OP)
+            if (is_shape(shape))
+                add_up(self, shape | keys, labels, true);
+    kv_classifier_free(labels);
+}
+
+typedef struct {
+    int64_t detail;
+    int cells;
+} label_key;
+
+static int by_cells(const void *a, const void *b) {
+    return ((const label_key *)a)->cells - ((const label_key *)b)->cells;
+}
+
+/* The sets of keys are: all; fewer and fewer, leaving out the one with the most values; each alone;
+ * and none. A key that splits nothing is in every set, and one with too many values is in none. */
+static int list_key_sets(const parent *self, int64_t sets[MOST_KEY_SETS]) {
+    label_key keys[KV_DETAILED_KEYS];
+    int count = 0, plain_cells = cells_under(self, 0);
+    int64_t constant = 0, splitting = 0;
+    for (int64_t rest = self->known_keys; rest; rest &= rest - 1) {
+        label_key key = {rest & -rest, cells_under(self, rest & -rest)};
+        if (key.cells == plain_cells) {
+            constant |= key.detail;
+        } else if (key.cells) {
+            splitting |= key.detail;
+            keys[count++] = key;
+        }
     }
-    kv_classifier_free(labels);
-    return too_fine;
+    qsort(keys, count, sizeof *keys, by_cells);
+    int64_t *set = sets;
+    for (int i = count - 1; i > 0; splitting &= ~keys[i--].detail)
+        *set++ = constant | splitting;
+    for (int i = 0; i < count; i++)
+        *set++ = constant | keys[i].detail;
+    *set++ = constant;
+    return (int)(set - sets);
 }
 
-static int64_t unused_keys(kv_db *db) {
-    int64_t keys = all_keys, known = kv_db_integer(db, "SELECT max(id) FROM label_keys", "");
-    for (int64_t id = 1; id <= MIN(known, KV_DETAILED_KEYS); id++)
-        keys &= ~kv_detail_of_key(id);
+static int64_t known_keys(kv_db *db) {
+    int64_t keys = 0, count = kv_db_integer(db, "SELECT max(id) FROM label_keys", "");
+    for (int64_t id = 1; id <= MIN(count, KV_DETAILED_KEYS); id++)
+        keys |= kv_detail_of_key(id);
     return keys;
 }
 
-static void write_rollups(const parent *self) {
-    int64_t unused = self->unused_keys, steady = unused;
-    int plain_cells = cells_under(self, unused, self->most_cells), steady_cells = plain_cells;
-    for (int64_t rest = plain_cells ? all_keys & ~unused : 0; rest; rest &= rest - 1) {
-        int cells = cells_under(self, steady | (rest & -rest), STEADY_GROWTH * plain_cells);
-        steady |= cells ? rest & -rest : 0;
-        steady_cells = cells ? cells : steady_cells;
-    }
-
-    bool steady_splits = steady_cells > plain_cells; /* if not, its rollups serve without it */
-    uint32_t too_fine = steady_splits ? write_shapes(self, unused, 0) : 0;
-    uint32_t too_fine_if_steady = write_shapes(self, steady, too_fine), too_fine_for_any = 0;
-    int64_t others = all_keys & ~steady;
-    for (int64_t rest = others; rest; rest &= rest - 1) {
-        uint32_t alone = steady_splits ? write_shapes(self, unused | (rest & -rest), too_fine) : 0;
-        too_fine_for_any |= write_shapes(self, steady | (rest & -rest), alone | too_fine_if_steady);
-    }
-    if (others & (others - 1))
-        write_shapes(self, all_keys, too_fine_for_any);
+static kv_classifier *classifier_by(kv_db *db, const char *columns, const char *table) {
+    return kv_classifier_new(db, kv_sql("SELECT %s FROM %s WHERE id = ?1", columns, table), table);
 }
 
-void kv_node_roll_up(kv_db *db, int64_t node, int64_t entry_count) {
+bool kv_rollups_write(kv_db *db, int64_t node, int64_t entry_count, int nth) {
     parent self = {db,
                    node,
-                   (int)MIN(entry_count / 2, MOST_CELLS),
-                   unused_keys(db),
-                   kv_classifier_new(db, kv_sql("SELECT ?1"), "kernels"),
-                   kv_classifier_new(db, kv_sql("SELECT ?1"), "places"),
-                   kv_classifier_new(db, kv_sql("SELECT backend, target FROM places WHERE id = ?1"),
-                                     "places")};
-    write_rollups(&self);
-    kv_classifier_free(self.kernels);
-    kv_classifier_free(self.hosts);
-    kv_classifier_free(self.targets);
+                   (int)MIN(entry_count / LEAST_GAIN, MOST_CELLS),
+                   known_keys(db),
+                   {NULL, classifier_by(db, "op", "kernels"), classifier_by(db, "dtype", "kernels"),
+                    classifier_by(db, "op, dtype", "kernels")},
+                   {NULL, classifier_by(db, "backend, target", "places"), NULL,
+                    classifier_by(db, "backend, target, host", "places")}};
+    int64_t sets[MOST_KEY_SETS];
+    bool exists = nth < list_key_sets(&self, sets);
+    if (exists)
+        write_shapes(&self, sets[nth]);
+    for (int i = 0; i < 4; i++) {
+        kv_classifier_free(self.kernels[i]);
+        kv_classifier_free(self.places[i]);
+    }
+    return exists;
 }

@@ -1,8 +1,11 @@
 #include "daemon/store/ledger/tree.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/store/ledger/orders.h"
+#include "daemon/store/ledger/rollups.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 typedef struct {
     kv_db *db;
@@ -15,25 +18,8 @@ typedef struct {
 
 enum { MOST_LEAF_BYTES = (KV_LEAF_ENTRIES + 1) * sizeof(kv_entry) };
 
-bool kv_zone_read(kv_db *db, sqlite3_stmt *row, kv_zone *zone) {
-    if (!kv_db_next(db, row))
-        return false;
-    const void *bytes = sqlite3_column_blob(row, 0);
-    if (bytes && sqlite3_column_bytes(row, 0) == sizeof *zone)
-        memcpy(zone, bytes, sizeof *zone);
-    else
-        kv_db_check(db, SQLITE_CORRUPT);
-    return !db->failed;
-}
-
-bool kv_block_read(kv_db *db, sqlite3_stmt *row, kv_block *block) {
-    if (!kv_zone_read(db, row, &block->zone))
-        return false;
-    const void *bytes = sqlite3_column_blob(row, 1);
-    if (!bytes || !kv_block_open(block, bytes, sqlite3_column_bytes(row, 1)))
-        kv_db_check(db, SQLITE_CORRUPT);
-    return !db->failed;
-}
+/* A larger rollup costs more to look through than it is likely to save. */
+enum { MOST_CELLS_TO_RULE_OUT = 4096 };
 
 static void fetch_from_leaf(void *source, size_t offset, size_t size) {
     search *self = source;
@@ -69,45 +55,42 @@ static void visit_leaf(search *self, int64_t node, const kv_zone *zone) {
     kv_sieve_visit(self->sieve, &block, KV_ALL_DETAILS, self->visit, self->context);
 }
 
-/* Of the node's rollups that have the most of the wanted details, opens the smallest. Gives its
- * details, or 0 if there is none with all that are required. */
-static int64_t open_rollup(kv_db *db, int64_t node, int64_t required, int64_t wanted,
-                           kv_block *block) {
-    sqlite3_stmt *rollups = kv_db_query(
-        db, "SELECT id, details FROM rollups WHERE node = ?1 AND details & ?2 = ?2 ORDER BY size",
-        "ll", node, required);
-    int64_t id = 0, best = 0;
-    while ((!id || wanted & ~best) && kv_db_next(db, rollups)) {
-        int64_t details = sqlite3_column_int64(rollups, 1);
-        if (!id || __builtin_popcountll(details & wanted) > __builtin_popcountll(best & wanted)) {
-            id = sqlite3_column_int64(rollups, 0);
-            best = details;
-        }
-    }
-    if (!id)
-        return 0;
-    sqlite3_stmt *row = kv_db_query(db, "SELECT zone, entries FROM rollups WHERE id = ?", "l", id);
-    return kv_block_read(db, row, block) ? best : 0;
-}
-
-static bool may_match(const search *self, int64_t node, int64_t tested) {
+static bool may_match(const search *self, int64_t node, int64_t tested, int64_t most_cells) {
+    kv_rollup rollup = kv_rollup_find(self->db, node, 0, tested & ~KV_BY_JOB,
+                                      MIN(most_cells, MOST_CELLS_TO_RULE_OUT));
     kv_block block;
     kv_batch batch = {.count = 0};
-    int64_t details = open_rollup(self->db, node, 0, tested & ~KV_BY_JOB, &block);
-    for (int first = 0; details && !batch.count && first < block.zone.count; first += KV_BATCH)
-        kv_sieve_sift(self->sieve, &block, details, first, &batch);
-    return !details || batch.count;
+    if (!rollup.block || !kv_view_read(self->db, rollup.block, &block))
+        return true;
+    for (int first = 0; !batch.count && first < block.zone.count; first += KV_BATCH)
+        kv_sieve_sift(self->sieve, &block, rollup.details, first, &batch);
+    return batch.count;
 }
 
-/* Whether its children are still to be searched. */
-static bool visit_parent(const search *self, int64_t node, const kv_zone *zone) {
+static void visit_view(const search *self, int64_t id, int64_t details) {
     kv_block block;
+    if (self->sieve->outcomes && kv_view_read(self->db, id, &block))
+        kv_sieve_visit(self->sieve, &block, details, self->visit, self->context);
+}
+
+/* False if its children are still to be searched. */
+static bool visit_views(const search *self, int64_t node, const kv_zone *zone) {
     int64_t tested = kv_sieve_details(self->sieve, zone), needed = tested | self->sieve->shown;
-    int64_t details = needed & KV_BY_JOB ? 0 : open_rollup(self->db, node, needed, 0, &block);
-    if (!details)
-        return may_match(self, node, tested);
-    kv_sieve_visit(self->sieve, &block, details, self->visit, self->context);
-    return false;
+    kv_rollup rollup = {0};
+    if (!(needed & KV_BY_JOB))
+        rollup = kv_rollup_find(self->db, node, needed, 0, zone->count);
+    kv_slices slices;
+    kv_slices_find(self->db, node, zone, self->sieve, rollup.block ? rollup.cells : zone->count,
+                   &slices);
+    if (rollup.block && !slices.found) {
+        visit_view(self, rollup.block, rollup.details);
+        return true;
+    }
+    if (!slices.few && !may_match(self, node, tested, slices.cost))
+        return true;
+    for (int i = slices.count - 1; i >= 0; i--)
+        visit_view(self, slices.blocks[i], KV_ALL_DETAILS);
+    return slices.found;
 }
 
 /* Falling ids go from a parent to its last child, and from a leaf to the tree before it. This gives
@@ -119,7 +102,7 @@ static bool next_node(kv_db *db, kv_range *nodes, int64_t *node, kv_zone *zone) 
     if (!kv_zone_read(db, row, zone))
         return false;
     *node = sqlite3_column_int64(row, 1);
-    nodes->high = kv_node_descendants(*node).low - 1;
+    nodes->high = kv_node_family(*node).low - 1;
     return true;
 }
 
@@ -130,21 +113,11 @@ static void search_nodes(search *self, kv_range nodes) {
             continue;
         if (!kv_node_level(node))
             visit_leaf(self, node, &zone);
-        else if (visit_parent(self, node, &zone))
+        else if (kv_node_level(node) < KV_SEGMENT_LEVEL || !visit_views(self, node, &zone))
             nodes.high = node - 1;
     }
     sqlite3_blob_close(self->leaf);
     free(self->leaf_bytes);
-}
-
-bool kv_ledger_rolls_up(kv_db *db, int64_t details) {
-    kv_range nodes = kv_book_nodes(KV_JOB_BOOK);
-    int64_t largest = 0;
-    kv_zone zone;
-    for (int64_t node; next_node(db, &nodes, &node, &zone);)
-        largest = kv_node_level(node) > kv_node_level(largest) ? node : largest;
-    return kv_db_integer(db, "SELECT 1 FROM rollups WHERE node = ?1 AND details & ?2 = ?2", "ll",
-                         largest, details);
 }
 
 kv_zone kv_ledger_zone(kv_db *db) {
@@ -159,7 +132,7 @@ void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit,
     search_nodes(&(search){db, sieve, visit, .context = context}, kv_book_nodes(sieve->book));
 }
 
-void kv_ledger_search_under(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
-                            void *context) {
-    search_nodes(&(search){db, sieve, visit, .context = context}, kv_node_descendants(node));
+void kv_ledger_search_in(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
+                         void *context) {
+    search_nodes(&(search){db, sieve, visit, .context = context}, kv_node_family(node));
 }

@@ -1,5 +1,7 @@
 #include "daemon/store/ledger/sieve.h"
 
+#include "daemon/store/codes.h"
+
 #include <sys/param.h>
 
 kv_sieve kv_sieve_new(void) {
@@ -20,6 +22,23 @@ void kv_sieve_narrow(kv_sieve *sieve, kv_entry_field field, kv_range range, int6
     sieve->tested[field] |= details;
 }
 
+void kv_sieve_narrow_period(kv_sieve *sieve, kv_range period) {
+    kv_sieve_narrow(sieve, KV_AT_CREATED, period, 0);
+    period = sieve->ranges[KV_AT_CREATED];
+    bool whole_days = period.low % KV_DAY_MS == 0 &&
+                      (period.high == INT64_MAX || (period.high + 1) % KV_DAY_MS == 0);
+    sieve->tested[KV_AT_CREATED] = whole_days ? KV_BY_DAY : KV_BY_JOB;
+}
+
+void kv_sieve_confine_key(kv_sieve *sieve, int64_t key_id, const unsigned char *labels) {
+    kv_classifier *sets = sieve->classifiers[KV_AT_LABELS];
+    for (kv_label_rule *rule = sets->rules; rule < sets->rules + sets->rule_count; rule++)
+        if (rule->key == key_id && !rule->label)
+            rule->among = labels;
+    memset(sets->numbers, 0, sets->id_count * sizeof *sets->numbers);
+    sieve->tested[KV_AT_LABELS] |= kv_detail_of_key(key_id);
+}
+
 bool kv_sieve_misses(const kv_sieve *sieve, const kv_zone *zone) {
     for (int field = 0; field < KV_ENTRY_FIELDS; field++) {
         kv_range wanted = sieve->ranges[field], held = zone->ranges[field];
@@ -38,10 +57,37 @@ static bool range_holds(const kv_sieve *sieve, const kv_zone *zone, int field) {
     return wanted.low <= held.low && held.high <= wanted.high;
 }
 
+static bool admits_outcome(unsigned outcomes, int64_t outcome) {
+    return outcomes >> (outcome & (KV_WITHDRAWN - 1)) & 1;
+}
+
+static bool admits_all_outcomes(unsigned outcomes, kv_range held) {
+    while (held.low <= held.high && held.low < 2 * KV_WITHDRAWN &&
+           admits_outcome(outcomes, held.low))
+        held.low++;
+    return held.low > held.high;
+}
+
+bool kv_sieve_tests(const kv_sieve *sieve, const kv_zone *zone, kv_entry_field field) {
+    if (field == KV_AT_OUTCOME)
+        return !admits_all_outcomes(sieve->outcomes, zone->ranges[field]);
+    return sieve->tested[field] && (sieve->classifiers[field] || !range_holds(sieve, zone, field));
+}
+
+bool kv_sieve_admits(const kv_sieve *sieve, kv_entry_field field, kv_range values) {
+    kv_classifier *classifier = sieve->classifiers[field];
+    int64_t last = MIN(values.high, sieve->ranges[field].high);
+    for (int64_t value = MAX(values.low, sieve->ranges[field].low); value <= last; value++)
+        if (field == KV_AT_OUTCOME ? admits_outcome(sieve->outcomes, value)
+                                   : !classifier || kv_class_of(classifier, value) != KV_NO_CLASS)
+            return true;
+    return false;
+}
+
 int64_t kv_sieve_details(const kv_sieve *sieve, const kv_zone *zone) {
-    int64_t details = 0;
+    int64_t details = KV_BY_OUTCOME;
     for (int field = 0; field < KV_ENTRY_FIELDS; field++)
-        if (sieve->classifiers[field] || !range_holds(sieve, zone, field))
+        if (kv_sieve_tests(sieve, zone, field))
             details |= sieve->tested[field];
     return details;
 }
@@ -72,17 +118,7 @@ static void keep_classified(kv_batch *batch, int field, kv_classifier *classifie
     batch->count = kept;
 }
 
-static bool admits_outcome(unsigned outcomes, int64_t outcome) {
-    return outcomes >> (outcome & (KV_WITHDRAWN - 1)) & 1;
-}
-
 static void keep_outcomes(kv_batch *batch, unsigned outcomes) {
-    kv_range held = batch->block->zone.ranges[KV_AT_OUTCOME];
-    while (held.low <= held.high && held.low < 2 * KV_WITHDRAWN &&
-           admits_outcome(outcomes, held.low))
-        held.low++;
-    if (held.low > held.high)
-        return;
     kv_column column = kv_block_column(batch->block, KV_AT_OUTCOME);
     int kept = 0;
     for (int i = 0, count = batch->count; i < count; i++) {
@@ -103,7 +139,8 @@ void kv_sieve_sift(const kv_sieve *sieve, kv_block *block, int64_t details, int 
     batch->count = (int)MIN(KV_BATCH, block->zone.count - first);
     for (int i = 0, count = batch->count; i < count; i++)
         batch->indexes[i] = first + i;
-    keep_outcomes(batch, sieve->outcomes);
+    if (kv_sieve_tests(sieve, &block->zone, KV_AT_OUTCOME))
+        keep_outcomes(batch, sieve->outcomes);
     for (int field = 0; batch->count && field < KV_ENTRY_FIELDS; field++)
         if (can_test(sieve, field, details) && !range_holds(sieve, &block->zone, field))
             keep_in_range(batch, field, sieve->ranges[field]);
@@ -115,7 +152,8 @@ void kv_sieve_sift(const kv_sieve *sieve, kv_block *block, int64_t details, int 
 void kv_sieve_visit(const kv_sieve *sieve, kv_block *block, int64_t details,
                     kv_batch_visitor *visit, void *context) {
     kv_batch batch;
-    for (int first = 0; first < block->zone.count && sieve->outcomes; first += KV_BATCH) {
+    for (int first = (int)(block->zone.count - 1) / KV_BATCH * KV_BATCH;
+         first >= 0 && sieve->outcomes; first -= KV_BATCH) {
         kv_sieve_sift(sieve, block, details, first, &batch);
         if (batch.count)
             visit(context, &batch);

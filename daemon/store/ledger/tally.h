@@ -1,29 +1,38 @@
-/* Adds entries up by outcome, and by whatever else their sieve shows. */
+/* Adds entries up in cells: by outcome, and by whatever else their sieve shows. */
 #pragma once
 
 #include "daemon/store/ledger/sieve.h"
 
-/* What isn't shown is 0. */
-typedef struct {
-    int32_t classes[KV_NAMED_FIELDS];
-    int32_t day;
-    int64_t case_number, outcome;
-} kv_cell_key;
+/* A cell's key has a class for each named field, and then its day and outcome. What isn't shown is
+ * 0. */
+enum { KV_OUTCOMES = 2 * KV_WITHDRAWN };
+
+static inline int kv_cell_day(const kv_key *cell) {
+    return cell->parts[KV_NAMED_FIELDS] / KV_OUTCOMES;
+}
+
+/* Its class for a named field, or its day for KV_AT_CREATED. */
+static inline int kv_cell_number(const kv_key *cell, kv_entry_field field) {
+    return field == KV_AT_CREATED ? kv_cell_day(cell) : cell->parts[field];
+}
+
+static inline int kv_cell_outcome(const kv_key *cell) {
+    return cell->parts[KV_NAMED_FIELDS] % KV_OUTCOMES;
+}
 
 typedef struct {
-    kv_cell_key key;
     int64_t jobs;
-} kv_cell;
+    int32_t examples[KV_NAMED_FIELDS]; /* the rows that its first entry names */
+} kv_sum;
 
 /* Start from zeros, with a db and a sieve. A named field is told apart if it has a classifier. */
 typedef struct {
     kv_db *db;
     kv_sieve *sieve;
     int most; /* with more cells than this, unless it is 0, the search is given up */
-    kv_cell *cells;
-    int count;
-    int32_t *slots; /* a hash table of cells, numbered from 1 */
-    int slot_bits;
+    kv_numbering cells;
+    kv_sum *sums; /* by cell */
+    int64_t entry_count;
 } kv_tally;
 
 kv_batch_visitor kv_tally_add;

@@ -1,9 +1,13 @@
 /* The ledger: an entry for each finished job, in the order that they finished, kept for good.
  *
- * Leaves hold the entries. Each four full nodes of one level get a parent, which never changes. It
- * has their zone, and rollups: their entries added up under a few sets of details. A search passes
- * over a node that its zone or a rollup shows to have no match, and takes a rollup's sums where
- * they are detailed enough. So most read a few blocks a level, and the worst reads each leaf once.
+ * Leaves hold the entries. Each four full nodes of one level get a parent, which has their zone and
+ * never changes. A parent of 64 leaves is a segment, and has two more views of its entries:
+ *
+ * - rollups, where they are added up under fewer details. Higher nodes have these too;
+ * - orders, where they are sorted by one field and cut into slices.
+ *
+ * A search passes over a node that its zone or a rollup shows to have no match. Otherwise it reads
+ * the smallest of a rollup that is detailed enough, the slices that may match, and the children.
  *
  * Entries that come late, such as an old export's, would widen the times of every zone. They have
  * leaves and parents of their own, with lower ids than all the others. */
@@ -11,7 +15,8 @@
 
 #include "daemon/store/ledger/sieve.h"
 
-enum { KV_LEAF_ENTRIES = KV_BATCH, KV_CHILDREN = 4, KV_TOP_LEVEL = 5, KV_LEVELS = 8 };
+enum { KV_LEAF_ENTRIES = KV_BATCH, KV_CHILDREN = 4 };
+enum { KV_SEGMENT_LEVEL = 3, KV_SEGMENT_LEAVES = 64, KV_TOP_LEVEL = 5, KV_LEVELS = 8 };
 
 #define KV_SHELF_NODES (INT64_C(1) << 40)
 
@@ -30,10 +35,10 @@ static inline int64_t kv_node_stride(int level) {
     return (int64_t)KV_LEVELS << 2 * level;
 }
 
-/* The ids of those under a node. */
-static inline kv_range kv_node_descendants(int64_t node) {
+/* The ids of a node and of those under it. */
+static inline kv_range kv_node_family(int64_t node) {
     int level = kv_node_level(node);
-    return (kv_range){node - level - kv_node_stride(level) + KV_LEVELS, node - 1};
+    return (kv_range){node - level - kv_node_stride(level) + KV_LEVELS, node};
 }
 
 /* Reads a row's first column into the zone, or its first two into the block. A row that doesn't fit
@@ -41,14 +46,14 @@ static inline kv_range kv_node_descendants(int64_t node) {
 bool kv_zone_read(kv_db *db, sqlite3_stmt *row, kv_zone *zone);
 bool kv_block_read(kv_db *db, sqlite3_stmt *row, kv_block *block);
 
-/* Visits the entries that pass the sieve, the latest blocks first: all of its book, or those under
- * a node. */
-void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit, void *context);
-void kv_ledger_search_under(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
-                            void *context);
+/* A rollup's or a slice's block, by its id. One that is read lasts until the next is. */
+int64_t kv_view_write(kv_db *db, const kv_entry *entries, int count);
+bool kv_view_read(kv_db *db, int64_t id, kv_block *block);
 
-/* Whether the jobs' largest node has a rollup with these details. */
-bool kv_ledger_rolls_up(kv_db *db, int64_t details);
+/* Visits the entries that pass the sieve, the latest nodes first: all of its book, or a node's. */
+void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit, void *context);
+void kv_ledger_search_in(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
+                         void *context);
 
 /* Of all the jobs. */
 kv_zone kv_ledger_zone(kv_db *db);
@@ -56,5 +61,7 @@ kv_zone kv_ledger_zone(kv_db *db);
 /* Takes any number, but costs about as much for one as for a leaf's worth. */
 void kv_ledger_append(kv_db *db, kv_book book, const kv_entry *entries, int count);
 
-/* Writes a new parent's rollups. */
-void kv_node_roll_up(kv_db *db, int64_t node, int64_t entry_count);
+/* Notes that a parent lacks its views; and takes one step towards those that are lacking, or clears
+ * the connection's `views_due`. */
+void kv_views_request(kv_db *db, int64_t node);
+void kv_views_advance(kv_db *db);

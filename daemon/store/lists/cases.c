@@ -59,10 +59,8 @@ static void offer_cases(void *context, const kv_batch *batch) {
         if (!kv_picks_would_take(self->picks, seq) || isset(self->checked, seq))
             continue;
         setbit(self->checked, seq);
-        sqlite3_bind_int64(self->check, 1, seq);
-        if (kv_db_next(self->db, self->check))
+        if (kv_db_integer_for(self->db, self->check, seq))
             kv_picks_offer(self->picks, seq);
-        sqlite3_reset(self->check);
     }
     kv_sieve_narrow(&self->sieve, KV_AT_STANDING, self->picks->open, KV_BY_JOB);
 }

@@ -1,4 +1,5 @@
 /* A page of jobs. */
+#include "daemon/store/ledger/tree.h"
 #include "daemon/store/lists/picks.h"
 #include "daemon/store/selection.h"
 
@@ -35,7 +36,7 @@ bool kv_db_list_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error
     kv_range stored = {kv_db_integer(db, "SELECT min(seq) FROM jobs", ""), self.picks.open.high};
     self.sieve.shown = KV_BY_JOB;
     kv_sieve_narrow(&self.sieve, KV_AT_SEQ, stored, KV_BY_JOB);
-    kv_filter_search(db, filter, &self.sieve, false, offer_jobs, &self);
+    kv_ledger_search(db, &self.sieve, offer_jobs, &self);
     kv_sieve_free(&self.sieve);
     if (kv_filter_outcomes(filter) & ~KV_FINAL_ROWS)
         kv_picks_offer_rows(db, &self.picks, kv_select_unfinished(filter, "x.seq"));

@@ -1,128 +1,73 @@
-/* A page of runs. Two ways take turns, each with more effort than before, until one is done:
- * reading the runs from the latest back, which suits a common filter, and following a lead:
- * the runs of some condition that has few. */
-#include "daemon/store/ledger/tree.h"
+/* A page of runs. Each condition can give its latest run up to some seq, from an index or from the
+ * ledger. They take turns to leap back until they agree, so the rarest one sets the cost. */
 #include "daemon/store/lists/picks.h"
-#include "daemon/store/lists/run_contents.h"
+#include "daemon/store/lists/run_sets.h"
 
-/* Effort is the rows that a lead may have. Reading a run is much the cheaper. */
-enum { FIRST_EFFORT = 256, GROWTH = 4, READS_PER_EFFORT = 4 };
+enum { MOST_CONDITIONS = 8 };
+
+/* One or the other. */
+typedef struct {
+    sqlite3_stmt *latest;
+    kv_run_set *set;
+} condition;
 
 typedef struct {
     kv_db *db;
-    const kv_filter *filter;
-    kv_run_contents *contents; /* if it has an op, dtype or case */
-    kv_picks picks;
-    sqlite3_str *lead; /* the query for seqs with the fewest rows so far, or NULL */
-    int64_t lead_size; /* what another must have fewer than */
+    condition conditions[MOST_CONDITIONS];
+    int count;
+    sqlite3_stmt *check;  /* of what the ledger may have out of date */
+    kv_run_set *contents; /* one of the conditions, or NULL */
 } run_search;
 
-static void drop_lead(run_search *self) {
-    sqlite3_free(sqlite3_str_finish(self->lead));
-    self->lead = NULL;
+static sqlite3_str *select_latest(const char *index) {
+    return kv_sql("SELECT max(seq) FROM runs INDEXED BY %s WHERE listed AND seq <= ?", index);
 }
 
-static const char *text_of(kv_db *db, sqlite3_str *sql) {
-    kv_db_check(db, sqlite3_str_errcode(sql));
-    return sqlite3_str_value(sql);
+static void add_query(run_search *self, sqlite3_str *sql) {
+    self->conditions[self->count++].latest = kv_db_query_built(self->db, sql);
 }
 
-static void offer_lead(run_search *self, sqlite3_str *seqs, int64_t size) {
-    if (size >= self->lead_size) {
-        sqlite3_free(sqlite3_str_finish(seqs));
+static void add_equal(run_search *self, const char *index, const char *column,
+                      const char *value_or_null) {
+    if (!value_or_null)
         return;
-    }
-    drop_lead(self);
-    self->lead = seqs;
-    self->lead_size = size;
+    sqlite3_str *sql = select_latest(index);
+    kv_where_equal(sql, column, value_or_null);
+    add_query(self, sql);
 }
 
-static void consider(run_search *self, sqlite3_str *seqs) {
-    sqlite3_str *size = kv_sql("SELECT count(*) FROM (%s LIMIT %lld)", text_of(self->db, seqs),
-                               (long long)self->lead_size);
-    offer_lead(self, seqs, kv_db_integer_built(self->db, size));
-}
-
-#define LISTED "SELECT seq FROM runs WHERE listed"
-
-static void consider_equal(run_search *self, const char *column, const char *value_or_null) {
-    if (value_or_null)
-        consider(self, kv_sql(LISTED " AND %s = %Q", column, value_or_null));
-}
-
-static void consider_names(run_search *self, const char *column, unsigned set,
-                           const char *const *names) {
+static void add_names(run_search *self, const char *index, const char *column, unsigned set,
+                      const char *const *names) {
     if (!set)
         return;
-    sqlite3_str *sql = kv_sql(LISTED);
+    sqlite3_str *sql = select_latest(index);
     kv_where_name(sql, column, set, names);
-    consider(self, sql);
+    add_query(self, sql);
 }
 
-typedef struct {
-    kv_sieve sieve;
-    sqlite3_str *seqs;
-    int64_t room;
-} entry_search;
-
-static void list_entries(void *context, const kv_batch *batch) {
-    entry_search *self = context;
-    kv_column seqs = kv_block_column(batch->block, KV_AT_SEQ);
-    self->room -= batch->count;
-    for (int i = 0; self->room > 0 && i < batch->count; i++)
-        sqlite3_str_appendf(self->seqs, ",%lld", (long long)kv_column_at(seqs, batch->indexes[i]));
-    if (self->room <= 0)
-        self->sieve.outcomes = 0;
+static void add_set(run_search *self, kv_run_set *set_or_null) {
+    if (set_or_null)
+        self->conditions[self->count++].set = set_or_null;
 }
 
-/* The ledger tests a run's place and labels together. */
-static void consider_entries(run_search *self) {
-    kv_filter traits = *self->filter;
-    traits.op = traits.dtype = traits.case_hash = traits.run_id = NULL;
-    traits.states = traits.verdicts = 0;
-    traits.from_ms = traits.before_ms = 0;
-    entry_search search = {kv_filter_sieve(self->db, &traits),
-                           kv_sql("SELECT value FROM json_each('[0"), self->lead_size};
-    search.sieve.book = KV_RUN_BOOK;
-    search.sieve.shown = KV_BY_JOB;
-    if (search.sieve.outcomes)
-        search.sieve.outcomes = 1 << KV_OWN_PLACE | (traits.host ? 1 << KV_SHARDS_PLACE : 0);
-    kv_sieve_narrow(&search.sieve, KV_AT_SEQ, self->picks.open, KV_BY_JOB);
-    kv_ledger_search(self->db, &search.sieve, list_entries, &search);
-    kv_sieve_free(&search.sieve);
-    sqlite3_str_appendall(search.seqs, "]')");
-    offer_lead(self, search.seqs, self->lead_size - search.room);
+static void add_conditions(run_search *self, const kv_filter *filter) {
+    add_equal(self, "sqlite_autoindex_runs_1", "id", filter->run_id);
+    add_equal(self, "runs_by_key", "run_key", filter->run_key);
+    add_equal(self, "runs_named", "name", filter->name);
+    add_names(self, "runs_by_state", "state", filter->states, kv_state_names);
+    add_names(self, "runs_by_verdict", "verdict", filter->verdicts, kv_verdict_names);
+    if (!self->count)
+        add_query(self, select_latest("runs_listed"));
+    add_set(self, kv_runs_by_period(self->db, filter));
+    add_set(self, kv_runs_by_traits(self->db, filter));
+    self->contents = kv_runs_by_contents(self->db, filter);
+    add_set(self, self->contents);
 }
 
-static void find_lead(run_search *self, int64_t effort) {
-    const kv_filter *filter = self->filter;
-    bool few_jobs = self->contents && self->contents->job_count < effort;
-    self->lead_size = few_jobs ? self->contents->job_count : effort;
-    consider_equal(self, "id", filter->run_id);
-    consider_equal(self, "run_key", filter->run_key);
-    consider_equal(self, "name", filter->name);
-    consider_names(self, "state", filter->states, kv_state_names);
-    consider_names(self, "verdict", filter->verdicts, kv_verdict_names);
-    if (filter->from_ms || filter->before_ms)
-        consider(self, kv_sql(LISTED " AND created_ms >= %lld AND created_ms < %lld",
-                              (long long)filter->from_ms,
-                              (long long)(filter->before_ms ? filter->before_ms : INT64_MAX)));
-    if (filter->backend || filter->host || filter->target || filter->label_count)
-        consider_entries(self);
-    if (few_jobs && !self->lead)
-        self->lead = kv_run_contents_select(self->contents);
-}
-
-static void where_run(sqlite3_str *sql, const kv_filter *filter) {
-    kv_where_equal(sql, "x.id", filter->run_id);
-    kv_where_equal(sql, "name", filter->name);
-    kv_where_equal(sql, "run_key", filter->run_key);
+static sqlite3_str *select_if_matching(const kv_filter *filter) {
+    sqlite3_str *sql = kv_sql("SELECT 1 FROM runs x WHERE seq = ?");
     kv_where_equal(sql, "backend", filter->backend);
     kv_where_equal(sql, "target", filter->target);
-    if (filter->states)
-        kv_where_name(sql, "state", filter->states, kv_state_names);
-    if (filter->verdicts)
-        kv_where_name(sql, "verdict", filter->verdicts, kv_verdict_names);
     kv_where_created(sql, filter);
     kv_where_labels(sql, filter);
     if (filter->host)
@@ -131,45 +76,35 @@ static void where_run(sqlite3_str *sql, const kv_filter *filter) {
             " AND (host = %Q OR EXISTS (SELECT 1 FROM runs INDEXED BY runs_by_merged"
             " WHERE merged_id = x.id AND host = %Q AND state IN ('done', 'cancelled')))",
             filter->host, filter->host);
+    return sql;
 }
 
-/* Reads the lead's runs or, without one, those from `first` on. */
-static void pick(run_search *self, int64_t first) {
-    sqlite3_str *sql =
-        self->lead ? kv_sql("SELECT seq FROM runs x NOT INDEXED WHERE listed AND seq IN (%s)",
-                            text_of(self->db, self->lead))
-                   : kv_sql("SELECT seq FROM runs x INDEXED BY runs_listed WHERE listed");
-    where_run(sql, self->filter);
-    sqlite3_str_appendf(sql, " AND seq BETWEEN %lld AND %lld ORDER BY seq DESC", (long long)first,
-                        (long long)self->picks.open.high);
-    sqlite3_stmt *rows = kv_db_query_built(self->db, sql);
-    while (self->picks.count < self->picks.wanted && kv_db_next(self->db, rows)) {
-        int64_t seq = sqlite3_column_int64(rows, 0);
-        if (!self->contents || kv_run_contents_has(self->contents, seq))
-            kv_picks_offer(&self->picks, seq);
+/* The seq that the conditions agree on, or 0. */
+static int64_t next_candidate(run_search *self, int64_t seq) {
+    for (int turn = 0, agreed = 0; seq > 0 && agreed < self->count; turn++) {
+        const condition *next = &self->conditions[turn % self->count];
+        int64_t latest = next->set ? kv_run_set_latest(next->set, seq)
+                                   : kv_db_integer_for(self->db, next->latest, seq);
+        agreed = latest == seq ? agreed + 1 : 1;
+        seq = latest;
     }
-    sqlite3_finalize(rows);
-    self->picks.open.high = first - 1;
+    return seq;
 }
 
 bool kv_db_list_runs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
-    run_search self = {.db = db, .filter = filter, .picks = kv_picks_for(page)};
-    kv_run_contents contents = {0};
-    self.picks.open.low = kv_db_integer(db, "SELECT coalesce(min(seq), 1) FROM runs", "");
-    if (filter->op || filter->dtype || filter->case_hash) {
-        contents = kv_run_contents_of(db, filter);
-        self.contents = &contents;
+    run_search self = {db, .check = kv_db_query_built(db, select_if_matching(filter))};
+    kv_picks picks = kv_picks_for(page);
+    add_conditions(&self, filter);
+    for (int64_t seq = picks.open.high;
+         picks.count < picks.wanted && (seq = next_candidate(&self, seq)); seq--)
+        if (kv_db_integer_for(db, self.check, seq) &&
+            (!self.contents || kv_run_contents_stand(self.contents, seq)))
+            kv_picks_offer(&picks, seq);
+    for (const condition *each = self.conditions; each < self.conditions + self.count; each++) {
+        sqlite3_finalize(each->latest);
+        kv_run_set_free(each->set);
     }
-    for (int64_t effort = FIRST_EFFORT; self.picks.open.low <= self.picks.open.high;
-         effort *= GROWTH) {
-        find_lead(&self, effort);
-        pick(&self, self.lead ? 0
-                              : kv_db_integer(
-                                    db, LISTED " AND seq <= ? ORDER BY seq DESC LIMIT 1 OFFSET ?",
-                                    "ll", self.picks.open.high, READS_PER_EFFORT * effort));
-    }
-    drop_lead(&self);
-    kv_run_contents_free(&contents);
-    return kv_picks_deliver(db, &self.picks, "SELECT document FROM run_documents WHERE seq = ?",
-                            page, error);
+    sqlite3_finalize(self.check);
+    return kv_picks_deliver(db, &picks, "SELECT document FROM run_documents WHERE seq = ?", page,
+                            error);
 }

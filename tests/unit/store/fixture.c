@@ -1,5 +1,8 @@
 #include "tests/unit/store/fixture.h"
 
+#include "daemon/store/entries.h"
+#include "daemon/store/ledger/tree.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -145,4 +148,10 @@ void expect_members(kv_list *list, kv_filter filter, const char *key, const char
     free(text);
     json_decref(members);
     json_decref(items);
+}
+
+void complete_views(kv_db *db) {
+    kv_entries_post(db);
+    for (db->views_due = true; db->views_due;)
+        kv_views_advance(db);
 }

@@ -25,6 +25,9 @@ bool put_job_work(kv_db *db, void *job, kv_error *error);
 void put_job(kv_job_record job);
 void put_run(kv_run_record run);
 
+/* Within a write, does what the writer would get round to after it. */
+void complete_views(kv_db *db);
+
 /* Fails the test unless the work succeeds. */
 void must_write(kv_store_work *work, void *context);
 void must_read(kv_store_work *work, void *context);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DAYS = 8, EXPIRED_MS = 2 * DAY_MS + DAY_MS / 2, FILLERS = 60 };
+enum { LEAF_ENTRIES = 64, DAYS = 8, EXPIRED_MS = 2 * DAY_MS + DAY_MS / 2, FILLERS = 60 };
 
 invented_job jobs[JOBS];
 invented_run runs[RUNS];
@@ -96,6 +96,7 @@ static void invent_job(int n) {
 /* One job in fifty is queued until 2,000 more have come. */
 static bool put_all(kv_db *db, void *context, kv_error *error) {
     (void)context;
+    db->leaf_entries = LEAF_ENTRIES;
     for (int n = 0; n < JOBS; n++) {
         const invented_run *run = &runs[n / JOBS_PER_RUN];
         kv_job_record job = jobs[n].record;
@@ -106,6 +107,7 @@ static bool put_all(kv_db *db, void *context, kv_error *error) {
         if (run->record.id && (n + 1) % JOBS_PER_RUN == 0)
             kv_db_put_run(db, &run->record, error);
     }
+    complete_views(db);
     for (kv_expiry expiry = {EXPIRED_MS, true}; expiry.more;)
         kv_db_expire(db, &expiry, error);
     return kv_db_ok(db, error);
@@ -117,7 +119,7 @@ static bool note_stored(kv_db *db, void *context, kv_error *error) {
         jobs[n].stored = kv_db_integer(db, "SELECT 1 FROM jobs WHERE id = ?", "t", jobs[n].id);
     for (int n = 0; n < RUNS; n++)
         runs[n].stored = kv_db_integer(db, "SELECT 1 FROM runs WHERE id = ?", "t", runs[n].id);
-    cr_assert(kv_db_integer(db, "SELECT count(*) FROM rollups WHERE node % 8 = 2", ""));
+    cr_assert(kv_db_integer(db, "SELECT count(*) FROM rollups WHERE node % 8 = 4", ""));
     return kv_db_ok(db, error);
 }
 

@@ -52,7 +52,10 @@ static bool check_integrity(kv_db *db, void *context, kv_error *error) {
     return kv_db_ok(db, error);
 }
 
+enum { LEAF_ENTRIES = 2 };
+
 static bool put_earlier_jobs(kv_db *db, void *count, kv_error *error) {
+    db->leaf_entries = LEAF_ENTRIES;
     for (int n = 1; n <= *(int *)count; n++) {
         kv_job_record job = a_job(-n);
         kv_db_put_job(db, &job, error);
@@ -60,10 +63,16 @@ static bool put_earlier_jobs(kv_db *db, void *count, kv_error *error) {
     return kv_db_ok(db, error);
 }
 
-/* Each job is stored and counted exactly when its write says so. The first completes a parent in
+static bool put_job_and_views(kv_db *db, void *job, kv_error *error) {
+    kv_db_put_job(db, job, error);
+    complete_views(db);
+    return kv_db_ok(db, error);
+}
+
+/* Each job is stored and counted exactly when its write says so. The first completes a segment of
  * the ledger. */
 static void write_until_none_fails(int padding) {
-    int earlier = KV_CHILDREN * KV_LEAF_ENTRIES - 1, stored = 0, refused = 0;
+    int earlier = KV_SEGMENT_LEAVES * LEAF_ENTRIES - 1, stored = 0, refused = 0;
     char *document = kv_format("{%*s}", padding, "");
     must_write(put_earlier_jobs, &earlier);
     for (int nth = 1; countdown == 0; nth++) {
@@ -73,7 +82,7 @@ static void write_until_none_fails(int padding) {
         job.document = document;
         kv_error error;
         countdown = nth;
-        bool written = kv_store_write_now(store, put_job_work, &job, &error);
+        bool written = kv_store_write_now(store, put_job_and_views, &job, &error);
         cr_assert(written || error.kind == KV_UNAVAILABLE, "%d: %s", nth, error.detail);
         *(written ? &stored : &refused) += 1;
     }
