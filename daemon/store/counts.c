@@ -1,6 +1,6 @@
-/* A page of verdicts counted by group. Days and labels grow in number with the history. Where one
- * is the first key, its values are taken a stretch at a time, so that a page costs what its own
- * groups do. A cursor has such a value's id, or 0, and how many of its groups came before. */
+/* A page of verdicts counted by group. The first key's values are taken a stretch at a time, so that
+ * a page costs what its own groups do. A cursor has the id of such a value, and how many of its
+ * groups came before. */
 #include "daemon/base/memory.h"
 #include "daemon/store/groups.h"
 #include "daemon/store/ledger/tree.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { ID_SHIFT = 32, MOST_GROWTH = 128, CELLS_PER_GROUP = 4 };
+enum { ID_SHIFT = 32, MOST_GROWTH = 128, CELLS_PER_GROUP = 4, FEW_CELLS = 1024 };
 
 typedef struct {
     kv_db *db;
@@ -17,22 +17,22 @@ typedef struct {
     kv_sieve sieve;
     kv_page *page;
     int visited;
+    int64_t to_skip; /* in the first stretch, which is then of the cursor's value alone */
     int64_t next; /* the next page's cursor, once this one is full */
 } counting;
 
 static void visit_groups(counting *self, kv_groups *groups) {
     kv_page *page = self->page;
-    int64_t place = -1;
     for (kv_group group; !self->next && kv_groups_next(groups, &group);) {
-        place = group.id == place >> ID_SHIFT ? place + 1 : group.id << ID_SHIFT;
-        if (group.id == page->cursor >> ID_SHIFT && place < page->cursor)
+        if (group.index < self->to_skip)
             continue;
         if (self->visited++ == page->limit)
-            self->next = place;
+            self->next = group.id << ID_SHIFT | group.index;
         else
             kv_groups_visit(groups, &group, page->visit, page->context);
     }
-    if (!self->filter->group_key_count && place < 0 && !page->cursor) /* one group, of nothing */
+    self->to_skip = 0;
+    if (!self->filter->group_key_count && !self->visited && !page->cursor) /* one group, of nothing */
         kv_groups_visit(groups, &(kv_group){0}, page->visit, page->context);
 }
 
@@ -56,15 +56,20 @@ static int64_t next_stretch(const counting *self, int64_t taken) {
     return MIN(to_fill + to_fill / 8 + 1, MOST_GROWTH * taken);
 }
 
-/* The first stretch has about as many jobs as the page has room for groups. */
+/* A first stretch has about as many jobs as the page has room for groups. */
 static void count_by_day(counting *self) {
     kv_zone all = kv_ledger_zone(self->db);
     kv_range held = all.ranges[KV_AT_CREATED], wanted = self->sieve.ranges[KV_AT_CREATED];
     if (!all.count)
         return;
-    int64_t first = MAX(MAX(held.low, wanted.low) / KV_DAY_MS, self->page->cursor >> ID_SHIFT);
+    int64_t first = MAX(held.low, wanted.low) / KV_DAY_MS;
     int64_t last = MIN(held.high, wanted.high) / KV_DAY_MS;
-    int64_t days = self->page->limit * ((held.high - held.low) / KV_DAY_MS + 1) / all.count + 1;
+    int64_t days_held = (held.high - held.low) / KV_DAY_MS + 1;
+    int64_t days = MIN(self->page->limit, all.count) * days_held / all.count + 1;
+    if (self->page->cursor) {
+        first = self->page->cursor >> ID_SHIFT;
+        days = 1;
+    }
     for (int64_t day = first; !self->next && day <= last;
          day += days, days = next_stretch(self, day - first)) {
         kv_sieve stretch = self->sieve;
@@ -73,47 +78,64 @@ static void count_by_day(counting *self) {
     }
 }
 
-/* The ids of a key's labels in the order of their values, from that one on. Lacking it is 0. */
-static sqlite3_stmt *select_labels(kv_db *db, const char *key, int64_t first) {
-    return kv_db_query(db,
-                       "SELECT 0, NULL WHERE ?2 = 0 UNION ALL SELECT id, value FROM labels"
-                       " WHERE key = ?1 AND value >= iif(?2, (SELECT value FROM labels"
-                       " WHERE id = ?2), '') ORDER BY 2",
-                       "tl", key, first);
+/* A row for each of a key's values in order, from that of the row `first` on. It has the ids of the
+ * rows with that value, where 0 is the lack of a label. */
+static sqlite3_stmt *select_values(kv_db *db, kv_group_key key, int64_t first) {
+    const char *column = key.field == KV_AT_LABELS ? "value" : key.name;
+    sqlite3_str *sql =
+        kv_sql(key.field == KV_AT_LABELS && !first ? "SELECT '0', NULL UNION ALL " : "");
+    sqlite3_str_appendf(sql,
+                        "SELECT group_concat(id, ' '), %s FROM %s"
+                        " WHERE %s >= coalesce((SELECT %s FROM %s WHERE id = %lld), '')",
+                        column, key.table, column, column, key.table, (long long)first);
+    if (key.field == KV_AT_LABELS)
+        kv_where_equal(sql, "key", key.name);
+    sqlite3_str_appendall(sql, " GROUP BY 2");
+    return kv_db_query_built(db, sql);
 }
 
-/* Most questions meet few of the key's labels, so the first page tries them all at once. */
-static void count_by_label(counting *self, const char *key) {
-    int64_t key_id = kv_label_key_id(self->db, key), size = self->page->limit + 1;
-    if (!key_id || !self->page->cursor)
-        if (count(self, self->sieve, key_id ? CELLS_PER_GROUP * (int)size : 0))
-            return;
-    size_t bytes = kv_db_integer(self->db, "SELECT max(id) FROM labels", "") / NBBY + 1;
-    sqlite3_stmt *labels = select_labels(self->db, key, self->page->cursor >> ID_SHIFT);
-    for (int64_t taken = 0, end = size; !self->next; end += next_stretch(self, taken)) {
-        unsigned char *stretch = kv_allocate(bytes, 1);
-        for (; taken < end && kv_db_next(self->db, labels); taken++)
-            setbit(stretch, sqlite3_column_int64(labels, 0));
-        kv_sieve_confine_key(&self->sieve, key_id, stretch);
+static void add_ids(unsigned char *bits, const char *ids) {
+    for (char *end; ids && *ids; ids = end) {
+        int64_t id = strtoll(ids, &end, 10);
+        setbit(bits, id);
+    }
+}
+
+static void count_by_name(counting *self, kv_group_key key) {
+    int64_t last_id = kv_db_integer_built(self->db, kv_sql("SELECT max(id) FROM %s", key.table));
+    sqlite3_stmt *values = select_values(self->db, key, self->page->cursor >> ID_SHIFT);
+    for (int64_t taken = 0, end = 1; !self->next; end += next_stretch(self, taken)) {
+        unsigned char *stretch = kv_allocate(last_id / NBBY + 1, 1);
+        for (; taken < end && kv_db_next(self->db, values); taken++)
+            add_ids(stretch, kv_column_text(values, 0));
+        kv_confine_group_key(self->db, &self->sieve, key, stretch);
         count(self, self->sieve, 0);
         free(stretch);
         if (taken < end)
             break;
     }
+    sqlite3_finalize(values);
+}
+
+/* Most answers are small, and quickest counted all at once. */
+static void count_page(counting *self) {
+    if (!self->filter->group_key_count) {
+        count(self, self->sieve, 0);
+        return;
+    }
+    kv_group_key first = kv_group_key_of(self->filter->group_keys[0]);
+    if (first.field == KV_AT_CREATED)
+        count_by_day(self);
+    else if (self->page->cursor ||
+             !count(self, self->sieve, FEW_CELLS + CELLS_PER_GROUP * self->page->limit))
+        count_by_name(self, first);
 }
 
 bool kv_db_list_counts(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
-    counting self = {db, filter, kv_filter_sieve(db, filter), .page = page};
+    counting self = {db, filter, kv_filter_sieve(db, filter), page,
+                     .to_skip = page->cursor & ((INT64_C(1) << ID_SHIFT) - 1)};
     self.sieve.outcomes &= KV_JUDGED_ROWS;
-    kv_group_key first = {0};
-    if (filter->group_key_count)
-        first = kv_group_key_of(filter->group_keys[0]);
-    if (first.field == KV_AT_CREATED)
-        count_by_day(&self);
-    else if (first.field == KV_AT_LABELS)
-        count_by_label(&self, first.name);
-    else
-        count(&self, self.sieve, 0);
+    count_page(&self);
     kv_sieve_free(&self.sieve);
     page->cursor = self.next;
     return kv_db_ok(db, error);

@@ -38,9 +38,8 @@ static sqlite3_stmt *select_name(kv_db *db, kv_group_key key) {
                                  kv_sql("SELECT value, json_quote(value), label FROM label_members"
                                         " WHERE labels = ? AND key = %Q",
                                         key.name));
-    return kv_db_query_built(db,
-                             kv_sql("SELECT %s, json_quote(%s), 0 FROM %s WHERE id = ?", key.name,
-                                    key.name, key.field == KV_AT_KERNEL ? "kernels" : "places"));
+    return kv_db_query_built(db, kv_sql("SELECT %s, json_quote(%s), id FROM %s WHERE id = ?",
+                                        key.name, key.name, key.table));
 }
 
 typedef struct {

@@ -7,7 +7,7 @@ typedef struct {
     char *member; /* in JSON, with the key before it and a comma after */
     int length;
     int rank;   /* from 0, by their bytes with null first; the same for the same value */
-    int64_t id; /* the day, the row of `labels`, or 0 */
+    int64_t id; /* the day, or a row of the key's table that has the value, or 0 */
 } kv_group_name;
 
 typedef struct {

@@ -11,6 +11,7 @@ struct kv_groups {
     const kv_tally *tally;
     int32_t *order; /* of the cells */
     int next;       /* in that order */
+    int rank, under_rank; /* the last group's under the first key, and how many have had it */
     kv_group_names columns[KV_MAX_GROUP_KEYS];
     int column_count;
     char *item;
@@ -65,13 +66,21 @@ static bool is_in(const kv_key *cell, const kv_group *group) {
            kv_cell_day(cell) == kv_cell_day(&group->key);
 }
 
+static void place_under_first_key(kv_groups *self, kv_group *group) {
+    if (!self->column_count)
+        return;
+    const kv_group_name *name = kv_group_name_of(self->columns, &group->key);
+    self->under_rank = name->rank == self->rank ? self->under_rank : 0;
+    self->rank = name->rank;
+    group->id = name->id;
+    group->index = self->under_rank++;
+}
+
 bool kv_groups_next(kv_groups *groups, kv_group *group) {
     const kv_numbering *cells = &groups->tally->cells;
     const int64_t *jobs = group->jobs;
     while (groups->next < cells->count) {
         *group = (kv_group){.key = cells->keys[groups->order[groups->next]]};
-        if (groups->column_count)
-            group->id = kv_group_name_of(groups->columns, &group->key)->id;
         for (; groups->next < cells->count; groups->next++) {
             int cell = groups->order[groups->next];
             if (!is_in(&cells->keys[cell], group))
@@ -79,8 +88,10 @@ bool kv_groups_next(kv_groups *groups, kv_group *group) {
             kv_count_outcome(group->jobs, kv_cell_outcome(&cells->keys[cell]),
                              groups->tally->sums[cell].jobs);
         }
-        if (jobs[KV_ROW_PASS] || jobs[KV_ROW_FAIL] || jobs[KV_ROW_SKIP] || jobs[KV_ROW_ERROR])
+        if (jobs[KV_ROW_PASS] || jobs[KV_ROW_FAIL] || jobs[KV_ROW_SKIP] || jobs[KV_ROW_ERROR]) {
+            place_under_first_key(groups, group);
             return true;
+        }
     }
     return false;
 }

@@ -7,17 +7,18 @@
 static const char label_prefix[] = "label:";
 
 kv_group_key kv_group_key_of(const char *key) {
-    static const struct {
-        const char *name;
-        kv_entry_field field;
-        int detail;
-    } named[] = {{"op", KV_AT_KERNEL, KV_BY_OP},         {"dtype", KV_AT_KERNEL, KV_BY_DTYPE},
-                 {"backend", KV_AT_PLACE, KV_BY_TARGET}, {"target", KV_AT_PLACE, KV_BY_TARGET},
-                 {"host", KV_AT_PLACE, KV_BY_HOST},      {"day", KV_AT_CREATED, KV_BY_DAY}};
+    static const kv_group_key named[] = {
+        {KV_AT_KERNEL, "op", "kernels", KV_BY_OP},
+        {KV_AT_KERNEL, "dtype", "kernels", KV_BY_DTYPE},
+        {KV_AT_PLACE, "backend", "places", KV_BY_TARGET},
+        {KV_AT_PLACE, "target", "places", KV_BY_TARGET},
+        {KV_AT_PLACE, "host", "places", KV_BY_HOST},
+        {KV_AT_CREATED, "day", NULL, KV_BY_DAY},
+    };
     for (size_t i = 0; i < sizeof named / sizeof *named; i++)
         if (strcmp(key, named[i].name) == 0)
-            return (kv_group_key){named[i].field, key, named[i].detail};
-    return (kv_group_key){KV_AT_LABELS, key + strlen(label_prefix), 0};
+            return named[i];
+    return (kv_group_key){KV_AT_LABELS, key + strlen(label_prefix), "labels", 0};
 }
 
 /* Starts a classifier's query with the field's group keys. NULL if the field needs none. */
@@ -77,12 +78,12 @@ static void select_places(kv_db *db, const kv_filter *filter, kv_sieve *sieve) {
     sieve->classifiers[KV_AT_PLACE] = kv_classifier_new(db, sql, "places");
 }
 
-int64_t kv_label_key_id(kv_db *db, const char *key) {
+static int64_t id_of_key(kv_db *db, const char *key) {
     return kv_db_integer(db, "SELECT id FROM label_keys WHERE key = ?", "t", key);
 }
 
 static kv_label_rule require_label(kv_db *db, const kv_label *label, kv_sieve *sieve) {
-    kv_label_rule rule = {kv_label_key_id(db, label->key),
+    kv_label_rule rule = {id_of_key(db, label->key),
                           .label =
                               kv_db_integer(db, "SELECT id FROM labels WHERE key = ? AND value = ?",
                                             "tt", label->key, label->value)};
@@ -103,7 +104,7 @@ static void select_labels(kv_db *db, const kv_filter *filter, kv_sieve *sieve) {
         rules[count] = require_label(db, &filter->labels[count], sieve);
     for (int i = 0; i < filter->group_key_count; i++) {
         kv_group_key key = kv_group_key_of(filter->group_keys[i]);
-        int64_t id = key.field == KV_AT_LABELS ? kv_label_key_id(db, key.name) : 0;
+        int64_t id = key.field == KV_AT_LABELS ? id_of_key(db, key.name) : 0;
         if (id) {
             sieve->shown |= kv_detail_of_key(id);
             rules[count++] = (kv_label_rule){.key = id};
@@ -138,6 +139,17 @@ kv_sieve kv_filter_sieve(kv_db *db, const kv_filter *filter) {
     kv_sieve_narrow_period(
         &sieve, (kv_range){filter->from_ms, filter->before_ms ? filter->before_ms - 1 : INT64_MAX});
     return sieve;
+}
+
+/* A label key that no job has is lacking in them all. */
+void kv_confine_group_key(kv_db *db, kv_sieve *sieve, kv_group_key key, const unsigned char *ids) {
+    int64_t label_key = key.field == KV_AT_LABELS ? id_of_key(db, key.name) : 0;
+    if (key.field == KV_AT_LABELS && !label_key) {
+        sieve->outcomes *= isset(ids, 0) != 0;
+        return;
+    }
+    kv_classifier_confine(sieve->classifiers[key.field], label_key, ids);
+    sieve->tested[key.field] |= label_key ? kv_detail_of_key(label_key) : key.detail;
 }
 
 /* Rollups can tell whole days, so the days at a period's ends are searched apart. */

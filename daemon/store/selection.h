@@ -7,15 +7,17 @@
 typedef struct {
     kv_entry_field field; /* KV_AT_CREATED for the day */
     const char *name;     /* of its column, or a label's key */
+    const char *table;    /* that has its values */
     int detail;           /* 0 for a label */
 } kv_group_key;
 kv_group_key kv_group_key_of(const char *key);
 
-/* 0 if no job has it. */
-int64_t kv_label_key_id(kv_db *db, const char *key);
-
 /* It passes the filter's final jobs and shows its groups. */
 kv_sieve kv_filter_sieve(kv_db *db, const kv_filter *filter);
+
+/* Passes only these rows of a group key's table, which are bits by id. The next call for the key
+ * takes this one's place. */
+void kv_confine_group_key(kv_db *db, kv_sieve *sieve, kv_group_key key, const unsigned char *ids);
 
 /* A search whose visitor only adds up, and so minds no order. It uses up the sieve. */
 void kv_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context);

@@ -140,6 +140,11 @@ class Daemon:
         with closing(sqlite3.connect(self.db)) as db:
             return db.execute("PRAGMA integrity_check").fetchone()[0]
 
+    def has_its_views(self):
+        """Whether the writer has caught up with the ledger's views, which no reply shows."""
+        with closing(sqlite3.connect(self.db)) as db:
+            return not db.execute("SELECT * FROM views_due").fetchall()
+
     def raw(self, data=b""):
         """A socket on which these bytes have been sent."""
         connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE_S)

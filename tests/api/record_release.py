@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Stores the built daemon's database and export under releases/, for later releases to open, and a
-second database whose old jobs --retain has deleted. An existing folder is left alone."""
+"""Stores the built daemon's database and export under releases/, for later releases to open; a
+database whose old jobs --retain has deleted; and one that has had enough jobs for the ledger to have
+views. An existing folder is left alone."""
 
 import gzip
 import json
@@ -60,15 +61,19 @@ def aged_jobs(template, cutoff):
         }
 
 
-def fill_and_expire(daemon):
-    cutoff = datetime.now(UTC) - timedelta(days=30)
-    jobs = list(aged_jobs(daemon.job(**SMALL), cutoff))
-    daemon.ok("POST", "/v1/import", export_of(jobs=jobs))
+def import_and_expire(daemon, export, cutoff):
+    daemon.ok("POST", "/v1/import", export)
     daemon.stop()
     daemon.flags += ["--retain", "30"]
     daemon.start()
     until = int(cutoff.timestamp() * 1000)
     eventually(lambda: not daemon.get(f"/v1/jobs?until={until}")["items"])
+
+
+def fill_and_expire(daemon):
+    cutoff = datetime.now(UTC) - timedelta(days=30)
+    jobs = list(aged_jobs(daemon.job(**SMALL), cutoff))
+    import_and_expire(daemon, export_of(jobs=jobs), cutoff)
     day = (cutoff - timedelta(days=1)).date()
     return [
         "/v1/history",
@@ -86,10 +91,47 @@ def fill_and_expire(daemon):
     ]
 
 
+def many_jobs(template, cutoff):
+    """Ten days' worth that expire, and then 60 that stay, in runs of five. They follow patterns,
+    which keeps the file small."""
+    runs, jobs, expiring = [], [], 65_500
+    for number in range(expiring + 60):
+        day = number // 6550 - 11 if number < expiring else 1 + number % 60 // 20
+        labels = {"board": "ab"[number % 2], "commit": f"c{number // 400}"}
+        common = {"backend": "mine", "labels": labels, "state": "done"}
+        common["created_at"] = (cutoff + timedelta(days=day)).isoformat()
+        common["env"] = {"host": f"node{7 + number % 5}", "target": template["env"]["target"]}
+        common["verdict"] = "pass" if number % 7 else "fail"
+        if number >= expiring and number % 5 == 0:
+            runs.append(common | {"id": str(uuid.UUID(int=10**9 + number)), "counts": {}})
+        spec = common | {"op": ("exp", "abs", "log", "neg")[number % 4], "dtype": "float32"}
+        own = {"id": str(uuid.UUID(int=number)), "case": f"{number % 20:016x}", "spec": spec}
+        jobs.append(common | own | ({"run": runs[-1]["id"]} if runs else {}))
+    return export_of(runs, jobs)
+
+
+def fill_a_segment(daemon):
+    cutoff = datetime.now(UTC) - timedelta(days=30)
+    import_and_expire(daemon, many_jobs(daemon.job(**SMALL), cutoff), cutoff)
+    return [
+        "/v1/history?group_by=op,host",
+        "/v1/history?group_by=label:commit,label:board",
+        "/v1/history?bucket=day&group_by=label:board&op=exp&verdict=fail",
+        f"/v1/history?group_by=host&since={(cutoff - timedelta(days=5)).date()}",
+        f"/v1/history?bucket=day&case={3:016x}",
+        f"/v1/jobs?case={3:016x}",
+        "/v1/jobs?host=node8&op=abs",
+        "/v1/jobs?verdict=fail&label=board:a",
+        f"/v1/runs?case={3:016x}&label=board:a",
+        f"/v1/runs?since={(cutoff + timedelta(days=2)).date()}&host=node7",
+    ]
+
+
 def record(filler, suffix):
     with tempfile.TemporaryDirectory() as folder:
         with closing(Daemon(folder, "--host-name", "node7", "--target", "cpu")) as daemon:
             replies = {route: daemon.get(route) for route in filler(daemon.start())}
+            eventually(daemon.has_its_views)
             files = {} if suffix else {"export.jsonl": daemon.get("/v1/export")}
             version = daemon.get("/v1/jobs?backend=builtin")["items"][0]["env"]["version"]
         files |= {"keval.db": daemon.db.read_bytes(), "replies.json": json.dumps(replies).encode()}
@@ -103,6 +145,7 @@ def record(filler, suffix):
 def main():
     record(fill, "")
     record(fill_and_expire, "-retained")
+    record(fill_a_segment, "-long")
 
 
 if __name__ == "__main__":

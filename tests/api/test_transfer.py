@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 from exports import export_of
-from harness import ROOT, SMALL, Daemon
+from harness import ROOT, SMALL, Daemon, eventually
 
 SUITE = {"name": "nightly", "jobs": [SMALL | {"shapes": [[n]]} for n in range(1, 8)]}
 RELEASES = sorted((ROOT / "tests/api/releases").iterdir())
@@ -165,9 +165,12 @@ def test_a_releases_files_still_open(release, start_daemon, tmp_path):
     if (release / "export.jsonl.gz").exists():
         daemons.append(start_daemon())
         daemons[1].ok("POST", "/v1/import", unpacked(release / "export.jsonl.gz"))
-    for route, reply in json.loads(unpacked(release / "replies.json.gz")).items():
-        assert all(holds(daemon.get(route), reply) for daemon in daemons), route
-    assert upgraded.get("/v1/runs?host=node7&target=cpu") == upgraded.get("/v1/runs")
+    for _ in ("at once", "from the views"):
+        for route, reply in json.loads(unpacked(release / "replies.json.gz")).items():
+            assert all(holds(daemon.get(route), reply) for daemon in daemons), route
+        eventually(upgraded.has_its_views)
+    for query in ("host=node7&target=cpu", "since=2000-01-01"):
+        assert upgraded.get(f"/v1/runs?{query}") == upgraded.get("/v1/runs")
     assert upgraded.integrity() == "ok"
     for job in upgraded.get("/v1/jobs?backend=builtin")["items"]:
         again = upgraded.job(**job["spec"])

@@ -1,4 +1,4 @@
-"""Two made-up histories for history.py, as exports. Both have the hosts t0-n0 to t3-n9, the labels
+"""Made-up histories for history.py, as exports. All have the hosts t0-n0 to t3-n9, the labels
 board, driver and commit, and the backends `mine` and, early on, `retired`."""
 
 import random
@@ -85,9 +85,9 @@ def lab(daemon: Any, size: int) -> Iterator[bytes]:
             runs, jobs = [], []
 
 
-def archive(daemon: Any, size: int) -> Iterator[bytes]:
-    """Ninety days, imported in no order of time. Each job draws its own kernel, host and labels,
-    and has a `trial` label that no other shares. A quarter are in runs of fifty."""
+def archive(daemon: Any, size: int, *, tagged: bool = False) -> Iterator[bytes]:
+    """Ninety days, imported in no order of time. Each job draws its own kernel, host and labels.
+    A quarter are in runs of fifty. If `tagged`, each also has a label that no other shares."""
     kernels, rng, now = kernels_of(daemon), random.Random(3), time.time()
     verdicts, weights = ["pass", "fail", "skip", "error"], [900, 50, 49, 1]
     runs: list[Json] = []
@@ -96,7 +96,7 @@ def archive(daemon: Any, size: int) -> Iterator[bytes]:
         age, number = rng.uniform(0, 90), rng.randrange(len(kernels))
         stamp = stamp_of(now - age * DAY, rng.randrange(TARGETS), rng, {})
         labels = {"board": f"b{rng.randrange(4)}", "driver": f"d{rng.randrange(3)}"}
-        labels |= {"commit": f"c{int(90 - age)}", "trial": str(serial)}
+        labels |= {"commit": f"c{int(90 - age)}"} | ({"trial": str(serial)} if tagged else {})
         common = {"backend": "retired" if age > 88 else "mine", "labels": labels}
         if serial % 200 == 0:
             ending = {"state": "done", "verdict": "fail", "counts": {}}

@@ -1,17 +1,20 @@
 #!/usr/bin/env python3
 """History queries on 100,000 and 1,000,000 jobs, timed in turns over HTTP. Each should take under
-50 ms at p99, and at most twice as long on the larger history."""
+50 ms at p99, and at most twice as long on the larger history. Where the larger has a longer answer,
+it is timed whole, and again as a page of the smaller's length."""
 
 import argparse
-import itertools
 import json
 import random
+import re
 import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +22,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "api"))
 from harness import Daemon
 from histories import Json, archive, farm, lab
 
-SHAPES = {"farm": farm, "lab": lab, "archive": archive}
-SECONDS_PER_QUERY, FEWEST_ROUNDS = 1.5, 20
+SHAPES: dict[str, Callable[[Any, int], Iterator[bytes]]] = {
+    "farm": farm,
+    "lab": lab,
+    "archive": archive,
+    "tagged": partial(archive, tagged=True),
+}
+SECONDS_PER_QUERY, FEWEST_ROUNDS, LONGEST_PAGE = 2, 20, 1000
 
 QUERIES = [
     "jobs",
@@ -174,6 +182,11 @@ class Timing:
     def grows(self) -> bool:
         return self.rows[1] > 2 * max(self.rows[0], 1)
 
+    @property
+    def equal_page(self) -> str:
+        query = re.sub(r"&?limit=\d+", "", self.query)
+        return f"{query}{'&' if '?' in query else '?'}limit={min(self.rows[0] or 1, LONGEST_PAGE)}"
+
     def __str__(self) -> str:
         cells = [f"`{self.query}`", f"{self.rows[0]:,}, {self.rows[1]:,}"]
         for small, large in (self.median, self.p99):
@@ -196,21 +209,34 @@ def measure(daemons: list[Any], facts: list[Json], query: str, rounds: int) -> T
     return Timing(query, rows, [statistics.median(column) for column in columns], p99)
 
 
-def summarise(timings: list[Timing]) -> None:
-    print("\n| Answer | Route | Queries | Worst p99, ms | 50 ms or more |", end="")
-    print(" Over twice the median | Over twice the p99 |\n|---|---|--:|--:|--:|--:|--:|")
-    for grows, route in itertools.product((False, True), ("jobs", "runs", "cases", "history")):
-        asked = [t for t in timings if t.query.startswith(route) and t.grows == grows]
+def summarise(kinds: dict[str, list[Timing]]) -> None:
+    print("\n| Answer | Queries | Worst p99, ms | 50 ms or more | Worst ratio of medians |", end="")
+    print(" Over twice the median | Over twice the p99 |\n|---|--:|--:|--:|--:|--:|--:|")
+    for kind, asked in kinds.items():
         cells = [
-            "grows" if grows else "steady",
-            f"`{route}`",
+            kind,
             len(asked),
             f"{max((max(t.p99) for t in asked), default=0):.0f}",
             sum(max(t.p99) >= 50 for t in asked),
+            f"{max((t.median[1] / t.median[0] for t in asked), default=0):.1f}",
             sum(t.median[1] > 2 * t.median[0] for t in asked),
             sum(t.p99[1] > 2 * t.p99[0] for t in asked),
         ]
         print(f"| {' | '.join(map(str, cells))} |")
+
+
+def time_all(daemons: list[Any], facts: list[Json], queries: list[str], rounds: int) -> None:
+    kinds: dict[str, list[Timing]] = {"Steady": [], "Longer, paged": [], "Longer, whole": []}
+    print("| Query | Rows | Median, ms | Ratio | p99, ms | Ratio | µs a row, if it is longer |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for query in queries:
+        timing = measure(daemons, facts, query, rounds)
+        print(timing, flush=True)
+        kinds["Longer, whole" if timing.grows else "Steady"].append(timing)
+        if timing.grows:
+            kinds["Longer, paged"].append(measure(daemons, facts, timing.equal_page, rounds))
+            print(kinds["Longer, paged"][-1], flush=True)
+    summarise(kinds)
 
 
 def benchmark(shape: str, folder: Path, queries: list[str], options: argparse.Namespace) -> None:
@@ -228,20 +254,14 @@ def benchmark(shape: str, folder: Path, queries: list[str], options: argparse.Na
         per_job = daemons[1].db.stat().st_size / facts[1]["jobs"]
         print(f"\nThe {shape}, at {facts[0]['jobs']:,} and {facts[1]['jobs']:,} jobs", end="")
         print(f" of {per_job:,.0f} bytes on disk:\n")
-        print("| Query | Rows | Median, ms | Ratio | p99, ms | Ratio | µs a row, if it grows |")
-        print("|---|--:|--:|--:|--:|--:|--:|")
-        timings = []
-        for query in queries:
-            timings.append(measure(daemons, facts, query, options.rounds))
-            print(timings[-1], flush=True)
-        summarise(timings)
+        time_all(daemons, facts, queries, options.rounds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--sizes", type=int, nargs=2, default=[100_000, 1_000_000])
-    parser.add_argument("--rounds", type=int, default=100, help="a slow query gets fewer")
+    parser.add_argument("--rounds", type=int, default=300, help="a slow query gets fewer")
     parser.add_argument("--mixes", type=int, default=100, help="random queries to add")
     parser.add_argument("--seed", type=int, default=1, help="of the random queries")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the databases for next time")

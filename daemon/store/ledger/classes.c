@@ -39,6 +39,12 @@ void kv_classifier_free(kv_classifier *classifier_or_null) {
     free(classifier_or_null);
 }
 
+void kv_classifier_confine(kv_classifier *classifier, int64_t label_key, const unsigned char *among) {
+    classifier->among = among;
+    classifier->among_key = label_key;
+    memset(classifier->numbers, 0, classifier->id_count * sizeof *classifier->numbers);
+}
+
 static int class_of_row(kv_classifier *self) {
     const char *texts[KV_MOST_CLASS_TEXTS];
     int count = sqlite3_column_count(self->query);
@@ -54,7 +60,8 @@ static int class_of_row(kv_classifier *self) {
 static void classify_row(kv_classifier *self, int64_t id) {
     if (!self->db->failed)
         sqlite3_bind_int64(self->query, 1, id);
-    self->numbers[id] = kv_db_next(self->db, self->query) ? class_of_row(self) : KV_NO_CLASS;
+    bool admitted = !self->among || isset(self->among, id);
+    self->numbers[id] = admitted && kv_db_next(self->db, self->query) ? class_of_row(self) : KV_NO_CLASS;
     sqlite3_reset(self->query);
 }
 
@@ -65,8 +72,8 @@ static void apply_rule(kv_classifier *self, kv_label_rule rule, const kv_strip *
             numbers[i] = strip->labels[i] == rule.label ? numbers[i] : KV_NO_CLASS;
         return;
     }
-    for (int i = 0; rule.among && i < count; i++)
-        numbers[i] = isset(rule.among, strip->labels[i]) ? numbers[i] : KV_NO_CLASS;
+    for (int i = 0; rule.key == self->among_key && i < count; i++)
+        numbers[i] = isset(self->among, strip->labels[i]) ? numbers[i] : KV_NO_CLASS;
     kv_numbering_reserve(&self->classes, count);
     for (int i = 0; i < count; i++)
         if (numbers[i] != KV_NO_CLASS)

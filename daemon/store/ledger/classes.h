@@ -10,7 +10,6 @@ enum { KV_NO_CLASS = -1, KV_MOST_CLASS_TEXTS = 4 };
 /* A set must have this row of `labels` under the key or, if that is 0, goes by the one it has. */
 typedef struct {
     int64_t key, label;
-    const unsigned char *among; /* if not NULL, bits by id for those that it may have */
 } kv_label_rule;
 
 typedef struct {
@@ -19,6 +18,8 @@ typedef struct {
     int32_t *numbers; /* by id; 0 until it is looked up */
     kv_numbering classes;
     sqlite3_stmt *query; /* NULL for label sets, which have rules */
+    const unsigned char *among;
+    int64_t among_key;
     int rule_count;
     kv_label_rule rules[];
 } kv_classifier;
@@ -28,6 +29,10 @@ typedef struct {
 kv_classifier *kv_classifier_new(kv_db *db, sqlite3_str *query, const char *table);
 kv_classifier *kv_label_classifier_new(kv_db *db, const kv_label_rule *rules, int count);
 void kv_classifier_free(kv_classifier *classifier_or_null);
+
+/* From now on, only these rows have a class: bits by id, of the table or of the labels under that
+ * key, which a rule must have. */
+void kv_classifier_confine(kv_classifier *classifier, int64_t label_key, const unsigned char *among);
 
 void kv_classify(kv_classifier *classifier, int64_t id);
 

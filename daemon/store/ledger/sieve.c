@@ -30,15 +30,6 @@ void kv_sieve_narrow_period(kv_sieve *sieve, kv_range period) {
     sieve->tested[KV_AT_CREATED] = whole_days ? KV_BY_DAY : KV_BY_JOB;
 }
 
-void kv_sieve_confine_key(kv_sieve *sieve, int64_t key_id, const unsigned char *labels) {
-    kv_classifier *sets = sieve->classifiers[KV_AT_LABELS];
-    for (kv_label_rule *rule = sets->rules; rule < sets->rules + sets->rule_count; rule++)
-        if (rule->key == key_id && !rule->label)
-            rule->among = labels;
-    memset(sets->numbers, 0, sets->id_count * sizeof *sets->numbers);
-    sieve->tested[KV_AT_LABELS] |= kv_detail_of_key(key_id);
-}
-
 bool kv_sieve_misses(const kv_sieve *sieve, const kv_zone *zone) {
     for (int field = 0; field < KV_ENTRY_FIELDS; field++) {
         kv_range wanted = sieve->ranges[field], held = zone->ranges[field];

@@ -41,10 +41,6 @@ void kv_sieve_narrow(kv_sieve *sieve, kv_entry_field field, kv_range range, int6
 /* Narrows the time of creation. Whole days can be told by rollups. */
 void kv_sieve_narrow_period(kv_sieve *sieve, kv_range period);
 
-/* Passes only these labels, which are bits by id, under a key that it shows. The next call takes
- * this one's place. */
-void kv_sieve_confine_key(kv_sieve *sieve, int64_t key_id, const unsigned char *labels);
-
 /* Whether it may turn away any of a zone's entries for this field. */
 bool kv_sieve_tests(const kv_sieve *sieve, const kv_zone *zone, kv_entry_field field);
 

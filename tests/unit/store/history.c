@@ -1,6 +1,6 @@
 #include "tests/unit/store/history.h"
 
-#include "daemon/store/db.h"
+#include "daemon/store/ledger/orders.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,8 +47,8 @@ static void invent_run(int n) {
     run->superseded = n % 20 == 2;
 }
 
-/* x is random, y changes with time, and t follows the target. w turns up late, and z after more
- * keys than rollups can tell apart. */
+/* x is random, y changes with time, t follows the target, and u has many values. w turns up late,
+ * and z after more keys than rollups can tell apart. */
 static void invent_labels(int n) {
     static char fillers[FILLERS][16];
     kv_job_record *job = &jobs[n].record;
@@ -64,6 +64,8 @@ static void invent_labels(int n) {
     if (below(20))
         *label++ = (kv_label){"y", names[n * 4 / JOBS]};
     *label++ = (kv_label){"t", job->target};
+    if (n / 4096 % 2 && !below(3))
+        *label++ = (kv_label){"u", jobs[n - n % 4].id};
     if (n > JOBS / 2 && below(2))
         *label++ = (kv_label){n > JOBS * 9 / 10 ? "z" : "w", skewed_name()};
     job->label_count = (int)(label - job->labels);
@@ -77,6 +79,7 @@ static void invent_job(int n) {
     job->id = strncpy(self->id, job->id, sizeof self->id - 1);
     job->document = strncpy(self->document, job->document, sizeof self->document - 1);
     job->created_ms = time_of(n > JOBS / 2 && !below(1500) ? below(JOBS) : n);
+    job->created_ms -= n / 4096 == 3 ? below(DAY_MS) : 0;
     job->state = kv_state_names[below(10) || run->superseded ? KV_DONE : below(KV_DONE)];
     job->verdict =
         job->state != kv_state_names[KV_DONE] ? KV_NO_VERDICT : KV_PASS + below(4) * below(2);
@@ -120,6 +123,8 @@ static bool note_stored(kv_db *db, void *context, kv_error *error) {
     for (int n = 0; n < RUNS; n++)
         runs[n].stored = kv_db_integer(db, "SELECT 1 FROM runs WHERE id = ?", "t", runs[n].id);
     cr_assert(kv_db_integer(db, "SELECT count(*) FROM rollups WHERE node % 8 = 4", ""));
+    cr_assert_eq(kv_db_integer(db, "SELECT count(DISTINCT field) FROM orders", ""), KV_ORDERS);
+    cr_assert(kv_db_integer(db, "SELECT count(*) FROM label_strips", ""));
     return kv_db_ok(db, error);
 }
 

@@ -1,5 +1,5 @@
-/* A random history in the store, and a copy of it to check answers against. It is long enough for
- * two levels of rollups. Times are out of order, as after imports; some jobs finish late or never,
+/* A random history in the store, and a copy of it to check answers against. Its leaves are small, so
+ * it has every kind of view. Times are out of order, as after imports; some jobs finish late or never,
  * some shards are run again, and the oldest days have expired. */
 #pragma once
 
@@ -9,7 +9,7 @@ enum { JOBS = 22000, JOBS_PER_RUN = 5, RUNS = JOBS / JOBS_PER_RUN, DAY_MS = 8640
 
 typedef struct {
     kv_job_record record;
-    kv_label labels[64];
+    kv_label labels[66];
     char id[16], document[32], case_hash[16];
     bool withdrawn, stored;
 } invented_job;

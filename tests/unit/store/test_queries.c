@@ -175,12 +175,13 @@ static bool precedes(const kv_filter *filter, const json_t *first, const json_t 
 static void check_counts(void) {
     static const char *const keys[] = {"day",     "op",      "host",        "label:x",
                                        "dtype",   "target",  "label:y",     "label:t",
-                                       "label:w", "label:z", "label:absent"};
+                                       "label:w", "label:z", "label:absent", "label:u"};
     for (int trial = 0; trial < TRIALS; trial++) {
         kv_filter filter = invent_filter();
-        for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
+        enum { KEYS = sizeof keys / sizeof *keys };
+        for (int i = 0, first = below(2) * below(KEYS); i < KEYS; i++)
             if (!below(6))
-                filter.group_keys[filter.group_key_count++] = keys[i];
+                filter.group_keys[filter.group_key_count++] = keys[(first + i) % KEYS];
         json_t *groups = list_all(kv_db_list_counts, filter, 20 + below(200));
         uint64_t sum = 0;
         bool sound = filter.group_key_count || json_array_size(groups) == 1;

@@ -76,6 +76,19 @@ Test(store, a_case_has_each_job_of_a_group) {
                    "[{'job':'1','at':'1970-01-01T00:00:01.001Z'}]");
 }
 
+Test(store, days_may_lie_thousands_of_years_apart) {
+    for (int n = 0; n < 2; n++) {
+        kv_job_record job = a_job(n);
+        job.created_ms = n * INT64_C(253402300799999);
+        put_job(job);
+    }
+    kv_filter by_day = {.group_keys = {"day"}, .group_key_count = 1};
+    expect_members(kv_db_list_counts, by_day, "day", "['1970-01-01','9999-12-31']");
+    json_t *in_one_page = list_all(kv_db_list_counts, by_day, 100000);
+    cr_expect_eq(json_array_size(in_one_page), 2);
+    json_decref(in_one_page);
+}
+
 Test(store, a_final_job_stays_as_it_is) {
     kv_job_record job = a_job(1);
     put_job(job);
