@@ -28,6 +28,7 @@ libjudge_a_SOURCES = \
 	daemon/judge/explain/summary.h \
 	daemon/judge/inputs/classes.c \
 	daemon/judge/inputs/classes.h \
+	daemon/judge/inputs/fill.c \
 	daemon/judge/inputs/generate.c \
 	daemon/judge/inputs/generate.h \
 	daemon/judge/inputs/output_classes.c \

@@ -1,6 +1,6 @@
-/* A page of verdicts counted by group. The first key's values are taken a stretch at a time, so that
- * a page costs what its own groups do. A cursor has the id of such a value, and how many of its
- * groups came before. */
+/* A page of verdicts counted by group. The first key's values are taken a stretch at a time, so
+ * that a page costs what its own groups do. A cursor has the id of such a value, and how many of
+ * its groups came before. */
 #include "daemon/base/memory.h"
 #include "daemon/store/groups.h"
 #include "daemon/store/ledger/tree.h"
@@ -18,7 +18,7 @@ typedef struct {
     kv_page *page;
     int visited;
     int64_t to_skip; /* in the first stretch, which is then of the cursor's value alone */
-    int64_t next; /* the next page's cursor, once this one is full */
+    int64_t next;    /* the next page's cursor, once this one is full */
 } counting;
 
 static void visit_groups(counting *self, kv_groups *groups) {
@@ -32,7 +32,8 @@ static void visit_groups(counting *self, kv_groups *groups) {
             kv_groups_visit(groups, &group, page->visit, page->context);
     }
     self->to_skip = 0;
-    if (!self->filter->group_key_count && !self->visited && !page->cursor) /* one group, of nothing */
+    if (!self->filter->group_key_count && !self->visited &&
+        !page->cursor) /* one group, of nothing */
         kv_groups_visit(groups, &(kv_group){0}, page->visit, page->context);
 }
 

@@ -9,8 +9,8 @@ enum { COUNTS_SIZE = 128 }; /* room for an item's braces and its four counts */
 
 struct kv_groups {
     const kv_tally *tally;
-    int32_t *order; /* of the cells */
-    int next;       /* in that order */
+    int32_t *order;       /* of the cells */
+    int next;             /* in that order */
     int rank, under_rank; /* the last group's under the first key, and how many have had it */
     kv_group_names columns[KV_MAX_GROUP_KEYS];
     int column_count;

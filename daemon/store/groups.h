@@ -9,7 +9,7 @@ typedef struct kv_groups kv_groups;
 
 typedef struct {
     kv_key key;               /* of one of its cells */
-    int64_t id, index; /* of its first key's value; and its own, among that value's groups */
+    int64_t id, index;        /* of its first key's value; and its own, among that value's groups */
     int64_t jobs[KV_ROW_END]; /* by outcome */
 } kv_group;
 

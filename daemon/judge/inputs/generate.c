@@ -17,16 +17,6 @@ typedef struct {
     kv_class_source source;
 } input_job;
 
-void kv_repeat_element(void *storage, int64_t count, const void *element, size_t size) {
-    enum { PATTERN_BYTES = 4096 };
-    size_t total = (size_t)count * size, done = count > 0 ? size : 0;
-    memcpy(storage, element, done);
-    for (size_t run; done < total; done += run) {
-        run = (size_t)kv_min(kv_min((int64_t)done, PATTERN_BYTES), (int64_t)(total - done));
-        memcpy((char *)storage + done, storage, run);
-    }
-}
-
 static void draw_whole(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
                        double *reals, int64_t *integers) {
     int64_t low = input->range[0].integer, high = input->range[1].integer;
@@ -145,16 +135,13 @@ static void write_chunk(void *context, int64_t chunk) {
 }
 
 /* Padding spoils the result of a kernel that reads it, without making a division trap. */
-static void write_padding_chunk(void *context, int64_t chunk) {
-    const kv_view *view = context;
-    const kv_dtype_traits *traits = &kv_dtypes[view->dtype];
-    uint64_t element;
-    kv_number_store(view->dtype,
-                    traits->is_float ? kv_number_real(NAN) : kv_number_integer(0x5555555555555555),
+static uint64_t padding_of(kv_dtype dtype) {
+    uint64_t element = 0;
+    kv_number_store(dtype,
+                    kv_dtypes[dtype].is_float ? kv_number_real(NAN)
+                                              : kv_number_integer(0x5555555555555555),
                     &element);
-    kv_repeat_element((char *)view->storage + (size_t)chunk * KV_CHUNK * traits->size,
-                      kv_min(KV_CHUNK, view->layout.storage - chunk * KV_CHUNK), &element,
-                      traits->size);
+    return element;
 }
 
 kv_layout kv_distinct_layout(const kv_tensor_spec *input) {
@@ -188,8 +175,7 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_
         kv_class_source_init(&job.source, job.spec, k, job.elements);
     bool overlaps = kv_layout_may_overlap(&layout);
     if ((overlaps || layout.storage != job.elements) &&
-        !executor->run(executor, kv_divide_up(layout.storage, KV_CHUNK), write_padding_chunk,
-                       &job.view))
+        !kv_storage_fill(&job.view, padding_of(job.view.dtype), executor))
         return false;
     return (overlaps ? kv_run_in_order : executor->run)(
         executor, kv_divide_up(job.elements, KV_CHUNK), write_chunk, &job);

@@ -27,5 +27,5 @@ void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast);
 void kv_output_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
                        uint8_t *classes);
 
-/* Sets `count` elements to one value. */
-void kv_repeat_element(void *storage, int64_t count, const void *element, size_t size);
+/* Sets the whole storage, padding included, to the element in the low bytes. False if cancelled. */
+bool kv_storage_fill(const kv_view *view, uint64_t element, kv_executor *executor);

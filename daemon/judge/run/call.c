@@ -1,5 +1,7 @@
 #include "daemon/judge/run/call.h"
 
+#include "daemon/judge/inputs/generate.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,7 +55,7 @@ kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed) {
     kv_call_outcome outcome = {.status = KV_CALL_CANCELLED};
     trial->poison = kv_poison(spec->output.dtype, number);
     trial->comparison.poison = &trial->poison;
-    if (!kv_poison_fill(&trial->comparison.output, trial->poison, trial->context->executor))
+    if (!kv_storage_fill(&trial->comparison.output, trial->poison, trial->context->executor))
         return outcome;
 
     DLTensor tensors[KV_MAX_INPUTS + 1];

@@ -1,11 +1,6 @@
 #include "daemon/judge/run/guards.h"
 
-#include "daemon/judge/inputs/generate.h"
 #include "kernels/tensor/bits.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 /* A multiple of any vector's alignment. The canaries after a tensor run on to its region's end. */
 enum { CANARY_BYTES = 1024 };
@@ -58,46 +53,6 @@ uint64_t kv_poison(kv_dtype dtype, int call) {
     if (call % 2)
         return 0x5a5a5a5a5a5a5a5a;
     return kv_dtypes[dtype].is_float ? nans[dtype] : 0xa5a5a5a5a5a5a5a5;
-}
-
-typedef struct {
-    const kv_view *view;
-    uint64_t poison;
-} poisoning;
-
-/* An output too large for the cache is written around it, which spares reading it first. Returns
- * how many elements that filled. */
-static int64_t stream_poison(const poisoning *work, char *start, int64_t count) {
-    int64_t done = 0;
-#ifdef __SSE2__
-    enum { CACHED_BYTES = 12 << 20 };
-    int64_t size = (int64_t)kv_dtypes[work->view->dtype].size, lanes = 16 / size;
-    if (work->view->layout.storage * size < CACHED_BYTES || (uintptr_t)start % 16)
-        return 0;
-    __m128i pattern;
-    kv_repeat_element(&pattern, lanes, &work->poison, (size_t)size);
-    for (; done + lanes <= count; done += lanes)
-        _mm_stream_si128((__m128i *)(start + done * size), pattern);
-    _mm_sfence();
-#else
-    (void)work, (void)start, (void)count;
-#endif
-    return done;
-}
-
-static void poison_chunk(void *context, int64_t chunk) {
-    const poisoning *work = context;
-    size_t size = kv_dtypes[work->view->dtype].size;
-    char *start = (char *)work->view->storage + (size_t)chunk * KV_CHUNK * size;
-    int64_t count = kv_min(KV_CHUNK, work->view->layout.storage - chunk * KV_CHUNK);
-    int64_t done = stream_poison(work, start, count);
-    kv_repeat_element(start + (size_t)done * size, count - done, &work->poison, size);
-}
-
-bool kv_poison_fill(const kv_view *view, uint64_t poison, kv_executor *executor) {
-    poisoning work = {view, poison};
-    return executor->run(executor, kv_divide_up(view->layout.storage, KV_CHUNK), poison_chunk,
-                         &work);
 }
 
 /* Walks the gaps that a view leaves in its storage: one before each run of elements, and the last.

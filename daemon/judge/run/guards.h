@@ -19,7 +19,6 @@ kv_overrun kv_canaries_check(kv_region region, const kv_view *view, uint8_t cana
 
 /* An element that no kernel would write by chance: a NaN on even calls, a finite one on odd. */
 uint64_t kv_poison(kv_dtype dtype, int call);
-bool kv_poison_fill(const kv_view *view, uint64_t poison, kv_executor *executor);
 
 /* The position of the first element outside the view that doesn't hold `element`, or -1. */
 int64_t kv_padding_find_change(const kv_view *view, uint64_t element);

@@ -92,7 +92,10 @@ bool kv_trial_load_inputs(kv_trial *trial) {
             return kv_trial_end(trial, KV_ERROR, "an input hasn't been uploaded");
         memcpy(operands->inputs[k].storage, upload, kv_tensor_bytes(input));
     }
-    generate_and_checksum(trial);
+    if (trial->comparison.output.storage) /* there is a kernel to call, which could change them */
+        generate_and_checksum(trial);
+    else
+        kv_inputs_generate(operands, trial->comparison.base, trial->context->executor, NULL);
     return kv_trial_continues(trial);
 }
 

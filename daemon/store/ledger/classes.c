@@ -39,7 +39,8 @@ void kv_classifier_free(kv_classifier *classifier_or_null) {
     free(classifier_or_null);
 }
 
-void kv_classifier_confine(kv_classifier *classifier, int64_t label_key, const unsigned char *among) {
+void kv_classifier_confine(kv_classifier *classifier, int64_t label_key,
+                           const unsigned char *among) {
     classifier->among = among;
     classifier->among_key = label_key;
     memset(classifier->numbers, 0, classifier->id_count * sizeof *classifier->numbers);
@@ -61,7 +62,8 @@ static void classify_row(kv_classifier *self, int64_t id) {
     if (!self->db->failed)
         sqlite3_bind_int64(self->query, 1, id);
     bool admitted = !self->among || isset(self->among, id);
-    self->numbers[id] = admitted && kv_db_next(self->db, self->query) ? class_of_row(self) : KV_NO_CLASS;
+    self->numbers[id] =
+        admitted && kv_db_next(self->db, self->query) ? class_of_row(self) : KV_NO_CLASS;
     sqlite3_reset(self->query);
 }
 

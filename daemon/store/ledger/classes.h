@@ -32,7 +32,8 @@ void kv_classifier_free(kv_classifier *classifier_or_null);
 
 /* From now on, only these rows have a class: bits by id, of the table or of the labels under that
  * key, which a rule must have. */
-void kv_classifier_confine(kv_classifier *classifier, int64_t label_key, const unsigned char *among);
+void kv_classifier_confine(kv_classifier *classifier, int64_t label_key,
+                           const unsigned char *among);
 
 void kv_classify(kv_classifier *classifier, int64_t id);
 

@@ -1,6 +1,6 @@
-/* A random history in the store, and a copy of it to check answers against. Its leaves are small, so
- * it has every kind of view. Times are out of order, as after imports; some jobs finish late or never,
- * some shards are run again, and the oldest days have expired. */
+/* A random history in the store, and a copy of it to check answers against. Its leaves are small,
+ * so it has every kind of view. Times are out of order, as after imports; some jobs finish late or
+ * never, some shards are run again, and the oldest days have expired. */
 #pragma once
 
 #include "tests/unit/store/fixture.h"

@@ -173,8 +173,8 @@ static bool precedes(const kv_filter *filter, const json_t *first, const json_t 
 }
 
 static void check_counts(void) {
-    static const char *const keys[] = {"day",     "op",      "host",        "label:x",
-                                       "dtype",   "target",  "label:y",     "label:t",
+    static const char *const keys[] = {"day",     "op",      "host",         "label:x",
+                                       "dtype",   "target",  "label:y",      "label:t",
                                        "label:w", "label:z", "label:absent", "label:u"};
     for (int trial = 0; trial < TRIALS; trial++) {
         kv_filter filter = invent_filter();
