@@ -27,6 +27,7 @@ libstore_a_SOURCES = \
 	daemon/store/ledger/rollups.c daemon/store/ledger/rollups.h \
 	daemon/store/ledger/search.c \
 	daemon/store/ledger/sieve.c daemon/store/ledger/sieve.h \
+	daemon/store/ledger/slices.c \
 	daemon/store/ledger/stored.c \
 	daemon/store/ledger/tally.c daemon/store/ledger/tally.h \
 	daemon/store/ledger/tree.h \

@@ -32,15 +32,15 @@ static void visit_groups(counting *self, kv_groups *groups) {
             kv_groups_visit(groups, &group, page->visit, page->context);
     }
     self->to_skip = 0;
-    if (!self->filter->group_key_count && !self->visited &&
-        !page->cursor) /* one group, of nothing */
+    /* Without keys there is one group, even of nothing. */
+    if (!self->filter->group_key_count && !self->visited && !page->cursor)
         kv_groups_visit(groups, &(kv_group){0}, page->visit, page->context);
 }
 
 /* False, with nothing visited, if there are more cells than that, unless it is 0. */
 static bool count(counting *self, kv_sieve sieve, int most_cells) {
     kv_tally tally = {.db = self->db, .sieve = &sieve, .most = most_cells};
-    kv_search_for_sums(self->db, &sieve, kv_tally_add, &tally);
+    kv_ledger_search_for_sums(self->db, &sieve, kv_tally_add, &tally);
     bool whole = !most_cells || tally.cells.count <= most_cells;
     if (whole) {
         kv_groups *groups = kv_groups_of(&tally, self->filter);

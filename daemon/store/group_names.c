@@ -94,9 +94,9 @@ static char *quoted(kv_db *db, const char *text) {
     return json;
 }
 
-kv_group_names kv_group_names_of(const kv_tally *tally, const char *text) {
-    kv_group_key key = kv_group_key_of(text);
-    kv_group_names names = {key.field, quoted(tally->db, text), .first = INT32_MAX};
+kv_group_names kv_group_names_of(const kv_tally *tally, const char *key_text) {
+    kv_group_key key = kv_group_key_of(key_text);
+    kv_group_names names = {key.field, quoted(tally->db, key_text), .first = INT32_MAX};
     int last = 0;
     for (int i = 0; i < tally->cells.count; i++) {
         int number = kv_cell_number(&tally->cells.keys[i], key.field);

@@ -18,7 +18,7 @@ typedef struct {
     int longest; /* member */
 } kv_group_names;
 
-kv_group_names kv_group_names_of(const kv_tally *tally, const char *key);
+kv_group_names kv_group_names_of(const kv_tally *tally, const char *key_text);
 void kv_group_names_free(kv_group_names *names);
 
 static inline kv_group_name *kv_group_name_of(const kv_group_names *names, const kv_key *cell) {

@@ -84,9 +84,8 @@ static int64_t id_of_key(kv_db *db, const char *key) {
 
 static kv_label_rule require_label(kv_db *db, const kv_label *label, kv_sieve *sieve) {
     kv_label_rule rule = {id_of_key(db, label->key),
-                          .label =
-                              kv_db_integer(db, "SELECT id FROM labels WHERE key = ? AND value = ?",
-                                            "tt", label->key, label->value)};
+                          kv_db_integer(db, "SELECT id FROM labels WHERE key = ? AND value = ?",
+                                        "tt", label->key, label->value)};
     narrow_to(db, sieve, KV_AT_LABELS,
               kv_db_query(db,
                           "SELECT (SELECT min(labels) FROM label_members WHERE label = ?1),"
@@ -145,31 +144,12 @@ kv_sieve kv_filter_sieve(kv_db *db, const kv_filter *filter) {
 void kv_confine_group_key(kv_db *db, kv_sieve *sieve, kv_group_key key, const unsigned char *ids) {
     int64_t label_key = key.field == KV_AT_LABELS ? id_of_key(db, key.name) : 0;
     if (key.field == KV_AT_LABELS && !label_key) {
-        sieve->outcomes *= isset(ids, 0) != 0;
+        if (isclr(ids, 0))
+            sieve->outcomes = 0;
         return;
     }
     kv_classifier_confine(sieve->classifiers[key.field], label_key, ids);
     sieve->tested[key.field] |= label_key ? kv_detail_of_key(label_key) : key.detail;
-}
-
-/* Rollups can tell whole days, so the days at a period's ends are searched apart. */
-void kv_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context) {
-    kv_range period = sieve->ranges[KV_AT_CREATED], days = period;
-    days.low = roundup(period.low, KV_DAY_MS);
-    if (period.high < INT64_MAX)
-        days.high -= (period.high + 1) % KV_DAY_MS;
-    kv_range parts[] = {period, {1, 0}, {1, 0}};
-    if (days.low <= days.high) {
-        parts[0] = days;
-        parts[1] = (kv_range){period.low, days.low - 1};
-        parts[2] = days.high < period.high ? (kv_range){days.high + 1, period.high} : parts[2];
-    }
-    for (const kv_range *part = parts; part < parts + 3; part++) {
-        sieve->ranges[KV_AT_CREATED] = period;
-        kv_sieve_narrow_period(sieve, *part);
-        if (part->low <= part->high)
-            kv_ledger_search(db, sieve, visit, context);
-    }
 }
 
 static void add_by_outcome(void *context, const kv_batch *batch) {
@@ -185,7 +165,7 @@ int64_t kv_filter_count(kv_db *db, const kv_filter *filter, int64_t by_outcome[K
     int64_t total = 0;
     memset(by_outcome, 0, KV_ROW_END * sizeof *by_outcome);
     kv_sieve sieve = kv_filter_sieve(db, filter);
-    kv_search_for_sums(db, &sieve, add_by_outcome, by_outcome);
+    kv_ledger_search_for_sums(db, &sieve, add_by_outcome, by_outcome);
     kv_sieve_free(&sieve);
     for (int outcome = 0; outcome < KV_ROW_END; outcome++)
         total += by_outcome[outcome];

@@ -19,9 +19,6 @@ kv_sieve kv_filter_sieve(kv_db *db, const kv_filter *filter);
  * takes this one's place. */
 void kv_confine_group_key(kv_db *db, kv_sieve *sieve, kv_group_key key, const unsigned char *ids);
 
-/* A search whose visitor only adds up, and so minds no order. It uses up the sieve. */
-void kv_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context);
-
 /* How many final jobs the filter has ever had with each outcome, and in all. */
 int64_t kv_filter_count(kv_db *db, const kv_filter *filter, int64_t by_outcome[KV_ROW_END]);
 

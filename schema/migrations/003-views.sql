@@ -11,7 +11,7 @@ CREATE TABLE rollups (
 CREATE TABLE orders (
     node INTEGER, field INTEGER,
     first_block INTEGER,
-    directory BLOB, -- see daemon/store/ledger/orders.c
+    directory BLOB, -- see daemon/store/ledger/orders.h
     UNIQUE (node, field)
 ) STRICT;
 CREATE TABLE views_due (node INTEGER PRIMARY KEY, step INTEGER) STRICT;

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Stores the built daemon's database and export under releases/, for later releases to open; a
-database whose old jobs --retain has deleted; and one that has had enough jobs for the ledger to have
-views. An existing folder is left alone."""
+database whose old jobs --retain has deleted; and one that has had enough jobs for the ledger to
+have views. An existing folder is left alone."""
 
 import gzip
 import json

@@ -1,3 +1,4 @@
+/* Writing orders. */
 #include "daemon/store/ledger/orders.h"
 
 #include "daemon/base/memory.h"
@@ -5,75 +6,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* A slice is read whole, and a leaf only in the columns used. So slices pay only while they have
- * under a third of the segment, and a value that has more is given no block. */
-enum { LEAST_GAIN = 3 };
-
-/* An order's directory has one for each slice, which reaches up to the next one's `low`. */
-typedef struct {
-    int64_t low;
-    int32_t count;
-    int32_t block; /* from the order's first, if the slice has one */
-} slice;
-
-static const kv_entry_field ordered_fields[KV_ORDERS] = {
-    KV_AT_CASE, KV_AT_KERNEL, KV_AT_PLACE, KV_AT_LABELS, KV_AT_CREATED, KV_AT_OUTCOME};
-
-/* Fetching a slice costs about as much as this many entries, so rarer values share one. */
-static int usual_slice(const kv_zone *zone) {
-    return (int)(zone->count / (KV_MOST_SLICES / 2) + 1);
-}
-
-static bool are_few(const kv_zone *zone, int64_t entries) {
-    return entries <= zone->count / 32;
-}
-
-static void select_slices(const kv_zone *zone, const kv_sieve *sieve, kv_entry_field field,
-                          sqlite3_stmt *order, kv_slices *best) {
-    slice directory[KV_MOST_SLICES];
-    const void *bytes = sqlite3_column_blob(order, 0);
-    int count =
-        (int)(MIN((size_t)sqlite3_column_bytes(order, 0), sizeof directory) / sizeof(slice));
-    if (!bytes)
-        return;
-    memcpy(directory, bytes, count * sizeof(slice));
-    int64_t cost = 0, most = MIN(best->cost, zone->count / LEAST_GAIN);
-    int selected = 0;
-    for (int i = 0; i < count && cost <= most; i++) {
-        int64_t high = i + 1 < count ? directory[i + 1].low - 1 : zone->ranges[field].high;
-        if (kv_sieve_admits(sieve, field, (kv_range){directory[i].low, high})) {
-            cost += directory[i].count + usual_slice(zone);
-            directory[selected++] = directory[i];
-        }
-    }
-    if (cost > most)
-        return;
-    best->found = true;
-    best->few = are_few(zone, cost);
-    best->cost = cost;
-    best->count = selected;
-    for (int i = 0; i < selected; i++)
-        best->blocks[i] = sqlite3_column_int64(order, 1) + directory[i].block;
-}
-
-void kv_slices_find(kv_db *db, int64_t node, const kv_zone *zone, const kv_sieve *sieve,
-                    int64_t most, kv_slices *slices) {
-    slices->found = slices->few = false;
-    slices->cost = most;
-    slices->count = 0;
-    if (kv_node_level(node) != KV_SEGMENT_LEVEL || are_few(zone, most))
-        return;
-    for (int i = 0; i < KV_ORDERS && !slices->few; i++) {
-        if (!kv_sieve_tests(sieve, zone, ordered_fields[i]))
-            continue;
-        sqlite3_stmt *order = kv_db_query(
-            db, "SELECT directory, first_block FROM orders WHERE node = ? AND field = ?", "li",
-            node, (int)ordered_fields[i]);
-        if (kv_db_next(db, order))
-            select_slices(zone, sieve, ordered_fields[i], order, slices);
-        sqlite3_reset(order);
-    }
-}
+const kv_entry_field kv_ordered_fields[KV_ORDERS] = {KV_AT_CASE,   KV_AT_KERNEL,  KV_AT_PLACE,
+                                                     KV_AT_LABELS, KV_AT_CREATED, KV_AT_OUTCOME};
 
 typedef struct {
     kv_db *db;
@@ -145,13 +79,13 @@ static void write_order(const segment *self, kv_entry_field field) {
     for (int i = 0; i < self->count; i++)
         ranks[i] = (rank){self->entries[i].at[field], i};
     qsort(ranks, self->count, sizeof *ranks, by_value);
-    slice directory[KV_MOST_SLICES], *next = directory;
+    kv_slice directory[KV_MOST_SLICES], *next = directory;
     int64_t first_block = kv_db_integer(self->db, "SELECT max(id) FROM view_blocks", "") + 1;
     for (int done = 0; done < self->count; done += next++->count) {
-        *next = (slice){ranks[done].value, .count = slice_size(ranks + done, self->count - done,
-                                                               usual_slice(self->zone))};
-        if (next->count <= self->count / LEAST_GAIN)
-            next->block = (int32_t)(write_slice(self, ranks + done, next->count) - first_block);
+        int size = slice_size(ranks + done, self->count - done, kv_usual_slice(self->zone));
+        *next = (kv_slice){ranks[done].value, size, KV_NO_BLOCK};
+        if (size <= self->count / KV_SLICE_GAIN)
+            next->block = (int32_t)(write_slice(self, ranks + done, size) - first_block);
     }
     kv_db_run(self->db, "INSERT INTO orders VALUES (?, ?, ?, ?)", "lilb", self->node, (int)field,
               first_block, directory, (int)((next - directory) * sizeof *next));
@@ -159,7 +93,7 @@ static void write_order(const segment *self, kv_entry_field field) {
 }
 
 void kv_order_write(kv_db *db, int64_t node, const kv_zone *zone, int nth) {
-    kv_entry_field field = ordered_fields[nth];
+    kv_entry_field field = kv_ordered_fields[nth];
     if (zone->ranges[field].low == zone->ranges[field].high)
         return;
     int count = (int)MIN(zone->count, KV_SEGMENT_LEAVES * KV_LEAF_ENTRIES);

@@ -4,7 +4,25 @@
 
 #include "daemon/store/ledger/tree.h"
 
-enum { KV_ORDERS = 6, KV_MOST_SLICES = 1024 };
+enum { KV_ORDERS = 6, KV_MOST_SLICES = 1024, KV_NO_BLOCK = -1 };
+extern const kv_entry_field kv_ordered_fields[KV_ORDERS];
+
+/* A slice is read whole, and a leaf only in the columns used. So slices pay only while they have
+ * under a third of the segment, and a value that has more is given no block. */
+enum { KV_SLICE_GAIN = 3 };
+
+/* An order's directory is an array of these. Each reaches up to the next one's `low`. */
+typedef struct {
+    int64_t low;
+    int32_t count;
+    int32_t block; /* counted from the order's first */
+} kv_slice;
+
+/* Fetching a slice costs about as much as this many entries, so rarer values share one. Any two
+ * neighbours have at least as many, which bounds their number. */
+static inline int kv_usual_slice(const kv_zone *zone) {
+    return (int)(zone->count / (KV_MOST_SLICES / 2) + 1);
+}
 
 typedef struct {
     bool found;

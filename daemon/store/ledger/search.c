@@ -1,6 +1,7 @@
 #include "daemon/store/ledger/tree.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/store/codes.h"
 #include "daemon/store/ledger/orders.h"
 #include "daemon/store/ledger/rollups.h"
 
@@ -135,4 +136,23 @@ void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit,
 void kv_ledger_search_in(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
                          void *context) {
     search_nodes(&(search){db, sieve, visit, .context = context}, kv_node_family(node));
+}
+
+/* Rollups can tell whole days, so the broken days at a period's ends are searched apart. */
+void kv_ledger_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context) {
+    kv_range period = sieve->ranges[KV_AT_CREATED], parts[3];
+    kv_range days = {roundup(period.low, KV_DAY_MS), period.high};
+    if (period.high < INT64_MAX)
+        days.high -= (period.high + 1) % KV_DAY_MS;
+    int count = 0;
+    parts[count++] = days = days.low <= days.high ? days : period;
+    if (period.low < days.low)
+        parts[count++] = (kv_range){period.low, days.low - 1};
+    if (days.high < period.high)
+        parts[count++] = (kv_range){days.high + 1, period.high};
+    for (int i = 0; i < count; i++) {
+        sieve->ranges[KV_AT_CREATED] = period;
+        kv_sieve_narrow_period(sieve, parts[i]);
+        kv_ledger_search(db, sieve, visit, context);
+    }
 }

@@ -55,6 +55,9 @@ void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit,
 void kv_ledger_search_in(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
                          void *context);
 
+/* For a visitor that only adds up, and so minds no order. It uses up the sieve. */
+void kv_ledger_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context);
+
 /* Of all the jobs. */
 kv_zone kv_ledger_zone(kv_db *db);
 
