@@ -55,3 +55,6 @@ include clients/dashboard/Makefile.inc
 include clients/python/Makefile.inc
 include tests/Makefile.inc
 include deploy/Makefile.inc
+
+# These show or record the version, which reaches them as a flag that make can't see change.
+$(kevald_OBJECTS) $(keval_OBJECTS) $(libhttp_a_OBJECTS): $(srcdir)/configure.ac
