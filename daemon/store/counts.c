@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { ID_SHIFT = 32, MOST_GROWTH = 128, CELLS_PER_GROUP = 4, FEW_CELLS = 1024 };
+enum { ID_SHIFT = 32, MOST_GROWTH = 128, SHRINKAGE = 4, CELLS_PER_GROUP = 4, FEW_CELLS = 1024 };
 
 typedef struct {
     kv_db *db;
@@ -51,10 +51,26 @@ static bool count(counting *self, kv_sieve sieve, int most_cells) {
     return whole;
 }
 
-/* A little more than should fill the page, going by the groups of the values taken so far. */
+/* With room to spare. */
+static int cells_of_a_page(const counting *self) {
+    return FEW_CELLS + CELLS_PER_GROUP * self->page->limit;
+}
+
+/* A little more than should fill the page, going by the groups of the values taken so far. The
+ * least keeps the stretches few where there are no more groups to find. */
 static int64_t next_stretch(const counting *self, int64_t taken) {
     int64_t to_fill = taken * (self->page->limit + 1 - self->visited) / MAX(self->visited, 1);
-    return MIN(to_fill + to_fill / 8 + 1, MOST_GROWTH * taken);
+    return MIN(MAX(to_fill + to_fill / 8, taken / 2) + 1, MOST_GROWTH * taken);
+}
+
+/* Gives how many it took, which is fewer where they prove far busier than the days before. */
+static int64_t count_days(counting *self, int64_t day, int64_t days) {
+    for (;; days = (days + SHRINKAGE - 1) / SHRINKAGE) {
+        kv_sieve stretch = self->sieve;
+        kv_sieve_narrow_period(&stretch, (kv_range){day * KV_DAY_MS, (day + days) * KV_DAY_MS - 1});
+        if (count(self, stretch, days > 1 ? cells_of_a_page(self) : 0))
+            return days;
+    }
 }
 
 /* A first stretch has about as many jobs as the page has room for groups. */
@@ -71,11 +87,9 @@ static void count_by_day(counting *self) {
         first = self->page->cursor >> ID_SHIFT;
         days = 1;
     }
-    for (int64_t day = first; !self->next && day <= last;
-         day += days, days = next_stretch(self, day - first)) {
-        kv_sieve stretch = self->sieve;
-        kv_sieve_narrow_period(&stretch, (kv_range){day * KV_DAY_MS, (day + days) * KV_DAY_MS - 1});
-        count(self, stretch, 0);
+    for (int64_t day = first; !self->next && day <= last;) {
+        day += count_days(self, day, MIN(days, last - day + 1));
+        days = next_stretch(self, day - first);
     }
 }
 
@@ -127,8 +141,7 @@ static void count_page(counting *self) {
     kv_group_key first = kv_group_key_of(self->filter->group_keys[0]);
     if (first.field == KV_AT_CREATED)
         count_by_day(self);
-    else if (self->page->cursor ||
-             !count(self, self->sieve, FEW_CELLS + CELLS_PER_GROUP * self->page->limit))
+    else if (self->page->cursor || !count(self, self->sieve, cells_of_a_page(self)))
         count_by_name(self, first);
 }
 

@@ -67,20 +67,30 @@ static void classify_row(kv_classifier *self, int64_t id) {
     sqlite3_reset(self->query);
 }
 
-static void apply_rule(kv_classifier *self, kv_label_rule rule, const kv_strip *strip,
-                       int32_t *numbers, int count) {
-    if (rule.label) {
-        for (int i = 0; i < count; i++)
-            numbers[i] = strip->labels[i] == rule.label ? numbers[i] : KV_NO_CLASS;
-        return;
-    }
-    for (int i = 0; rule.key == self->among_key && i < count; i++)
-        numbers[i] = isset(self->among, strip->labels[i]) ? numbers[i] : KV_NO_CLASS;
-    kv_numbering_reserve(&self->classes, count);
+static void require(int32_t label, const kv_strip *strip, int32_t *numbers, int count) {
     for (int i = 0; i < count; i++)
-        if (numbers[i] != KV_NO_CLASS)
-            numbers[i] =
-                kv_number_of(&self->classes, &(kv_key){{numbers[i], strip->labels[i]}}) + 1;
+        numbers[i] |= -(strip->labels[strip->codes[i]] != label); /* KV_NO_CLASS, unbranched */
+}
+
+static int class_under(kv_classifier *self, int64_t key, int32_t class, int32_t label) {
+    if (class == KV_NO_CLASS || (key == self->among_key && isclr(self->among, label)))
+        return KV_NO_CLASS;
+    return kv_number_of(&self->classes, &(kv_key){{class, label}}) + 1;
+}
+
+/* Most sets are in the class of the last one with their label, and go where that went. */
+static void split(kv_classifier *self, int64_t key, const kv_strip *strip, int32_t *numbers,
+                  int count) {
+    int32_t from[KV_STRIP_SETS] = {0}, to[KV_STRIP_SETS] = {0};
+    kv_numbering_reserve(&self->classes, count);
+    for (int i = 0; i < count; i++) {
+        int code = strip->codes[i];
+        if (from[code] != numbers[i]) {
+            from[code] = numbers[i];
+            to[code] = class_under(self, key, numbers[i], strip->labels[code]);
+        }
+        numbers[i] = to[code];
+    }
 }
 
 /* All the sets of its strip at once. */
@@ -90,10 +100,13 @@ static void classify_sets(kv_classifier *self, int64_t id) {
     int32_t *numbers = self->numbers + first;
     for (int i = 0; i < count; i++)
         numbers[i] = 1;
-    for (int i = 0; i < self->rule_count; i++) {
+    for (const kv_label_rule *rule = self->rules; rule < self->rules + self->rule_count; rule++) {
         kv_strip strip;
-        kv_strip_read(self->db, self->rules[i].key, first, count == KV_STRIP_SETS, &strip);
-        apply_rule(self, self->rules[i], &strip, numbers, count);
+        kv_strip_read(self->db, rule->key, first, count == KV_STRIP_SETS, &strip);
+        if (rule->label)
+            require((int32_t)rule->label, &strip, numbers, count);
+        else
+            split(self, rule->key, &strip, numbers, count);
     }
 }
 

@@ -6,9 +6,10 @@
 
 enum { KV_STRIP_SETS = 256 };
 
-/* Rows of `labels`, or 0. */
+/* It is stored without the labels that no code stands for. */
 typedef struct {
-    int32_t labels[KV_STRIP_SETS];
+    uint8_t codes[KV_STRIP_SETS];  /* by set */
+    int32_t labels[KV_STRIP_SETS]; /* by code: a row of `labels`, or 0 */
 } kv_strip;
 
 /* `key` is a row of `label_keys`. A strip is `full` if its last set exists. */
