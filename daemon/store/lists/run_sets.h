@@ -6,8 +6,7 @@
 
 typedef struct kv_run_set kv_run_set;
 
-/* Each is NULL if the filter has no such condition. It may hold runs that met it only
- * for a while. */
+/* NULL if the filter has no such condition. A set may hold runs that met it only for a while. */
 typedef kv_run_set *kv_run_set_maker(kv_db *db, const kv_filter *filter);
 kv_run_set_maker kv_runs_by_traits;   /* backend, host, target and labels */
 kv_run_set_maker kv_runs_by_period;   /* since and until */
