@@ -4,6 +4,7 @@
 #include "daemon/base/memory.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 const kv_entry_field kv_ordered_fields[KV_ORDERS] = {KV_AT_CASE,   KV_AT_KERNEL,  KV_AT_PLACE,
@@ -97,11 +98,18 @@ void kv_order_write(kv_db *db, int64_t node, const kv_zone *zone, int nth) {
     if (zone->ranges[field].low == zone->ranges[field].high)
         return;
     int count = (int)MIN(zone->count, KV_SEGMENT_LEAVES * KV_LEAF_ENTRIES);
-    segment self = {db, node, zone, kv_allocate(count, sizeof(kv_entry)), count, .unread = count};
+    /* From malloc, these megabytes would stay with the writer's thread for good. */
+    size_t size = count * sizeof(kv_entry);
+    void *entries = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (entries == MAP_FAILED) {
+        kv_db_check(db, SQLITE_NOMEM);
+        return;
+    }
+    segment self = {db, node, zone, entries, count, .unread = count};
     kv_sieve all = kv_sieve_new();
     all.shown = KV_BY_JOB;
     kv_ledger_search_in(db, node, &all, take_leaf, &self);
     if (!db->failed && is_scattered(&self, field))
         write_order(&self, field);
-    free(self.entries);
+    munmap(entries, size);
 }
