@@ -141,10 +141,14 @@ int64_t kv_db_integer(kv_db *db, const char *sql, const char *types, ...) {
     return first_integer(db, statement);
 }
 
-int64_t kv_db_integer_for(kv_db *db, sqlite3_stmt *statement, int64_t value) {
+sqlite3_stmt *kv_db_rebind(kv_db *db, sqlite3_stmt *statement, int64_t value) {
     if (!db->failed)
         sqlite3_bind_int64(statement, 1, value);
-    return first_integer(db, statement);
+    return statement;
+}
+
+int64_t kv_db_integer_for(kv_db *db, sqlite3_stmt *statement, int64_t value) {
+    return first_integer(db, kv_db_rebind(db, statement, value));
 }
 
 sqlite3_str *kv_sql(const char *format, ...) {

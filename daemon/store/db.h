@@ -51,7 +51,9 @@ sqlite3_str *kv_sql(const char *format, ...);
 sqlite3_stmt *kv_db_query_built(kv_db *db, sqlite3_str *sql);
 int64_t kv_db_integer_built(kv_db *db, sqlite3_str *sql);
 
-/* As kv_db_integer, of a built statement that takes one value and is kept for more. */
+/* For a built statement that takes one value and is kept for more. After kv_db_rebind, the caller
+ * steps and resets it. */
+sqlite3_stmt *kv_db_rebind(kv_db *db, sqlite3_stmt *statement, int64_t value);
 int64_t kv_db_integer_for(kv_db *db, sqlite3_stmt *statement, int64_t value);
 
 /* Steps to the next row. */

@@ -51,9 +51,7 @@ static unranked look_up(kv_db *db, sqlite3_stmt *query, int64_t example, kv_grou
                         kv_group_name *name) {
     unranked found = {NULL, name};
     const char *json = "null";
-    if (!db->failed)
-        sqlite3_bind_int64(query, 1, example);
-    if (kv_db_next(db, query)) {
+    if (kv_db_next(db, kv_db_rebind(db, query, example))) {
         found.text = kv_duplicate(kv_column_text(query, 0));
         json = kv_column_text(query, 1);
         name->id = sqlite3_column_int64(query, 2);

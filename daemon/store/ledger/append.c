@@ -22,12 +22,7 @@ static void add_parent(kv_db *db, int64_t node) {
 }
 
 static void write_leaf(kv_db *db, int64_t leaf, const kv_entry *entries, int count) {
-    size_t size;
-    kv_zone zone = kv_zone_of(entries, count);
-    void *bytes = kv_block_pack(&zone, entries, &size);
-    kv_db_run(db, "REPLACE INTO ledger VALUES (?, ?, ?)", "lbb", leaf, &zone, (int)sizeof zone,
-              bytes, (int)size);
-    free(bytes);
+    kv_block_write(db, "REPLACE INTO ledger VALUES (?, ?, ?)", leaf, entries, count);
     if (count < db->leaf_entries)
         return;
     for (int level = 1; level <= KV_TOP_LEVEL && (leaf + KV_LEVELS) % kv_node_stride(level) == 0;

@@ -26,7 +26,7 @@ typedef enum {
     KV_ENTRY_FIELDS
 } kv_entry_field;
 
-enum { KV_NAMED_FIELDS = KV_AT_LABELS + 1, KV_WITHDRAWN = 8 };
+enum { KV_NAMED_FIELDS = KV_AT_LABELS + 1, KV_WITHDRAWN = 8, KV_OUTCOMES = 2 * KV_WITHDRAWN };
 
 /* One job, or several that are alike. No value is negative, and 0 is no row. */
 typedef struct {

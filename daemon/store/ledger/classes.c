@@ -59,11 +59,9 @@ static int class_of_row(kv_classifier *self) {
 }
 
 static void classify_row(kv_classifier *self, int64_t id) {
-    if (!self->db->failed)
-        sqlite3_bind_int64(self->query, 1, id);
-    bool admitted = !self->among || isset(self->among, id);
-    self->numbers[id] =
-        admitted && kv_db_next(self->db, self->query) ? class_of_row(self) : KV_NO_CLASS;
+    bool found = (!self->among || isset(self->among, id)) &&
+                 kv_db_next(self->db, kv_db_rebind(self->db, self->query, id));
+    self->numbers[id] = found ? class_of_row(self) : KV_NO_CLASS;
     sqlite3_reset(self->query);
 }
 

@@ -53,8 +53,7 @@ static bool admits_outcome(unsigned outcomes, int64_t outcome) {
 }
 
 static bool admits_all_outcomes(unsigned outcomes, kv_range held) {
-    while (held.low <= held.high && held.low < 2 * KV_WITHDRAWN &&
-           admits_outcome(outcomes, held.low))
+    while (held.low <= held.high && held.low < KV_OUTCOMES && admits_outcome(outcomes, held.low))
         held.low++;
     return held.low > held.high;
 }

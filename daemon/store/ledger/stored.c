@@ -23,13 +23,16 @@ bool kv_block_read(kv_db *db, sqlite3_stmt *row, kv_block *block) {
     return !db->failed;
 }
 
-int64_t kv_view_write(kv_db *db, const kv_entry *entries, int count) {
+void kv_block_write(kv_db *db, const char *sql, int64_t id, const kv_entry *entries, int count) {
     size_t size;
     kv_zone zone = kv_zone_of(entries, count);
     void *bytes = kv_block_pack(&zone, entries, &size);
-    kv_db_run(db, "INSERT INTO view_blocks VALUES (NULL, ?, ?)", "bb", &zone, (int)sizeof zone,
-              bytes, (int)size);
+    kv_db_run(db, sql, "lbb", id, &zone, (int)sizeof zone, bytes, (int)size);
     free(bytes);
+}
+
+int64_t kv_view_write(kv_db *db, const kv_entry *entries, int count) {
+    kv_block_write(db, "INSERT INTO view_blocks VALUES (nullif(?, 0), ?, ?)", 0, entries, count);
     return sqlite3_last_insert_rowid(db->connection);
 }
 

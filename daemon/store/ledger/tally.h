@@ -5,8 +5,6 @@
 
 /* A cell's key has a class for each named field, and then its day and outcome. What isn't shown is
  * 0. */
-enum { KV_OUTCOMES = 2 * KV_WITHDRAWN };
-
 static inline int kv_cell_day(const kv_key *cell) {
     return cell->parts[KV_NAMED_FIELDS] / KV_OUTCOMES;
 }

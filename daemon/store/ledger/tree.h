@@ -46,6 +46,9 @@ static inline kv_range kv_node_family(int64_t node) {
 bool kv_zone_read(kv_db *db, sqlite3_stmt *row, kv_zone *zone);
 bool kv_block_read(kv_db *db, sqlite3_stmt *row, kv_block *block);
 
+/* Packs the entries, and runs a statement that takes the id, their zone and their bytes. */
+void kv_block_write(kv_db *db, const char *sql, int64_t id, const kv_entry *entries, int count);
+
 /* A rollup's or a slice's block, by its id. One that is read lasts until the next is. */
 int64_t kv_view_write(kv_db *db, const kv_entry *entries, int count);
 bool kv_view_read(kv_db *db, int64_t id, kv_block *block);
