@@ -23,6 +23,10 @@ BUILD = Path(os.environ.get("KEVAL_BUILD", ROOT / "build")).resolve()
 SMALL = {"op": "remainder", "shapes": [[64]], "dtype": "float32", "seed": 1}
 PATIENCE_S = 120
 
+# How much of the long lists to try: all in `tests/run full`, and few under sanitizers.
+FULL = bool(os.environ.get("KEVAL_TEST_FULL"))
+SAMPLED = bool(os.environ.get("KEVAL_TEST_SAMPLE"))
+
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|runtime error:")
 _ENDED = ("done", "cancelled", "incomplete")
 
@@ -83,9 +87,11 @@ class Daemon:
         self.headers = {}  # sent with every request, such as Authorization
         self.port = 0
         self.process: Any = None
+        self.should_be_running = False
 
     def launch(self, port=0):
         """Starts it, and tells whether it came to listen."""
+        assert not self.should_be_running, f"kevald's end went unchecked:\n{self.log}"
         command = [BUILD / "kevald", "--listen", f"127.0.0.1:{port}", "--db", self.db, *self.flags]
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
@@ -100,6 +106,7 @@ class Daemon:
         if not line.startswith("listening on "):
             self.process.wait(PATIENCE_S)
             return False
+        self.should_be_running = True
         self.url = line.split()[-1]
         self.port = int(self.url.rsplit(":", 1)[1])
         return True
@@ -108,17 +115,28 @@ class Daemon:
         assert self.launch(self.port if same_port else 0), f"kevald did not start:\n{self.log}"
         return self
 
+    def await_end(self, status):
+        """Fails unless it ends with this exit status, or with minus this signal."""
+        self.should_be_running = False
+        try:
+            ended = self.process.wait(PATIENCE_S)
+        finally:
+            self.process.kill()
+        assert ended == status, f"kevald ended with {ended}, not {status}:\n{self.log}"
+
+    def end_by(self, how, status):
+        was_running = self.process.poll() is None
+        self.process.send_signal(how)
+        self.await_end(status)
+        assert was_running, f"kevald had ended by itself:\n{self.log}"
+
     def kill(self):
-        self.process.kill()
-        self.process.wait()
+        self.end_by(signal.SIGKILL, -signal.SIGKILL)
 
     def stop(self):
-        """SIGTERM. Gives the exit status."""
-        self.process.send_signal(signal.SIGTERM)
-        try:
-            return self.process.wait(PATIENCE_S)
-        finally:
-            self.kill()
+        """SIGTERM, which must end it cleanly. Gives the exit status."""
+        self.end_by(signal.SIGTERM, 0)
+        return self.process.returncode
 
     def restart(self):
         """kill -9, then a start on the same database."""
@@ -127,9 +145,9 @@ class Daemon:
 
     def close(self):
         """Stops it, and fails unless it ends cleanly and no sanitizer has spoken."""
-        status = self.stop() if self.process and self.process.poll() is None else 0
+        if self.should_be_running:
+            self.stop()
         assert not _SANITIZER_REPORT.search(self.log), self.log
-        assert status == 0, f"kevald ended with {status}:\n{self.log}"
 
     @property
     def log(self):

@@ -133,7 +133,7 @@ def test_a_job_that_keeps_killing_the_daemon_becomes_an_error(gated, in_company)
         if crashes == 2:
             gated.gate.touch()
         gated.launch()
-        assert gated.process.wait(PATIENCE_S) == -signal.SIGKILL
+        gated.await_end(-signal.SIGKILL)
     guilty = gated.start().finish("jobs", guilty)
     assert guilty["verdict"] == "error"
     assert "died 2 times" in guilty["summary"]
@@ -147,8 +147,7 @@ def test_a_built_in_job_is_blamed_for_faults_but_not_for_kills(start_daemon, dea
     path = "/v1/jobs/" + daemon.post("jobs", {"op": "sin", "inputs": "exhaustive"})["id"]
     for _ in range(2):
         eventually(lambda: daemon.get(path).get("progress"))
-        daemon.process.send_signal(death)
-        assert daemon.process.wait(PATIENCE_S) == -death
+        daemon.end_by(death, -death)
         daemon.start()
     assert daemon.ok("POST", path + "/cancel")["verdict"] == verdict
 
@@ -251,16 +250,27 @@ def test_the_nth_call_failing(start_daemon, fault, step):
             client = pool.submit(lambda d=daemon: {n: submit(d, n) for n in range(3)})
             while not client.done():
                 if daemon.process.poll() is not None:
-                    assert (fault, daemon.process.returncode) == ("allocation", -signal.SIGABRT)
+                    assert fault == "allocation"
+                    daemon.await_end(-signal.SIGABRT)
                     daemon.start()
                 time.sleep(0.002)
-        daemon.restart()
-        assert_each_passed_once(settle(daemon), client.result())
+        daemon.process.kill()  # unless the failing call has just ended it
+        aborted = fault == "allocation" and daemon.process.wait() == -signal.SIGABRT
+        daemon.await_end(-signal.SIGABRT if aborted else -signal.SIGKILL)
+        assert_each_passed_once(settle(daemon.start()), client.result())
         assert (daemon.stop(), daemon.integrity()) == (0, "ok")
         if "fault injected" not in daemon.log:
             break
     assert nth > 1
     print(f"{fault} {nth} is past the last")
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_the_harness_notices_a_daemon_that_has_ended_unasked(daemon, how):
+    daemon.process.send_signal(how)
+    daemon.process.wait(PATIENCE_S)
+    with pytest.raises(AssertionError, match="ended"):
+        daemon.close()
 
 
 def test_a_second_daemon_is_refused_and_harms_nothing(daemon, start_daemon):
