@@ -13,12 +13,12 @@ AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi $(WERROR) -pthread \
 # For the libraries whose short vector loops see every element.
 UNROLLED_CFLAGS = $(AM_CFLAGS) -funroll-loops
 
+# There is no BUILT_SOURCES. It would make `all` a second make, which races with other goals.
 bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 noinst_LIBRARIES =
-BUILT_SOURCES =
 CLEANFILES =
 TESTS =
 EXTRA_DIST = README.md docs
