@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/api tests/bench tests/unit/serial_executor.h \
-	tests/count.py tests/pytest.ini tests/requirements.txt tests/run \
+	tests/analysed tests/count.py tests/pytest.ini tests/requirements.txt tests/run \
 	.ci/run .clang-format .clang-tidy .ruff.toml
 
 # For tests/run.

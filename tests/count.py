@@ -1,15 +1,26 @@
 """Totals a folder of reports from tests/run. A step with a JUnit file counts as its test cases."""
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+# deploy/bootstrap installs every package that a test needs, so only these reasons excuse a skip.
+BEYOND_INSTALLING = re.compile(r"GPU|CUDA|needs root|user namespaces|a sanitizer")
+
 
 def outcome(case):
     if case.find("failure") is not None or case.find("error") is not None:
         return "failed"
-    return "passed" if case.find("skipped") is None else "skipped"
+    skip = case.find("skipped")
+    if skip is None:
+        return "passed"
+    reason = f"{skip.get('message', '')} {skip.text or ''}"
+    if BEYOND_INSTALLING.search(reason):
+        return "skipped"
+    print(f"FAILED  {case.get('name')} was skipped: {reason}")
+    return "failed"
 
 
 def count_step(marker):

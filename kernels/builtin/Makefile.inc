@@ -12,6 +12,7 @@ libbuiltin_a_SOURCES = \
 	kernels/builtin/drivers/rows.h \
 	kernels/builtin/drivers/transpose.c \
 	kernels/builtin/drivers/transpose.h
+libbuiltin_a_CPPFLAGS = $(AM_CPPFLAGS)
 
 builtin_isa_sources = \
 	kernels/builtin/convert.c \
@@ -48,7 +49,10 @@ if X86_64
 builtin_isa_archives += libbuiltin-avx2.a
 libbuiltin_avx2_a_SOURCES = $(builtin_isa_sources)
 libbuiltin_avx2_a_CFLAGS = $(AM_CFLAGS) -DKV_ISA=avx2 -mavx2 -mfma -mf16c
+endif
 
+if AVX512
+libbuiltin_a_CPPFLAGS += -DKV_WITH_AVX512
 builtin_isa_archives += libbuiltin-avx512.a
 libbuiltin_avx512_a_SOURCES = $(builtin_isa_sources)
 libbuiltin_avx512_a_CFLAGS = $(AM_CFLAGS) -DKV_ISA=avx512 -mfma -mf16c \

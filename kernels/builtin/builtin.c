@@ -34,29 +34,39 @@ static int64_t count_parts(const kv_kernel_set *set, const keval_call *call) {
 
 DECLARE_ISA(scalar);
 
+#ifdef KV_WITH_AVX512
+DECLARE_ISA(avx512);
+#endif
+
+/* Each lists the vector sets that this processor runs, the best first. */
 #if defined(__x86_64__)
 DECLARE_ISA(avx2);
-DECLARE_ISA(avx512);
-static const kv_builtin_isa *const isas[] = {&avx512_isa, &avx2_isa, &scalar_isa};
 
-/* Every processor with AVX2 and FMA has F16C, which not every compiler can ask about. */
-static size_t best_supported(void) {
+static size_t list_supported(const kv_builtin_isa **isas) {
+    size_t count = 0;
+    /* Every processor with AVX2 and FMA has F16C, which not every compiler can ask about. */
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return 2;
-    bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-    return has_avx512 ? 0 : 1;
+        return 0;
+#ifdef KV_WITH_AVX512
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        isas[count++] = &avx512_isa;
+#endif
+    isas[count++] = &avx2_isa;
+    return count;
 }
 #else
 DECLARE_ISA(neon);
-static const kv_builtin_isa *const isas[] = {&neon_isa, &scalar_isa};
 
-static size_t best_supported(void) {
-    return 0;
+static size_t list_supported(const kv_builtin_isa **isas) {
+    isas[0] = &neon_isa;
+    return 1;
 }
 #endif
 
 const kv_builtin_isa *kv_builtin_isa_at(size_t index) {
-    size_t best = best_supported();
-    return index < sizeof isas / sizeof(const kv_builtin_isa *) - best ? isas[best + index] : NULL;
+    const kv_builtin_isa *isas[3];
+    size_t count = list_supported(isas);
+    isas[count++] = &scalar_isa;
+    return index < count ? isas[index] : NULL;
 }

@@ -2,7 +2,7 @@
 
 import op_table
 import pytest
-from harness import ROOT
+from harness import FULL, ROOT
 
 pytestmark = pytest.mark.numerics
 
@@ -25,11 +25,19 @@ def failures(daemon, run):
 
 
 @pytest.mark.release_only
-def test_every_isa_passes_every_plan(shared_daemon):
+def test_every_isa_passes_its_plans(shared_daemon):
+    """Every plan in a full run. Otherwise each op takes its dtypes in turn, and the best
+    instruction set gets twice as many."""
     names = [backend["name"] for backend in shared_daemon.get("/v1/backends")["items"]]
     isas = [name for name in names if name.startswith("builtin:")]
+    ops = shared_daemon.get("/v1/ops")["items"]
     assert "builtin:scalar" in isas
-    for isa in isas:
-        run = shared_daemon.run(backend=isa, seed=7, jobs=[{"op": "*"}])
+    for rank, isa in enumerate(isas):
+        step = 1 if FULL else 4 if rank else 2
+        jobs = [
+            {"op": op["name"], "dtype": op["dtypes"][(i + rank) % step :: step] or op["dtypes"]}
+            for i, op in enumerate(ops)
+        ]
+        run = shared_daemon.run(backend=isa, seed=7, jobs=jobs)
         assert failures(shared_daemon, run) == []
-        assert run["counts"]["pass"] > 500
+        assert run["counts"]["pass"] == sum(len(job["dtype"]) for job in jobs)

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, FULL, ROOT, SAMPLED
 
 pytestmark = pytest.mark.numerics
 
@@ -149,7 +149,7 @@ def test_every_kernel_is_tried():
     assert set(re.findall(r'{"(\w+)", \.', text)) == {*FAULTS, *SOUND, DEEP_FAULT}
 
 
-@pytest.mark.parametrize("name", list(FAULTS)[:: 3 if os.environ.get("KEVAL_TEST_SAMPLE") else 1])
+@pytest.mark.parametrize("name", list(FAULTS)[:: 3 if SAMPLED else 1])
 def test_a_mutant_fails_for_its_reason(mutants, name):
     fault = FAULTS[name]
     job = plan(mutants, name, fault.case)
@@ -184,7 +184,9 @@ def test_a_sound_variant_passes(mutants, name, case):
 def test_libm_passes_every_elementwise_plan(mutants):
     source = (ROOT / "tests/mutants/elementwise/sound.h").read_text()
     ops = re.findall(r"\bX\((\w+)\)", source)
-    run = mutants.run(backend="libm", seed=SEED, jobs=[{"op": ops}])
+    dtypes = {op["name"]: op["dtypes"] for op in mutants.get("/v1/ops")["items"]}
+    in_turn = [{"op": op, "dtype": dtypes[op][i % len(dtypes[op])]} for i, op in enumerate(ops)]
+    run = mutants.run(backend="libm", seed=SEED, jobs=[{"op": ops}] if FULL else in_turn)
     jobs = mutants.get(f"/v1/jobs?run={run['id']}&limit=1000")["items"]
     for job in jobs:
         if job["verdict"] != "pass":

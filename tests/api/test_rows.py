@@ -1,13 +1,11 @@
 """Reductions, softmax, the norms and matmul: faulty kernels fail, and sound ones pass.
 
-Each kernel is tried on a few of its ops and dtypes. KEVAL_EVERY_MUTANT=1 tries them all.
+Each kernel is tried on a few of its ops and dtypes. `tests/run full` tries them all.
 """
-
-import os
 
 import numpy as np
 import pytest
-from harness import BUILD, pack
+from harness import BUILD, FULL, SAMPLED, pack
 
 pytestmark = pytest.mark.numerics
 
@@ -76,9 +74,9 @@ def daemon(start_module_daemon):
 def some(name, ops, dtypes, count, turn):
     """Test cases that, for rising `turn`, go round the ops and dtypes."""
     ops, dtypes = ops.split(), dtypes.split()
-    if os.environ.get("KEVAL_EVERY_MUTANT"):
+    if FULL:
         return [(name, op, dtype) for op in ops for dtype in dtypes]
-    if os.environ.get("KEVAL_TEST_SAMPLE") and turn % 5:
+    if SAMPLED and turn % 5:
         return []
     turns = range(turn * count, (turn + 1) * count)
     return [(name, ops[i % len(ops)], dtypes[(i + i // len(ops)) % len(dtypes)]) for i in turns]
