@@ -7,6 +7,8 @@ import sys
 import keval
 import pytest
 
+WORKERS = ("-p", "xdist.plugin", "-n", "2")
+
 TESTS = """
 import os, numpy as np, pytest, keval
 
@@ -43,12 +45,6 @@ def run_pytest(tmp_path):
     return run
 
 
-@pytest.fixture
-def workers():
-    pytest.importorskip("xdist")
-    return ("-p", "xdist.plugin", "-n", "2")
-
-
 def test_a_test_run_is_one_run(run_pytest):
     output = run_pytest(TESTS, "--keval-run", "serial", "--keval-label", "commit=a=b")
     assert "1 failed, 3 passed, 1 skipped" in output
@@ -60,15 +56,15 @@ def test_a_test_run_is_one_run(run_pytest):
     assert failed["spec"]["labels"] == {"commit": "a=b", "test": "test_kernels.py::test_golden"}
 
 
-def test_workers_share_the_run_and_the_private_daemon(run_pytest, workers):
-    output = run_pytest(TESTS, "--keval-run", "parallel", *workers, server=False)
+def test_workers_share_the_run_and_the_private_daemon(run_pytest):
+    output = run_pytest(TESTS, "--keval-run", "parallel", *WORKERS, server=False)
     assert "run parallel: fail (3 pass, 1 fail, 1 skip)" in output
     assert "not kept" in output
 
 
-def test_a_worker_that_dies_fails_its_job(run_pytest, workers):
+def test_a_worker_that_dies_fails_its_job(run_pytest):
     source = "import keval, os\ndef test_crash(): keval.check(lambda x: os._exit(1), op='neg')"
-    assert "run crash: fail (1 fail)" in run_pytest(source, "--keval-run", "crash", *workers)
+    assert "run crash: fail (1 fail)" in run_pytest(source, "--keval-run", "crash", *WORKERS)
 
 
 def test_an_interrupted_run_is_not_a_pass(run_pytest):

@@ -2,8 +2,7 @@
 
 import keval
 import pytest
-
-torch = pytest.importorskip("torch")
+import torch
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -1,22 +1,27 @@
-"""keval.check on the Triton kernel of docs/python.md, sound and with faults. Needs a GPU."""
+"""keval.check on the Triton kernel of docs/python.md, sound and with faults: in Triton's
+interpreter on the CPU, and compiled on a GPU if there is one."""
 
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
 import keval
 import pytest
+import torch
+import triton
+import triton.language as tl
 
-torch = pytest.importorskip("torch")
-triton = pytest.importorskip("triton")
-tl = pytest.importorskip("triton.language")
-
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-@triton.jit
-def add_kernel(x, y, out, n, FAULT: tl.constexpr, BLOCK: tl.constexpr):
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request, monkeypatch):
+    monkeypatch.setenv("TRITON_INTERPRET", "1" if request.param == "cpu" else "0")
+    return request.param
+
+
+def add(x, y, out, n, FAULT: tl.constexpr, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    total = tl.load(x + i, i < n) + tl.load(y + i, i < n)
+    total = tl.load(x + i, i < n).to(tl.float32) + tl.load(y + i, i < n).to(tl.float32)
     if FAULT == "unmasked_store":
         tl.store(out + i, total)
     elif FAULT == "no_last_block":
@@ -27,34 +32,48 @@ def add_kernel(x, y, out, n, FAULT: tl.constexpr, BLOCK: tl.constexpr):
         tl.store(out + i, total, i < n)
 
 
-def check(fault="", dtype=torch.bfloat16):
+def check(device, fault="", dtype=torch.float32, **job):
+    kernel = triton.jit(add)  # which reads TRITON_INTERPRET
+    block = 16384 if device == "cpu" else 1024  # the interpreter's time goes by the blocks
+
     def launch(x, y):
         x, y = (t.contiguous() for t in torch.broadcast_tensors(x, y))
         out = torch.empty_like(x)
-        add_kernel[(triton.cdiv(out.numel(), 1024),)](x, y, out, out.numel(), fault, BLOCK=1024)
+        kernel[(triton.cdiv(out.numel(), block),)](x, y, out, out.numel(), fault, BLOCK=block)
         return out
 
-    return keval.check(launch, op="add", dtype=dtype, device="cuda", seed=1)
+    return keval.check(launch, op="add", dtype=dtype, device=device, seed=1, **job)
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, tl.float32], ids=str)
-def test_the_sound_kernel_passes(dtype):
-    probes = check(dtype=dtype)["probes"]
+@pytest.mark.parametrize("dtype", [torch.float16, tl.float32], ids=str)
+def test_the_sound_kernel_passes(device, dtype):
+    probes = check(device, dtype=dtype)["probes"]
     assert probes["pass"] == probes["total"]
+
+
+def test_bfloat16_is_rounded_on_a_gpu_and_truncated_by_the_interpreter(device):
+    if device == "cuda":
+        assert check(device, dtype=torch.bfloat16)["verdict"] == "pass"
+        return
+    one = {"dtype": torch.bfloat16, "shapes": [[20000]], "inputs": "typical"}
+    with pytest.raises(keval.KernelFailure, match="rounded toward zero"):
+        check(device, **one)
+    assert check(device, tolerance="torch", **one)["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
     ("fault", "words"), [("unmasked_store", "past the end"), ("no_last_block", "gave nan")]
 )
-def test_a_faulty_kernel_fails(fault, words):
+def test_a_faulty_kernel_fails(device, fault, words):
     with pytest.raises(keval.KernelFailure, match=words):
-        check(fault)
+        check(device, fault)
 
 
+@needs_gpu
 def test_an_illegal_address_is_blamed_on_one_probe_and_on_no_later_kernel():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-        failure = child.submit(check, "illegal_address").exception()
-        later = child.submit(check).exception()
+        failure = child.submit(check, "cuda", "illegal_address").exception()
+        later = child.submit(check, "cuda").exception()
     assert "illegal memory access" in str(failure)
     assert failure.result["probes"]["fail"] == 1
     assert failure.result["failures"][0]["spec"]["shapes"][0] == [4097]
