@@ -79,6 +79,10 @@ void kv_task_report(kv_task *task, const char *leaf, const char *verdict, const 
 }
 
 static void show_progress(const json_t *document) {
+    if (kv_at(document, "waiting")) {
+        kv_progress_show(0, "%s", kv_text_at(document, "waiting"));
+        return;
+    }
     if (!kv_is_run(document)) {
         kv_progress_show(json_number_value(kv_at(document, "progress")), "%s %s",
                          kv_text_at(document, "spec.op"), kv_text_at(document, "spec.dtype"));

@@ -40,7 +40,7 @@ interface Finding {
 }
 
 interface Job extends Finding {
-  id: string; state: string; verdict: string | null; counts_as?: string; progress?: number;
+  id: string; state: string; verdict: string | null; counts_as?: string; progress?: number; waiting?: string;
   case: string; run?: string; limits?: Record<string, unknown>; passes_under?: string[];
   probes?: Record<string, number>; failures?: Finding[]; log?: string; env: Env; created_at: string;
   timing?: { kernel_ns?: Figure; device_ns?: Figure; total_ns: Figure; gb_per_s?: Figure };

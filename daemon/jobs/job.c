@@ -161,7 +161,10 @@ static void saved(kv_ticket *ticket) {
 
 static char *describe(kv_ticket *ticket) {
     kv_job *job = (kv_job *)ticket;
-    return kv_job_document(job, kv_job_state(job));
+    char *waiting = kv_scheduler_explain(ticket->jobs->scheduler, &job->task);
+    char *document = kv_job_document(job, kv_job_state(job), waiting);
+    free(waiting);
+    return document;
 }
 
 static bool needs_client(const kv_ticket *ticket) {

@@ -75,7 +75,7 @@ kv_task_size kv_task_size_of(const kv_spec *spec);
 kv_joining *kv_joining_new(json_t *posted);
 void kv_joining_free(kv_joining *self);
 
-/* In record.c, for any thread. */
-char *kv_job_document(const kv_job *job, kv_state state); /* in any state but done */
+/* In record.c, for any thread. The first is for any state but done, and `waiting` may be NULL. */
+char *kv_job_document(const kv_job *job, kv_state state, const char *waiting);
 void kv_job_conclude(kv_job *job, const kv_result *result);
 bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error);

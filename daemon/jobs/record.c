@@ -17,7 +17,8 @@ int kv_labels_list(json_t *labels, kv_label list[KV_MAX_LABELS]) {
     return count;
 }
 
-static char *document_of(const kv_job *job, kv_state state, const kv_result *result) {
+static char *document_of(const kv_job *job, kv_state state, const char *waiting,
+                         const kv_result *result) {
     const kv_ticket *ticket = &job->ticket;
     return kv_job_text(
         &(kv_job_facts){.id = ticket->id,
@@ -29,11 +30,12 @@ static char *document_of(const kv_job *job, kv_state state, const kv_result *res
                         .created_ms = ticket->created_ms,
                         .finished_ms = kv_state_is_final(state) ? ticket->finished_ms : 0,
                         .progress = state == KV_RUNNING ? job->task.share.progress : 0,
+                        .waiting = waiting,
                         .result = result});
 }
 
-char *kv_job_document(const kv_job *job, kv_state state) {
-    return document_of(job, state, NULL);
+char *kv_job_document(const kv_job *job, kv_state state, const char *waiting) {
+    return document_of(job, state, waiting, NULL);
 }
 
 void kv_job_conclude(kv_job *job, const kv_result *result) {
@@ -45,7 +47,7 @@ void kv_job_conclude(kv_job *job, const kv_result *result) {
                      .kernel_ns = result->kernel_ns};
     memcpy(job->finding.backend_hash, result->backend_hash, sizeof result->backend_hash);
     job->ticket.finished_ms = kv_now_ms();
-    job->ticket.document = document_of(job, KV_DONE, result);
+    job->ticket.document = document_of(job, KV_DONE, NULL, result);
 }
 
 static void add_finding(kv_job_record *record, const kv_finding *finding) {
@@ -63,8 +65,8 @@ bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
     const kv_spec *spec = &job->request.spec;
     kv_state state = ticket->saving_state;
     if (kv_state_is_final(state) && !ticket->document)
-        ticket->document = kv_job_document(job, state);
-    char *so_far = !kv_state_is_final(state) ? kv_job_document(job, state) : NULL;
+        ticket->document = kv_job_document(job, state, NULL);
+    char *so_far = !kv_state_is_final(state) ? kv_job_document(job, state, NULL) : NULL;
     kv_label labels[KV_MAX_LABELS];
     kv_job_record record = {.id = ticket->id,
                             .run_id = job->run ? job->request.run : NULL,

@@ -1,6 +1,7 @@
 #include "daemon/jobs/scheduler.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/jobs/budget.h"
 #include "daemon/jobs/lane.h"
 
 #include <stdlib.h>
@@ -23,41 +24,19 @@ struct kv_scheduler {
     kv_lane *by_size[KV_TASK_SIZE_END], *solitary;
     STAILQ_HEAD(, kv_lane) lanes; /* those, and one for each device */
     LIST_HEAD(, batch) running;
-    uint64_t memory_limit, reserved, reserved_briefly;
-    kv_task *starved; /* the first task that found too little memory free */
+    kv_budget budget;
     bool stopped;
 };
 
-static bool is_brief(const kv_task *task) {
-    return task->size <= KV_SHORT && !task->device;
-}
-
-/* While a task is starved, only brief ones pass it, and only while they aren't what it waits for.
- */
-static bool reserve(kv_scheduler *scheduler, kv_task *task) {
-    if (!task->measured)
-        task->footprint = task->measure(task);
-    task->measured = true;
-    kv_task *starved = scheduler->starved;
-    if (task->footprint > scheduler->memory_limit - scheduler->reserved) {
-        scheduler->starved = starved ? starved : task;
-        return false;
-    }
-    if (starved && starved != task) {
-        uint64_t lasting = scheduler->reserved - scheduler->reserved_briefly;
-        if (!is_brief(task) || starved->footprint <= scheduler->memory_limit - lasting)
-            return false;
-    }
-    task->reserved = true;
-    scheduler->reserved += task->footprint;
-    scheduler->reserved_briefly += is_brief(task) ? task->footprint : 0;
-    return true;
+static bool is_waiting(const kv_task *task) {
+    return task->queue || task->in_line;
 }
 
 static void dequeue(kv_scheduler *scheduler, kv_task *task) {
-    if (scheduler->starved == task)
-        scheduler->starved = NULL;
-    kv_lane_remove(task);
+    if (task->in_line)
+        kv_budget_leave_line(&scheduler->budget, task);
+    else
+        kv_lane_remove(task);
 }
 
 static void run_batch(uv_work_t *work) {
@@ -88,45 +67,22 @@ static void finish_batch(uv_work_t *work, int status) {
     free(self);
 }
 
-static bool start_batch(kv_scheduler *scheduler, kv_lane *lane) {
-    if (!lane->waiting || !lane->free_slots || !reserve(scheduler, kv_lane_next(lane)))
-        return false;
-    bool is_tiny = lane == scheduler->by_size[KV_TINY];
-    int64_t room = is_tiny ? MIN(howmany(lane->waiting, lane->free_slots), MAX_TINY_BATCH) : 1;
+/* `task` has its memory. It may take others from the lane with it. */
+static void start_batch(kv_scheduler *scheduler, kv_lane *lane, kv_task *task) {
+    bool shares_trip = lane == scheduler->by_size[KV_TINY] && !task->in_line;
+    int64_t room = shares_trip ? MIN(howmany(lane->waiting, lane->free_slots), MAX_TINY_BATCH) : 1;
     batch *self = kv_allocate(1, sizeof *self);
     self->scheduler = scheduler;
     self->lane = lane;
     TAILQ_INIT(&self->tasks);
     do {
-        kv_task *task = kv_lane_next(lane);
         dequeue(scheduler, task);
         TAILQ_INSERT_TAIL(&self->tasks, task, link);
-    } while (--room > 0 && reserve(scheduler, kv_lane_next(lane)));
+        task = kv_lane_next(lane);
+    } while (--room > 0 && kv_budget_reserve(&scheduler->budget, task));
     lane->free_slots--;
     LIST_INSERT_HEAD(&scheduler->running, self, link);
     uv_queue_work(scheduler->before_poll.loop, &self->work, run_batch, finish_batch);
-    return true;
-}
-
-static bool start_some(kv_scheduler *scheduler) {
-    kv_lane *solitary = scheduler->solitary;
-    if (solitary->waiting || !solitary->free_slots)
-        return LIST_EMPTY(&scheduler->running) && start_batch(scheduler, solitary);
-    bool started = false;
-    for (kv_lane *lane = STAILQ_FIRST(&scheduler->lanes); lane; lane = STAILQ_NEXT(lane, link))
-        started |= start_batch(scheduler, lane);
-    return started;
-}
-
-static void start_all(uv_prepare_t *before_poll) {
-    uv_prepare_stop(before_poll);
-    while (start_some(before_poll->data))
-        continue;
-}
-
-/* Tasks start once the loop has done all else, so that one turn's arrivals are batched. */
-static void wake(kv_scheduler *scheduler) {
-    uv_prepare_start(&scheduler->before_poll, start_all);
 }
 
 static kv_lane *add_lane(kv_scheduler *scheduler, int slots, const void *device) {
@@ -146,6 +102,59 @@ static kv_lane *lane_for(kv_scheduler *scheduler, const kv_task *task) {
     return lane ? lane : add_lane(scheduler, 1, task->device);
 }
 
+static void serve_line(kv_scheduler *scheduler) {
+    kv_budget *budget = &scheduler->budget;
+    budget->starved = NULL;
+    for (kv_task *task = TAILQ_FIRST(&budget->line), *next; task; task = next) {
+        next = TAILQ_NEXT(task, link);
+        kv_lane *lane = lane_for(scheduler, task);
+        if (!lane->free_slots)
+            continue;
+        if (kv_budget_reserve(budget, task))
+            start_batch(scheduler, lane, task);
+        else
+            kv_budget_note_waiting(budget, task);
+    }
+}
+
+/* Starts the first task that can have its memory. Those before it go to the line, if they may. */
+static bool serve_lane(kv_scheduler *scheduler, kv_lane *lane) {
+    kv_budget *budget = &scheduler->budget;
+    for (kv_task *task; lane->free_slots && (task = kv_lane_next(lane));) {
+        if (kv_budget_reserve(budget, task)) {
+            start_batch(scheduler, lane, task);
+            return true;
+        }
+        if (task->alone || !kv_budget_would_line_up(budget, task))
+            break;
+        kv_lane_remove(task);
+        kv_budget_join_line(budget, task);
+    }
+    return false;
+}
+
+static bool start_some(kv_scheduler *scheduler) {
+    kv_lane *solitary = scheduler->solitary;
+    if (solitary->waiting || !solitary->free_slots)
+        return LIST_EMPTY(&scheduler->running) && serve_lane(scheduler, solitary);
+    serve_line(scheduler);
+    bool started = false;
+    for (kv_lane *lane = STAILQ_FIRST(&scheduler->lanes); lane; lane = STAILQ_NEXT(lane, link))
+        started |= serve_lane(scheduler, lane);
+    return started;
+}
+
+static void start_all(uv_prepare_t *before_poll) {
+    uv_prepare_stop(before_poll);
+    while (start_some(before_poll->data))
+        continue;
+}
+
+/* Tasks start once the loop has done all else, so that one turn's arrivals are batched. */
+static void wake(kv_scheduler *scheduler) {
+    uv_prepare_start(&scheduler->before_poll, start_all);
+}
+
 void kv_scheduler_submit(kv_scheduler *scheduler, kv_task *task) {
     kv_share_init(&task->share, scheduler->cores, task->size == KV_TINY);
     kv_lane_add(lane_for(scheduler, task), task);
@@ -156,7 +165,7 @@ void kv_scheduler_submit(kv_scheduler *scheduler, kv_task *task) {
 
 void kv_scheduler_cancel(kv_scheduler *scheduler, kv_task *task) {
     task->share.cancelled = true;
-    if (task->queue) {
+    if (is_waiting(task)) {
         dequeue(scheduler, task);
         wake(scheduler);
         task->done(task);
@@ -166,14 +175,16 @@ void kv_scheduler_cancel(kv_scheduler *scheduler, kv_task *task) {
 void kv_scheduler_release(kv_scheduler *scheduler, kv_task *task) {
     if (!task->reserved)
         return;
-    task->reserved = false;
-    scheduler->reserved -= task->footprint;
-    scheduler->reserved_briefly -= is_brief(task) ? task->footprint : 0;
+    kv_budget_release(&scheduler->budget, task);
     wake(scheduler);
 }
 
 uint64_t kv_scheduler_reserved(const kv_scheduler *scheduler) {
-    return scheduler->reserved;
+    return scheduler->budget.reserved;
+}
+
+char *kv_scheduler_explain(const kv_scheduler *scheduler, const kv_task *task) {
+    return is_waiting(task) ? kv_budget_explain(&scheduler->budget, task) : NULL;
 }
 
 int kv_scheduler_pool_size(int cores, int devices) {
@@ -185,7 +196,7 @@ kv_scheduler *kv_scheduler_new(uv_loop_t *loop, int cores, uint64_t memory_limit
     uv_prepare_init(loop, &scheduler->before_poll);
     scheduler->before_poll.data = scheduler;
     scheduler->cores = kv_cores_new(loop, cores);
-    scheduler->memory_limit = memory_limit;
+    kv_budget_init(&scheduler->budget, memory_limit);
     STAILQ_INIT(&scheduler->lanes);
     for (int size = 0; size < KV_TASK_SIZE_END; size++)
         scheduler->by_size[size] = add_lane(scheduler, MIN(cores, MAX_SLOTS), NULL);
@@ -195,6 +206,8 @@ kv_scheduler *kv_scheduler_new(uv_loop_t *loop, int cores, uint64_t memory_limit
 
 void kv_scheduler_stop(kv_scheduler *scheduler) {
     scheduler->stopped = true;
+    while (!TAILQ_EMPTY(&scheduler->budget.line))
+        kv_scheduler_cancel(scheduler, TAILQ_FIRST(&scheduler->budget.line));
     for (kv_lane *lane = STAILQ_FIRST(&scheduler->lanes); lane; lane = STAILQ_NEXT(lane, link))
         while (lane->waiting)
             kv_scheduler_cancel(scheduler, kv_lane_next(lane));

@@ -20,7 +20,7 @@ struct kv_task {
     void (*done)(kv_task *task);
 
     kv_task_size size;
-    const void *owner;  /* tasks of one owner start in order */
+    const void *owner;  /* tasks of one owner start in order, memory permitting */
     const void *device; /* tasks on one device run one at a time; or NULL */
     bool alone;         /* nothing else runs beside it */
     bool keeps_memory;  /* after `done`, until kv_scheduler_release */
@@ -28,9 +28,9 @@ struct kv_task {
     /* The scheduler's. */
     kv_share share;
     atomic_bool started;
-    uint64_t footprint;
-    bool measured, reserved;
-    struct kv_queue *queue;
+    uint64_t footprint, turn;
+    bool measured, reserved, in_line;
+    struct kv_queue *queue; /* while it is in a lane */
     TAILQ_ENTRY(kv_task) link;
 };
 
@@ -48,6 +48,9 @@ void kv_scheduler_cancel(kv_scheduler *scheduler, kv_task *task);
 
 void kv_scheduler_release(kv_scheduler *scheduler, kv_task *task);
 uint64_t kv_scheduler_reserved(const kv_scheduler *scheduler);
+
+/* Why a task that hasn't started waits for memory, as a new string; NULL if it doesn't. */
+char *kv_scheduler_explain(const kv_scheduler *scheduler, const kv_task *task);
 
 /* Cancels every task, and those submitted later. */
 void kv_scheduler_stop(kv_scheduler *scheduler);

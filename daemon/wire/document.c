@@ -60,6 +60,8 @@ static void write_outcome(kv_writer *out, const kv_job_facts *job) {
         kv_write_text(out, "counts_as", counts_as);
     if (strcmp(job->state, "running") == 0)
         kv_write_real(out, "progress", floor(job->progress * 1e4) / 1e4);
+    if (job->waiting)
+        kv_write_text(out, "waiting", job->waiting);
     kv_write_text(out, "summary", result ? result->summary : NULL);
 }
 

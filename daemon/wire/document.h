@@ -16,6 +16,7 @@ typedef struct {
     const kv_environment *environment;
     int64_t created_ms, finished_ms; /* finished_ms is 0 until it is done or cancelled */
     double progress;                 /* shown while the state is "running" */
+    const char *waiting;             /* why it can't have its memory yet, or NULL */
     const kv_result *result;         /* NULL until there is a verdict */
 } kv_job_facts;
 

@@ -116,3 +116,19 @@ def test_one_connection_serves_requests_after_errors_and_in_a_pipeline(shared_da
     with shared_daemon.raw(b"".join(requests)) as connection, connection.makefile("rb") as file:
         statuses = [part[:3] for part in file.read().split(b"HTTP/1.1 ")[1:]]
     assert statuses == [b"404", b"200", b"400", b"200"]
+
+
+def test_a_slow_download_holds_up_only_the_job_that_needs_its_memory(start_daemon):
+    daemon = start_daemon("--memory-limit", "48M")
+    neg = {"op": "neg", "dtype": "float64"}
+    external = daemon.post("jobs", neg | {"shapes": [[2_000_000]], "backend": "external"})
+    with daemon.raw(get(f"/v1/jobs/{external['id']}/inputs/0")) as download:
+        assert download.recv(1) == b"H"
+        large = daemon.post("jobs", neg | {"shapes": [[2_400_000]]})
+        fitting = daemon.ok("POST", "/v1/jobs", neg | {"shapes": [[1_100_000]]})
+        assert fitting["verdict"] == "pass"
+        large = daemon.get(f"/v1/jobs/{large['id']}")
+        assert large["state"] == "queued"
+        assert "downloads hold 16000000" in large["waiting"]
+    large = daemon.finish("jobs", large)
+    assert (large["verdict"], "waiting" in large) == ("pass", False)

@@ -129,3 +129,62 @@ Test(scheduler, kept_memory_is_reserved_until_it_is_released) {
     kv_scheduler_release(scheduler, &keeper.task);
     cr_assert_eq(kv_scheduler_reserved(scheduler), 0);
 }
+
+static void expect_reason(const probe *waiting, const char *words) {
+    char *reason = kv_scheduler_explain(scheduler, &waiting->task);
+    cr_assert(reason && strstr(reason, words), "%c: %s", waiting->letter, reason ? reason : "none");
+    free(reason);
+}
+
+Test(scheduler, tasks_that_fit_pass_those_that_wait_for_a_download) {
+    probe download = {{.keeps_memory = true}, 'k', .memory = 30};
+    probe probes[] = {{{.size = KV_MEDIUM}, 'A', .memory = 80},
+                      {{.size = KV_MEDIUM}, 'B', .memory = 90},
+                      {{.size = KV_MEDIUM}, 'm', .memory = 70}};
+    submit(&download, 1);
+    expect_finished("k");
+    submit(probes, 3);
+    expect_finished("km");
+    expect_reason(&probes[1], "90 bytes of memory: running jobs hold 0 and downloads hold 30");
+    kv_scheduler_release(scheduler, &download.task);
+    expect_finished("kmAB");
+}
+
+Test(scheduler, nothing_more_passes_a_large_task_once_the_download_ends) {
+    probe download = {{.keeps_memory = true}, 'k', .memory = 30};
+    probe large = {{.size = KV_MEDIUM}, 'L', .memory = 80};
+    probe passer = {{.size = KV_LONG}, 'p', 50, true};
+    probe late = {{.size = KV_MEDIUM}, 'l', .memory = 30};
+    submit(&download, 1);
+    expect_finished("k");
+    submit(&large, 1);
+    submit(&passer, 1);
+    kv_scheduler_release(scheduler, &download.task);
+    submit(&late, 1);
+    expect_reason(&large, "running jobs hold 50");
+    expect_reason(&late, "behind earlier work that needs 80");
+    passer.held = false;
+    expect_finished("kpLl");
+}
+
+Test(scheduler, overlapping_downloads_do_not_starve_a_large_task) {
+    probe large = {{.size = KV_MEDIUM}, 'L', .memory = 80};
+    probe downloads[] = {{{.keeps_memory = true}, 'a', .memory = 30},
+                         {{.size = KV_LONG, .keeps_memory = true}, 'w', .memory = 30},
+                         {{.size = KV_LONG, .keeps_memory = true}, 'f', .memory = 10},
+                         {{.keeps_memory = true}, 'b', .memory = 30},
+                         {{.keeps_memory = true}, 'c', .memory = 30}};
+    submit(downloads, 1);
+    expect_finished("a");
+    submit(&large, 1);
+    submit(downloads + 1, 2); /* the second fits beside the large one */
+    expect_finished("af");
+    submit(downloads + 3, 1); /* brief, and the large one has to wait for `a` in any case */
+    expect_finished("afb");
+    kv_scheduler_release(scheduler, &downloads[0].task);
+    submit(downloads + 4, 1);
+    cr_assert_eq(kv_scheduler_reserved(scheduler), 40);
+    kv_scheduler_cancel(scheduler, &downloads[1].task);
+    kv_scheduler_release(scheduler, &downloads[3].task);
+    expect_finished("afbwLc");
+}
