@@ -4,6 +4,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/store/codes.h"
 #include "daemon/store/db.h"
+#include "daemon/store/query.h"
 
 static char *document_of(kv_db *db, const char *sql, const char *kind, const char *id,
                          kv_error *error) {
@@ -23,6 +24,16 @@ char *kv_db_job_document(kv_db *db, const char *id, kv_error *error) {
 char *kv_db_run_document(kv_db *db, const char *id, kv_error *error) {
     return document_of(db, "SELECT document FROM runs JOIN run_documents USING (seq) WHERE id = ?",
                        "run", id, error);
+}
+
+bool kv_db_has_name(kv_db *db, kv_name_kind kind, const char *name, bool *has, kv_error *error) {
+    static const char *const queries[] = {
+        [KV_OP_NAME] = "SELECT 1 FROM kernels WHERE op = ?",
+        [KV_DTYPE_NAME] = "SELECT 1 FROM kernels WHERE dtype = ?",
+        [KV_BACKEND_NAME] = "SELECT 1 FROM places WHERE backend = ?",
+    };
+    *has = kv_db_integer(db, queries[kind], "t", name);
+    return kv_db_ok(db, error);
 }
 
 /* A job's state comes as its outcome, and a run's as text. */

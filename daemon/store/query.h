@@ -42,6 +42,10 @@ kv_list kv_db_list_counts;
 /* The failures and errors of the filter's run by op and diagnosis, commonest first, in one page. */
 kv_list kv_db_list_failures;
 
+/* Whether any job or run has ever had exactly this name. */
+typedef enum { KV_OP_NAME, KV_DTYPE_NAME, KV_BACKEND_NAME } kv_name_kind;
+bool kv_db_has_name(kv_db *db, kv_name_kind kind, const char *name, bool *has, kv_error *error);
+
 /* False, with KV_NOT_FOUND, unless there is such a run. */
 bool kv_db_require_run(kv_db *db, const char *run_id, kv_error *error);
 

@@ -121,6 +121,46 @@ def test_a_bad_query_names_its_cause(filled, query, word):
     assert word in problem["detail"]
 
 
+def test_only_a_lists_own_cursors_lead_on(daemon):
+    runs = [night(daemon, {length: 0}) for length in (1, 2)]
+    daemon.job(**SMALL)
+    lists = ["jobs?", "runs?", "cases?", "history?group_by=backend", "history?group_by=backend,op"]
+    cursors = {path: daemon.get(f"/v1/{path}&limit=1")["next"] for path in lists}
+    for path in [*lists, "jobs?format=csv", f"runs/{runs[0]['id']}/failures?"]:
+        own = cursors.get(path.removesuffix("format=csv"))
+        for cursor in ["1", "99999", "2-00000000", f"1{own}", f"{own}0", *cursors.values()]:
+            status, reply = daemon.request("GET", f"/v1/{path}&cursor={cursor}")
+            assert status == (200 if cursor == own else 422), (path, cursor)
+            assert cursor == own or "cursor" in reply["detail"]
+
+
+def test_names_that_only_an_import_has_can_be_asked_for(daemon):
+    job = daemon.job(**SMALL)
+    names = {"op": "op_of_a_later_release", "dtype": "float3", "backend": "BuiltIn"}
+    foreign = redated(job, job["created_at"]) | {"case": "its own"}
+    foreign["spec"] |= names
+    assert daemon.request("GET", f"/v1/jobs?op={names['op']}&format=csv")[0] == 422
+    daemon.ok("POST", "/v1/import", export_of(jobs=[foreign]))
+    for query in map("=".join, names.items()):
+        assert items(daemon, f"/v1/jobs?{query}") == [foreign]
+        assert [case["case"] for case in items(daemon, f"/v1/cases?{query}")] == ["its own"]
+        assert items(daemon, f"/v1/history?{query}")[0]["pass"] == 1
+        assert items(daemon, f"/v1/runs?{query}") == []
+
+
+def test_an_import_takes_only_times_that_stand_alone(daemon):
+    job = daemon.job(**SMALL)
+    for when in ("-3d", "1969-12-31T23:59:59Z", "2020-01-31T12:00:00", "2020-01-31T12:00:00+000"):
+        body = export_of(jobs=[redated(job, when)])
+        status, problem = daemon.request("POST", "/v1/import", body)
+        assert (status, "created_at" in problem["detail"]) == (422, True)
+    noons = ["12:00:00+0000", "17:30:00+0530", "07:00:00-05", "13:00:00 +0100", "08:30:00-03:30"]
+    jobs = [redated(job, f"2020-01-31T{noon}") for noon in noons]
+    daemon.ok("POST", "/v1/import", export_of(jobs=jobs))
+    noon = quote("2020-01-31T12:00:00+0000")
+    assert items(daemon, f"/v1/jobs?since={noon}&until={noon}") == jobs[::-1]
+
+
 def test_pages_are_not_shifted_by_new_jobs(daemon):
     ids = [daemon.job(**SMALL)["id"] for _ in range(4)]
     first = daemon.get("/v1/jobs?limit=2")

@@ -53,7 +53,7 @@ QUERIES = [
     "jobs?label=board:b1&label=driver:d2",
     "jobs?since=-3d&verdict=fail",
     "jobs?until=-30d",
-    "jobs?cursor=500",
+    "jobs?cursor={early}",
     "jobs?cursor={middle}&op=exp&verdict=pass",
     "jobs?host=absent",
     "jobs?label=absent:x",
@@ -67,7 +67,7 @@ QUERIES = [
     "runs?op=exp",
     "runs/{run}/changes",
     "runs/{run}/failures",
-    "runs?cursor=100",
+    "runs?cursor={early_run}",
     "runs?backend=retired",
     "runs?host=t1-n3&target=t2",
     "runs?label=board:b1&target=t2",
@@ -149,7 +149,9 @@ def facts_of(daemon: Any) -> Json:
     count = sum(daemon.get("/v1/history")["items"][0].values())
     latest, older = (daemon.get(f"/v1/runs?{query}")["items"] for query in ("", "until=-25d"))
     run, old_run = latest[0]["id"], (older or latest)[0]["id"]
-    return dict(jobs=count, middle=count // 2, run=run, old_run=old_run, case=f"{5:016x}")
+    pages = dict(middle="jobs?until=-25d", early="jobs?until=-45d", early_run="runs?until=-45d")
+    cursors = {name: daemon.get(f"/v1/{page}&limit=1")["next"] for name, page in pages.items()}
+    return dict(jobs=count, run=run, old_run=old_run, case=f"{5:016x}") | cursors
 
 
 def fetch(connection: Any, path: str) -> tuple[float, bytes]:

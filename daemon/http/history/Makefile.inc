@@ -1,4 +1,5 @@
 libhttp_a_SOURCES += \
+	daemon/http/history/cursor.c daemon/http/history/cursor.h \
 	daemon/http/history/draft.c \
 	daemon/http/history/handlers.h \
 	daemon/http/history/import.c \

@@ -2,10 +2,10 @@
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/http/history/cursor.h"
 #include "daemon/http/history/question.h"
 #include "daemon/wire/history/csv.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { DEFAULT_PAGE = 100, DEFAULT_GROUPS = 100000 };
@@ -15,6 +15,7 @@ static const char csv_type[] = "text/csv; charset=utf-8";
 typedef struct {
     kv_stream stream;
     kv_store *store;
+    const char *name;
     kv_list *list;
     kv_question question;
     kv_page page;
@@ -63,16 +64,17 @@ static void release(kv_stream *stream) {
     free(stream);
 }
 
+static kv_cursor next_cursor(const listing *self) {
+    return kv_cursor_write(self->name, &self->question.filter, self->page.cursor);
+}
+
 static void send_csv_page(listing *self, kv_exchange *exchange) {
     kv_draft draft;
     kv_error error;
     kv_draft_open(&draft);
     bool read = write_csv_page(self, draft.out, &error);
-    if (read && self->page.cursor) {
-        char *cursor = kv_format("%" PRId64, self->page.cursor);
-        kv_reply_header(exchange, "Next-Cursor", cursor);
-        free(cursor);
-    }
+    if (read && self->page.cursor)
+        kv_reply_header(exchange, "Next-Cursor", next_cursor(self).text);
     kv_draft_send(&draft, exchange, csv_type, read ? NULL : &error);
 }
 
@@ -84,7 +86,7 @@ static void send_json_page(listing *self, kv_exchange *exchange) {
     fputs("{\"items\":[", draft.out);
     bool read = kv_store_read_now(self->store, read_page, self, &error);
     if (self->page.cursor)
-        fprintf(draft.out, "],\"next\":\"%" PRId64 "\"}\n", self->page.cursor);
+        fprintf(draft.out, "],\"next\":\"%s\"}\n", next_cursor(self).text);
     else
         fputs("],\"next\":null}\n", draft.out);
     kv_draft_send(&draft, exchange, "application/json", read ? NULL : &error);
@@ -104,22 +106,26 @@ static const char *look_up(const void *exchange, const char *name, int index) {
 }
 
 /* Without `columns`, they are the groups'. `run_id` is the path's, if it has one. */
-static void serve(kv_exchange *exchange, kv_list *list, const kv_csv_column *columns,
-                  const char *run_id) {
+static void serve(kv_exchange *exchange, const char *name, kv_list *list,
+                  const kv_csv_column *columns, const char *run_id) {
     listing *self = kv_allocate(1, sizeof *self);
     kv_question *question = &self->question;
     kv_error error;
-    if (!kv_question_read(look_up, exchange, question, &error)) {
+    int64_t place;
+    self->store = kv_exchange_services(exchange)->store;
+    if (!kv_question_read(look_up, exchange, question, &error) ||
+        !kv_cursor_read(name, &question->filter, question->cursor, &place, &error) ||
+        !kv_question_resolve(question, self->store, &error)) {
         release(&self->stream);
         kv_reply_error(exchange, &error);
         return;
     }
     int usual = !columns ? DEFAULT_GROUPS : question->csv ? KV_MAX_PAGE : DEFAULT_PAGE;
     self->stream = (kv_stream){next_csv_page, release};
-    self->store = kv_exchange_services(exchange)->store;
+    self->name = name;
     self->list = list;
     self->columns = columns ? columns : columns_of_groups(self);
-    self->page = (kv_page){question->limit ? (int)question->limit : usual, question->cursor,
+    self->page = (kv_page){question->limit ? (int)question->limit : usual, place,
                            question->csv ? write_csv : write_json, self};
     if (run_id) {
         question->filter.run_id = run_id;
@@ -132,21 +138,22 @@ static void serve(kv_exchange *exchange, kv_list *list, const kv_csv_column *col
 }
 
 void kv_serve_job_list(kv_exchange *exchange) {
-    serve(exchange, kv_db_list_jobs, kv_job_columns, NULL);
+    serve(exchange, "jobs", kv_db_list_jobs, kv_job_columns, NULL);
 }
 
 void kv_serve_run_list(kv_exchange *exchange) {
-    serve(exchange, kv_db_list_runs, kv_run_columns, NULL);
+    serve(exchange, "runs", kv_db_list_runs, kv_run_columns, NULL);
 }
 
 void kv_serve_case_list(kv_exchange *exchange) {
-    serve(exchange, kv_db_list_cases, kv_case_columns, NULL);
+    serve(exchange, "cases", kv_db_list_cases, kv_case_columns, NULL);
 }
 
 void kv_serve_counts(kv_exchange *exchange) {
-    serve(exchange, kv_db_list_counts, NULL, NULL);
+    serve(exchange, "counts", kv_db_list_counts, NULL, NULL);
 }
 
 void kv_serve_failures(kv_exchange *exchange) {
-    serve(exchange, kv_db_list_failures, kv_failure_columns, kv_exchange_capture(exchange, 0));
+    serve(exchange, "failures", kv_db_list_failures, kv_failure_columns,
+          kv_exchange_capture(exchange, 0));
 }

@@ -78,18 +78,55 @@ static bool read_set(const kv_field *query, const char *name, const char *const 
     return kv_read_choices(&field, name, names, first, end, set);
 }
 
-static bool read_kernel(const kv_field *query, kv_question *question) {
-    kv_field op = kv_field_member(query, "op"), dtype = kv_field_member(query, "dtype");
-    kv_field backend = kv_field_member(query, "backend");
+static kv_field name_field(const kv_field *query, const char *key, kv_asked_name *name) {
+    kv_field field = kv_field_member(query, key);
+    field.error = &name->refusal;
+    name->given = json_string_value(field.json);
+    return field;
+}
+
+static void read_names(const kv_field *query, kv_question *question) {
+    kv_field op = name_field(query, "op", &question->op);
+    kv_field dtype = name_field(query, "dtype", &question->dtype);
+    kv_field backend = name_field(query, "backend", &question->backend);
     const kv_op *found = NULL;
     kv_dtype type = KV_NO_DTYPE;
-    if ((op.json && !kv_read_op(&op, &found, question->op)) || !kv_read_dtype(&dtype, &type) ||
-        !kv_read_backend(&backend, question->backend))
+    if (op.json && kv_read_op(&op, &found, question->op.text))
+        question->op.usual = found->kind == KV_CUSTOM ? question->op.text : found->name;
+    if (dtype.json && kv_read_dtype(&dtype, &type))
+        question->dtype.usual = kv_dtypes[type].name;
+    if (backend.json && kv_read_backend(&backend, question->backend.text))
+        question->backend.usual = question->backend.text;
+}
+
+static bool is_usual(const kv_asked_name *name) {
+    return !name->given || (name->usual && strcmp(name->given, name->usual) == 0);
+}
+
+/* A name that the history has stands for itself. */
+static bool resolve_name(kv_db *db, kv_name_kind kind, const kv_asked_name *name,
+                         const char **resolved, kv_error *error) {
+    bool stored = is_usual(name);
+    if (!stored && !kv_db_has_name(db, kind, name->given, &stored, error))
         return false;
-    question->filter.op = !found ? NULL : found->kind == KV_CUSTOM ? question->op : found->name;
-    question->filter.dtype = type ? kv_dtypes[type].name : NULL;
-    question->filter.backend = backend.json ? question->backend : NULL;
-    return true;
+    *resolved = stored ? name->given : name->usual;
+    if (!stored && !name->usual)
+        *error = name->refusal;
+    return stored || name->usual;
+}
+
+static bool resolve_names(kv_db *db, void *context, kv_error *error) {
+    kv_question *question = context;
+    kv_filter *filter = &question->filter;
+    return resolve_name(db, KV_OP_NAME, &question->op, &filter->op, error) &&
+           resolve_name(db, KV_DTYPE_NAME, &question->dtype, &filter->dtype, error) &&
+           resolve_name(db, KV_BACKEND_NAME, &question->backend, &filter->backend, error);
+}
+
+bool kv_question_resolve(kv_question *question, kv_store *store, kv_error *error) {
+    if (is_usual(&question->op) && is_usual(&question->dtype) && is_usual(&question->backend))
+        return resolve_names(NULL, question, error);
+    return kv_store_read_now(store, resolve_names, question, error);
 }
 
 static bool read_labels(const kv_field *query, kv_filter *filter) {
@@ -161,12 +198,11 @@ static bool read_groups(const kv_field *query, kv_filter *filter) {
 
 static bool read_paging(const kv_field *query, kv_question *question) {
     static const char *const formats[] = {"json", "csv"};
-    kv_field limit = kv_field_member(query, "limit"), cursor = kv_field_member(query, "cursor");
+    kv_field limit = kv_field_member(query, "limit");
     kv_field format = kv_field_member(query, "format");
     int choice = 0;
-    if (!kv_read_integer(&cursor, 1, INT64_MAX / 2, &question->cursor))
-        return kv_field_must_be(&cursor, "the \"next\" of an earlier page");
-    bool read = kv_read_integer(&limit, 1, KV_MAX_PAGE, &question->limit) &&
+    bool read = read_text(query, "cursor", &question->cursor) &&
+                kv_read_integer(&limit, 1, KV_MAX_PAGE, &question->limit) &&
                 kv_read_choice(&format, "format", formats, 2, &choice);
     question->csv = choice;
     return read;
@@ -177,8 +213,10 @@ bool kv_question_read(kv_query_lookup *lookup, const void *query, kv_question *q
     *question = (kv_question){.values = json_object()};
     kv_filter *filter = &question->filter;
     kv_field all = {.json = question->values, .error = error};
-    return gather(lookup, query, question->values, error) && read_kernel(&all, question) &&
-           read_text(&all, "host", &filter->host) && read_text(&all, "target", &filter->target) &&
+    if (!gather(lookup, query, question->values, error))
+        return false;
+    read_names(&all, question);
+    return read_text(&all, "host", &filter->host) && read_text(&all, "target", &filter->target) &&
            read_text(&all, "case", &filter->case_hash) && read_run(&all, question) &&
            read_text(&all, "name", &filter->name) && read_text(&all, "run_key", &filter->run_key) &&
            read_set(&all, "state", kv_state_names, 0, KV_STATE_END, &filter->states) &&

@@ -47,14 +47,12 @@ static bool read_ending(const kv_field *record, kv_export_entry *entry) {
 
 static bool read_common(const kv_field *record, kv_export_entry *entry) {
     kv_field created = kv_field_member(record, "created_at"), env = kv_field_member(record, "env");
-    kv_period time = {0};
-    bool read = read_required(record, "id", &entry->id) && check_id(record, "id", entry->id) &&
-                read_ending(record, entry) && is_given(&created) &&
-                kv_read_period(&created, 0, &time) && read_optional(&env, "host", &entry->host) &&
-                read_optional(&env, "target", &entry->target) &&
-                read_optional(&env, "backend_hash", &entry->backend_hash);
-    entry->created_ms = time.from_ms;
-    return read;
+    return read_required(record, "id", &entry->id) && check_id(record, "id", entry->id) &&
+           read_ending(record, entry) && is_given(&created) &&
+           kv_read_moment(&created, &entry->created_ms) &&
+           read_optional(&env, "host", &entry->host) &&
+           read_optional(&env, "target", &entry->target) &&
+           read_optional(&env, "backend_hash", &entry->backend_hash);
 }
 
 static bool read_figures(const kv_field *job, kv_export_entry *entry) {
