@@ -75,6 +75,11 @@ static void unmap_buffer(kv_buffer *buffer) {
     *buffer = (kv_buffer){0};
 }
 
+void kv_bank_empty(kv_bank *bank) {
+    for (int i = 0; i < KV_MAX_REGIONS; i++)
+        unmap_buffer(&bank->buffers[i]);
+}
+
 static uint64_t bank_bytes(const kv_bank *bank) {
     uint64_t bytes = 0;
     for (int i = 0; i < KV_MAX_REGIONS; i++)
@@ -100,8 +105,7 @@ static void trim_idle(kv_bank_pool *pool, uint64_t limit) {
     pthread_mutex_unlock(&pool->lock);
     for (kv_bank *bank; (bank = evicted); free(bank)) {
         evicted = bank->next;
-        for (int i = 0; i < KV_MAX_REGIONS; i++)
-            unmap_buffer(&bank->buffers[i]);
+        kv_bank_empty(bank);
     }
 }
 

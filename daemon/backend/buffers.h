@@ -37,4 +37,7 @@ kv_bank *kv_bank_take(kv_bank_pool *pool, const void *sharer, const uint64_t *by
 bool kv_bank_fit(kv_bank_pool *pool, kv_bank *bank, const uint64_t *bytes, int count,
                  kv_error *error);
 
+/* Unmaps its buffers, so that whoever else maps them shares nothing with their successors. */
+void kv_bank_empty(kv_bank *bank);
+
 void kv_bank_give_back(kv_bank_pool *pool, kv_bank *bank);

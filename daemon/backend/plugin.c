@@ -96,8 +96,10 @@ static void await_reply(kv_plugin *plugin, int region_count, double timeout_s,
         if (reply.kind == KV_REPLY_CRASHED)
             kv_process_wait(&plugin->runner, last_words_s, executor, &packet);
 
-        /* A device that failed or went missing often stays so for the rest of its process. */
-        if (outcome->status == KV_CALL_OK || outcome->status == KV_CALL_UNSUPPORTED)
+        /* A device that failed or went missing often stays so for the rest of its process. A
+         * plugin that counts on the children it lost starts them again in a new one. */
+        if ((outcome->status == KV_CALL_OK || outcome->status == KV_CALL_UNSUPPORTED) &&
+            !reply.lost_children)
             return;
     }
     kv_process_stop(&plugin->runner);

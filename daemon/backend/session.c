@@ -11,7 +11,14 @@ struct kv_session {
     kv_executor *executor;
     kv_bank *bank;
     bool plugin_called; /* until then the session leaves the plugin and its runner alone */
+    bool bank_exposed;  /* a call was cut short, so a process that it started may still write */
 };
+
+static void replace_exposed_buffers(kv_session *session) {
+    if (session->bank_exposed)
+        kv_bank_empty(session->bank);
+    session->bank_exposed = false;
+}
 
 kv_session *kv_session_open(kv_backend *backend, kv_executor *executor) {
     kv_session *session = kv_allocate(1, sizeof *session);
@@ -26,6 +33,7 @@ void kv_session_close(kv_session *session, kv_result *result) {
         snprintf(result->isa, sizeof result->isa, "%s", backend->isa->name);
     if (session->plugin_called)
         kv_plugin_end_job(backend->plugin, result);
+    replace_exposed_buffers(session);
     if (session->bank)
         kv_bank_give_back(backend->pool, session->bank);
     free(session);
@@ -34,6 +42,7 @@ void kv_session_close(kv_session *session, kv_result *result) {
 bool kv_session_reserve(kv_session *session, const uint64_t *bytes, int count, kv_region *regions,
                         kv_error *error) {
     const kv_backend *backend = session->backend;
+    replace_exposed_buffers(session);
     if (!session->bank)
         session->bank = kv_bank_take(backend->pool, backend->plugin, bytes, count);
     if (!kv_bank_fit(backend->pool, session->bank, bytes, count, error))
@@ -92,6 +101,8 @@ void kv_session_call(kv_session *session, const keval_call *call, double timeout
             kv_plugin_begin_job(backend->plugin);
         session->plugin_called = true;
         kv_plugin_call(backend->plugin, session->bank, call, timeout_s, executor, outcome);
+        session->bank_exposed |=
+            outcome->status != KV_CALL_OK && outcome->status != KV_CALL_UNSUPPORTED;
     } else {
         kv_outcome_say(outcome, KV_CALL_UNAVAILABLE, "an external kernel can't be called");
     }

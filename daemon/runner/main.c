@@ -2,6 +2,7 @@
  * since a plugin built with fast-math changes the rounding of its whole process. */
 #include "daemon/base/clock.h"
 #include "daemon/runner/channel.h"
+#include "daemon/runner/children.h"
 #include "daemon/runner/crash.h"
 #include "daemon/runner/regions.h"
 
@@ -49,6 +50,7 @@ static run_function *load(const char *path, const char *argument) {
     describe_function *describe = (describe_function *)dlsym(library, "keval_describe_v1");
     const char *device = describe ? describe(argument) : NULL;
     kv_channel_end_if_forked();
+    kv_children_spare();
     reply_text(KV_REPLY_LOADED, "", device);
     return run;
 }
@@ -97,8 +99,9 @@ static void call_plugin(run_function *run, keval_call *call) {
     reply.code = run(call);
     reply.kernel_ns = kv_monotonic_ns() - start;
     kv_channel_end_if_forked();
+    reply.lost_children = kv_children_end();
     reply.device_ns = call->device_ns;
-    reply.unguarded = call->unguarded;
+    reply.unguarded = call->unguarded != 0;
     memcpy(reply.text, call->message, sizeof reply.text);
     fflush(NULL);
     kv_channel_send(&reply);
@@ -127,6 +130,7 @@ int main(int argc, char **argv) {
     }
     setvbuf(stdout, NULL, _IONBF, 0); /* what is printed just before a crash matters most */
     kv_crash_report_enable();
+    kv_children_adopt();
     run_function *run = load(argv[2], argv[3]);
     if (run)
         serve(run, argv[3]);

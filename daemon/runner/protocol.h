@@ -7,7 +7,7 @@
 #include <keval/plugin.h>
 
 /* Changes with the structs, so that a daemon left running over an upgrade says so. */
-#define KV_RUNNER_VERSION "1"
+#define KV_RUNNER_VERSION "2"
 
 enum {
     KV_RUNNER_SOCKET_FD = 3,
@@ -64,7 +64,9 @@ typedef enum {
 typedef struct {
     uint32_t magic, kind;
     uint64_t sequence;
-    int32_t code, unguarded;
+    int32_t code;
+    uint16_t unguarded;
+    uint16_t lost_children; /* the call left processes running, which the runner killed */
     uint64_t kernel_ns, device_ns;
     struct {
         int32_t cause;  /* si_code */

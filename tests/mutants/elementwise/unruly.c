@@ -62,6 +62,42 @@ static void fork_and_return_twice(void) {
         abort();
 }
 
+/* A grandchild in a session of its own, which keeps writing this call's first byte of output. */
+static volatile char *output;
+static void leave_writer(void) {
+    int started[2];
+    pid_t writer;
+    if (pipe(started) != 0)
+        abort();
+    char right = *output;
+    if (fork() == 0) {
+        if (setsid() < 0 || fork() != 0)
+            _exit(0);
+        writer = getpid();
+        alarm(30); /* in case a test fails to end it */
+        if (write(started[1], &writer, sizeof writer) > 0)
+            for (;; usleep(100))
+                *output = right;
+    }
+    if (read(started[0], &writer, sizeof writer) > 0)
+        printf("%d\n", (int)writer);
+}
+
+static void leave_writer_and_abort(void) {
+    leave_writer();
+    abort();
+}
+
+/* The first call of each process starts a helper, and every call needs it. */
+static void need_helper(void) {
+    static pid_t helper;
+    if (!helper && (helper = fork()) == 0)
+        hang();
+    printf("%d\n", (int)helper);
+    if (kill(helper, 0) != 0)
+        abort();
+}
+
 static void chatter(void) {
     puts("first words");
     for (int i = 0; i < 4000; i++)
@@ -119,6 +155,9 @@ static void act(const char *name) {
                 {"exit_well", exit_well},
                 {"exit_leaving_child", exit_leaving_child},
                 {"fork_and_return_twice", fork_and_return_twice},
+                {"leave_writer", leave_writer},
+                {"leave_writer_and_abort", leave_writer_and_abort},
+                {"need_helper", need_helper},
                 {"chatter", chatter},
                 {"flood", flood},
                 {"close_output", close_output},
@@ -144,6 +183,7 @@ int keval_run_v1(keval_call *call) {
     sound_run(&task);
     if (task.op != OP_neg)
         return KEVAL_OK;
+    output = call->outputs[0].data;
     act(call->argument);
     call->unguarded = strcmp(call->argument, "unguarded") == 0;
 
