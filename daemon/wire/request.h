@@ -11,10 +11,11 @@ enum {
     KV_REASON_SIZE = 4096
 };
 
-/* A known failure. */
+/* A known failure. With neither classes nor checks, any failure is waived. */
 typedef struct {
     bool fails;
-    unsigned classes; /* bit N waives element class N alone; 0 waives any failure */
+    unsigned classes; /* bit N waives wrong values in element class N, and in no other */
+    unsigned checks;  /* bit N waives check N */
 } kv_expectation;
 
 typedef struct {

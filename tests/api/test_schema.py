@@ -81,6 +81,7 @@ def use_single_jobs(api):
         {"op": "cauchy", "shapes": [[0]]},
         {"op": "pow_scalar", "dtype": "int64", "shapes": [[]], "seed": str(2**64 - 1)},
         {"op": "clamp", "shape": [9], "inputs": "special", "tolerance": "cann", "expect": "fail"},
+        {"op": "neg", "shape": [9], "expect": {"checks": ["values", "ks"], "classes": ["wide"]}},
         {"op": "matmul", "shapes": [[2, 3], [3, 4]], "output": {"strides": [1, 2], "offset": 1}},
     ):
         api("POST", "/v1/jobs", spec)

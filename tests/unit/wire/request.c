@@ -146,7 +146,7 @@ Test(request, a_case_ignores_spelling_settings_and_draws) {
 }
 
 Test(request, known_failures) {
-    kv_expectation none = {0}, any = {true, 0}, wide = {true, 1U << KV_CLASS_WIDE};
+    kv_expectation none = {0}, any = {.fails = true}, wide = {true, .classes = 1U << KV_CLASS_WIDE};
     kv_result result = {.verdict = KV_PASS};
     cr_expect_str_eq(kv_counts_as(&any, &result), "xpass");
     cr_expect_str_eq(kv_counts_as(&wide, &result), "pass", "no wide input was tried");
@@ -154,6 +154,7 @@ Test(request, known_failures) {
     cr_expect_str_eq(kv_counts_as(&wide, &result), "xpass");
 
     result.verdict = KV_FAIL;
+    result.checks[KV_CHECK_VALUES] = KV_FAILED;
     result.stats.mismatches = result.stats.by_class[KV_CLASS_WIDE].mismatches = 2;
     cr_expect_str_eq(kv_counts_as(&none, &result), "fail");
     cr_expect_str_eq(kv_counts_as(&wide, &result), "xfail");
@@ -169,6 +170,32 @@ Test(request, known_failures) {
 
     result.verdict = KV_ERROR;
     cr_expect_str_eq(kv_counts_as(&any, &result), "error");
+}
+
+Test(request, named_checks_are_waived_and_no_others) {
+    for (kv_check named = 0; named < KV_CHECK_END; named++)
+        for (kv_check other = 0; other < KV_CHECK_END; other++) {
+            kv_expectation expect = {true, .checks = 1U << named};
+            kv_result result = {.verdict = KV_PASS};
+            result.checks[other] = KV_PASSED;
+            cr_expect_str_eq(kv_counts_as(&expect, &result), named == other ? "xpass" : "pass");
+            result.verdict = KV_FAIL;
+            result.checks[named] = result.checks[other] = KV_FAILED;
+            cr_expect_str_eq(kv_counts_as(&expect, &result), named == other ? "xfail" : "fail");
+            result.probes[KV_ERROR] = 1;
+            cr_expect_str_eq(kv_counts_as(&expect, &result), "fail");
+        }
+}
+
+Test(request, classes_narrow_the_waiver_of_values) {
+    kv_expectation expect = {true, 1U << KV_CLASS_WIDE,
+                             1U << KV_CHECK_VALUES | 1U << KV_CHECK_BOUNDS};
+    kv_result result = {.verdict = KV_FAIL};
+    result.checks[KV_CHECK_VALUES] = result.checks[KV_CHECK_BOUNDS] = KV_FAILED;
+    result.stats.mismatches = result.stats.by_class[KV_CLASS_WIDE].mismatches = 2;
+    cr_expect_str_eq(kv_counts_as(&expect, &result), "xfail");
+    result.stats.mismatches++;
+    cr_expect_str_eq(kv_counts_as(&expect, &result), "fail");
 }
 
 Test(request, a_report_cannot_claim_a_pass) {
