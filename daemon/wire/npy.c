@@ -62,9 +62,10 @@ static bool parse_descr(const char *text, kv_npy_info *info) {
     if (!text[0] || !text[1] || !strchr("1248", text[1]) || text[2] != quote)
         return false;
     info->item_size = (size_t)(text[1] - '0');
-    if (text[0] == 'V' || (text[0] == 'u' && info->item_size == 2) ||
-        (text[0] == 'f' && info->item_size == 1))
+    if (text[0] == 'V' || (text[0] == 'u' && info->item_size == 2))
         return info->item_size <= 2;
+    if (text[0] == 'f' && info->item_size == 1)
+        info->dtype = KV_FLOAT8_E5M2; /* the one type that ml_dtypes saves as a float */
     for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++)
         if (kind_of(dtype) == text[0] && kv_dtypes[dtype].size == info->item_size)
             info->dtype = dtype;

@@ -29,7 +29,9 @@ static npy_hints read_hints(const char *path) {
     if (!is_npy || !shape || !type || sscanf(shape, "'shape': %255[^)]", hints.shape) != 1 ||
         sscanf(type, "'descr': '%*c%c%2u", &kind, &size) != 2)
         return hints;
-    if (kind == 'f' || kind == 'i' || (kind == 'u' && size == 1))
+    if (kind == 'f' && size == 1)
+        strcpy(hints.dtype, "float8_e5m2"); /* as ml_dtypes saves it */
+    else if (kind == 'f' || kind == 'i' || (kind == 'u' && size == 1))
         snprintf(hints.dtype, sizeof hints.dtype, "%s%u",
                  kind == 'f'   ? "float"
                  : kind == 'i' ? "int"

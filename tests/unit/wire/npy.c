@@ -55,6 +55,17 @@ Test(npy, orders_and_versions_give_the_same_tile) {
     }
 }
 
+Test(npy, one_byte_floats_are_e5m2) {
+    file made = npy(1, "{'descr': '<f1', 'fortran_order': False, 'shape': (2, 3)}", "sixish", 6);
+    char storage[6];
+    kv_view view = {KV_FLOAT8_E5M2, kv_layout_contiguous(&two_by_three), storage};
+    kv_error error;
+    cr_assert(kv_npy_load(made.bytes, made.size, &view, &error), "%s", error.detail);
+    view.dtype = KV_FLOAT8_E4M3FN;
+    cr_assert_not(kv_npy_load(made.bytes, made.size, &view, &error));
+    expect_error(&error, "", "float8_e5m2");
+}
+
 Test(npy, refusals_name_the_cause) {
     static const char *const cases[][2] = {
         {"{'descr': '<f2', 'fortran_order': False, 'shape': (2, 3)}", "float16"},
