@@ -1,5 +1,6 @@
 #include "clients/cli/report.h"
 #include "clients/cli/terminal.h"
+#include "daemon/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,7 @@ void kv_print_replay(const kv_session *session, const json_t *spec) {
     const kv_arguments *arguments = session->arguments;
     bool brings_kernel = kv_option(arguments, "plugin") || kv_option(arguments, "exec");
     char *text = brief_text(spec, brings_kernel && session->backend);
-    bool is_external = strncmp(kv_text_at(spec, "backend"), "external", strlen("external")) == 0;
+    bool is_external = kv_is_external(kv_text_at(spec, "backend"));
     if (!strstr(text, "\"upload\":true") && (!is_external || kv_option(arguments, "exec"))) {
         kv_print(KV_DIM, "  %-9s ", "replay");
         printf("keval replay%s",

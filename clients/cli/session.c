@@ -4,6 +4,7 @@
 #include "clients/cli/local.h"
 #include "clients/cli/terminal.h"
 #include "daemon/base/memory.h"
+#include "daemon/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,7 +77,7 @@ static char *only_plugin(kv_server *server) {
 static char *chosen_backend(const kv_session *session) {
     const kv_arguments *arguments = session->arguments;
     const char *name = kv_option(arguments, "backend");
-    if (kv_option(arguments, "exec") && name && strncmp(name, "external", strlen("external")) != 0)
+    if (kv_option(arguments, "exec") && name && !kv_is_external(name))
         return kv_format("external:%s", name);
     if (name || kv_option(arguments, "exec"))
         return kv_duplicate(name ? name : "external");

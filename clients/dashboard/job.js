@@ -47,7 +47,7 @@ function headlines(job) {
 
 /** @param {Spec} spec */
 function replay(spec) {
-  const runsHere = !spec.backend.startsWith("external");
+  const runsHere = !/^external(:|$)/.test(spec.backend);
   return curlBlock(spec, runsHere && action("Run again", () => startJob(spec)));
 }
 

@@ -54,3 +54,8 @@ void kv_suggestion_offer(kv_suggestion *suggestion, const char *known) {
         suggestion->distance = distance;
     }
 }
+
+bool kv_is_external(const char *backend) {
+    return strcmp(backend, "external") == 0 ||
+           strncmp(backend, "external:", strlen("external:")) == 0;
+}

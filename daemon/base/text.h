@@ -1,7 +1,8 @@
-/* Messages in fixed buffers, and suggestions for typos. */
+/* Messages in fixed buffers, names, and suggestions for typos. */
 #pragma once
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Appends to a string. What doesn't fit is cut off between UTF-8 characters. */
@@ -9,6 +10,9 @@ void kv_text_append(char *text, size_t size, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void kv_text_append_list(char *text, size_t size, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0)));
+
+/* Whether a backend's name is "external" or "external:NAME". A plugin's may start the same way. */
+bool kv_is_external(const char *backend);
 
 /* Start with {.typed = word}, offer each known name, then read `nearest`. */
 typedef struct {

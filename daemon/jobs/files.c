@@ -30,13 +30,9 @@ const kv_tensor_spec *kv_tensor_of(const kv_spec *spec, int tensor) {
     return tensor < spec->input_count ? &spec->inputs[tensor] : NULL;
 }
 
-bool kv_is_external(const kv_spec *spec) {
-    return strcmp(spec->backend, "external") == 0 || strncmp(spec->backend, "external:", 9) == 0;
-}
-
 bool kv_upload_is_needed(const kv_spec *spec, int tensor) {
     if (tensor == KV_TENSOR_OUTPUT)
-        return kv_is_external(spec);
+        return kv_is_external(spec->backend);
     if (tensor == KV_TENSOR_EXPECTED)
         return spec->op->kind == KV_CUSTOM;
     return tensor < spec->input_count && spec->inputs[tensor].fill == KV_FILL_UPLOAD;
@@ -142,9 +138,10 @@ static bool keep_output(kv_job_files *files, int probe, const void *storage, uin
 void kv_spooled_files_open(kv_spooled_files *self, kv_spool *spool, const char *job,
                            const kv_spec *spec) {
     bool has_uploads = kv_needs_uploads(spec);
-    *self = (kv_spooled_files){.files = {.upload = has_uploads ? map_upload : NULL,
-                                         .report = has_uploads ? read_report : NULL,
-                                         .keep = kv_is_external(spec) ? NULL : keep_output},
-                               .spool = spool,
-                               .job = job};
+    *self =
+        (kv_spooled_files){.files = {.upload = has_uploads ? map_upload : NULL,
+                                     .report = has_uploads ? read_report : NULL,
+                                     .keep = kv_is_external(spec->backend) ? NULL : keep_output},
+                           .spool = spool,
+                           .job = job};
 }

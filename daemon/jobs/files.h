@@ -17,8 +17,6 @@ const char *kv_tensor_name(int tensor);
 /* Of a validated single case; NULL for an input that it lacks. */
 const kv_tensor_spec *kv_tensor_of(const kv_spec *spec, int tensor);
 
-bool kv_is_external(const kv_spec *spec);
-
 /* Whether a case, or each probe of a plan, can't be judged without that upload, or without any. */
 bool kv_upload_is_needed(const kv_spec *spec, int tensor);
 bool kv_needs_uploads(const kv_spec *spec);

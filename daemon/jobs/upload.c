@@ -1,5 +1,6 @@
 #include "daemon/jobs/upload.h"
 
+#include "daemon/base/text.h"
 #include "daemon/jobs/files.h"
 #include "daemon/wire/npy.h"
 #include "daemon/wire/report.h"
@@ -113,7 +114,7 @@ bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bo
 }
 
 bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, kv_error *error) {
-    if (!kv_is_external(&job->request.spec))
+    if (!kv_is_external(job->request.spec.backend))
         return kv_fail(error, KV_CONFLICT, "only a job on the external backend takes a report");
     json_t *json = kv_posted_json(body, size, error);
     kv_posted_report report;

@@ -87,7 +87,7 @@ static bool check_settings(kv_spec *spec, kv_error *error) {
     if (!(spec->timeout_s > 0 && spec->timeout_s <= MAX_TIMEOUT_S))
         return kv_invalid(error, "/timeout_s", "timeout_s must be above 0 and at most %d",
                           MAX_TIMEOUT_S);
-    if (spec->op->kind == KV_CUSTOM && strncmp(spec->backend, "external", strlen("external")) != 0)
+    if (spec->op->kind == KV_CUSTOM && !kv_is_external(spec->backend))
         return kv_invalid(error, "/backend",
                           "a custom op is judged from uploads, so its backend is external");
     return true;

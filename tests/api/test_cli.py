@@ -219,6 +219,23 @@ def test_compare_with_a_golden_file_and_tiles(keval):
     keval(*case, "--scalar", 2, "--ignore-padding")
 
 
+def test_padding_may_be_zeros_or_the_golden_files(keval):
+    keval.write("golden.bin", pack("float32", [1, 7, 2, 7]))
+    case = shlex.split("compare --dtype f32 --shape 2,1 --output-storage 2,2 --golden golden.bin")
+    keval(*case, "--output", "golden.bin")
+    keval(*case, "--output", keval.write("y.bin", pack("float32", [1, 0, 2, 0])))
+    spoilt = keval.write("y.bin", pack("float32", [1, 7, 2, 8]))
+    assert "element 3 of its storage" in keval.json(*case, "--output", spoilt, status=1)["summary"]
+
+
+def test_compare_takes_a_one_byte_float_for_e5m2(keval):
+    np.save(keval.folder / "bits", np.array([0x3C, 0x7B], "uint8"))
+    keval.write("y.npy", (keval.folder / "bits.npy").read_bytes().replace(b"|u1", b"<f1"))
+    case = ["compare", "--golden", "y.npy", "--output", "y.npy"]
+    assert keval.json(*case)["spec"]["dtype"] == "float8_e5m2"
+    assert "float8_e5m2" in keval.refusal(*case, "--dtype", "float8_e4m3fn")
+
+
 def test_submit_takes_a_job_however_it_was_saved(keval):
     saved = b"\xef\xbb\xbf" + json.dumps(SMALL, indent=1).replace("\n", "\r\n").encode()
     jobs = [

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from command_line import EXAMPLE, SOUND, Keval, mutant
-from harness import ROOT, eventually
+from harness import BUILD, ROOT, eventually
 
 pytestmark = pytest.mark.numerics  # keval has one thread
 
@@ -50,6 +50,24 @@ def test_exit_status_follows_the_run(keval):
     assert "xpass" in keval("run", known, status=1).stdout
     assert "nothing was judged" in keval("run", known, "--plugin", EXAMPLE, status=2).stdout
     assert "nothing was judged" in keval("run", known, "--shard", "1/2", status=2).stdout
+
+
+def test_known_wrong_values_waive_no_crash_or_hang(keval):
+    job = {"op": "neg", "dtype": "f32", "shapes": [[999]], "expect": {"checks": ["values"]}}
+    known = {"jobs": [job]}
+    run = keval.json("run", known, "--plugin", mutant("nan_lost"), "--junit", "known.xml")
+    assert run["counts"]["xfail"] == 1
+    assert "known failure" in (keval.folder / "known.xml").read_text()
+    assert keval.json("run", known, status=1)["counts"]["xpass"] == 1
+    for act, timeout_s in ("abort", 30), ("hang", 0.2):
+        suite = {"jobs": [job | {"timeout_s": timeout_s}]}
+        run = keval.json("run", suite, "--plugin", f"{BUILD}/unruly.so,{act}", status=1)
+        assert run["counts"]["fail"] == 1
+
+
+def test_a_suite_runs_on_a_plugin_whose_name_starts_with_external(keval):
+    suite = SUITE | {"backend": "external_lib"}
+    keval("run", suite, "--plugin", f"external_lib={BUILD}/libm.so")
 
 
 def test_a_plugin_is_judged_whatever_backend_the_suite_names(keval):

@@ -31,11 +31,14 @@ ACTS = {
     "return:3": ("error", "out of cheese"),
     "return:-7": ("fail", "unknown code -7"),
     "fork_and_return_twice": ("pass", ""),
+    "leave_writer": ("pass", ""),
+    "need_helper": ("pass", ""),
     "chatter": ("pass", ""),
     "close_output": ("pass", ""),
     "truncate_descriptors": ("pass", ""),
 }
 OTHERS = ["print_environment", "print_pid", "unguarded", "load:abort", "load:exit_well"]
+OTHERS += ["leave_writer_and_abort", "load:need_helper"]
 
 
 def name_of(argument):
@@ -91,6 +94,42 @@ def test_misbehaviour_gets_its_verdict_and_the_next_job_runs(unruly, act):
         assert job["checks"]["completed"] == "fail"
         assert job["checks"]["values"] != "pass"
     assert unruly.job(**SMALL, backend=backend)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("act", ["leave_writer", "need_helper"])
+def test_the_processes_that_a_call_starts_end_with_it(unruly, act):
+    started = {int(pid) for pid in unruly.job(**PROVOKE, backend=act)["log"].split()}
+    assert started
+    assert not started & {pid for pid, _, _ in living()}
+
+
+def test_a_process_that_outlives_a_crash_cannot_reach_later_jobs(unruly):
+    backend = "leave_writer_and_abort"
+    writer = int(unruly.job(**PROVOKE, backend=backend)["log"].split()[0])
+
+    def tensor_files(pid):
+        lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
+        return {line.split()[4] for line in lines if "keval-tensor" in line}
+
+    try:
+        assert unruly.job(**SMALL, backend=backend)["verdict"] == "pass"
+        assert tensor_files(writer)
+        assert not tensor_files(writer) & tensor_files(unruly.process.pid)
+    finally:
+        os.kill(writer, signal.SIGKILL)
+
+
+def test_a_process_started_while_loading_serves_every_call(unruly):
+    job = unruly.job(**PROVOKE, backend="load_need_helper")
+    assert job["verdict"] == "pass"
+    assert [int(pid) in {pid for pid, _, _ in living()} for pid in job["log"].split()] == [True]
+
+
+def test_a_plugin_is_not_external_for_being_named_so(start_daemon):
+    daemon = start_daemon("--plugin", f"external_lib={BUILD / 'example.so'}")
+    assert daemon.job(**SMALL, backend="external_lib")["verdict"] == "pass"
+    custom = {**SMALL, "op": "custom:mine", "backend": "external_lib"}
+    assert daemon.request("POST", "/v1/jobs", custom)[0] == 422
 
 
 def test_a_plan_gives_up_on_a_kernel_that_hangs(unruly):

@@ -7,6 +7,7 @@
 #include "clients/cli/task.h"
 #include "clients/cli/terminal.h"
 #include "daemon/base/memory.h"
+#include "daemon/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,17 +28,13 @@ static json_t *load_suite(const kv_arguments *arguments) {
     return suite;
 }
 
-static bool is_external(const json_t *entry) {
-    return strncmp(kv_text_at(entry, "backend"), "external", strlen("external")) == 0;
-}
-
 /* Before anything runs: no output to upload, and no built-in kernel in place of a plugin's. */
 static void require_runnable_backends(const json_t *suite, const kv_arguments *arguments) {
     size_t i;
     json_t *entry;
     json_array_foreach(kv_at(suite, "jobs"), i, entry) {
         const json_t *owner = kv_at(entry, "backend") ? entry : suite;
-        if (is_external(owner))
+        if (kv_is_external(kv_text_at(owner, "backend")))
             kv_die("run can't supply an external kernel's output; use keval check --exec");
         if (kv_option(arguments, "plugin") && !kv_at(owner, "backend") &&
             !kv_at(entry, "matrix.backend"))

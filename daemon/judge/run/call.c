@@ -130,14 +130,22 @@ void kv_call_report_trouble(kv_trial *trial, const kv_call_outcome *outcome) {
                            "aligned only to its element size");
 }
 
-bool kv_check_padding(kv_trial *trial, uint64_t element) {
-    int64_t position = kv_padding_find_change(&trial->comparison.output, element);
+/* `position` is that of the first element of padding that changed, or -1. */
+static bool padding_is_intact(kv_trial *trial, int64_t position) {
     if (position >= 0)
         kv_trial_fail(trial, KV_CHECK_BOUNDS, "padding_written",
                       "it wrote outside the output's view, first at element %" PRId64
                       " of its storage",
                       position);
     return position < 0;
+}
+
+bool kv_check_uploaded_padding(kv_trial *trial) {
+    const kv_comparison *comparison = &trial->comparison;
+    int64_t position = kv_padding_find_change(&comparison->output, 0);
+    if (position >= 0 && comparison->golden)
+        position = kv_padding_find_difference(&comparison->output, comparison->golden);
+    return padding_is_intact(trial, position);
 }
 
 bool kv_call_check_bounds(kv_trial *trial, int number) {
@@ -156,7 +164,8 @@ bool kv_call_check_bounds(kv_trial *trial, int number) {
         intact &= !overrun.after && !overrun.before;
     }
     if (!trial->comparison.operands.spec->output.ignore_padding)
-        intact &= kv_check_padding(trial, trial->poison);
+        intact &= padding_is_intact(
+            trial, kv_padding_find_change(&trial->comparison.output, trial->poison));
     if (!intact)
         kv_session_distrust(trial->session);
     return intact;

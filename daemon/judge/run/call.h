@@ -14,4 +14,6 @@ void kv_call_report_trouble(kv_trial *trial, const kv_call_outcome *outcome);
 
 /* Checks the canaries and the output's padding after call `number`. False if they were written. */
 bool kv_call_check_bounds(kv_trial *trial, int number);
-bool kv_check_padding(kv_trial *trial, uint64_t element);
+
+/* An uploaded output's padding must be all zeros, or the same as the golden file's. */
+bool kv_check_uploaded_padding(kv_trial *trial);

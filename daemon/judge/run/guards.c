@@ -99,6 +99,17 @@ int64_t kv_padding_find_change(const kv_view *view, uint64_t element) {
     return -1;
 }
 
+int64_t kv_padding_find_difference(const kv_view *view, const void *other) {
+    size_t size = kv_dtypes[view->dtype].size;
+    const char *ours = view->storage, *theirs = other;
+    for (gaps walk = gaps_of(view); next_gap(&walk);)
+        for (size_t at = (size_t)walk.start * size; at < (size_t)(walk.start + walk.count) * size;
+             at++)
+            if (ours[at] != theirs[at])
+                return (int64_t)(at / size);
+    return -1;
+}
+
 void kv_padding_zero(const kv_view *view) {
     size_t size = kv_dtypes[view->dtype].size;
     for (gaps walk = gaps_of(view); next_gap(&walk);)

@@ -22,4 +22,6 @@ uint64_t kv_poison(kv_dtype dtype, int call);
 
 /* The position of the first element outside the view that doesn't hold `element`, or -1. */
 int64_t kv_padding_find_change(const kv_view *view, uint64_t element);
+/* Likewise, where it differs from another storage of the same layout. */
+int64_t kv_padding_find_difference(const kv_view *view, const void *other);
 void kv_padding_zero(const kv_view *view);

@@ -156,7 +156,7 @@ static void judge_upload(kv_trial *trial) {
     trial->comparison.output = kv_tensor_view(&spec->output, (void *)output);
     kv_trial_mark(trial, KV_CHECK_COMPLETED, true);
     bool has_padding = spec->output.layout.storage > kv_shape_elements(&spec->output.shape);
-    if (has_padding && !spec->output.ignore_padding && kv_check_padding(trial, 0))
+    if (has_padding && !spec->output.ignore_padding && kv_check_uploaded_padding(trial))
         kv_trial_mark(trial, KV_CHECK_BOUNDS, true);
     if (!spec->op->sampler) {
         if (kv_compare(&trial->comparison, trial->context->executor, NULL, &trial->tally))
@@ -172,7 +172,7 @@ static void judge_upload(kv_trial *trial) {
 
 static bool is_streamed(const kv_spec *spec) {
     return kv_spec_is_exhaustive(spec) && spec->output.layout.storage > KV_SLAB && !spec->keep &&
-           strncmp(spec->backend, "external", strlen("external")) != 0;
+           !kv_is_external(spec->backend);
 }
 
 /* Shares the spec's values. */
