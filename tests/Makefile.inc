@@ -12,7 +12,8 @@ list-tests:
 check_PROGRAMS += unit-tensor unit-reference unit-generator unit-checksum
 TESTS += unit-tensor unit-reference unit-generator unit-checksum
 
-unit_tensor_SOURCES = tests/unit/tensor/test_convert.c tests/unit/tensor/test_layout.c
+unit_tensor_SOURCES = tests/unit/tensor/test_convert.c tests/unit/tensor/test_layout.c \
+	tests/unit/tensor/test_promotion.c
 unit_tensor_LDADD = $(BASE_LIBS) $(MPFR_LIBS) $(CRITERION_LIBS)
 
 unit_reference_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \

@@ -7,4 +7,5 @@ libtensor_a_SOURCES = \
 	kernels/tensor/halves.c kernels/tensor/halves.h \
 	kernels/tensor/layout.c kernels/tensor/layout.h \
 	kernels/tensor/number.c kernels/tensor/number.h \
+	kernels/tensor/promotion.c kernels/tensor/promotion.h \
 	kernels/tensor/view.c kernels/tensor/view.h
