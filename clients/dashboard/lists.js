@@ -3,7 +3,7 @@ import { Problem, download, get } from "./api.js";
 import { h } from "./dom.js";
 import { filterBar } from "./fields.js";
 import { count, duration, extent, figure, limitUsed, place } from "./format.js";
-import { address, caseAddress, search } from "./route.js";
+import { address, caseAddress, keysOf, search } from "./route.js";
 import {
   action, badge, empty, heading, link, mark, muted, notice, outcome, prose, row, table, when,
 } from "./widgets.js";
@@ -86,7 +86,9 @@ function listView(title, controls, tabulate) {
   const noun = title.toLowerCase();
   return async ({ query, signal }) => {
     const { cursor, ...filters } = query;
-    const bar = filterBar(noun, query, { ...controls, ...COMMON_FILTERS });
+    const labels = keysOf(query, "label").map((key) => [key, COMMON_FILTERS.label]);
+    const bar =
+      filterBar(noun, query, { ...controls, ...COMMON_FILTERS, ...Object.fromEntries(labels) });
     /** @type {Page<unknown>} */
     let page;
     try {

@@ -187,6 +187,21 @@ def test_a_plans_failure_replays_alone(page, scratch):
     assert (again["verdict"], again["spec"]) == ("fail", job["failures"][-1]["spec"])
 
 
+def test_every_label_filters(page, daemon):
+    for a, b, c in "111", "112", "121", "211":
+        daemon.job(**SMALL, labels={"a": a, "b": b, "c": c})
+    rows = page.locator("tbody tr")
+    visit(page, daemon, "jobs?label=a:1&label=b:1", "Jobs")
+    expect(rows).to_have_count(2)
+    page.get_by_label("label-3").fill("c:2")
+    page.keyboard.press("Enter")
+    expect(rows).to_have_count(1)
+    page.get_by_label("label", exact=True).fill("")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("label", exact=True)).to_have_value("b:1")
+    assert page.url.endswith("#/jobs?label=b%3A1&label=c%3A2")
+
+
 def test_filters_and_pages_live_in_the_address(page, daemon):
     daemon.run(jobs=[SMALL | {"shapes": [[n]]} for n in range(1, 53)])
     daemon.job(**SMALL | {"op": "add"})
