@@ -2,6 +2,7 @@
 
 #include "clients/cli/terminal.h"
 #include "daemon/base/clock.h"
+#include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 
 #include <errno.h>
@@ -24,6 +25,7 @@ static struct {
 static int cleanup_count;
 static volatile sig_atomic_t caught_signal;
 static bool finishing;
+static int output_error; /* why stdout first failed */
 
 kv_exit kv_exit_worse(kv_exit a, kv_exit b) {
     if (a == KV_EXIT_FAIL || b == KV_EXIT_FAIL)
@@ -35,6 +37,26 @@ static void note_signal(int number) {
     caught_signal = number;
 }
 
+/* A stream remembers that a write failed, but not why. */
+static ssize_t write_output(void *unused, const char *bytes, size_t size) {
+    (void)unused;
+    size_t written = 0;
+    while (written < size && !output_error) {
+        ssize_t count = write(STDOUT_FILENO, bytes + written, size - written);
+        if (count < 0)
+            output_error = errno;
+        else
+            written += (size_t)count;
+    }
+    return (ssize_t)written;
+}
+
+static void catch_output_errors(void) {
+    signal(SIGPIPE, SIG_IGN);
+    stdout = kv_required(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_output}));
+    setvbuf(stdout, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, 0);
+}
+
 void kv_catch_signals(void) {
     static const int stopping[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < sizeof stopping / sizeof *stopping; i++) {
@@ -43,7 +65,7 @@ void kv_catch_signals(void) {
         if (inherited.sa_handler != SIG_IGN) /* as under nohup */
             sigaction(stopping[i], &action, NULL);
     }
-    signal(SIGPIPE, SIG_IGN);
+    catch_output_errors();
     signal(SIGCHLD, SIG_DFL);
 }
 
@@ -74,9 +96,10 @@ void kv_cleanup_remove(const void *context) {
 void kv_finish(kv_exit status) {
     finishing = true;
     kv_progress_clear();
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        if (errno != EPIPE)
-            kv_note("cannot write the output: %s", strerror(errno));
+    fflush(stdout);
+    if (output_error) {
+        if (output_error != EPIPE)
+            kv_note("cannot write the output: %s", strerror(output_error));
         status = kv_exit_worse(status, KV_EXIT_TROUBLE);
     }
     while (cleanup_count > 0) {

@@ -10,7 +10,8 @@ typedef enum { KV_EXIT_PASS, KV_EXIT_FAIL, KV_EXIT_TROUBLE } kv_exit;
 /* A kernel's failure outweighs trouble, as it does in a run's verdict. */
 kv_exit kv_exit_worse(kv_exit a, kv_exit b);
 
-/* Turns SIGINT, SIGTERM and SIGHUP into a request to stop, which every wait honours. */
+/* Turns SIGINT, SIGTERM and SIGHUP into a request to stop, which every wait honours, and
+ * SIGPIPE into an error that kv_finish deals with. */
 void kv_catch_signals(void);
 bool kv_stop_requested(void);
 void kv_stop_if_requested(void);

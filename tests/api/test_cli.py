@@ -310,9 +310,14 @@ def test_colour_and_progress_are_for_terminals_and_labels_stay_text(keval):
     assert keval.json(*words, "--shape", 4)["spec"]["labels"] == {"note": HOSTILE}
 
 
-def test_output_that_cannot_be_written_is_trouble(keval):
+@pytest.mark.parametrize("words", [["ops"], ["ops", "--json"], ["submit", SMALL], ["--help"]])
+def test_output_that_cannot_be_written_is_trouble(keval, words):
     with open("/dev/full", "w") as full:
-        assert "cannot write" in keval.refusal("ops", stdout=full)
+        assert "cannot write the output: No space" in keval.refusal(*words, stdout=full)
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as unread:
+        assert keval.refusal(*words, stdout=unread) == ""
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
