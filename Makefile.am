@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/kernels/abi \
-	$(MHD_CFLAGS) $(JANSSON_CFLAGS) $(UV_CFLAGS) $(SQLITE_CFLAGS) $(MPFR_CFLAGS) \
+	$(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(JANSSON_CFLAGS) $(UV_CFLAGS) $(SQLITE_CFLAGS) $(MPFR_CFLAGS) \
 	$(SLEEF_CFLAGS) $(XXHASH_CFLAGS) $(CURL_CFLAGS) $(CRITERION_CFLAGS)
 
 # Results must not depend on the compiler, so nothing is fused. Nothing reads errno or the

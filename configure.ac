@@ -12,6 +12,7 @@ AC_PROG_RANLIB
 AC_SUBST([ARFLAGS], [cr])
 
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.75])
+PKG_CHECK_MODULES([GNUTLS], [gnutls >= 3.6.3])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])
 PKG_CHECK_MODULES([UV], [libuv >= 1.44])
 PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.40])

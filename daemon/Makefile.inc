@@ -1,12 +1,13 @@
 bin_PROGRAMS += kevald
 kevald_SOURCES = \
+	daemon/credentials.c daemon/credentials.h \
 	daemon/lines.c daemon/lines.h \
 	daemon/listener.c daemon/listener.h \
 	daemon/machine.c daemon/machine.h \
 	daemon/main.c \
 	daemon/options.c daemon/options.h \
 	daemon/service.c daemon/service.h
-kevald_LDADD = libhttp.a libdashboard.a libschema.a $(JOBS_LIBS) $(MHD_LIBS)
+kevald_LDADD = libhttp.a libdashboard.a libschema.a $(JOBS_LIBS) $(MHD_LIBS) $(GNUTLS_LIBS)
 
 # What the API tests break the daemon with.
 check_PROGRAMS += obstacle.so failing_write.so failing_allocation.so

@@ -2,9 +2,10 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/credentials.h"
+#include "daemon/http/certificate.h"
 #include "daemon/http/server.h"
 #include "daemon/jobs/jobs.h"
-#include "daemon/lines.h"
 #include "daemon/listener.h"
 #include "daemon/machine.h"
 
@@ -12,7 +13,6 @@
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PARENT_CHECK_MS = 250 };
@@ -21,7 +21,7 @@ typedef struct {
     const kv_options *options;
     uv_loop_t *loop;
     kv_access access;
-    char *certificate, *key, *db, *files, *host, *cpu;
+    char *db, *files, *host, *cpu;
     int max_connections;
     kv_listener listener;
     kv_registry *registry;
@@ -29,36 +29,16 @@ typedef struct {
     kv_jobs *jobs;
     kv_server *server;
     pid_t parent;
-    uv_signal_t terminate, interrupt;
+    uv_signal_t terminate, interrupt, hangup;
     uv_timer_t parent_check;
 } service;
-
-static bool add_token(void *access, char *line, kv_error *error) {
-    return kv_access_add_token(access, line, error);
-}
-
-static bool read_tokens(kv_access *access, const char *path, kv_error *error) {
-    struct stat facts;
-    if (stat(path, &facts) == 0 && facts.st_mode & S_IROTH)
-        kv_log("warning: every user of this machine can read %s", path);
-    return kv_lines_read(path, add_token, access, error) &&
-           (access->token_count || kv_invalid(error, "", "%s has no tokens", path));
-}
 
 static bool read_access(service *self, kv_error *error) {
     const kv_options *options = self->options;
     for (size_t i = 0; i < options->origins.count; i++)
         if (!kv_access_allow_origin(&self->access, options->origins.items[i], error))
             return false;
-    if (options->token_file && !read_tokens(&self->access, options->token_file, error))
-        return false;
-    if (!options->tls_cert != !options->tls_key)
-        return kv_invalid(error, "", "--tls-cert and --tls-key go together");
-    if (!options->tls_cert)
-        return true;
-    self->certificate = kv_text_file_read(options->tls_cert, error);
-    self->key = self->certificate ? kv_text_file_read(options->tls_key, error) : NULL;
-    return self->key;
+    return kv_credentials_read(options, &self->access, error);
 }
 
 static bool register_plugins(service *self, kv_error *error) {
@@ -112,8 +92,7 @@ static bool open_server(service *self, kv_error *error) {
     kv_server_settings settings = {
         .listener = self->listener.socket,
         .access = &self->access,
-        .tls_certificate = self->certificate,
-        .tls_key = self->key,
+        .tls = self->options->tls_cert,
         .max_connections = self->max_connections,
         .idle_timeout_s = self->options->idle_timeout_s,
         .services = {self->store, self->jobs, kv_spool_scratch(kv_jobs_spool(self->jobs))}};
@@ -133,6 +112,20 @@ static void stop_on_signal(uv_signal_t *signal, int number) {
     uv_stop(signal->loop);
 }
 
+static void reload_on_signal(uv_signal_t *signal, int number) {
+    (void)number;
+    service *self = signal->data;
+    if (self->server)
+        kv_credentials_reload(self->options, &self->access);
+}
+
+/* From before the start, which can be slow: a SIGHUP then takes effect once the loop runs. */
+static void watch_hangups(service *self) {
+    uv_signal_init(self->loop, &self->hangup);
+    self->hangup.data = self;
+    uv_signal_start(&self->hangup, reload_on_signal, SIGHUP);
+}
+
 static void stop_if_orphaned(uv_timer_t *timer) {
     if (getppid() != ((service *)timer->data)->parent)
         uv_stop(timer->loop);
@@ -149,10 +142,11 @@ static void serve_until_stopped(service *self) {
     if (self->options->exit_with_parent)
         uv_timer_start(&self->parent_check, stop_if_orphaned, PARENT_CHECK_MS, PARENT_CHECK_MS);
 
-    if (!self->listener.is_loopback && !self->key)
+    bool tls = self->options->tls_cert;
+    if (!self->listener.is_loopback && !tls)
         kv_log("warning: without --tls-cert, tokens cross the network unencrypted");
     kv_log("kevald " PACKAGE_VERSION " serves %s", self->db);
-    printf("listening on %s://%s\n", self->key ? "https" : "http", self->listener.authority);
+    printf("listening on %s://%s\n", tls ? "https" : "http", self->listener.authority);
     fflush(stdout);
     uv_run(self->loop, UV_RUN_DEFAULT);
 
@@ -175,17 +169,21 @@ static void close_parts(service *self) {
         kv_store_close(self->store);
     if (self->jobs)
         kv_jobs_close(self->jobs);
+    uv_close((uv_handle_t *)&self->hangup, NULL);
+    signal(SIGHUP, SIG_IGN);
     uv_run(self->loop, UV_RUN_DEFAULT);
     if (self->registry)
         kv_registry_free(self->registry);
     kv_access_free(&self->access);
-    char *texts[] = {self->certificate, self->key, self->db, self->files, self->host, self->cpu};
+    kv_certificate_forget();
+    char *texts[] = {self->db, self->files, self->host, self->cpu};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         free(texts[i]);
 }
 
 bool kv_serve(const kv_options *options, kv_error *error) {
     service self = {.options = options, .loop = uv_default_loop(), .parent = getppid()};
+    watch_hangups(&self);
     bool opened = open_parts(&self, error);
     if (opened)
         serve_until_stopped(&self);

@@ -19,8 +19,8 @@ export async function startJob(spec) {
 }
 
 /** @param {Job} job */
-function describeProgress({ id, state, progress }) {
-  if (state === "queued") return { done: undefined, text: "Waiting for its turn." };
+function describeProgress({ id, state, progress, waiting = "waiting for its turn" }) {
+  if (state === "queued") return { done: undefined, text: `It is ${waiting}.` };
   if (state === "running") return { done: progress, text: `${percent(progress || 0, 1)} judged.` };
   return { done: undefined, text: `Waiting for a client to upload tensors to /v1/jobs/${id}.` };
 }

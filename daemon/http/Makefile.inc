@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libhttp.a
 libhttp_a_SOURCES = \
 	daemon/http/access.c daemon/http/access.h \
+	daemon/http/certificate.c daemon/http/certificate.h \
 	daemon/http/exchange.c daemon/http/exchange.h \
 	daemon/http/hangups.c \
 	daemon/http/info_routes.c \

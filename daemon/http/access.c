@@ -39,6 +39,14 @@ bool kv_access_add_token(kv_access *access, const char *line, kv_error *error) {
     return true;
 }
 
+void kv_access_swap_tokens(kv_access *access, kv_access *other) {
+    kv_access old = *access;
+    access->tokens = other->tokens;
+    access->token_count = other->token_count;
+    other->tokens = old.tokens;
+    other->token_count = old.token_count;
+}
+
 static bool equal_in_constant_time(const kv_token *a, const kv_token *b) {
     volatile unsigned char difference = 0;
     for (size_t i = 0; i < sizeof a->text; i++)

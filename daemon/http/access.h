@@ -20,6 +20,10 @@ typedef struct {
 
 /* One line of a token file. An error never shows the token. */
 bool kv_access_add_token(kv_access *access, const char *line, kv_error *error);
+
+/* Gives `access` the tokens of `other`, which gets the old ones. */
+void kv_access_swap_tokens(kv_access *access, kv_access *other);
+
 bool kv_access_allow_origin(kv_access *access, const char *origin, kv_error *error);
 void kv_access_free(kv_access *access);
 

@@ -99,6 +99,8 @@ struct kv_stream {
     /* On the loop thread, however the reply ends. */
     void (*close)(kv_stream *self);
 };
+
+/* From a handler. `type` must outlive the exchange. */
 void kv_reply_stream(kv_exchange *exchange, const char *type, kv_stream *stream);
 
 /* Adds a header to the reply. Call it before the kv_reply function. */

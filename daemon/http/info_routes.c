@@ -15,7 +15,14 @@ static const kv_jobs_settings *settings_of(const kv_exchange *exchange) {
 
 static void get_health(kv_exchange *exchange) {
     static const char health[] = "{\"status\":\"ok\",\"version\":\"" PACKAGE_VERSION "\"}\n";
-    kv_reply_borrowed(exchange, "application/json", health, sizeof health - 1);
+    kv_error error;
+    if (kv_store_is_writable(kv_exchange_services(exchange)->store, &error)) {
+        kv_reply_borrowed(exchange, "application/json", health, sizeof health - 1);
+        return;
+    }
+    kv_fail(&error, KV_UNAVAILABLE, "the daemon serves reads, but can't store new work: %s",
+            error.detail);
+    kv_reply_error(exchange, &error);
 }
 
 static void get_ops(kv_exchange *exchange) {

@@ -172,6 +172,7 @@ enum MHD_Result kv_exchange_receive(void *context, struct MHD_Connection *connec
         *slot = exchange = kv_allocate(1, sizeof *exchange);
         exchange->server = server;
         exchange->connection = connection;
+        exchange->wants_no_body = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
         exchange->scratch.spool = kv_jobs_spool(server->settings.services.jobs);
         server->exchanges++;
         return begin(exchange, method, path);
@@ -203,6 +204,7 @@ void kv_exchange_finish(void *context, struct MHD_Connection *connection, void *
         free(exchange->captures[i]);
     drop_buffer(exchange);
     kv_scratch_discard(&exchange->scratch);
+    server->unsent_bytes -= exchange->unsent_bytes;
     free(exchange->piece);
     free(exchange);
     *slot = NULL;

@@ -10,7 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { STREAM_BLOCK = 64 << 10 };
+enum {
+    STREAM_BLOCK = 64 << 10,
+    SMALL_REPLY = 64 << 10, /* always sent */
+    ALL_REPLIES = 256 << 20 /* in memory at once, besides the last to be let in */
+};
 
 static const char POLICY[] = "default-src 'none'; script-src 'self'; style-src 'self'; "
                              "img-src 'self' data:; connect-src 'self'; base-uri 'none'; "
@@ -51,8 +55,30 @@ static void reply(kv_exchange *exchange, unsigned status, const char *type,
     kv_exchange_resume_if_ready(exchange);
 }
 
+static void hold(kv_exchange *exchange, size_t size) {
+    exchange->server->unsent_bytes += size - exchange->unsent_bytes;
+    exchange->unsent_bytes = size;
+}
+
+/* A reply stays in memory until its client has read it. Only a GET can be refused this late. */
+static bool refuse_if_crowded(kv_exchange *exchange) {
+    if (exchange->server->unsent_bytes < ALL_REPLIES || strcmp(exchange->route->method, "GET") != 0)
+        return false;
+    kv_error error;
+    kv_fail(&error, KV_BUSY,
+            "replies that other clients have yet to read fill their %d MiB of memory",
+            ALL_REPLIES >> 20);
+    kv_reply_error(exchange, &error);
+    return true;
+}
+
 void kv_reply_text(kv_exchange *exchange, unsigned status, const char *type, char *owned,
                    size_t size) {
+    if (size > SMALL_REPLY && refuse_if_crowded(exchange)) {
+        free(owned);
+        return;
+    }
+    hold(exchange, size);
     reply(exchange, status, type,
           MHD_create_response_from_buffer(size, owned, MHD_RESPMEM_MUST_FREE));
 }
@@ -106,6 +132,7 @@ static void make_piece(kv_exchange *exchange) {
     if (ferror(piece) | fclose(piece))
         exchange->stream_step = KV_STREAM_FAILED;
     exchange->piece_sent = 0;
+    hold(exchange, exchange->piece_size);
 }
 
 static ssize_t read_stream(void *context, uint64_t position, char *block, size_t room) {
@@ -130,9 +157,40 @@ static ssize_t read_stream(void *context, uint64_t position, char *block, size_t
     return 0;
 }
 
+static struct MHD_Response *response_of_stream(kv_exchange *exchange, uint64_t size) {
+    return MHD_create_response_from_callback(size, STREAM_BLOCK, read_stream, exchange, NULL);
+}
+
+static void measure_stream(kv_exchange *exchange);
+
+static void measure_piece(kv_exchange *exchange) {
+    make_piece(exchange);
+    exchange->stream_size += exchange->piece_size;
+    kv_exchange_defer(exchange, KV_ON_LOOP, measure_stream);
+}
+
+/* libmicrohttpd 0.9.75 sends a last chunk even after HEAD, which spoils the next reply. So HEAD
+ * gets a length in place of chunks, and that must be the true one. */
+static void measure_stream(kv_exchange *exchange) {
+    if (exchange->stream_step == KV_STREAM_END) {
+        reply(exchange, MHD_HTTP_OK, exchange->stream_type,
+              response_of_stream(exchange, exchange->stream_size));
+    } else if (exchange->stream_step == KV_STREAM_MORE && !exchange->server->out_of_grace) {
+        kv_exchange_defer(exchange, KV_ON_READER, measure_piece);
+    } else {
+        kv_error error;
+        kv_fail(&error, KV_UNAVAILABLE, "the history couldn't be read to its end");
+        kv_reply_error(exchange, &error);
+    }
+}
+
 void kv_reply_stream(kv_exchange *exchange, const char *type, kv_stream *stream) {
     exchange->stream = stream;
-    reply(exchange, MHD_HTTP_OK, type,
-          MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, exchange,
-                                            NULL));
+    exchange->stream_type = type;
+    if (refuse_if_crowded(exchange))
+        return;
+    if (exchange->wants_no_body)
+        kv_exchange_defer(exchange, KV_ON_LOOP, measure_stream);
+    else
+        reply(exchange, MHD_HTTP_OK, type, response_of_stream(exchange, MHD_SIZE_UNKNOWN));
 }

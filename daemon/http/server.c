@@ -1,6 +1,7 @@
 #include "daemon/http/server.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/http/certificate.h"
 #include "daemon/http/state.h"
 
 #include <stdlib.h>
@@ -75,10 +76,9 @@ bool kv_connection_is_surplus(struct MHD_Connection *connection) {
 
 static struct MHD_Daemon *start_mhd(kv_server *server) {
     const kv_server_settings *settings = &server->settings;
-    bool tls = settings->tls_key;
+    bool tls = settings->tls;
     struct MHD_OptionItem tls_options[] = {
-        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings->tls_certificate},
-        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)settings->tls_key},
+        {MHD_OPTION_HTTPS_CERT_CALLBACK2, 0, kv_certificate_present},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL}};
     struct MHD_OptionItem options[] = {
@@ -118,10 +118,7 @@ kv_server *kv_server_start(uv_loop_t *loop, const kv_server_settings *settings, 
         STAILQ_INIT(&server->places[place].line);
     server->mhd = start_mhd(server);
     if (!server->mhd) {
-        kv_fail(error, KV_UNAVAILABLE, "can't start the HTTP server%s",
-                settings->tls_key ? ": --tls-cert and --tls-key must be a PEM certificate and its "
-                                    "unencrypted key"
-                                  : "");
+        kv_fail(error, KV_UNAVAILABLE, "can't start the HTTP server");
         free(server);
         return NULL;
     }

@@ -11,7 +11,7 @@ enum { KV_MAX_BODY = 16 << 20, KV_MAX_WAIT_S = 300 };
 typedef struct {
     int listener; /* a listening socket, which the server takes */
     const kv_access *access;
-    const char *tls_certificate, *tls_key; /* PEM text, or NULL */
+    bool tls; /* with what kv_certificate_install was given */
     int max_connections;
     int idle_timeout_s;
     kv_services services;

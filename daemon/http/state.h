@@ -27,6 +27,7 @@ struct kv_server {
 
     int connections, exchanges, suspended;
     uint64_t buffered_bytes;
+    _Atomic uint64_t unsent_bytes; /* of the replies that are held in memory */
     struct {
         int running;
         STAILQ_HEAD(, kv_exchange) line;
@@ -49,6 +50,7 @@ struct kv_exchange {
     uint64_t received, discarded;
     kv_scratch scratch;
 
+    bool wants_no_body; /* a HEAD request */
     bool past_head, handled, suspended, cut_short;
     bool away; /* with another thread, or in line for one */
     kv_handler *next;
@@ -59,6 +61,7 @@ struct kv_exchange {
     void (*release_kept)(void *state);
 
     unsigned status;
+    size_t unsent_bytes;
     struct MHD_Response *response;
     int header_count;
     struct {
@@ -66,6 +69,8 @@ struct kv_exchange {
     } headers[KV_MAX_REPLY_HEADERS];
 
     kv_stream *stream;
+    const char *stream_type;
+    uint64_t stream_size; /* so far, for HEAD */
     kv_stream_step stream_step;
     size_t piece_size, piece_sent;
     char *piece;

@@ -150,6 +150,15 @@ static void note_latency(kv_load *load, uint64_t nanoseconds) {
     load->latency_sum_s += seconds;
 }
 
+static void cancel(kv_ticket *ticket) {
+    kv_job *job = (kv_job *)ticket;
+    job->cancel_asked = true;
+    if (job->phase == KV_SCHEDULED)
+        kv_scheduler_cancel(ticket->jobs->scheduler, &job->task);
+    else if (job->phase != KV_ENDING)
+        end(job);
+}
+
 static void saved(kv_ticket *ticket) {
     kv_job *job = (kv_job *)ticket;
     if (ticket->saved_state == KV_DONE && job->task.started)
@@ -157,6 +166,8 @@ static void saved(kv_ticket *ticket) {
     if (kv_state_is_final(ticket->saved_state) && job->run)
         kv_run_count(job->run,
                      job->finding.verdict ? job->finding.counts_as : kv_state_names[KV_CANCELLED]);
+    if (ticket->saving_wish == KV_WISH_TO_CANCEL)
+        cancel(ticket);
 }
 
 static char *describe(kv_ticket *ticket) {
@@ -169,15 +180,6 @@ static char *describe(kv_ticket *ticket) {
 
 static bool needs_client(const kv_ticket *ticket) {
     return ((const kv_job *)ticket)->phase == KV_AWAITING;
-}
-
-static void cancel(kv_ticket *ticket) {
-    kv_job *job = (kv_job *)ticket;
-    job->cancel_asked = true;
-    if (job->phase == KV_SCHEDULED)
-        kv_scheduler_cancel(ticket->jobs->scheduler, &job->task);
-    else if (job->phase != KV_ENDING)
-        end(job);
 }
 
 static void tend(kv_ticket *ticket, int64_t now_ms) {

@@ -35,14 +35,6 @@ void kv_run_advance(kv_run *run) {
     kv_ticket_save(ticket);
 }
 
-void kv_run_close(kv_run *run) {
-    if (!run->open)
-        return;
-    run->open = false;
-    kv_ticket_save(&run->ticket);
-    kv_run_advance(run);
-}
-
 void kv_run_enrol(kv_run *run, int64_t unexpanded) {
     run->admitted = true;
     run->ticket.jobs->live_runs++;
@@ -73,39 +65,17 @@ static void start(kv_ticket *ticket) {
     kv_run_advance((kv_run *)ticket);
 }
 
-static kv_state live_state(const kv_run *run) {
-    return run->open ? KV_OPEN : KV_RUNNING;
-}
-
 static kv_state snapshot(kv_ticket *ticket) {
     kv_run *run = (kv_run *)ticket;
-    kv_state state = !ticket->finished_ms ? live_state(run)
-                     : run->cancelled     ? KV_CANCELLED
-                                          : KV_DONE;
+    kv_state state = run->open && !ticket->saving_wish ? KV_OPEN : KV_RUNNING;
+    if (ticket->finished_ms)
+        state = run->cancelled ? KV_CANCELLED : KV_DONE;
     char **document = kv_state_is_final(state) ? &ticket->document : &run->saving_document;
     free(*document);
-    *document = kv_run_document(run, state);
+    *document = kv_run_document(run, state, ticket->saving_wish);
     run->saving_verdict = kv_state_is_final(state) ? kv_run_verdict(run) : KV_NO_VERDICT;
     run->has_news = false;
     return state;
-}
-
-static void saved(kv_ticket *ticket) {
-    kv_run *run = (kv_run *)ticket;
-    free(run->suite_text);
-    run->suite_text = NULL;
-    if (kv_state_is_final(ticket->saved_state))
-        kv_log("run %s \"%s\" is %s: %s", ticket->id, run->suite.name,
-               kv_state_names[ticket->saved_state], kv_verdict_names[run->saving_verdict]);
-}
-
-static char *describe(kv_ticket *ticket) {
-    return kv_run_document((kv_run *)ticket, live_state((kv_run *)ticket));
-}
-
-static bool needs_client(const kv_ticket *ticket) {
-    const kv_run *run = (const kv_run *)ticket;
-    return !run->unexpanded && !run->busy_members && (run->open || run->members);
 }
 
 static void cancel(kv_ticket *ticket) {
@@ -123,6 +93,31 @@ static void cancel(kv_ticket *ticket) {
     if (run->expansion.run)
         kv_scheduler_cancel(ticket->jobs->scheduler, &run->expansion.task);
     kv_run_advance(run);
+}
+
+static void saved(kv_ticket *ticket) {
+    kv_run *run = (kv_run *)ticket;
+    free(run->suite_text);
+    run->suite_text = NULL;
+    if (kv_state_is_final(ticket->saved_state))
+        kv_log("run %s \"%s\" is %s: %s", ticket->id, run->suite.name,
+               kv_state_names[ticket->saved_state], kv_verdict_names[run->saving_verdict]);
+    if (ticket->saving_wish == KV_WISH_TO_CANCEL) {
+        cancel(ticket);
+    } else if (ticket->saving_wish == KV_WISH_TO_CLOSE) {
+        run->open = false;
+        kv_run_advance(run);
+    }
+}
+
+static char *describe(kv_ticket *ticket) {
+    const kv_run *run = (const kv_run *)ticket;
+    return kv_run_document(run, run->open ? KV_OPEN : KV_RUNNING, KV_NO_WISH);
+}
+
+static bool needs_client(const kv_ticket *ticket) {
+    const kv_run *run = (const kv_run *)ticket;
+    return !run->unexpanded && !run->busy_members && (run->open || run->members);
 }
 
 /* An open run whose client has gone is cancelled, so that it never reads as a pass. */

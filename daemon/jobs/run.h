@@ -60,8 +60,6 @@ void kv_run_count(kv_run *run, const char *name);
 /* After a change in its members: makes more, or ends the run. */
 void kv_run_advance(kv_run *run);
 
-void kv_run_close(kv_run *run);
-
 /* In expansion.c: starts making members, if there is room for more. */
 void kv_run_expand(kv_run *run);
 
@@ -71,5 +69,5 @@ int64_t kv_run_next_position(kv_run *run);
 
 /* In run_record.c. */
 kv_verdict kv_run_verdict(const kv_run *run);
-char *kv_run_document(const kv_run *run, kv_state state);
+char *kv_run_document(const kv_run *run, kv_state state, kv_wish wish);
 bool kv_run_put(kv_ticket *ticket, kv_db *db, kv_error *error);

@@ -63,7 +63,7 @@ static void write_shard(kv_writer *out, const kv_suite *suite) {
     kv_write_known(out, "shard", shard);
 }
 
-char *kv_run_document(const kv_run *run, kv_state state) {
+char *kv_run_document(const kv_run *run, kv_state state, kv_wish wish) {
     const kv_ticket *ticket = &run->ticket;
     bool ended = kv_state_is_final(state);
     kv_writer out = {0};
@@ -79,7 +79,7 @@ char *kv_run_document(const kv_run *run, kv_state state) {
     kv_write_time(&out, "created_at", ticket->created_ms);
     kv_write_time(&out, "finished_at", ended ? ticket->finished_ms : 0);
     write_shard(&out, &run->suite);
-    if (run->cancelled && !ended)
+    if ((run->cancelled || wish == KV_WISH_TO_CANCEL) && !ended)
         kv_write_flag(&out, "cancelling", true);
     kv_end_object(&out);
     return kv_writer_finish(&out);

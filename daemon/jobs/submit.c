@@ -134,7 +134,7 @@ void kv_jobs_cancel(kv_jobs *jobs, kv_noun noun, const char *id, const kv_caller
     kv_ticket *ticket = kv_ticket_find(jobs, noun, id);
     kv_caller patient = *caller;
     if (ticket)
-        ticket->kind->cancel(ticket);
+        kv_ticket_ask(ticket, KV_WISH_TO_CANCEL);
     else
         patient.wait_s = 0;
     kv_waiter_add_by_id(jobs, noun, id, &patient, (kv_wait_terms){.needs_write = true});
@@ -143,8 +143,8 @@ void kv_jobs_cancel(kv_jobs *jobs, kv_noun noun, const char *id, const kv_caller
 void kv_jobs_close_run(kv_jobs *jobs, const char *id, const kv_caller *caller) {
     kv_ticket *run = kv_ticket_find(jobs, KV_RUN, id);
     kv_caller limited = within_limit(jobs, caller);
-    if (run)
-        kv_run_close((kv_run *)run);
+    if (run && ((kv_run *)run)->open)
+        kv_ticket_ask(run, KV_WISH_TO_CLOSE);
     kv_waiter_add_by_id(jobs, KV_RUN, id, &limited, SUBMITTER);
 }
 

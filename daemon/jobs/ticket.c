@@ -8,6 +8,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 bool kv_state_is_final(kv_state state) {
     return state == KV_DONE || state == KV_CANCELLED;
@@ -113,6 +114,7 @@ static void row_written(void *context, const kv_error *error) {
     kv_ticket *ticket = context;
     ticket->saving = false;
     if (error) {
+        ticket->wish = KV_NO_WISH; /* its caller is refused too */
         kv_waiters_refuse(ticket, error);
         if (!ticket->promised)
             kv_ticket_retire(ticket);
@@ -129,6 +131,8 @@ void kv_ticket_retry(kv_ticket *ticket) {
         return;
     ticket->saving = true;
     ticket->changes_saving = ticket->changes;
+    ticket->saving_wish = ticket->wish;
+    ticket->wish = KV_NO_WISH;
     ticket->saving_state = ticket->kind->snapshot(ticket);
     kv_store_write(ticket->jobs->settings.store, write_row, row_written, ticket);
 }
@@ -136,4 +140,9 @@ void kv_ticket_retry(kv_ticket *ticket) {
 void kv_ticket_save(kv_ticket *ticket) {
     ticket->changes++;
     kv_ticket_retry(ticket);
+}
+
+void kv_ticket_ask(kv_ticket *ticket, kv_wish wish) {
+    ticket->wish = MAX(ticket->wish, wish);
+    kv_ticket_save(ticket);
 }

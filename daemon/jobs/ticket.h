@@ -12,6 +12,9 @@ bool kv_state_is_final(kv_state state);
 
 typedef struct kv_waiter kv_waiter;
 
+/* What a client has asked of a live ticket. A later one in this list includes those before it. */
+typedef enum { KV_NO_WISH, KV_WISH_TO_CLOSE, KV_WISH_TO_CANCEL } kv_wish;
+
 struct kv_jobs {
     kv_jobs_settings settings;
     uv_loop_t *loop;
@@ -49,7 +52,7 @@ typedef struct {
     /* On the store's thread, perhaps twice. Leaves the document in the ticket if it is final. */
     bool (*put)(kv_ticket *ticket, kv_db *db, kv_error *error);
 
-    /* After each write. A final one is followed by `release`. */
+    /* After each write, whose `saving_wish` it grants. A final one is followed by `release`. */
     void (*saved)(kv_ticket *ticket);
 
     /* Its document now, in no final state. */
@@ -81,6 +84,7 @@ struct kv_ticket {
     int changes, changes_saving, changes_saved;
     bool saving;
     kv_state saving_state, saved_state;
+    kv_wish wish, saving_wish;
 
     LIST_HEAD(, kv_waiter) waiters;
     TAILQ_ENTRY(kv_ticket) link;
@@ -105,6 +109,9 @@ kv_ticket *kv_ticket_find(kv_jobs *jobs, kv_noun noun, const char *id);
 
 /* Has its row written, after any write in progress. It starts after the first, if not before. */
 void kv_ticket_save(kv_ticket *ticket);
+
+/* Saves it, and grants the wish only once that has worked, so that an error changes nothing. */
+void kv_ticket_ask(kv_ticket *ticket, kv_wish wish);
 
 /* Tries a failed write again. */
 void kv_ticket_retry(kv_ticket *ticket);

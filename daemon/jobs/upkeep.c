@@ -14,7 +14,7 @@ struct kv_upkeep {
     uv_timer_t timer;
     kv_jobs *jobs;
     uint64_t prune_due_ms;
-    bool pruning;
+    bool pruning, trying_disk;
     kv_expiry expiry;
     uv_work_t sweep;
 };
@@ -56,6 +56,20 @@ static void prune_if_due(kv_upkeep *self) {
     kv_store_write(jobs->settings.store, prune_slice, slice_pruned, self);
 }
 
+static void disk_tried(void *context, const kv_error *error) {
+    (void)error;
+    ((kv_upkeep *)context)->trying_disk = false;
+}
+
+/* A daemon that reports a failing disk may get no work that would show the recovery. */
+static void try_disk_if_failing(kv_upkeep *self) {
+    kv_store *store = self->jobs->settings.store;
+    if (self->trying_disk || kv_store_is_writable(store, &(kv_error){0}))
+        return;
+    self->trying_disk = true;
+    kv_store_write(store, kv_db_try_writing, disk_tried, self);
+}
+
 static void tend(uv_timer_t *timer) {
     kv_upkeep *self = timer->data;
     if (self->jobs->stopping)
@@ -66,6 +80,7 @@ static void tend(uv_timer_t *timer) {
         kv_ticket_retry(each);
     }
     prune_if_due(self);
+    try_disk_if_failing(self);
 }
 
 kv_upkeep *kv_upkeep_start(kv_jobs *jobs) {

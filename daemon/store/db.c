@@ -24,7 +24,7 @@ void kv_db_disconnect(kv_db *db) {
 }
 
 static kv_error_kind kind_of(int code) {
-    switch (code) {
+    switch (code & 0xff) { /* an extended code has the primary one in its low byte */
     case SQLITE_FULL:
     case SQLITE_IOERR:
     case SQLITE_NOMEM:

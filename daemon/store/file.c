@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 extern const kv_embedded_file kv_migrations[];
@@ -20,7 +21,7 @@ extern const kv_embedded_file kv_migrations[];
 enum { APPLICATION_ID = 0x4b45564c }; /* "KEVL" */
 
 int kv_file_lock(const char *path, kv_error *error) {
-    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    int descriptor = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (descriptor < 0) {
         kv_fail(error, KV_UNAVAILABLE, "can't open the database %s: %m", path);
         return -1;
@@ -104,6 +105,20 @@ static bool has_log(const char *path) {
     return found;
 }
 
+/* A restored backup or an older release's database may be open to others. SQLite gives the files
+ * that it creates the database's own mode. */
+static void make_private(const char *path) {
+    for (const char *const *suffix = (const char *[]){"", "-wal", "-shm", NULL}; *suffix;
+         suffix++) {
+        char *name = kv_format("%s%s", path, *suffix);
+        struct stat facts;
+        if (stat(name, &facts) == 0 && facts.st_mode & (S_IRWXG | S_IRWXO) &&
+            chmod(name, facts.st_mode & S_IRWXU) != 0)
+            kv_log("warning: can't close %s to other users: %m", name);
+        free(name);
+    }
+}
+
 /* In one transaction, so that a failure leaves a database that the old release still opens. */
 static void migrate(kv_db *db, const char *path) {
     int version = (int)kv_db_integer(db, "PRAGMA user_version", "");
@@ -132,6 +147,7 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
         sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, logged, NULL);
         return false;
     }
+    make_private(path);
     if (kv_db_integer(db, "PRAGMA page_count", "") == 0)
         run_script(db, "PRAGMA auto_vacuum = INCREMENTAL");
     run_script(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"

@@ -39,7 +39,6 @@ struct kv_store {
     char *path;
     int lock;
     worker workers[WORKERS]; /* the first one writes */
-    bool unavailable;        /* the writer's, so that a full disk is logged once */
     kv_checkpointer checkpointer;
     uv_thread_t loop_thread;
     uv_async_t wake;
@@ -50,6 +49,8 @@ struct kv_store {
     task_list unreported;
     uv_cond_t progressed;
     int unfinished;
+    bool unwritable; /* the writer alone changes it */
+    kv_error write_failure;
     bool stopping;
 };
 
@@ -106,11 +107,19 @@ static bool try_group(kv_db *db, task_list *group) {
     return true;
 }
 
-static void log_availability(kv_store *store, const task *last) {
-    bool unavailable = last->failed && last->error.kind == KV_UNAVAILABLE;
-    if (unavailable != store->unavailable)
-        kv_log("%s", unavailable ? last->error.detail : "the database takes writes again");
-    store->unavailable = unavailable;
+/* A group that neither wrote nor met a failing disk tells nothing. */
+static void note_writability(kv_store *store, const task_list *group, bool wrote) {
+    const task *refused = STAILQ_FIRST(group);
+    while (refused && !(refused->failed && refused->error.kind == KV_UNAVAILABLE))
+        refused = STAILQ_NEXT(refused, link);
+    if (refused ? store->unwritable : !store->unwritable || !wrote)
+        return;
+    kv_log("%s", refused ? refused->error.detail : "the database takes writes again");
+    uv_mutex_lock(&store->mutex);
+    store->unwritable = refused;
+    if (refused)
+        store->write_failure = refused->error;
+    uv_mutex_unlock(&store->mutex);
 }
 
 static bool is_idle(kv_store *store) {
@@ -139,11 +148,15 @@ static void write_groups(void *argument) {
     worker *self = argument;
     advance_views(self);
     for (task_list group; take(self->store, &self->store->writes, true, &group);) {
-        for (bool settled = false; !settled; kv_db_roll_back(&self->db))
+        bool wrote = false;
+        for (bool settled = false; !settled; kv_db_roll_back(&self->db)) {
+            int64_t changes = sqlite3_total_changes64(self->db.connection);
             settled = try_group(&self->db, &group);
-        log_availability(self->store, STAILQ_FIRST(&group));
+            wrote = changes != sqlite3_total_changes64(self->db.connection);
+        }
+        note_writability(self->store, &group, wrote);
         /* An emptied log is written from its start again, which needs no new space. */
-        if (self->store->unavailable)
+        if (self->store->unwritable)
             kv_checkpointer_finish(&self->store->checkpointer);
         finish(self->store, &group);
         advance_views(self);
@@ -233,6 +246,24 @@ bool kv_store_write_now(kv_store *store, kv_store_work *work, void *context, kv_
 
 bool kv_store_read_now(kv_store *store, kv_store_work *work, void *context, kv_error *error) {
     return await(store, &store->reads, &(task){.work = work, .context = context}, error);
+}
+
+bool kv_store_is_writable(kv_store *store, kv_error *error) {
+    uv_mutex_lock(&store->mutex);
+    bool writable = !store->unwritable;
+    if (!writable)
+        *error = store->write_failure;
+    uv_mutex_unlock(&store->mutex);
+    return writable;
+}
+
+/* A single page often fits where a job doesn't, so this puts as much in the log as a few jobs. */
+bool kv_db_try_writing(kv_db *db, void *unused, kv_error *error) {
+    (void)unused;
+    kv_db_run(db, "INSERT INTO marks VALUES ('trial ' || hex(zeroblob(262144)), 0)", "");
+    kv_db_check(db, sqlite3_db_cacheflush(db->connection));
+    kv_db_run(db, "DELETE FROM marks WHERE name GLOB 'trial *'", "");
+    return kv_db_ok(db, error);
 }
 
 const char *kv_store_path(const kv_store *store) {

@@ -37,4 +37,10 @@ void kv_store_read(kv_store *store, kv_store_work *work, kv_store_done *done, vo
 bool kv_store_write_now(kv_store *store, kv_store_work *work, void *context, kv_error *error);
 bool kv_store_read_now(kv_store *store, kv_store_work *work, void *context, kv_error *error);
 
+/* From any thread. False, with the cause, from a write that the disk refuses until one succeeds. */
+bool kv_store_is_writable(kv_store *store, kv_error *error);
+
+/* A write that changes no data, to find out whether the disk has recovered. */
+kv_store_work kv_db_try_writing;
+
 const char *kv_store_path(const kv_store *store);

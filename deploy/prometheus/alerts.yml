@@ -8,6 +8,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "kevald on {{ $labels.instance }} is not answering"
+      - alert: KevaldCannotWrite
+        expr: min_over_time(keval_database_writable[5m]) == 0
+        labels: {severity: critical}
+        annotations:
+          summary: "kevald on {{ $labels.instance }} can't write its database, and refuses new work"
       - alert: KevalCasesFailing
         expr: keval_cases{status="failing"} > 0
         labels: {severity: info}

@@ -1,11 +1,15 @@
 """Tokens, TLS, and keeping other sites' pages out."""
 
 import http.client
+import os
+import signal
 import ssl
+import stat
 import subprocess
+from contextlib import closing
 
 import pytest
-from harness import SMALL
+from harness import SMALL, eventually
 
 READ, WRITE = "r-0123456789abcdef", "w-0123456789abcdef"
 DASHBOARD = "https://ci.example:8443"
@@ -89,13 +93,18 @@ def test_without_tokens_only_loopback_names_and_own_pages_are_served(
     assert shared_daemon.request("POST", "/v1/jobs", SMALL, headers)[0] == status
 
 
-def test_tls(start_daemon, tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+def make_certificate(folder):
+    certificate, key = folder / "cert.pem", folder / "key.pem"
     command = (
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=kevald"
     )
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
     subprocess.run([*command.split(), *names], check=True, capture_output=True)
+    return certificate, key
+
+
+def test_tls(start_daemon, tmp_path):
+    certificate, key = make_certificate(tmp_path)
     daemon = start_daemon("--tls-cert", certificate, "--tls-key", key)
     assert daemon.url.startswith("https://")
     with pytest.raises((OSError, http.client.HTTPException)):
@@ -111,3 +120,75 @@ def test_tls(start_daemon, tmp_path):
     mismatched = start_daemon("--tls-cert", certificate, "--tls-key", certificate, start=False)
     assert not mismatched.launch()
     assert "--tls-key" in mismatched.log
+
+
+def reload(daemon, outcome):
+    before = daemon.log.count(outcome)
+    daemon.process.send_signal(signal.SIGHUP)
+    eventually(lambda: daemon.log.count(outcome) > before)
+
+
+def test_sighup_reloads_tokens_and_a_bad_file_keeps_the_old_ones(start_daemon, tmp_path):
+    tokens = tmp_path / "tokens"
+    tokens.write_text("write first\n")
+    daemon = start_daemon("--token-file", tokens)
+
+    def statuses():
+        names = ("first", "second", "third")
+        return [daemon.request("GET", "/v1/jobs", None, bearer(name))[0] for name in names]
+
+    tokens.write_text("read second\n")
+    reload(daemon, "reloaded the tokens")
+    assert statuses() == [401, 200, 401]
+    for spoil, reason in [
+        (lambda: tokens.write_text("write third\nwrit x\n"), f"{tokens}, line 2"),
+        (lambda: tokens.write_text(""), f"{tokens} has no tokens"),
+        (tokens.unlink, f"can't read {tokens}"),
+        (lambda: os.mkfifo(tokens), f"{tokens} isn't a regular file"),
+    ]:
+        spoil()
+        reload(daemon, f"keeping the old tokens: {reason}")
+        assert statuses() == [401, 200, 401]
+
+
+def test_sighup_reloads_the_certificate_and_keeps_connections(start_daemon, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    daemon = start_daemon("--tls-cert", certificate, "--tls-key", key)
+    old_key = key.read_text()
+
+    def presented():
+        return ssl.get_server_certificate(("127.0.0.1", daemon.port))
+
+    context = ssl.create_default_context(cafile=certificate)
+    with closing(http.client.HTTPSConnection("127.0.0.1", daemon.port, context=context)) as old:
+        old.connect()
+        make_certificate(tmp_path)
+        reload(daemon, "reloaded the certificate")
+        assert presented() == certificate.read_text()
+        old.request("GET", "/healthz")
+        assert old.getresponse().status == 200
+    key.write_text(old_key)
+    reload(daemon, "keeping the old certificate: --tls-cert and --tls-key must be")
+    assert presented() == certificate.read_text()
+
+
+def test_sighup_with_nothing_to_reload_is_harmless(shared_daemon):
+    reload(shared_daemon, "no tokens and no certificate")
+    assert shared_daemon.job(**SMALL)["verdict"] == "pass"
+
+
+def test_files_are_private_whatever_the_umask_or_their_earlier_mode(start_daemon, tmp_path):
+    no_umask = ["sh", "-c", 'umask 0 && exec "$@"', "sh"]
+    daemon = start_daemon(prefix=no_umask, db=tmp_path / "state/keval.db")
+    daemon.job(**SMALL, keep=True)
+
+    def open_to_others():
+        return [path for path in tmp_path.rglob("*") if stat.S_IMODE(path.stat().st_mode) & 0o77]
+
+    assert {"keval.db-wal", "running", "jobs"} <= {path.name for path in tmp_path.rglob("*")}
+    assert open_to_others() == []
+    daemon.kill()
+    for suffix in ("", "-wal", "-shm"):
+        os.chmod(f"{daemon.db}{suffix}", 0o644)
+    daemon.start()
+    assert open_to_others() == []

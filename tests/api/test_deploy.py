@@ -30,7 +30,14 @@ tests:
         values: 2x2400
       - series: 'keval_missing_shards{{target="same"}}'
         values: 0x2000 5x400
+      - series: 'keval_database_writable{{instance="full"}}'
+        values: 1x2000 0x400
+      - series: 'keval_database_writable{{instance="recovered"}}'
+        values: 0x2000 1x400
     promql_expr_test:
+      - expr: count by (instance) (ALERTS{{alertname="KevaldCannotWrite",alertstate="firing"}})
+        eval_time: 36h
+        exp_samples: [{{labels: '{{instance="full"}}', value: 1}}]
       - expr: count by (alertname, target) (ALERTS{{alertstate="firing",severity="warning"}})
         eval_time: 36h
         exp_samples:

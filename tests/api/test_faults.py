@@ -8,6 +8,7 @@ import http.client
 import itertools
 import os
 import random
+import resource
 import shutil
 import signal
 import sqlite3
@@ -15,7 +16,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -230,6 +231,47 @@ def test_a_full_disk_refuses_new_work_until_space_returns(start_daemon, tmp_path
             shutil.copy(part, tmp_path)
     daemon.db = tmp_path / "keval.db"
     assert daemon.integrity() == "ok"
+
+
+@contextmanager
+def unwritable(daemon):
+    """The limit leaves room for the log and for a page of the database, but not for a job."""
+    unlimited = resource.RLIM_INFINITY
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (16384, unlimited))
+    yield
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
+
+
+def test_an_unwritable_database_shows_until_it_recovers(daemon):
+    with unwritable(daemon):
+        assert daemon.request("POST", "/v1/jobs", SMALL)[0] == 503
+        status, problem = daemon.request("GET", "/healthz")
+        assert (status, "can't store new work" in problem["detail"]) == (503, True)
+        assert b"\nkeval_database_writable 0\n" in daemon.get("/metrics")
+        assert daemon.request("GET", "/v1/backup")[0] == 503
+        assert daemon.get("/v1/export")
+    eventually(lambda: daemon.request("GET", "/healthz")[0] == 200)
+    assert b"\nkeval_database_writable 1\n" in daemon.get("/metrics")
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "action", "ending"),
+    [
+        ("runs", {"open": True, "jobs": [SMALL]}, "close", "done"),
+        ("runs", {"open": True, "jobs": [SMALL]}, "cancel", "cancelled"),
+        ("jobs", EXTERNAL, "cancel", "cancelled"),
+    ],
+)
+def test_a_refused_close_or_cancel_changes_nothing(daemon, kind, body, action, ending):
+    before = daemon.ok("POST", f"/v1/{kind}", body)
+    path = f"/v1/{kind}/{before['id']}"
+    with unwritable(daemon):
+        assert daemon.request("POST", f"{path}/{action}")[0] == 503
+    eventually(lambda: daemon.request("GET", "/healthz")[0] == 200)
+    assert daemon.get(path) == before
+    daemon.restart()
+    assert daemon.get(path)["state"] == before["state"]
+    assert daemon.ok("POST", f"{path}/{action}")["state"] == ending
 
 
 @pytest.mark.parametrize(

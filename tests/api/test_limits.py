@@ -132,3 +132,17 @@ def test_a_slow_download_holds_up_only_the_job_that_needs_its_memory(start_daemo
         assert "downloads hold 16000000" in large["waiting"]
     large = daemon.finish("jobs", large)
     assert (large["verdict"], "waiting" in large) == ("pass", False)
+
+
+@pytest.mark.parametrize(
+    "path", ["/v1/export", "/v1/jobs?format=csv", "/v1/history?format=csv", "/v1/jobs"]
+)
+def test_head_gives_the_length_and_no_body(shared_daemon, path):
+    shared_daemon.job(**SMALL)
+    requests = f"HEAD {path} HTTP/1.1\r\n{HOST}\r\n"
+    requests += f"GET /healthz HTTP/1.1\r\n{HOST}Connection: close\r\n\r\n"
+    with shared_daemon.raw(requests.encode()) as connection, connection.makefile("rb") as file:
+        head, rest = file.read().split(b"\r\n\r\n", 1)
+    length = len(shared_daemon.send("GET", path).data)
+    assert f"Content-Length: {length}".encode() in head.split(b"\r\n")
+    assert rest.startswith(b"HTTP/1.1 200 ")

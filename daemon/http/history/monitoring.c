@@ -76,5 +76,8 @@ void kv_serve_metrics(kv_exchange *exchange) {
     kv_draft_open(&self->draft);
     write_queue(self->draft.out, &load);
     write_latency(self->draft.out, &load);
+    write_gauge(self->draft.out, "keval_database_writable",
+                "1, or 0 while the disk refuses the database's writes.",
+                kv_store_is_writable(services->store, &(kv_error){0}));
     kv_store_read(services->store, read_figures, send_figures, self);
 }
