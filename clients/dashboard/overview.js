@@ -44,10 +44,11 @@ function brokenNow(cases, filters) {
 
 /**
  * The latest finished run of each name, backend and target.
- * @param {Run[]} runs Newest first.
+ * @param {Run[]} runs In any order, as a spooled run arrives late.
  */
 function latestOfEach(runs) {
-  const finished = runs.filter((run) => run.state === "done" || run.state === "incomplete");
+  const finished = runs.filter((run) => run.state === "done" || run.state === "incomplete")
+    .sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
   return groupBy(finished, (run) => JSON.stringify([run.name, run.backend, run.env.target]))
     .map((group) => group[0]);
 }

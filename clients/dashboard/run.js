@@ -54,6 +54,7 @@ function particulars(run) {
     ["run key", run.run_key],
     ["shards", shardReport(run)],
     ["part of", run.merged_run && link(address("runs", run.merged_run), "the merged run")],
+    ["replaced", run.replaced && "Another attempt at this shard counts in its place."],
     ["labels", chips(run.labels)],
   ]), row(action("Download JUnit", () => download(`runs/${run.id}/junit`, `${run.id}.xml`))));
 }

@@ -50,7 +50,7 @@ interface Run {
   id: string; name: string; state: string; verdict: string | null; summary?: string; backend: string;
   seed: Figure; labels: Record<string, string>; total: number; counts: Record<string, number>;
   run_key?: string; shard?: string; merged_run?: string; shard_count?: number;
-  missing_shards?: number[]; env: Env; created_at: string;
+  replaced?: boolean; missing_shards?: number[]; env: Env; created_at: string;
   shards?: { index: number; id: string; host: string; verdict: string | null }[];
 }
 

@@ -37,6 +37,7 @@ static kv_run *stand_in_for_run(kv_jobs *jobs, const json_t *document) {
     kv_text_append(suite.name, sizeof suite.name, "%s", text_of(document, "name"));
     kv_text_append(suite.run_key, sizeof suite.run_key, "%s", text_of(document, "run_key"));
     kv_text_append(suite.backend, sizeof suite.backend, "%s", text_of(document, "backend"));
+    suite.sharded = json_is_true(json_object_get(document, "sharded"));
     char *slash;
     suite.shard_index = strtol(text_of(document, "shard"), &slash, 10);
     suite.shard_count = *slash ? strtol(slash + 1, NULL, 10) : 1;

@@ -61,6 +61,8 @@ static void write_shard(kv_writer *out, const kv_suite *suite) {
         snprintf(shard, sizeof shard, "%d/%d", suite->shard_index, suite->shard_count);
     kv_write_known(out, "run_key", suite->run_key);
     kv_write_known(out, "shard", shard);
+    if (suite->sharded)
+        kv_write_flag(out, "sharded", true);
 }
 
 char *kv_run_document(const kv_run *run, kv_state state, kv_wish wish) {
@@ -102,6 +104,7 @@ bool kv_run_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
                             .run_key = *suite->run_key ? suite->run_key : NULL,
                             .shard_index = suite->shard_index,
                             .shard_count = suite->shard_count,
+                            .sharded = suite->sharded,
                             .document = kv_state_is_final(ticket->saving_state)
                                             ? ticket->document
                                             : run->saving_document,

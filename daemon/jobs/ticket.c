@@ -29,6 +29,15 @@ uint64_t kv_fresh_seed(void) {
     return random_word() >> 11;
 }
 
+/* History orders the jobs of one millisecond by their ids, so these count within it. */
+static unsigned place_in_millisecond(int64_t ms) {
+    static _Thread_local int64_t last_ms;
+    static _Thread_local unsigned place;
+    place = ms == last_ms ? place + 1 : 0;
+    last_ms = ms;
+    return place & 0xfff;
+}
+
 void kv_ticket_init(kv_ticket *ticket, kv_jobs *jobs, const kv_ticket_kind *kind) {
     ticket->jobs = jobs;
     ticket->kind = kind;
@@ -36,7 +45,8 @@ void kv_ticket_init(kv_ticket *ticket, kv_jobs *jobs, const kv_ticket_kind *kind
     uint64_t noise = random_word();
     snprintf(ticket->id, sizeof ticket->id, "%08" PRIx32 "-%04x-7%03x-%04x-%012" PRIx64,
              (uint32_t)(ticket->created_ms >> 16), (uint16_t)ticket->created_ms,
-             (unsigned)(noise & 0xfff), (unsigned)(0x8000 | noise >> 50), random_word() >> 16);
+             place_in_millisecond(ticket->created_ms), (unsigned)(0x8000 | noise >> 50),
+             random_word() >> 16);
 }
 
 void kv_ticket_free(kv_ticket *ticket) {

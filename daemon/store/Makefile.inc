@@ -56,6 +56,7 @@ TESTS += unit-store
 unit_store_SOURCES = \
 	tests/unit/store/fixture.c tests/unit/store/fixture.h \
 	tests/unit/store/history.c tests/unit/store/history.h \
+	tests/unit/store/test_arrival.c \
 	tests/unit/store/test_faults.c \
 	tests/unit/store/test_queries.c \
 	tests/unit/store/test_runs.c \

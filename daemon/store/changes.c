@@ -42,11 +42,12 @@ static double median(double *values, int count) {
 static double slowest_usual_ns(kv_db *db, const side *baseline) {
     sqlite3_stmt *rows =
         kv_db_query(db,
-                    "SELECT x.kernel_ns FROM jobs b CROSS JOIN series place ON place.id = b.series"
-                    " CROSS JOIN jobs x INDEXED BY jobs_by_case USING (case_hash)"
-                    " CROSS JOIN series s ON s.id = x.series WHERE b.seq = ?1 AND x.seq <= ?1"
-                    " AND x.outcome = 4 AND x.kernel_ns > 0 AND s.backend = place.backend"
-                    " AND s.target = place.target ORDER BY x.seq DESC LIMIT ?2",
+                    "SELECT x.kernel_ns FROM jobs b CROSS JOIN series s ON s.id = b.series"
+                    " CROSS JOIN cases c USING (case_hash, backend, target)"
+                    " CROSS JOIN observations CROSS JOIN jobs x ON x.id = job_id"
+                    " WHERE b.seq = ?1 AND case_seq = c.seq AND failed = 0"
+                    " AND (ran_ms, job_id) <= (b.created_ms, b.id) AND x.kernel_ns > 0"
+                    " ORDER BY ran_ms DESC, job_id DESC LIMIT ?2",
                     "li", baseline->seq, (int)TIMINGS);
     double times[TIMINGS];
     int count = 0;
@@ -78,14 +79,15 @@ static int change_of(const side *before, const side *now) {
     return before->outcome == KV_ROW_FAIL && now->outcome == KV_ROW_PASS ? FIXED : UNCHANGED;
 }
 
-/* Of a case's several jobs, the worst speaks. Jobs on the run's own backend match whatever the
- * other run's is, so that two backends can be compared. Rows sort so that a case's sides are
- * adjacent. */
+/* Of a case's several jobs, the worst speaks, or of equals the one with the highest id. Jobs on the
+ * run's own backend match whatever the other run's is, so that two backends can be compared. Rows
+ * sort so that a case's sides are adjacent. */
 #define SIDE(is_now, id)                                                                           \
     "SELECT op, dtype, case_hash, nullif(s.backend, (SELECT backend FROM runs WHERE id = " id      \
     ")) other, " is_now " is_now, x.seq, kernel_ns, outcome, excused, limit_used,"                 \
-    " max(CASE outcome WHEN 5 THEN 40 - 10 * excused WHEN 7 THEN 20 WHEN 4 THEN 10 ELSE 0 END"     \
-    "  + min(coalesce(limit_used, 0), 9))"                                                         \
+    " max(format('%018.15f%s', CASE outcome WHEN 5 THEN 40 - 10 * excused WHEN 7 THEN 20 WHEN 4 "  \
+    "THEN 10 ELSE 0 END"                                                                           \
+    "  + min(coalesce(limit_used, 0), 9), x.id))"                                                  \
     " FROM jobs x CROSS JOIN series s ON s.id = x.series"                                          \
     " WHERE run IN " KV_PARTS_OF(id) " GROUP BY case_hash, other"
 
@@ -159,7 +161,8 @@ bool kv_db_previous_run(kv_db *db, const char *run_id, char previous[KV_UUID_SIZ
         db,
         "SELECT x.id FROM runs this CROSS JOIN runs x USING (name, backend, target)"
         " WHERE this.id = ? AND x.listed AND x.state IN ('done', 'incomplete')"
-        " AND x.seq < this.seq AND x.id IS NOT this.merged_id ORDER BY x.seq DESC LIMIT 1",
+        " AND (x.created_ms, x.id) < (this.created_ms, this.id) AND x.id IS NOT this.merged_id"
+        " ORDER BY x.created_ms DESC, x.id DESC LIMIT 1",
         "t", run_id);
     snprintf(previous, KV_UUID_SIZE, "%s", kv_db_next(db, row) ? kv_column_text(row, 0) : "");
     return kv_db_ok(db, error);

@@ -26,6 +26,11 @@ int64_t kv_case_number(const char *case_hash) {
     return number ? number : 1;
 }
 
+uint32_t kv_build_number(const char *hash_or_null) {
+    size_t length = hash_or_null ? strlen(hash_or_null) : 0;
+    return length ? (uint32_t)XXH3_64bits(hash_or_null, length) | 1 : 0;
+}
+
 XXH128_hash_t kv_name_of(const char *const *strings, int count) {
     XXH128_hash_t hash = {0};
     for (int i = 0; i < count; i++) {

@@ -30,5 +30,8 @@ enum { KV_JUDGED_ROWS = (1 << KV_ROW_END) - (1 << KV_ROW_PASS) };
 /* A positive hash of 63 bits, as an import may name its cases by any text. */
 int64_t kv_case_number(const char *case_hash);
 
+/* A hash of a backend_hash, or 0 for none. */
+uint32_t kv_build_number(const char *hash_or_null);
+
 /* A name for a list of strings. */
 XXH128_hash_t kv_name_of(const char *const *strings, int count);

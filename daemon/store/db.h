@@ -7,7 +7,7 @@
 
 #include <sqlite3.h>
 
-enum { KV_CACHED_STATEMENTS = 128 };
+enum { KV_CACHED_STATEMENTS = 192 };
 
 struct kv_db {
     sqlite3 *connection;

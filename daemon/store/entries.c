@@ -31,6 +31,16 @@ void kv_entries_add(kv_db *db, const kv_entry *entry) {
     db->unposted[db->pending.entry_count++] = *entry;
 }
 
+void kv_entries_withdraw(kv_db *db, kv_entry job) {
+    kv_db_run(db,
+              "INSERT INTO marks VALUES ('replaced_' || ?, 1)"
+              " ON CONFLICT DO UPDATE SET value = value + 1",
+              "l", job.at[KV_AT_OUTCOME]);
+    job.at[KV_AT_SEQ] = 0;
+    job.at[KV_AT_OUTCOME] += KV_WITHDRAWN;
+    kv_entries_add(db, &job);
+}
+
 /* Once for each stretch of entries from one place. A clock that runs ahead mustn't hide a later
  * silence. */
 static void note_reports(kv_db *db, const kv_entry *entries, int count) {

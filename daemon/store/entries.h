@@ -16,6 +16,9 @@ bool kv_entry_next(kv_db *db, sqlite3_stmt *rows, kv_entry *entry);
 void kv_entries_add(kv_db *db, const kv_entry *entry);
 void kv_entries_post(kv_db *db);
 
+/* Takes a job out of the counts, given the entry that put it there. */
+void kv_entries_withdraw(kv_db *db, kv_entry job);
+
 /* Appends at once. */
 void kv_entries_post_rows(kv_db *db, kv_book book, sqlite3_stmt *rows);
 

@@ -8,6 +8,7 @@
 #include "daemon/store/functions.h"
 #include "daemon/store/ledger/label_strips.h"
 #include "daemon/store/ledger/tree.h"
+#include "daemon/store/rows.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -131,6 +132,7 @@ static void migrate(kv_db *db, const char *path) {
         run_script(db, kv_migrations[version++].text);
     kv_strips_pack_all(db);
     kv_entries_post_backlog(db);
+    kv_cases_complete(db);
     char *stamp =
         kv_format("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, version);
     run_script(db, stamp);

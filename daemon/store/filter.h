@@ -5,8 +5,9 @@
 #include "daemon/store/db.h"
 #include "daemon/store/query.h"
 
-/* The runs whose jobs belong to the run with that id: itself, or its shards. */
-#define KV_PARTS_OF(id) "(SELECT seq FROM runs WHERE id = " id " OR merged_id = " id ")"
+/* The runs whose jobs belong to the run with that id: itself, or its shards that stand. */
+#define KV_PARTS_OF(id)                                                                            \
+    "(SELECT seq FROM runs WHERE id = " id " OR merged_id = " id " AND NOT replaced)"
 
 /* Each appends conditions that start with AND. */
 void kv_where_equal(sqlite3_str *sql, const char *column, const char *value_or_null);

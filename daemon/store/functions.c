@@ -5,6 +5,8 @@
 #include "daemon/store/codes.h"
 #include "daemon/store/observations.h"
 
+#include <stdlib.h>
+
 static void time_text(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
     kv_time_text time = kv_time_format(sqlite3_value_int64(values[0]));
@@ -25,13 +27,41 @@ static void status_name(sqlite3_context *call, int count, sqlite3_value **values
         sqlite3_result_text(call, kv_case_status_names[status], -1, SQLITE_STATIC);
 }
 
+static const char *text_in(sqlite3_context *call, sqlite3_value *value) {
+    const char *text = (const char *)sqlite3_value_text(value);
+    if (!text && sqlite3_value_type(value) != SQLITE_NULL)
+        sqlite3_result_error_nomem(call);
+    return text;
+}
+
 static void case_number(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
-    const char *case_hash = (const char *)sqlite3_value_text(values[0]);
+    const char *case_hash = text_in(call, values[0]);
     if (case_hash)
         sqlite3_result_int64(call, kv_case_number(case_hash));
-    else if (sqlite3_value_type(values[0]) != SQLITE_NULL)
-        sqlite3_result_error_nomem(call);
+}
+
+static void build_number(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    const char *backend_hash = text_in(call, values[0]);
+    if (backend_hash)
+        sqlite3_result_int64(call, kv_build_number(backend_hash));
+}
+
+static void seed_number(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    const char *seed = text_in(call, values[0]);
+    if (seed)
+        sqlite3_result_int64(call, (int64_t)strtoull(seed, NULL, 10));
+}
+
+static void little_endian(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    const unsigned char *bytes = sqlite3_value_blob(values[0]);
+    uint64_t number = 0;
+    for (int i = bytes ? sqlite3_value_bytes(values[0]) : 0; i > 0; i--)
+        number = number << 8 | bytes[i - 1];
+    sqlite3_result_int64(call, (int64_t)number);
 }
 
 static kv_observations observations_in(sqlite3_value *value) {
@@ -69,6 +99,9 @@ void kv_db_add_functions(kv_db *db) {
     add(db, "verdict_name", verdict_name);
     add(db, "status_name", status_name);
     add(db, "case_number", case_number);
+    add(db, "build_number", build_number);
+    add(db, "seed_number", seed_number);
+    add(db, "little_endian", little_endian);
     add(db, "last_outcome", last_outcome);
     add(db, "verdicts", verdicts);
 }

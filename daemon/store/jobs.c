@@ -41,7 +41,9 @@ static bool update(kv_db *db, const kv_job_record *job, kv_job_row *row) {
 }
 
 static void summarise(kv_db *db, const kv_job_record *job, const kv_job_row *row) {
-    bool observed = row->outcome == KV_ROW_PASS || row->outcome == KV_ROW_FAIL;
+    bool replaced =
+        row->run && kv_db_integer(db, "SELECT replaced FROM runs WHERE seq = ?", "l", row->run);
+    bool observed = !replaced && (row->outcome == KV_ROW_PASS || row->outcome == KV_ROW_FAIL);
     kv_entry entry = {{[KV_AT_KERNEL] = row->series.kernel,
                        [KV_AT_PLACE] = row->series.place,
                        [KV_AT_LABELS] = row->labels,
@@ -53,6 +55,8 @@ static void summarise(kv_db *db, const kv_job_record *job, const kv_job_row *row
                        [KV_AT_OUTCOME] = row->outcome,
                        [KV_AT_JOBS] = 1}};
     kv_entries_add(db, &entry);
+    if (replaced)
+        kv_entries_withdraw(db, entry);
 }
 
 bool kv_db_put_job(kv_db *db, const kv_job_record *job, kv_error *error) {
@@ -64,11 +68,4 @@ bool kv_db_put_job(kv_db *db, const kv_job_record *job, kv_error *error) {
     if ((insert(db, job, &row) || update(db, job, &row)) && row.outcome >= KV_ROW_CANCELLED)
         summarise(db, job, &row);
     return kv_db_ok(db, error);
-}
-
-void kv_row_delete_job(kv_db *db, int64_t seq) {
-    kv_db_run(db, "DELETE FROM idempotency_keys WHERE owner = (SELECT id FROM jobs WHERE seq = ?)",
-              "l", seq);
-    kv_db_run(db, "DELETE FROM job_documents WHERE seq = ?", "l", seq);
-    kv_db_run(db, "DELETE FROM jobs WHERE seq = ?", "l", seq);
 }

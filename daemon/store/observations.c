@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(kv_observation) == 24,
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(kv_observation) == 16,
                "observations are stored as they lie in memory");
 
 /* A streak this long settles a case, whatever came before. */
@@ -20,28 +20,8 @@ kv_observations kv_observations_load(const void *items, size_t size) {
     return recent;
 }
 
-static void remove_at(kv_observations *recent, int index) {
-    recent->count--;
-    memmove(recent->items + index, recent->items + index + 1,
-            (recent->count - index) * sizeof *recent->items);
-}
-
-void kv_observations_add(kv_observations *recent, kv_observation observation) {
-    if (recent->count == KV_RECENT)
-        remove_at(recent, 0);
-    recent->items[recent->count++] = observation;
-}
-
-bool kv_observations_remove(kv_observations *recent, int64_t job_seq) {
-    for (int i = 0; i < recent->count; i++)
-        if (recent->items[i].job_seq == job_seq) {
-            remove_at(recent, i);
-            return true;
-        }
-    return false;
-}
-
-int kv_observations_streak(const kv_observations *recent) {
+/* How many of the latest have the same verdict. */
+static int streak(const kv_observations *recent) {
     const kv_observation *last = &recent->items[recent->count - 1];
     int length = 1;
     while (length < recent->count && last[-length].failed == last->failed)
@@ -65,7 +45,7 @@ kv_case_status kv_observations_status(const kv_observations *recent) {
     const kv_observation *last = &recent->items[recent->count - 1];
     /* Where the build is unknown, two changes may be a break and its fix. */
     int enough = last->build ? 2 : 3;
-    if (kv_observations_streak(recent) >= SETTLED || changes(recent, last->build, NULL) < enough)
+    if (streak(recent) >= SETTLED || changes(recent, last->build, NULL) < enough)
         return last->failed ? KV_FAILING : KV_PASSING;
     for (int i = 0; i < recent->count; i++)
         if (changes(recent, last->build, &recent->items[i].seed) >= enough)

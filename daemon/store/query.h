@@ -53,8 +53,8 @@ bool kv_db_require_run(kv_db *db, const char *run_id, kv_error *error);
 bool kv_db_run_jobs(kv_db *db, const char *run_id, kv_item_visitor *visit, void *context,
                     kv_error *error);
 
-/* The last whole run, or one with shards missing, that had this one's name, backend and target.
- * "" if there is none. */
+/* The whole run, or one with shards missing, that was created last before this one and had its
+ * name, backend and target. "" if there is none. */
 bool kv_db_previous_run(kv_db *db, const char *run_id, char previous[KV_UUID_SIZE],
                         kv_error *error);
 

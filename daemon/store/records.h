@@ -62,6 +62,8 @@ typedef struct {
      * run's document from the shards' `counts`, `created_at` and `finished_at`. */
     const char *run_key;
     int shard_index, shard_count;
+    bool sharded;  /* it was given its shard, so another host may retry even the only one */
+    bool replaced; /* by another attempt, according to the daemon that exported it */
 
     const char *document;
     const char *request; /* the suite, stored by the first write and dropped once it is final */

@@ -58,10 +58,12 @@ static const struct {
     {"keval_target_last_report_timestamp_seconds", "gauge",
      "When the target's latest judged job was created.",
      "SELECT reported_ms / 1000.0, target FROM targets"},
+    /* A clock that is far ahead mustn't make one run the latest for good. */
     {"keval_missing_shards", "gauge",
      "Shards that the latest sharded run of this name, backend and target lacks.",
      "SELECT json_array_length(document, '$.missing_shards'), name, backend, target FROM"
-     " (SELECT max(seq) seq, name, backend, target FROM runs"
+     " (SELECT seq, name, backend, target,"
+     "  max(iif(created_ms > (unixepoch() + 86400) * 1000, 0, created_ms)) FROM runs"
      "  WHERE listed AND run_key IS NOT NULL AND shard_index IS NULL GROUP BY 2, 3, 4)"
      " JOIN run_documents USING (seq)"},
     {"keval_database_bytes", "gauge", "The size of the database, without its log.",
@@ -75,10 +77,10 @@ static void visit_verdicts(kv_db *db, kv_figure_visitor *visit, void *context) {
     kv_figure figure = {"keval_jobs_total", "counter", "Jobs judged here or imported, by verdict.",
                         .labels = {"verdict"}};
     for (int outcome = KV_ROW_PASS; outcome < KV_ROW_END; outcome++) {
-        int64_t superseded = kv_db_integer(
-            db, "SELECT value FROM marks WHERE name = 'superseded_' || ?", "i", outcome);
+        int64_t replaced = kv_db_integer(
+            db, "SELECT value FROM marks WHERE name = 'replaced_' || ?", "i", outcome);
         figure.labels[1] = kv_verdict_names[kv_row_verdict(outcome)];
-        figure.value = (double)(jobs[outcome] + superseded);
+        figure.value = (double)(jobs[outcome] + replaced);
         visit(context, &figure);
     }
 }

@@ -10,9 +10,14 @@ static void mark_expired(kv_db *db, const char *sql, int64_t seq) {
               kv_db_integer(db, sql, "l", seq));
 }
 
+/* Its entry in the ledger and its case stay. */
 static void expire_job(kv_db *db, int64_t seq) {
     mark_expired(db, "SELECT created_ms FROM jobs WHERE seq = ?", seq);
-    kv_row_delete_job(db, seq);
+    kv_case_trim(db, seq);
+    kv_db_run(db, "DELETE FROM idempotency_keys WHERE owner = (SELECT id FROM jobs WHERE seq = ?)",
+              "l", seq);
+    kv_db_run(db, "DELETE FROM job_documents WHERE seq = ?", "l", seq);
+    kv_db_run(db, "DELETE FROM jobs WHERE seq = ?", "l", seq);
 }
 
 static int expire_lone_jobs(kv_db *db, int64_t before_ms) {

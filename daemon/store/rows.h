@@ -27,11 +27,14 @@ int64_t kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *j
 /* Writes the pending case. Call it before a commit. */
 void kv_case_close(kv_db *db);
 
-/* Takes a job out of its case, while the job's row is still there. */
+/* Takes a job out of its case. */
 void kv_case_forget(kv_db *db, int64_t job_seq);
 
-/* Deletes the job and all that hangs on it. Its entry and its case stay. */
-void kv_row_delete_job(kv_db *db, int64_t seq);
+/* Before a job expires, deletes those earlier observations that its case can no longer need. */
+void kv_case_trim(kv_db *db, int64_t job_seq);
+
+/* Works out the cases that a migration has left without `recent`. */
+void kv_cases_complete(kv_db *db);
 
 /* Of the run with that id or, if there is none, of a new one that is `arriving`. */
 int64_t kv_row_run(kv_db *db, const char *id, int64_t created_ms);
@@ -39,8 +42,9 @@ int64_t kv_row_run(kv_db *db, const char *id, int64_t created_ms);
 /* Enters a run that lists show with `part`, which is itself or one of its shards. */
 void kv_row_enter_run(kv_db *db, int64_t listed, int64_t part);
 
-/* Lets only the best attempt at this run's shard stand, and tells whether that is this one. */
-bool kv_shard_settle(kv_db *db, int64_t seq);
+/* Lets only the best attempt at this run's shard stand, and not even that if it is this one and is
+ * known to have been `replaced` elsewhere. */
+void kv_shard_settle(kv_db *db, int64_t seq, bool replaced);
 
 /* Writes the merged run anew from its shards, of which `shard` has just come. */
 void kv_shard_merge(kv_db *db, const char *merged_id, int64_t shard);

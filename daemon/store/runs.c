@@ -65,21 +65,29 @@ static void describe(kv_db *db, const kv_run_record *run, int64_t seq, bool fina
     kv_fingerprint merged = merged_id_of(run);
     kv_db_run(db,
               "UPDATE runs SET run_key = ?, shard_index = ?, shard_count = ?, merged_id = ?,"
-              " cut_short = ? WHERE seq = ?",
-              "tiitil", run->run_key, run->shard_index, shard_count(run),
-              final ? merged.text : NULL, strcmp(run->state, "cancelled") == 0, seq);
+              " cut_short = ?, retry_host = iif(?, NULL, host) WHERE seq = ?",
+              "tiitiil", run->run_key, run->shard_index, shard_count(run),
+              final ? merged.text : NULL, strcmp(run->state, "cancelled") == 0,
+              run->sharded || shard_count(run) > 1, seq);
 }
 
 static void write_texts(kv_db *db, const kv_run_record *run, int64_t seq, bool final) {
     kv_db_run(db,
               "REPLACE INTO run_documents SELECT seq,"
-              " iif(merged_id IS NULL, ?2, json_set(?2, '$.merged_run', merged_id))"
+              " CASE WHEN merged_id IS NULL THEN ?2"
+              "  WHEN NOT replaced THEN json_set(?2, '$.merged_run', merged_id)"
+              "  ELSE json_set(?2, '$.merged_run', merged_id, '$.replaced', json('true')) END"
               " FROM runs WHERE seq = ?1",
               "lt", seq, run->document);
     if (final)
         kv_db_run(db, "DELETE FROM run_requests WHERE seq = ?", "l", seq);
     else if (run->request)
         kv_db_run(db, "INSERT OR IGNORE INTO run_requests VALUES (?, ?)", "lt", seq, run->request);
+}
+
+static void join_merged_run(kv_db *db, const kv_run_record *run, int64_t seq) {
+    kv_shard_settle(db, seq, run->replaced);
+    kv_shard_merge(db, merged_id_of(run).text, seq);
 }
 
 bool kv_db_put_run(kv_db *db, const kv_run_record *run, kv_error *error) {
@@ -94,25 +102,35 @@ bool kv_db_put_run(kv_db *db, const kv_run_record *run, kv_error *error) {
     kv_db_run(db, "UPDATE runs SET state = ?, listed = ? WHERE seq = ?", "til", run->state, !joins,
               seq);
     write_texts(db, run, seq, final);
-    if (joins) {
-        kv_shard_settle(db, seq);
-        kv_shard_merge(db, merged_id_of(run).text, seq);
-    } else {
+    if (joins)
+        join_merged_run(db, run, seq);
+    else
         kv_row_enter_run(db, seq, seq);
-    }
     return kv_db_ok(db, error);
+}
+
+/* All that an import can add to a stored run is that it has been replaced since. */
+static void note_replacement(kv_db *db, const kv_run_record *run) {
+    int64_t seq =
+        kv_db_integer(db, "SELECT seq FROM runs WHERE id = ? AND merged_id = ? AND NOT replaced",
+                      "tt", run->id, merged_id_of(run).text);
+    if (seq)
+        join_merged_run(db, run, seq);
 }
 
 bool kv_db_announce_run(kv_db *db, const kv_run_record *run, kv_error *error) {
     if (kv_db_integer(db,
                       "SELECT coalesce((SELECT state != 'arriving' FROM runs WHERE id = ?),"
                       " (SELECT value >= ? FROM marks WHERE name = 'expired_ms'))",
-                      "tl", run->id, run->created_ms))
+                      "tl", run->id, run->created_ms)) {
+        if (run->replaced)
+            note_replacement(db, run);
         return kv_db_ok(db, error);
+    }
     int64_t seq = kv_row_run(db, run->id, run->created_ms);
     describe(db, run, seq, true);
-    if (is_shard(run) && kv_shard_settle(db, seq))
-        kv_shard_merge(db, merged_id_of(run).text, seq);
+    if (is_shard(run))
+        join_merged_run(db, run, seq);
     return kv_db_ok(db, error);
 }
 

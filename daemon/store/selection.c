@@ -117,7 +117,9 @@ static void select_run(kv_db *db, const char *id, kv_sieve *sieve) {
     narrow_to(db, sieve, KV_AT_RUN,
               kv_db_query(db, "SELECT min(seq), max(seq) FROM " KV_PARTS_OF("?1"), "t", id),
               KV_BY_JOB);
-    sqlite3_str *sql = kv_sql("SELECT '' FROM runs WHERE seq = ?1 AND %Q IN (id, merged_id)", id);
+    sqlite3_str *sql = kv_sql(
+        "SELECT '' FROM runs WHERE seq = ?1 AND (id = %Q OR merged_id = %Q AND NOT replaced)", id,
+        id);
     sieve->classifiers[KV_AT_RUN] = kv_classifier_new(db, sql, "runs");
 }
 

@@ -3,53 +3,44 @@
 #include "daemon/store/entries.h"
 #include "daemon/store/rows.h"
 
-static bool next_final_job(kv_db *db, int64_t run, kv_entry *job) {
-    sqlite3_stmt *row = kv_db_query(
-        db, KV_JOB_ENTRIES " run = ? AND outcome >= 3 ORDER BY seq DESC LIMIT 1", "l", run);
-    bool found = kv_entry_next(db, row, job);
-    sqlite3_reset(row);
-    return found;
-}
-
-/* The run's row stays, so that importing it again brings nothing back. */
-static void supersede(kv_db *db, int64_t run) {
-    for (kv_entry job; next_final_job(db, run, &job);) {
+/* The attempt and its jobs stay readable, and only stop counting. */
+static void replace(kv_db *db, int64_t run) {
+    sqlite3_stmt *jobs = kv_db_query(db, KV_JOB_ENTRIES " run = ? AND outcome >= 3", "l", run);
+    for (kv_entry job; kv_entry_next(db, jobs, &job);) {
         kv_case_forget(db, job.at[KV_AT_SEQ]);
-        kv_row_delete_job(db, job.at[KV_AT_SEQ]);
-        kv_db_run(db,
-                  "INSERT INTO marks VALUES ('superseded_' || ?, 1)"
-                  " ON CONFLICT DO UPDATE SET value = value + 1",
-                  "l", job.at[KV_AT_OUTCOME]);
-        job.at[KV_AT_SEQ] = 0;
-        job.at[KV_AT_OUTCOME] += KV_WITHDRAWN;
-        kv_entries_add(db, &job);
+        kv_entries_withdraw(db, job);
     }
-    kv_db_run(db, "UPDATE runs SET state = 'superseded' WHERE seq = ?", "l", run);
+    kv_db_run(db, "UPDATE runs SET replaced = 1 WHERE seq = ?", "l", run);
+    kv_db_run(db,
+              "UPDATE run_documents SET document = json_set(document, '$.replaced', json('true'))"
+              " WHERE seq = ?",
+              "l", run);
 }
 
-/* The order doesn't depend on arrival, so daemons that swap exports agree. */
-static int64_t losing_attempt(kv_db *db, int64_t seq) {
+/* The order doesn't depend on arrival, so daemons that swap exports agree. What replaced one
+ * attempt is better than those that it beats, so a replaced attempt still competes. */
+static int64_t losing_attempt(kv_db *db, int64_t seq, bool replaced) {
     return kv_db_integer(db,
-                         "SELECT other.seq FROM runs this JOIN runs other"
-                         " USING (merged_id, shard_index)"
-                         " WHERE this.seq = ? AND other.state != 'superseded'"
-                         " ORDER BY other.cut_short, other.created_ms DESC, other.id DESC"
-                         " LIMIT 1 OFFSET 1",
-                         "l", seq);
+                         "SELECT seq FROM (SELECT other.seq, other.replaced, row_number() OVER"
+                         "  (ORDER BY other.cut_short, other.created_ms DESC, other.id DESC) place"
+                         "  FROM runs this JOIN runs other USING (merged_id, shard_index)"
+                         "  WHERE this.seq = ?1 AND other.retry_host IS this.retry_host)"
+                         " WHERE NOT replaced AND (place > 1 OR seq = ?1 AND ?2)",
+                         "li", seq, replaced);
 }
 
-bool kv_shard_settle(kv_db *db, int64_t seq) {
-    bool stands = true;
-    for (int64_t loser; (loser = losing_attempt(db, seq));) {
-        supersede(db, loser);
-        stands = stands && loser != seq;
-    }
-    return stands;
+void kv_shard_settle(kv_db *db, int64_t seq, bool replaced) {
+    for (int64_t loser; (loser = losing_attempt(db, seq, replaced));)
+        replace(db, loser);
 }
 
+/* The first of the attempts lends the merged run what its shards have in common. Several hosts may
+ * each stand for a run's only shard. */
 #define SHARDS                                                                                     \
-    "shards AS MATERIALIZED (SELECT * FROM runs JOIN run_documents USING (seq)"                    \
-    " WHERE merged_id = ?1 AND state IN ('done', 'cancelled') ORDER BY shard_index)"
+    "attempts AS MATERIALIZED (SELECT * FROM runs JOIN run_documents USING (seq)"                  \
+    " WHERE merged_id = ?1 AND state IN ('done', 'cancelled')"                                     \
+    " ORDER BY replaced, shard_index, host, created_ms DESC, id),"                                 \
+    " shards AS (SELECT * FROM attempts WHERE NOT replaced)"
 
 static void write_row(kv_db *db, const char *id) {
     kv_db_run(db,
@@ -60,9 +51,9 @@ static void write_row(kv_db *db, const char *id) {
               " AND NOT EXISTS (SELECT 1 FROM runs WHERE id = ?1) LIMIT 1",
               "t", id);
     kv_db_run(db,
-              "WITH " SHARDS " UPDATE runs SET"
-              " labels = coalesce((SELECT labels FROM shards), labels),"
-              " (created_ms, state, verdict) = (SELECT coalesce(min(created_ms), runs.created_ms),"
+              "WITH " SHARDS " UPDATE runs SET labels = (SELECT labels FROM attempts),"
+              " (created_ms, state, verdict) = (SELECT"
+              "  coalesce(min(created_ms), (SELECT created_ms FROM attempts)),"
               "  iif(count(*) < runs.shard_count, 'incomplete', 'done'),"
               "  CASE WHEN max(verdict = 'fail') THEN 'fail'"
               "   WHEN count(*) < runs.shard_count OR max(verdict = 'error' OR cut_short)"
@@ -72,30 +63,34 @@ static void write_row(kv_db *db, const char *id) {
               "t", id);
 }
 
-/* The lowest shard's document, with what differs between shards replaced. */
+#define LISTED(condition)                                                                          \
+    "json((SELECT json_group_array(json_object('index', shard_index, 'id', id, 'host', host,"      \
+    " 'verdict', verdict)) FROM attempts WHERE " condition "))"
+#define BOTH_LISTS                                                                                 \
+    "'$.shards', " LISTED("NOT replaced") ", '$.replaced_attempts', " LISTED("replaced")
+
+/* The first attempt's document, with what differs between shards set anew. */
 static void write_document(kv_db *db, const char *id) {
     kv_db_run(
         db,
         "WITH RECURSIVE " SHARDS ","
-        " merged AS (SELECT * FROM runs LEFT JOIN run_documents USING (seq) WHERE id = ?1),"
+        " merged AS (SELECT *, (SELECT document FROM attempts) document FROM runs WHERE id = ?1),"
         " indexes(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM indexes"
         "  WHERE i + 1 < (SELECT shard_count FROM merged)),"
         " counts AS MATERIALIZED (SELECT c.key, CAST(total(c.value) AS INTEGER) n"
         "  FROM shards, json_each(document, '$.counts') c GROUP BY c.key ORDER BY min(c.id))"
-        " REPLACE INTO run_documents SELECT seq, json_set("
-        "  json_remove(coalesce((SELECT document FROM shards), document),"
-        "   '$.shard', '$.merged_run', '$.env.host'),"
+        " REPLACE INTO run_documents SELECT seq, json_set(json_remove(document,"
+        "   '$.shard', '$.sharded', '$.replaced', '$.merged_run', '$.env.host'),"
         "  '$.id', id, '$.state', state, '$.verdict', verdict, '$.shard_count', shard_count,"
-        "  '$.summary', format('%d of %d shards%s', (SELECT count(*) FROM shards), shard_count,"
+        "  '$.summary', format('%s%s', (SELECT format(iif(count(*) > merged.shard_count,"
+        "    '%d hosts', '%d of %d shards'), count(*), merged.shard_count) FROM shards),"
         "   (SELECT ': ' || group_concat(n || ' ' || key, ', ') FROM counts WHERE n)),"
         "  '$.total', (SELECT CAST(total(document ->> 'total') AS INTEGER) FROM shards),"
         "  '$.counts', json(iif(EXISTS (SELECT 1 FROM counts),"
         "   (SELECT json_group_object(key, n) FROM counts),"
         "   (SELECT json_group_object(key, 0) FROM json_each(document, '$.counts')))),"
         "  '$.missing_shards', json((SELECT json_group_array(i) FROM indexes"
-        "   WHERE i NOT IN (SELECT shard_index FROM shards))),"
-        "  '$.shards', json((SELECT json_group_array(json_object('index', shard_index, 'id', id,"
-        "   'host', host, 'verdict', verdict)) FROM shards)),"
+        "   WHERE i NOT IN (SELECT shard_index FROM shards))), " BOTH_LISTS ","
         "  '$.created_at', time_text(created_ms),"
         "  '$.finished_at', iif(state = 'done',"
         "   (SELECT max(document ->> 'finished_at') FROM shards), NULL))"

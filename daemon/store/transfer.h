@@ -18,7 +18,7 @@ bool kv_db_export(kv_db *db, kv_export *export, kv_export_visitor *visit, void *
 
 /* An import announces its runs, brings its jobs, and then completes the runs. A run is hidden until
  * then, so one whose import was cut short never reads as whole. All records must be final. `fresh`
- * is false for one that is stored, has expired, or is part of a shard that was run again since. */
+ * is false for one that is stored or has expired. */
 bool kv_db_announce_run(kv_db *db, const kv_run_record *run, kv_error *error);
 bool kv_db_import_job(kv_db *db, const kv_job_record *job, bool *fresh, kv_error *error);
 bool kv_db_import_run(kv_db *db, const kv_run_record *run, bool *fresh, kv_error *error);

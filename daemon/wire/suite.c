@@ -67,6 +67,7 @@ static bool read_shard(const kv_field *field, kv_suite *suite) {
                 kv_read_integer(&at[1], 1, KV_MAX_SHARDS, &count) &&
                 kv_read_integer(&at[0], 0, count - 1, &index);
     json_decref(json);
+    suite->sharded = field->json != NULL;
     suite->shard_index = (int)index;
     suite->shard_count = (int)count;
     return read;

@@ -17,6 +17,7 @@ typedef struct {
     json_t *labels;                 /* an object of strings, or NULL */
     uint64_t seed;                  /* as given, else from run_key, else the fresh one */
     bool open;
+    bool sharded;                 /* it has a "shard", even if that is "0/1" */
     int shard_index, shard_count; /* "shard":"3/40"; 0 of 1 if it has none */
     int64_t job_count;            /* in this shard */
     int64_t total_job_count;      /* in all shards */

@@ -2,7 +2,8 @@
 migrations = \
 	$(srcdir)/schema/migrations/001-initial.sql \
 	$(srcdir)/schema/migrations/002-ledger.sql \
-	$(srcdir)/schema/migrations/003-views.sql
+	$(srcdir)/schema/migrations/003-views.sql \
+	$(srcdir)/schema/migrations/004-observations.sql
 EXTRA_DIST += $(migrations)
 CLEANFILES += migrations.c
 

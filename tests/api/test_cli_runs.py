@@ -194,3 +194,30 @@ def test_a_backup_opens_and_replaces_nothing_unasked(keval, daemon):
     keval.refusal("backup", "copy.db", "--force")
     assert [path.name for path in keval.folder.glob("copy*")] == ["copy.db"]
     assert keval.json("show", run["id"], "--db", "copy.db")["counts"] == run["counts"]
+
+
+def test_a_run_that_arrives_late_is_not_the_latest(keval, daemon):
+    def night(kernel, status):
+        keval(
+            "run",
+            "suite.json",
+            "--plugin",
+            kernel,
+            "--push",
+            daemon.url,
+            "--retry",
+            0,
+            status=status,
+        )
+
+    daemon.stop()
+    night(SOUND, 2)
+    daemon.start(same_port=True)
+    night(mutant("nan_lost"), 1)
+    keval("push", ".")
+    late, latest = daemon.get("/v1/runs")["items"]
+    changes = keval.json("history", "changes", "--name", "nightly")
+    assert (changes["run"], changes["baseline"]) == (latest["id"], late["id"])
+    assert (len(changes["regressed"]), changes["fixed"]) == (2, [])
+    assert daemon.get(f"/v1/runs/{late['id']}/changes")["baseline"] is None
+    assert len(daemon.get("/v1/cases?status=failing")["items"]) == 2

@@ -119,7 +119,45 @@ def test_shards_merge_into_one_run_per_target(daemon, start_daemon):
     jobs = daemon.get(f"/v1/jobs?run={run['id']}")["items"]
     assert sorted(job["stats"]["elements"] for job in jobs) == list(range(1, 8))
     assert daemon.get("/v1/history?target=a100")["items"][0]["pass"] == 7
-    assert daemon.get(f"/v1/export?run={run['id']}").count(b"\n") == 2 + 3 + 7
+    assert daemon.get(f"/v1/export?run={run['id']}").count(b"\n") == 2 + 3 + 7 + (1 + 3)
+
+
+def pushed(central, node, **fields):
+    run = node.run(**SUITE, run_key="monday", **fields)
+    central.ok("POST", "/v1/import", node.get(f"/v1/export?run={run['id']}"))
+    return run["id"]
+
+
+@pytest.mark.parametrize(("fields", "standing"), [({}, 2), ({"shard": "0/1"}, 1)])
+def test_another_host_retries_only_a_shard(daemon, start_daemon, fields, standing):
+    left, right = (start_daemon("--host-name", host) for host in ("left", "right"))
+    ids = [pushed(daemon, node, **fields) for node in (left, left, right)]
+    (merged,) = daemon.get("/v1/runs")["items"]
+    assert [shard["id"] for shard in merged["shards"]] == ids[-standing:]
+    assert {attempt["id"] for attempt in merged["replaced_attempts"]} == set(ids[:-standing])
+    assert (merged["state"], merged["counts"]["pass"]) == ("done", 7 * standing)
+    assert daemon.get("/v1/history")["items"][0]["pass"] == 7 * standing
+    assert {len(case["recent"]) for case in daemon.get("/v1/cases")["items"]} == {standing}
+
+
+def test_a_replaced_attempt_stays_readable_and_travels_as_replaced(daemon, start_daemon):
+    node, copy, lone = start_daemon(), start_daemon(), start_daemon()
+    first = pushed(daemon, node)
+    jobs = daemon.get(f"/v1/jobs?run={first}")["items"]
+    unreplaced = daemon.get("/v1/export")
+    pushed(daemon, node)
+    copy.ok("POST", "/v1/import", daemon.get("/v1/export"))
+    assert everything(copy) == everything(daemon)
+    for export in (unreplaced, daemon.get(f"/v1/export?run={first}"), unreplaced):
+        lone.ok("POST", "/v1/import", export)
+    for each, counted in ((daemon, 7), (copy, 7), (lone, 0)):
+        run = each.get(f"/v1/runs/{first}")
+        assert (run["replaced"], run["state"], run["counts"]["pass"]) == (True, "done", 7)
+        assert each.get(f"/v1/runs/{run['merged_run']}")["counts"]["pass"] == counted
+        assert each.get(f"/v1/jobs?run={first}")["items"] == jobs
+        assert each.get(f"/v1/jobs/{jobs[0]['id']}") == jobs[0]
+        assert each.get("/v1/history")["items"][0]["pass"] == counted
+        assert len(each.get("/v1/jobs")["items"]) == len(each.get("/v1/cases")["items"]) == counted
 
 
 def test_a_backup_is_a_database_to_serve(source, start_daemon, tmp_path):
@@ -131,8 +169,10 @@ def test_a_backup_is_a_database_to_serve(source, start_daemon, tmp_path):
 
 
 def holds(actual, expected):
-    """Later releases may add fields."""
+    """Later releases may add fields, and spell cursors in another way."""
     if isinstance(expected, dict):
+        if expected.get("next") and actual.get("next"):
+            expected = expected | {"next": actual["next"]}
         return all(key in actual and holds(actual[key], value) for key, value in expected.items())
     if isinstance(expected, list):
         return len(actual) == len(expected) and all(map(holds, actual, expected))

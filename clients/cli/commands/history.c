@@ -4,6 +4,7 @@
 #include "clients/cli/report.h"
 #include "clients/cli/task.h"
 #include "clients/cli/terminal.h"
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 
@@ -59,14 +60,19 @@ static int chosen_view(const kv_arguments *arguments) {
            arguments->operands[0]);
 }
 
+static void add_options(char **path, const kv_arguments *arguments, const char *const *names) {
+    for (; *names; names++)
+        if (kv_option(arguments, *names))
+            kv_add_query(path, *names, kv_option(arguments, *names));
+}
+
+/* All but --since. */
 static void add_filters(char **path, const kv_arguments *arguments) {
-    static const char *const same_name[] = {
-        "op",   "dtype", "backend", "host",  "target", "verdict", "state", "status",
-        "case", "run",   "name",    "since", "until",  "bucket",  "limit", "cursor"};
+    static const char *const same_name[] = {"op",      "dtype", "backend", "host", "target",
+                                            "verdict", "state", "status",  "case", "run",
+                                            "name",    "until", "bucket",  NULL};
     const char *value;
-    for (size_t i = 0; i < sizeof same_name / sizeof *same_name; i++)
-        if ((value = kv_option(arguments, same_name[i])))
-            kv_add_query(path, same_name[i], value);
+    add_options(path, arguments, same_name);
     if ((value = kv_option(arguments, "group-by")))
         kv_add_query(path, "group_by", value);
     for (size_t i = 0; (value = kv_option_at(arguments, "label", i)); i++) {
@@ -78,6 +84,38 @@ static void add_filters(char **path, const kv_arguments *arguments) {
     }
 }
 
+/* It sorts as text. A clock that is far ahead mustn't make one run the latest for good. */
+static const char *start_of(const json_t *run) {
+    enum { DAY_MS = 86400000 };
+    const char *time = kv_text_at(run, "created_at");
+    return strcmp(time, kv_time_format(kv_now_ms() + DAY_MS).text) > 0 ? "" : time;
+}
+
+/* Lists go by arrival, so a run that was spooled may come before later ones. NULL if none matches.
+ */
+static json_t *latest_run(kv_server *server, const kv_arguments *arguments) {
+    const char *since = kv_option(arguments, "since") ? kv_option(arguments, "since") : "";
+    json_t *latest = NULL, *page = NULL, *run;
+    size_t i;
+    do {
+        char *path = kv_duplicate("/v1/runs");
+        add_filters(&path, arguments);
+        kv_add_query(&path, "since", *start_of(latest) ? start_of(latest) : since);
+        kv_add_query(&path, "cursor", kv_text_at(page, "next"));
+        json_decref(page);
+        page = kv_ask(server, (kv_call){.path = path});
+        free(path);
+        json_array_foreach(kv_at(page, "items"), i, run) {
+            if (!latest || strcmp(start_of(run), start_of(latest)) > 0) {
+                json_decref(latest);
+                latest = json_incref(run);
+            }
+        }
+    } while (*kv_text_at(page, "next"));
+    json_decref(page);
+    return latest;
+}
+
 /* The run named, or else the latest that the filters match. */
 static char *changes_path(kv_server *server, const kv_arguments *arguments) {
     if (arguments->operand_count > 1) {
@@ -85,15 +123,12 @@ static char *changes_path(kv_server *server, const kv_arguments *arguments) {
             kv_die("\"%s\" is not a run's id; to go by name, use --name", arguments->operands[1]);
         return kv_format("/v1/runs/%s/changes", arguments->operands[1]);
     }
-    char *path = kv_duplicate("/v1/runs");
-    add_filters(&path, arguments);
-    json_t *page = kv_ask(server, (kv_call){.path = path});
-    const char *id = kv_text_at(json_array_get(kv_at(page, "items"), 0), "id");
+    json_t *run = latest_run(server, arguments);
+    const char *id = kv_text_at(run, "id");
     if (!kv_is_id(id))
         kv_die("no run matches");
-    free(path);
-    path = kv_format("/v1/runs/%s/changes", id);
-    json_decref(page);
+    char *path = kv_format("/v1/runs/%s/changes", id);
+    json_decref(run);
     return path;
 }
 
@@ -101,8 +136,10 @@ static char *path_of(int which, kv_server *server, const kv_arguments *arguments
     char *path =
         which == CHANGES ? changes_path(server, arguments) : kv_duplicate(views[which].route);
     bool is_table = !kv_option(arguments, "json") && !kv_option(arguments, "csv");
-    if (which != CHANGES)
+    if (which != CHANGES) {
         add_filters(&path, arguments);
+        add_options(&path, arguments, (const char *[]){"since", "limit", "cursor", NULL});
+    }
     if (which < COUNTS && is_table && !kv_option(arguments, "limit"))
         kv_add_query(&path, "limit", "25");
     if (which == COUNTS && !kv_option(arguments, "group-by") && !kv_option(arguments, "bucket"))

@@ -65,6 +65,8 @@ static kv_run_record run_of(const kv_export_entry *entry, kv_label labels[KV_MAX
                            .run_key = entry->run_key,
                            .shard_index = (int)entry->shard_index,
                            .shard_count = (int)entry->shard_count,
+                           .sharded = entry->sharded,
+                           .replaced = entry->replaced,
                            .document = entry->document};
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     kv_sieve sieve;
     kv_picks picks;
     kv_range deleted; /* the latest gap met among the stored jobs */
+    bool of_one_run;
 } job_search;
 
 /* The ledger outlives its jobs. */
@@ -20,19 +21,28 @@ static bool is_stored(job_search *self, int64_t seq) {
     return stored == seq;
 }
 
+/* A replaced attempt's jobs are listed only under its own id. */
+static bool is_hidden(job_search *self, int64_t run) {
+    return run && !self->of_one_run &&
+           kv_db_integer(self->db, "SELECT replaced FROM runs WHERE seq = ?", "l", run);
+}
+
 static void offer_jobs(void *context, const kv_batch *batch) {
     job_search *self = context;
     kv_column seqs = kv_block_column(batch->block, KV_AT_SEQ);
+    kv_column runs = kv_block_column(batch->block, KV_AT_RUN);
     for (int i = batch->count - 1; i >= 0; i--) {
         int64_t seq = kv_column_at(seqs, batch->indexes[i]);
-        if (kv_picks_would_take(&self->picks, seq) && is_stored(self, seq))
+        if (kv_picks_would_take(&self->picks, seq) && is_stored(self, seq) &&
+            !is_hidden(self, kv_column_at(runs, batch->indexes[i])))
             kv_picks_offer(&self->picks, seq);
     }
     kv_sieve_narrow(&self->sieve, KV_AT_SEQ, self->picks.open, KV_BY_JOB);
 }
 
 bool kv_db_list_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
-    job_search self = {db, kv_filter_sieve(db, filter), kv_picks_for(page), {0}};
+    job_search self = {db, kv_filter_sieve(db, filter), kv_picks_for(page),
+                       .of_one_run = filter->run_id != NULL};
     kv_range stored = {kv_db_integer(db, "SELECT min(seq) FROM jobs", ""), self.picks.open.high};
     self.sieve.shown = KV_BY_JOB;
     kv_sieve_narrow(&self.sieve, KV_AT_SEQ, stored, KV_BY_JOB);

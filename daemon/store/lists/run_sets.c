@@ -155,7 +155,7 @@ bool kv_run_contents_stand(const kv_run_set *contents, int64_t seq) {
     if (has(&contents->parts, seq))
         return true;
     sqlite3_stmt *shards = kv_db_query(contents->db,
-                                       "SELECT seq FROM runs WHERE state != 'superseded'"
+                                       "SELECT seq FROM runs WHERE NOT replaced"
                                        " AND merged_id = (SELECT id FROM runs WHERE seq = ?)",
                                        "l", seq);
     while (kv_db_next(contents->db, shards))

@@ -74,7 +74,8 @@ static sqlite3_str *select_if_matching(const kv_filter *filter) {
         sqlite3_str_appendf(
             sql,
             " AND (host = %Q OR EXISTS (SELECT 1 FROM runs INDEXED BY runs_by_merged"
-            " WHERE merged_id = x.id AND host = %Q AND state IN ('done', 'cancelled')))",
+            " WHERE merged_id = x.id AND host = %Q AND NOT replaced"
+            " AND state IN ('done', 'cancelled')))",
             filter->host, filter->host);
     return sql;
 }

@@ -77,10 +77,12 @@ static bool read_job(const kv_field *job, kv_export_entry *entry) {
 }
 
 static bool read_shard(const kv_field *run, kv_export_entry *entry) {
-    kv_field field = kv_field_member(run, "shard");
+    kv_field field = kv_field_member(run, "shard"), sharded = kv_field_member(run, "sharded");
+    kv_field replaced = kv_field_member(run, "replaced");
     const char *text;
     char *rest;
-    if (!read_required(run, "shard", &text))
+    if (!read_required(run, "shard", &text) || !kv_read_flag(&sharded, &entry->sharded) ||
+        !kv_read_flag(&replaced, &entry->replaced))
         return false;
     entry->shard_index = strtoll(text, &rest, 10);
     entry->shard_count = *rest == '/' ? strtoll(rest + 1, &rest, 10) : 0;

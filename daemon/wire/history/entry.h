@@ -23,6 +23,7 @@ typedef struct {
     /* A run's. */
     const char *name, *run_key;
     int64_t shard_index, shard_count;
+    bool sharded, replaced;
 
     json_t *line;
 } kv_export_entry;

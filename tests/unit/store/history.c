@@ -44,7 +44,7 @@ static void invent_run(int n) {
     run->record.run_key = n % 4 >= 2 ? run->key : NULL;
     run->record.shard_count = 2;
     run->record.shard_index = n % 4 == 3 && n % 20 != 3;
-    run->superseded = n % 20 == 2;
+    run->replaced = n % 20 == 2;
 }
 
 /* x is random, y changes with time, t follows the target, and u has many values. w turns up late,
@@ -80,7 +80,7 @@ static void invent_job(int n) {
     job->document = strncpy(self->document, job->document, sizeof self->document - 1);
     job->created_ms = time_of(n > JOBS / 2 && !below(1500) ? below(JOBS) : n);
     job->created_ms -= n / 4096 == 3 ? below(DAY_MS) : 0;
-    job->state = kv_state_names[below(10) || run->superseded ? KV_DONE : below(KV_DONE)];
+    job->state = kv_state_names[below(10) || run->replaced ? KV_DONE : below(KV_DONE)];
     job->verdict =
         job->state != kv_state_names[KV_DONE] ? KV_NO_VERDICT : KV_PASS + below(4) * below(2);
     job->op = n < JOBS / 2 && !below(5) ? names[3] : names[below(3)];
@@ -92,7 +92,7 @@ static void invent_job(int n) {
     job->case_hash = n % 4096 < 1500 ? self->case_hash : skewed_name();
     job->case_hash = n % 100 == 1 ? "one of some hundreds" : job->case_hash;
     job->run_id = run->record.id;
-    self->withdrawn = run->superseded;
+    self->withdrawn = run->replaced;
     invent_labels(n);
 }
 
@@ -103,7 +103,7 @@ static bool put_all(kv_db *db, void *context, kv_error *error) {
     for (int n = 0; n < JOBS; n++) {
         const invented_run *run = &runs[n / JOBS_PER_RUN];
         kv_job_record job = jobs[n].record;
-        job.state = n % 50 == 0 && n + 2000 < JOBS && !run->superseded ? "queued" : job.state;
+        job.state = n % 50 == 0 && n + 2000 < JOBS && !run->replaced ? "queued" : job.state;
         kv_db_put_job(db, &job, error);
         if (n % 50 == 0 && n >= 2000 && !jobs[n - 2000].withdrawn)
             kv_db_put_job(db, &jobs[n - 2000].record, error);

@@ -19,7 +19,7 @@ typedef struct {
     kv_run_record record; /* with no id if those jobs are on their own */
     kv_label label;
     char id[16], key[16], document[64];
-    bool superseded, stored;
+    bool replaced, stored;
 } invented_run;
 
 extern invented_job jobs[JOBS];

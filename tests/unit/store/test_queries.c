@@ -38,7 +38,8 @@ static void check_jobs(void) {
         kv_filter filter = invent_filter();
         int count = 0;
         for (int n = JOBS - 1; n >= 0; n--)
-            if (jobs[n].stored && job_matches(&filter, &jobs[n].record))
+            if (jobs[n].stored && (!jobs[n].withdrawn || filter.run_id) &&
+                job_matches(&filter, &jobs[n].record))
                 expected[count++] = n;
         expect_pages(kv_db_list_jobs, filter, job_number, expected, count, "jobs", trial);
     }
@@ -112,7 +113,7 @@ static void check_runs(void) {
         filter.states |= filter.states ? below(2) << KV_INCOMPLETE : 0;
         int count = 0;
         for (int n = RUNS - 1; n > 0; n -= 4) {
-            int first = runs[n - 1].superseded ? n : n - 1;
+            int first = runs[n - 1].replaced ? n : n - 1;
             if (runs[n].stored && run_matches(&filter, first, n))
                 expected[count++] = first;
             if (runs[n - 2].stored && run_matches(&filter, n - 2, n - 2))

@@ -71,6 +71,7 @@ static void expect_only_the_retry(void) {
     expect_members(kv_db_list_counts, (kv_filter){.from_ms = 0, .before_ms = 86400000}, "fail",
                    "[0]");
     expect_members(kv_db_list_cases, (kv_filter){0}, "recent", "[['pass']]");
+    expect_members(kv_db_list_jobs, (kv_filter){.run_id = "first"}, "id", "[1]");
 }
 
 Test(runs, a_retry_replaces_its_shard) {
@@ -84,7 +85,7 @@ Test(runs, a_retry_replaces_its_shard) {
 
 Test(runs, a_late_or_cancelled_attempt_does_not) {
     push("retry", 0, 2, KV_PASS);
-    cr_expect(!push("first", 0, 1, KV_FAIL));
+    cr_expect(push("first", 0, 1, KV_FAIL));
     must_write(import_shard, &(shard){"third", 0, 3, 3, KV_FAIL, .cancelled = true});
     expect_only_the_retry();
 }
@@ -130,6 +131,7 @@ static const char *change_after(const night *nights, int count) {
         kv_job_record job = a_job(serial++);
         kv_run_record run = a_run(job.id);
         job.run_id = job.id;
+        run.created_ms = job.created_ms;
         job.case_hash = run.name = name;
         job.verdict = nights[i].verdict;
         job.limit_used = nights[i].limit_used;
@@ -232,6 +234,6 @@ Test(runs, a_case_is_found_when_its_verdict_falls_back_to_an_expired_job) {
     push("first", 0, 2, KV_PASS);
     must_write(import_shard, &(shard){"retry", 0, 3, 1, .verdict = KV_PASS});
     must_write(put_many_cases, NULL);
-    kv_filter failing = {.statuses = 1 << KV_FAILING, .host = "node"};
+    kv_filter failing = {.statuses = 1 << KV_FAILING, .host = "old"};
     expect_members(kv_db_list_cases, failing, "case", "['zero']");
 }

@@ -5,9 +5,9 @@
 /* A job is its verdict (P or F), its seed's digit and its build's, 0 for unknown. */
 static const char *status_of(const char *jobs) {
     kv_observations recent = {0};
-    for (int seq = 1; *jobs; jobs += jobs[3] ? 4 : 3)
-        kv_observations_add(&recent,
-                            (kv_observation){seq++, jobs[1] - '0', jobs[2] - '0', jobs[0] == 'F'});
+    for (; *jobs; jobs += jobs[3] ? 4 : 3)
+        recent.items[recent.count++] =
+            (kv_observation){jobs[1] - '0', jobs[2] - '0', jobs[0] == 'F'};
     return kv_case_status_names[kv_observations_status(&recent)];
 }
 
