@@ -50,6 +50,7 @@ FAULTS = [
     ("modulo_32_bits", "randint", "int64", "modulo_bias", "32-bit word"),
     ("rounded_not_floored", "randint", "int16", "wrong_distribution", "are at most"),
     ("offset_in_float", "randint", "int32", "outside_support", "the first is 2000000000"),
+    ("scaled_from_24_bits", "randint", "int64", "biased_bit", "of draw - low"),
     ("stratified", "exponential", "float32", "sorted", "in order"),
     ("antithetic_pairs", "uniform", "float32", "correlated", "1 apart"),
     ("antithetic_halves", "cauchy", "float16", "correlated", "apart"),
@@ -75,6 +76,15 @@ RARE_FAULTS = [
     ("counter_of_22_bits", "uniform", "float16", "repeated_block", "4194304 earlier"),
 ]
 
+# Kernel, the case, and the diagnosis's kind.
+WIDE = {"op": "randint", "dtype": "int32", "shape": [1000], "params": {"high": 2**30}}
+FAULTS_IN_ONE_CASE = [
+    ("scaled_in_float", WIDE, "biased_bit"),
+    ("scaled_in_float", WIDE | {"params": {"low": -7, "high": 2**25}}, "biased_bit"),
+    ("gap_between_words", WIDE, "biased_bit"),
+    ("compared_in_16_bits", {"op": "bernoulli", "shape": [2**19], "params": {"p": 1e-12}}, ""),
+]
+
 
 def plugins(names):
     return [f"--plugin={name}={BUILD / 'samplers.so'},{name}" for name in dict.fromkeys(names)]
@@ -83,7 +93,7 @@ def plugins(names):
 @pytest.fixture(scope="module")
 def quick(start_module_daemon):
     """Has too little memory for a plan's two large samples, which are most of its time."""
-    names = SOUND + [fault[0] for fault in FAULTS]
+    names = SOUND + [fault[0] for fault in FAULTS + FAULTS_IN_ONE_CASE]
     return start_module_daemon("--memory-limit", 24 << 20, *plugins(names))
 
 
@@ -122,6 +132,42 @@ def test_the_whole_plan_meets_one_bad_24_bit_uniform(full):
     job = full.job(op="exponential", backend="log_of_zero", seed=1)
     assert_diagnosed(job, "infinity_drawn", "infinite")
     assert job["checks"]["ks"] == job["checks"]["independence"] == "pass"
+
+
+@pytest.mark.parametrize(("kernel", "case", "kind"), FAULTS_IN_ONE_CASE)
+def test_a_fault_fails_one_case(quick, kernel, case, kind):
+    job = quick.job(**case, backend=kernel, seed=1)
+    assert job["checks"]["tails"] == "fail", job["summary"]
+    assert not kind or job["diagnosis"][0]["kind"] == kind
+    assert quick.job(**case, backend="double52", seed=1)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("op", "p", "usual", "rare", "verdict"),
+    [
+        ("bernoulli", 1e-14, 0, 1, "fail"),
+        ("bernoulli", 1 - 1e-14, 1, 0, "fail"),
+        ("geometric", 1 - 1e-14, 1, 2, "fail"),
+        ("bernoulli", 1e-7, 0, 1, "pass"),
+    ],
+)
+def test_two_rare_outcomes_are_held_to_their_own_chance(full, op, p, usual, rare, verdict):
+    sample = np.full(2**20, usual, "int32")
+    spec = {"op": op, "dtype": "int32", "shape": [sample.size], "params": {"p": p}}
+    assert full.judge(sample, **spec)["verdict"] == "pass"
+    sample[[12345, 777777]] = rare
+    assert full.judge(sample, **spec)["verdict"] == verdict
+
+
+def test_bits_raise_no_more_false_alarms_than_alpha(quick):
+    random = np.random.default_rng(1)
+    failures = 0
+    for _ in range(100):
+        high = int(2 ** random.uniform(0, 62))
+        spec = {"op": "randint", "dtype": "int64", "shape": [500], "tolerance": {"alpha": 0.05}}
+        spec["params"] = {"low": str(-high), "high": str(high)}
+        failures += quick.judge(random.integers(-high, high, 500), **spec)["verdict"] != "pass"
+    assert failures <= 5
 
 
 def test_a_plan_shares_its_alpha_and_a_failure_replays(quick):

@@ -136,6 +136,16 @@ static bool test_ks(const kv_battery *battery, const kv_draws *draws, findings *
     return true;
 }
 
+/* Bits share the ranges' part of the check, so that its chance of a false alarm stays the same. */
+static kv_finding test_frequencies(const kv_battery *battery, const kv_draws *draws) {
+    kv_finding ranges = kv_ranges_test(draws, &battery->histogram);
+    if (!draws->law->sampler->counts_from_low)
+        return ranges;
+    kv_finding bits = kv_bits_test(draws), worse = bits.p_value < ranges.p_value ? bits : ranges;
+    worse.p_value = kv_smallest_of(worse.p_value, 2);
+    return worse;
+}
+
 static bool test_distribution(kv_battery *battery, const kv_draws *draws, findings *found,
                               kv_result *result) {
     const kv_law *law = draws->law;
@@ -150,7 +160,7 @@ static bool test_distribution(kv_battery *battery, const kv_draws *draws, findin
         found->support = test_support(battery, draws, &found->census, result);
     if (runs(battery, KV_CHECK_TAILS)) {
         found->tails = kv_tails_test(draws, &found->census);
-        found->ranges = kv_ranges_test(draws, &battery->histogram);
+        found->ranges = test_frequencies(battery, draws);
         result->sample.tails_p_value =
             conclude(battery, KV_CHECK_TAILS, &found->tails, &found->ranges, result);
     }

@@ -106,7 +106,7 @@ kv_number_text kv_law_format(const kv_law *law, int64_t key) {
     return kv_number_format(kv_law_value(law, key), law->dtype);
 }
 
-kv_law kv_law_make(const kv_sampler *sampler, kv_dtype dtype, const kv_number *params) {
+static kv_law place_support(const kv_sampler *sampler, kv_dtype dtype, const kv_number *params) {
     kv_support support = sampler->support(params);
     kv_law law = {.sampler = sampler, .dtype = dtype, .support = support, .infinity = INT64_MAX};
     memcpy(law.params, params, sizeof law.params);
@@ -161,6 +161,23 @@ double kv_law_nominal_tail(const kv_law *law, int64_t key, bool upper) {
     return law->sampler->tail(law->params, boundary(law, key), upper);
 }
 
+/* Where one value is all but certain, as in bernoulli with a tiny p, the rare others are what the
+ * job asks about, so their chance may at most double. The floor covers rounding in 1 - p. */
+static double allowance_for(const kv_law *law) {
+    if (!law->sampler->discrete)
+        return chance_allowance;
+    int64_t median = kv_law_quantile(law, 0.5, false);
+    double others =
+        kv_law_nominal_tail(law, median, true) + kv_law_nominal_tail(law, median - 1, false);
+    return fmin(fmax(others, 4 * DBL_EPSILON), chance_allowance);
+}
+
+kv_law kv_law_make(const kv_sampler *sampler, kv_dtype dtype, const kv_number *params) {
+    kv_law law = place_support(sampler, dtype, params);
+    law.allowance = allowance_for(&law);
+    return law;
+}
+
 /* The bounds that misplaced draws alone give. A kernel may saturate where others overflow. */
 static kv_chance displaced_tail(const kv_law *law, int64_t key, bool upper) {
     double x = boundary(law, key), distance = leeway(law, x);
@@ -175,8 +192,7 @@ kv_chance kv_law_tail(const kv_law *law, int64_t key, bool upper) {
     bool unbounded = isinf(upper ? law->support.high.real : law->support.low.real);
     if (unbounded && chance.high <= kv_impossible_chance)
         return chance;
-    return (kv_chance){fmax(chance.low - chance_allowance, 0),
-                       fmin(chance.high + chance_allowance, 1)};
+    return (kv_chance){fmax(chance.low - law->allowance, 0), fmin(chance.high + law->allowance, 1)};
 }
 
 static double displaced_atom(const kv_law *law, int64_t key) {
@@ -184,7 +200,7 @@ static double displaced_atom(const kv_law *law, int64_t key) {
 }
 
 double kv_law_atom(const kv_law *law, int64_t key) {
-    return fmin(displaced_atom(law, key) + 2 * chance_allowance, 1);
+    return fmin(displaced_atom(law, key) + 2 * law->allowance, 1);
 }
 
 double kv_law_unrounded(const kv_law *law, int64_t key) {
@@ -212,7 +228,7 @@ static double mean_atom(const kv_law *law) {
 }
 
 double kv_law_collision(const kv_law *law) {
-    return fmin(mean_atom(law) + 2 * chance_allowance, 1);
+    return fmin(mean_atom(law) + 2 * law->allowance, 1);
 }
 
 bool kv_law_is_smooth(const kv_law *law, int64_t n) {

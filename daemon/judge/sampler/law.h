@@ -16,6 +16,7 @@ typedef struct {
     int64_t first, last; /* the support's keys, with infinities where it has no end */
     int64_t infinity;    /* its key; those of a larger magnitude are NaN */
     int64_t origin;      /* the integer whose key is 0 */
+    double allowance;    /* the error allowed in any probability */
     bool truncates;      /* for diagnosis: draws are rounded toward zero, as no sound kernel does */
 } kv_law;
 

@@ -101,3 +101,52 @@ kv_finding kv_ranges_test(const kv_draws *draws, const kv_histogram *histogram) 
         }
     return describe_range(draws, worst, kv_smallest_of(smallest, tests));
 }
+
+enum { MOST_DRAWS_FOR_BITS = 1 << 20 };
+
+KV_HOT static void count_bits(const int64_t *keys, int64_t count, int64_t lowest, int bits,
+                              int64_t *ones) {
+    for (int bit = 0; bit < bits; bit++) {
+        uint64_t sum = 0;
+        for (int64_t i = 0; i < count; i++)
+            sum += ((uint64_t)keys[i] - (uint64_t)lowest) >> bit & 1;
+        ones[bit] += (int64_t)sum;
+    }
+}
+
+/* The share of the integers below `range` that have the bit set. */
+static double bit_chance(uint64_t range, int bit) {
+    uint64_t runs = range >> bit, rest = range - (runs << bit);
+    return (double)((runs / 2 << bit) + runs % 2 * rest) / (double)range;
+}
+
+/* Scaling a uniform to the range misplaces up to one of its steps for each value. It may have 24
+ * bits where those reach every value, and otherwise 32. */
+static double bit_allowance(uint64_t range) {
+    return fmin((double)range * (range <= 1 << 24 ? 0x1p-24 : 0x1p-32), 0.125);
+}
+
+kv_finding kv_bits_test(const kv_draws *draws) {
+    const kv_law *law = draws->law;
+    uint64_t range = (uint64_t)law->last - (uint64_t)law->first + 1;
+    int bits = 64 - __builtin_clzll((range - 1) | 1);
+    int64_t keys[KV_BLOCK], ones[64] = {0}, n = kv_min(draws->count, MOST_DRAWS_FOR_BITS);
+    for (int64_t at = 0; at < n; at += KV_BLOCK)
+        count_bits(keys, kv_draws_keys(draws, at, n, keys), law->first, bits, ones);
+    double smallest = INFINITY, allowance = fmax(bit_allowance(range), law->allowance);
+    int worst = 0;
+    for (int bit = 0; bit < bits; bit++) {
+        double chance = bit_chance(range, bit);
+        double p_value = kv_binomial_p_value(
+            ones[bit], n, (kv_chance){fmax(chance - allowance, 0), fmin(chance + allowance, 1)});
+        if (p_value < smallest) {
+            smallest = p_value;
+            worst = bit;
+        }
+    }
+    return kv_finding_make(kv_smallest_of(smallest, bits), "biased_bit",
+                           "bit %d of draw - low is set in %" PRId64 " of %" PRId64
+                           " draws, where about %.0f should have it: look for a float, or a word "
+                           "with too few bits",
+                           worst, ones[worst], n, bit_chance(range, worst) * (double)n);
+}

@@ -59,7 +59,7 @@ static void randint_estimate(const kv_sample_summary *sample, double *params) {
 
 /* One narrow range lies past what float32 can count. The wide ones go 2.5 times into 2^16, 16.5
  * and 2.5 times into 2^32, and not at all: where reducing a word by its remainder is most biased.
- */
+ * A power of two shows a uniform with too few bits. */
 const kv_sampler kv_randint = {.discrete = true,
                                .tail = randint_tail,
                                .counts_from_low = true,
@@ -67,7 +67,7 @@ const kv_sampler kv_randint = {.discrete = true,
                                .moments = randint_moments,
                                .estimate = randint_estimate,
                                .misfit_kind = "wrong_parameter",
-                               .setting_count = 9,
+                               .setting_count = 10,
                                .settings = {{120, 123},
                                             {-100, 71},
                                             {0, 256},
@@ -75,6 +75,7 @@ const kv_sampler kv_randint = {.discrete = true,
                                             {2000000001, 2000000012},
                                             {-13000, 13214},
                                             {0, 260301048},
+                                            {0, 0x1p30},
                                             {-800000000, 917986918},
                                             {-1e12, 2e12}}};
 

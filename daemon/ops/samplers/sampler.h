@@ -3,7 +3,7 @@
 
 #include "daemon/ops/op.h"
 
-enum { KV_SAMPLER_PARAMS = 2, KV_MAX_MISTAKES = 3, KV_MAX_SETTINGS = 9 };
+enum { KV_SAMPLER_PARAMS = 2, KV_MAX_MISTAKES = 3, KV_MAX_SETTINGS = 10 };
 
 /* An end is infinite where there is none. */
 typedef struct {

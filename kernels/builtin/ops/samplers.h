@@ -107,8 +107,9 @@ static void sample_cauchy(const kv_block *block) {
 static void sample_bernoulli(const kv_block *block) {
     double p = block->task->params[0].value;
     vint one = kv_dtypes[block->task->dtype].is_float ? (vint)splat(1) : splat_integer(1);
-    vint is_certain = splat_integer(p >= 1 ? -1 : 0);
-    word threshold = p >= 1 ? 0 : (word)(p / WORD_STEP);
+    bool never_zero = 1 - p < WORD_STEP; /* one step would make a rarer 0 far too common */
+    vint is_certain = splat_integer(never_zero ? -1 : 0);
+    word threshold = never_zero ? 0 : (word)(p / WORD_STEP);
     real *out = block->output;
     draw_bits(block, 0, out);
     for (int64_t i = 0, count = block->count; i < count; i += LANES)

@@ -133,6 +133,23 @@ static double offset_in_float(drawing *call) {
     return (float)float24(call);
 }
 
+static double scaled_in_float(drawing *call) {
+    return call->a + floorf((float)((call->b - call->a) * unit_of(call, 52)));
+}
+
+static double scaled_from_24_bits(drawing *call) {
+    return call->a + floor((call->b - call->a) * unit_of(call, 24));
+}
+
+/* Two 15-bit words, put 16 bits apart. */
+static double gap_between_words(drawing *call) {
+    return call->a + (double)((uint64_t)(float24(call) - call->a) & ~(uint64_t)0x8000);
+}
+
+static double compared_in_16_bits(drawing *call) {
+    return unit_of(call, 16) < call->a;
+}
+
 static double stratified(drawing *call) {
     double unit = ((double)call->index + unit_of(call, 24)) / (double)call->count;
     return float24_from_word(call, (uint64_t)ldexp(unit, 63) << 1);
@@ -226,6 +243,10 @@ const named_kernel faulty_kernels[] = {{"scale_for_rate", scale_for_rate},
                                        {"modulo_8_bits", modulo_8_bits},
                                        {"rounded_not_floored", rounded_not_floored},
                                        {"offset_in_float", offset_in_float},
+                                       {"scaled_in_float", scaled_in_float},
+                                       {"scaled_from_24_bits", scaled_from_24_bits},
+                                       {"gap_between_words", gap_between_words},
+                                       {"compared_in_16_bits", compared_in_16_bits},
                                        {"stratified", stratified},
                                        {"antithetic_pairs", antithetic_pairs},
                                        {"antithetic_halves", antithetic_halves},

@@ -26,7 +26,7 @@ static float box_muller(float open, float angle) {
     return sqrtf(-2 * logf(open)) * cosf(2 * (float)M_PI * angle);
 }
 
-/* Inversion and Box-Muller in float32, from 24-bit uniforms. */
+/* Inversion and Box-Muller in float32, from 24-bit uniforms, which are too few for randint. */
 double float24_from_word(const drawing *call, uint64_t word) {
     float unit = (float)(int32_t)(word >> 40) * 0x1p-24F, open = 1 - unit;
     float other = (float)(int32_t)(word & 0xffffff) * 0x1p-24F;
@@ -45,7 +45,7 @@ double float24_from_word(const drawing *call, uint64_t word) {
     case BERNOULLI:
         return unit < a;
     case RANDINT:
-        return call->a + floor((call->b - call->a) * unit);
+        return call->a + floor((call->b - call->a) * ldexp((double)(word >> 12), -52));
     default:
         return floorf(logf(open) / log1pf(-a)) + 1;
     }

@@ -5,6 +5,20 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+/* A double can't hold the low bits of a draw from a very wide range. */
+static kv_number draw(drawing *call) {
+    if (call->op != RANDINT || call->b - call->a <= 0x1p40)
+        return kv_number_real(float24(call));
+    uint64_t low = (uint64_t)kv_number_real(call->a).integer;
+    uint64_t range = (uint64_t)kv_number_real(call->b).integer - low;
+    __uint128_t scaled = (__uint128_t)counter_word(call->seed, (uint64_t)call->index) * range;
+    return kv_number_integer((int64_t)(low + (uint64_t)(scaled >> 64)));
+}
+
+static char *element(const sample *drawn, int64_t index) {
+    return (char *)drawn->view.storage + (size_t)index * kv_dtypes[drawn->view.dtype].size;
+}
+
 sample draw_sample(sampler_op op, kv_dtype dtype, double a, double b, int64_t count,
                    uint64_t seed) {
     sample drawn = {.spec = {.op = kv_op_find(sampler_names[op]),
@@ -16,12 +30,8 @@ sample draw_sample(sampler_op op, kv_dtype dtype, double a, double b, int64_t co
                            kv_allocate((size_t)count, kv_dtypes[dtype].size)};
     drawing call = {.op = op, .dtype = dtype, .a = a, .b = b, .seed = seed, .count = count};
     for (; call.index < count; call.index++)
-        set_draw(&drawn, call.index, float24(&call));
+        kv_number_store(dtype, draw(&call), element(&drawn, call.index));
     return drawn;
-}
-
-static char *element(const sample *drawn, int64_t index) {
-    return (char *)drawn->view.storage + (size_t)index * kv_dtypes[drawn->view.dtype].size;
 }
 
 void set_draw(const sample *drawn, int64_t index, double value) {
