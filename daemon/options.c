@@ -85,8 +85,11 @@ static const option *find(const char *name, kv_error *error) {
             return each;
         kv_suggestion_offer(&suggestion, each->name);
     }
-    kv_invalid(error, "", "unknown option \"%.64s\"; did you mean --%s?", name,
-               suggestion.nearest ? suggestion.nearest : "help");
+    if (suggestion.nearest)
+        kv_invalid(error, "", "unknown option \"%.64s\"; did you mean --%s?", name,
+                   suggestion.nearest);
+    else
+        kv_invalid(error, "", "unknown option \"%.64s\"; --help lists them", name);
     return NULL;
 }
 

@@ -98,6 +98,8 @@ static const kv_command *find_command(const char *name) {
     }
     if (*name == '-')
         kv_die("there is no option %s here; see keval --help", name);
+    if (!suggestion.nearest)
+        kv_die("there is no command \"%s\"; see keval --help", name);
     kv_die("there is no command \"%s\"; did you mean %s? See keval --help", name,
            suggestion.nearest);
 }

@@ -110,6 +110,8 @@ static _Noreturn void refuse_option(const kv_command *command, const char *word)
     for (const option_entry *entry = entries; entry < entries + ENTRY_COUNT; entry++)
         if (entry->group & command->groups)
             kv_suggestion_offer(&suggestion, entry->name);
+    if (!suggestion.nearest)
+        kv_die("%s has no option %s; see keval %s --help", command->name, name, command->name);
     kv_die("%s has no option %s; the nearest is --%s. See keval %s --help", command->name, name,
            suggestion.nearest, command->name);
 }

@@ -106,7 +106,8 @@ static void print_figures(const json_t *job) {
     print_pairs("limits", kv_at(job, "limits"), " ", 6);
     kv_print_lines("meets", kv_list_format(kv_at(job, "passes_under")).text);
     print_pairs("checks", kv_at(job, "checks"), " ", 0);
-    if (kv_integer_at(job, "timing.kernel_ns") > 0 && !kv_at(job, "probes"))
+    if (kv_integer_at(job, "timing.kernel_ns") > 0 && kv_at(job, "timing.gb_per_s") &&
+        !kv_at(job, "probes"))
         kv_print_field("kernel", "%s, %s GB/s",
                        duration(kv_integer_at(job, "timing.kernel_ns")).text,
                        figure(job, "timing.gb_per_s").text);

@@ -162,8 +162,8 @@ kv_backend *kv_registry_find(const kv_registry *registry, const char *name, kv_e
     kv_suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < registry->count; i++)
         kv_suggestion_offer(&suggestion, registry->backends[i]->name);
-    kv_invalid(error, "/backend", "unknown backend \"%s\"; did you mean \"%s\"?", name,
-               suggestion.nearest);
+    kv_invalid(error, "/backend", "unknown backend \"%s\"%s", name,
+               kv_suggestion_hint(&suggestion).text);
     return NULL;
 }
 

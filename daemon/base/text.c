@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 void kv_text_append_list(char *text, size_t size, const char *format, va_list arguments) {
     size_t used = strlen(text);
@@ -47,12 +48,30 @@ static size_t edit_distance(const char *a, const char *b) {
     return edits[rows][columns];
 }
 
+/* A typo changes at most about a third of a word. The start of a name counts as one edit. */
 void kv_suggestion_offer(kv_suggestion *suggestion, const char *known) {
+    size_t length = strnlen(suggestion->typed, COMPARED_LENGTH);
     size_t distance = edit_distance(suggestion->typed, known);
-    if (!suggestion->nearest || distance < suggestion->distance) {
+    if (length >= 3 && strncasecmp(suggestion->typed, known, length) == 0)
+        distance = smaller(distance, 1);
+    if (3 * distance <= length + (distance == 1) &&
+        (!suggestion->nearest || distance < suggestion->distance)) {
         suggestion->nearest = known;
         suggestion->distance = distance;
     }
+    kv_text_append(suggestion->known, sizeof suggestion->known, "%s%s",
+                   suggestion->known[0] ? ", " : "", known);
+}
+
+kv_hint kv_suggestion_hint(const kv_suggestion *suggestion) {
+    kv_hint hint = {""};
+    if (suggestion->nearest)
+        kv_text_append(hint.text, sizeof hint.text, "; did you mean \"%s\"?", suggestion->nearest);
+    else if (suggestion->listed_by)
+        kv_text_append(hint.text, sizeof hint.text, "; %s lists them", suggestion->listed_by);
+    else if (strlen(suggestion->known) < sizeof suggestion->known - 1)
+        kv_text_append(hint.text, sizeof hint.text, "; the choices are %s", suggestion->known);
+    return hint;
 }
 
 bool kv_is_external(const char *backend) {

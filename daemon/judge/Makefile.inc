@@ -22,6 +22,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/explain/experiment.c \
 	daemon/judge/explain/plan_causes.c \
 	daemon/judge/explain/plan_causes.h \
+	daemon/judge/explain/quote_rows.c \
+	daemon/judge/explain/quote_rows.h \
 	daemon/judge/explain/rejudge.c \
 	daemon/judge/explain/rejudge.h \
 	daemon/judge/explain/summary.c \

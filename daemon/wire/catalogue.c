@@ -96,8 +96,9 @@ char *kv_catalogue_text(void) {
 char *kv_op_text(const char *name, kv_error *error) {
     const kv_op *op = kv_op_find(name);
     if (!op || op->kind == KV_CUSTOM) {
-        kv_fail(error, KV_NOT_FOUND, "the catalogue has no op \"%.96s\"; did you mean \"%s\"?",
-                name, kv_suggest_op(name).nearest);
+        kv_suggestion suggestion = kv_suggest_op(name);
+        kv_fail(error, KV_NOT_FOUND, "the catalogue has no op \"%.96s\"%s", name,
+                kv_suggestion_hint(&suggestion).text);
         return NULL;
     }
     kv_writer out = {0};

@@ -63,8 +63,8 @@ bool kv_field_must_be(const kv_field *field, const char *wanted) {
 }
 
 bool kv_field_unknown(const kv_field *field, const char *noun, const kv_suggestion *suggestion) {
-    return kv_field_fail(field, "names an unknown %s, \"%s\"; did you mean \"%s\"?", noun,
-                         suggestion->typed, suggestion->nearest);
+    return kv_field_fail(field, "names an unknown %s, \"%s\"%s", noun, suggestion->typed,
+                         kv_suggestion_hint(suggestion).text);
 }
 
 static int find_name(const char *typed, const char *const *names, int count) {
@@ -93,9 +93,11 @@ bool kv_read_members(const kv_field *object, const char *const *names, int count
     json_object_foreach((json_t *)object->json, key, value) {
         kv_field member = kv_field_member(object, key);
         int i = find_name(key, names, count);
-        if (i < 0)
-            return kv_field_fail(&member, "is an unknown field; did you mean \"%s\"?",
-                                 suggest(key, names, count).nearest);
+        if (i < 0) {
+            kv_suggestion suggestion = suggest(key, names, count);
+            return kv_field_fail(&member, "is an unknown field%s",
+                                 kv_suggestion_hint(&suggestion).text);
+        }
         if (members[i].json)
             return kv_field_fail(&member, "is given twice, also as \"%s\"", members[i].key);
         members[i] = member;
@@ -131,7 +133,7 @@ bool kv_read_name(const kv_field *field, char *name, size_t size) {
 
 bool kv_read_choice(const kv_field *field, const char *noun, const char *const *names, int count,
                     int *choice) {
-    char typed[96] = "", known[160] = "";
+    char typed[96] = "";
     if (!field->json)
         return true;
     if (!kv_read_name(field, typed, sizeof typed))
@@ -141,10 +143,8 @@ bool kv_read_choice(const kv_field *field, const char *noun, const char *const *
         *choice = found;
         return true;
     }
-    for (int i = 0; i < count; i++)
-        kv_text_append(known, sizeof known, "%s%s", *known && *names[i] ? ", " : "", names[i]);
-    return kv_field_fail(field, "names an unknown %s, \"%s\"; did you mean \"%s\"? (Known: %s.)",
-                         noun, typed, suggest(typed, names, count).nearest, known);
+    kv_suggestion suggestion = suggest(typed, names, count);
+    return kv_field_unknown(field, noun, &suggestion);
 }
 
 bool kv_read_choices(const kv_field *field, const char *noun, const char *const *names, int first,

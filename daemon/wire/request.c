@@ -15,7 +15,7 @@ static void lower(char *text, size_t length) {
 }
 
 kv_suggestion kv_suggest_op(const char *name) {
-    kv_suggestion suggestion = {.typed = name};
+    kv_suggestion suggestion = {.typed = name, .listed_by = "`keval ops` or GET /v1/ops"};
     for (size_t i = 0; kv_op_at(i); i++)
         kv_suggestion_offer(&suggestion, kv_op_at(i)->name);
     return suggestion;
@@ -99,10 +99,10 @@ static bool fail_unknown_param(const kv_field *field, const kv_spec *spec) {
     kv_suggestion suggestion = {.typed = field->key};
     for (int i = 0; i < kv_op_param_count(spec->op); i++)
         kv_suggestion_offer(&suggestion, spec->op->params[i].name);
-    if (!suggestion.nearest)
+    if (kv_op_param_count(spec->op) == 0)
         return kv_field_fail(field, "is unknown: %s has no params", kv_spec_op_name(spec));
-    return kv_field_fail(field, "is not a param of %s; did you mean \"%s\"?", kv_spec_op_name(spec),
-                         suggestion.nearest);
+    return kv_field_fail(field, "is not a param of %s%s", kv_spec_op_name(spec),
+                         kv_suggestion_hint(&suggestion).text);
 }
 
 static bool read_params(const kv_field *field, kv_spec *spec) {

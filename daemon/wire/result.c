@@ -172,7 +172,7 @@ static void write_timing(kv_writer *out, const kv_result *result) {
     if (result->device_ns)
         kv_write_unsigned(out, "device_ns", result->device_ns);
     kv_write_unsigned(out, "total_ns", result->total_ns);
-    if (ns)
+    if (ns && result->bytes_moved)
         kv_write_rounded(out, "gb_per_s", (double)result->bytes_moved / (double)ns);
     kv_end_object(out);
 }

@@ -59,20 +59,37 @@ void kv_number_store(kv_dtype dtype, kv_number number, void *element) {
     memcpy(element, copy, kv_dtypes[dtype].size);
 }
 
-kv_number_text kv_number_format(kv_number number, kv_dtype dtype) {
-    kv_number_text out;
-    if (number.is_integer) {
-        snprintf(out.text, sizeof out.text, "%" PRId64, number.integer);
-        return out;
-    }
-    double value = isnan(number.real) ? NAN : number.real;
+static int fewest_digits(double value, kv_dtype dtype) {
     kv_dtype precision = kv_dtypes[dtype].is_float ? dtype : KV_FLOAT64;
     /* Everyday magnitudes start with their whole digits, so that 100 isn't 1e+02. */
     int digits = fabs(value) >= 1 && fabs(value) < 1e9 ? (int)log10(fabs(value)) + 1 : 1;
-    for (; digits <= 17; digits++) {
+    for (; digits < 17; digits++) {
+        kv_number_text out;
         snprintf(out.text, sizeof out.text, "%.*g", digits, value);
         if (kv_round_to(precision, strtod(out.text, NULL)) == value)
             break;
     }
+    return digits;
+}
+
+kv_number_text kv_number_format(kv_number number, kv_dtype dtype) {
+    kv_number_text out;
+    double value = isnan(number.real) ? NAN : number.real;
+    if (number.is_integer)
+        snprintf(out.text, sizeof out.text, "%" PRId64, number.integer);
+    else
+        snprintf(out.text, sizeof out.text, "%.*g", fewest_digits(value, dtype), value);
+    return out;
+}
+
+kv_number_text kv_number_format_beside(kv_number number, kv_number other, kv_dtype dtype) {
+    kv_number_text out = kv_number_format(number, dtype);
+    int digits = fewest_digits(other.real, dtype);
+    if (number.is_integer || !(fabs(number.real - other.real) < fabs(other.real) / 2) ||
+        digits <= fewest_digits(number.real, dtype))
+        return out;
+    int length = snprintf(out.text, sizeof out.text, "%#.*g", digits, number.real);
+    if (out.text[length - 1] == '.')
+        out.text[length - 1] = '\0';
     return out;
 }

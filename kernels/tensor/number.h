@@ -27,3 +27,6 @@ typedef struct {
     char text[32];
 } kv_number_text;
 kv_number_text kv_number_format(kv_number number, kv_dtype dtype);
+
+/* The same, but with as many digits as `other` needs, if that is close: 64.38 beside 64.44. */
+kv_number_text kv_number_format_beside(kv_number number, kv_number other, kv_dtype dtype);

@@ -48,6 +48,7 @@ FAULTS = {
     "subnormal_inputs_flushed": Fault("log float32", "subnormals_flushed"),
     "subnormal_results_flushed": Fault("mul float32", "subnormals_flushed"),
     "truncates": Fault("exp bfloat16", "truncation"),
+    "cast_truncates": Fault("cast float32 bfloat16", "truncation"),
     "ties_away": Fault("cast float32 bfloat16", "ties"),
     "nan_rounded_as_number": Fault("cast float32 bfloat16", "special_value"),
     "rounds_through_half": Fault("cast float32 float8_e5m2", "last_place"),

@@ -85,6 +85,16 @@ static bool all_show(const kv_tally *tally, kv_sign sign, int64_t fewest) {
     return tally->signs[sign] == tally->stats.mismatches && tally->signs[sign] >= fewest;
 }
 
+/* Truncation spoils about half of all inexact results, and every one toward zero. A few others may
+ * come with them, as when cutting a NaN's low bits leaves an infinity. */
+static bool is_truncated(const kv_tally *tally) {
+    int64_t truncated = tally->signs[KV_SIGN_TRUNCATED], mismatches = tally->stats.mismatches;
+    if (truncated >= 8)
+        return truncated >= tally->signs[KV_SIGN_NEIGHBOUR] && 8 * truncated >= 7 * mismatches;
+    return all_show(tally, KV_SIGN_TRUNCATED, FEWEST_FOR_A_PATTERN) && tally->worst[0].ulp > 0.5 &&
+           8 * truncated >= tally->stats.elements;
+}
+
 static void diagnose_rounding(const kv_comparison *comparison, const kv_tally *tally,
                               kv_result *result) {
     bool biased = kv_tally_shortfall(tally, &comparison->limits) == KV_BIASED;
@@ -92,14 +102,15 @@ static void diagnose_rounding(const kv_comparison *comparison, const kv_tally *t
         4 * tally->signs[KV_SIGN_NEIGHBOUR] < tally->stats.mismatches)
         kv_result_diagnose(result, "saturation",
                            "an overflow gives the largest finite value, not infinity");
-    else if (all_show(tally, KV_SIGN_TRUNCATED, 8) || (biased && tally->bias_sum < 0))
+    else if (is_truncated(tally) || (biased && tally->bias_sum < 0))
         kv_result_diagnose(result, "truncation", "results are rounded toward zero, not to nearest");
     else if (biased)
         kv_result_diagnose(result, "bias", "results are rounded away from zero, not to nearest");
     else if (all_show(tally, KV_SIGN_NEIGHBOUR, 1) && tally->worst[0].ulp == 0.5 &&
              tally->stats.mismatches >= FEWEST_FOR_A_PATTERN)
         kv_result_diagnose(result, "ties", "only ties are wrong: they should round to even");
-    else if (all_show(tally, KV_SIGN_NEIGHBOUR, FEWEST_FOR_A_PATTERN))
+    else if (all_show(tally, KV_SIGN_NEIGHBOUR, FEWEST_FOR_A_PATTERN) &&
+             !all_show(tally, KV_SIGN_TRUNCATED, 1))
         kv_result_diagnose(
             result, "last_place",
             "each wrong result is the neighbour of the right one, as after two roundings");
@@ -137,10 +148,23 @@ void kv_diagnose_tally(const kv_comparison *comparison, const kv_tally *tally, k
     kv_diagnose_classes(&tally->stats, result);
 }
 
+/* Flushing and a wrong sign are closer causes, where they explain every zero. */
+static bool diagnose_all_zeros(const kv_view *output, const kv_tally *tally, kv_result *result) {
+    if (tally->stats.mismatches < 2 || all_show(tally, KV_SIGN_FLUSHED, 1) ||
+        all_show(tally, KV_SIGN_ZERO_SIGN, 1))
+        return false;
+    for (int64_t i = 0; i < tally->stats.elements; i++)
+        if (kv_view_get(output, i).real != 0)
+            return false;
+    kv_result_diagnose(result, "all_zeros", "the output is all zeros");
+    return true;
+}
+
 void kv_diagnose_output(const kv_comparison *comparison, const kv_tally *tally,
                         kv_executor *executor, kv_result *result) {
     result->passes_under = kv_rules_met(comparison, executor);
-    if (kv_diagnose_strides(comparison, executor, result) ||
+    if (diagnose_all_zeros(&comparison->output, tally, result) ||
+        kv_diagnose_strides(comparison, executor, result) ||
         diagnose_unwritten(comparison, tally, result))
         return;
     if (!kv_diagnose_other_meaning(comparison, tally, executor, result))

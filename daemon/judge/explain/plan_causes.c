@@ -105,7 +105,7 @@ void kv_plan_causes_report(kv_plan_causes *causes, kv_result *total) {
 
 void kv_plan_causes_prune(const kv_result *total, kv_result *failure) {
     static const char patterns[] = "subnormals_flushed signed_zero special_value saturation "
-                                   "intermediate_overflow large_integers last_place";
+                                   "intermediate_overflow large_integers last_place all_zeros";
     int kept = 0;
     for (int i = 0; i < failure->diagnosis_count; i++) {
         const kv_diagnosis *cause = &failure->diagnoses[i];

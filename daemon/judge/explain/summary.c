@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { FEW_ULPS = 16 };
+
 void kv_summary_add(kv_result *result, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -42,7 +44,24 @@ bool kv_summary_add_classes(kv_result *result) {
     return true;
 }
 
-static void add_example(const kv_spec *spec, kv_result *result) {
+/* Where an absolute limit is what passed a result near zero, its ULPs are huge and mean nothing. */
+void kv_summary_add_accuracy(kv_result *result) {
+    const kv_value_stats *stats = &result->stats;
+    if (stats->mismatches)
+        kv_summary_add(result, "; %" PRId64 " %s wrong, which the tolerance allows",
+                       stats->mismatches, stats->mismatches == 1 ? "is" : "are");
+    else if (stats->max_ulp == 0)
+        kv_summary_add(result, ", all exact");
+    else if (stats->max_ulp <= fmax(result->limits.ulp.value, FEW_ULPS))
+        kv_summary_add(result, ", at most %.3g ULP off", stats->max_ulp);
+    else if (stats->limit_used > 0)
+        kv_summary_add(result, ", using at most %.0f%% of the limit",
+                       ceil(100 * stats->limit_used));
+}
+
+static void add_example(const kv_trial *trial) {
+    const kv_spec *spec = trial->comparison.operands.spec;
+    kv_result *result = trial->result;
     const kv_worst *worst = &result->worst[0];
     if (worst->input_count == 0)
         kv_summary_add(result, "; element %s", kv_shape_format(&worst->index).text);
@@ -50,9 +69,12 @@ static void add_example(const kv_spec *spec, kv_result *result) {
         kv_summary_add(result, "%s%s%s%s%s", k ? ", " : "; ", k ? "" : spec->op->name, k ? "" : "(",
                        kv_number_format(worst->inputs[k], spec->dtype).text,
                        k + 1 == worst->input_count ? ")" : "");
-    kv_summary_add(result, " gave %s, not %s",
-                   kv_number_format(worst->actual, spec->output.dtype).text,
-                   kv_number_format(worst->expected, spec->output.dtype).text);
+    kv_summary_add(
+        result, " gave %s, not %s",
+        kv_number_format_beside(worst->actual, worst->expected, spec->output.dtype).text,
+        kv_number_format_beside(worst->expected, worst->actual, spec->output.dtype).text);
+    if (trial->worst_rows[0])
+        kv_summary_add(result, ", for %s", trial->worst_rows);
 }
 
 static void add_shortfall(const kv_trial *trial) {
@@ -79,7 +101,7 @@ static void add_shortfall(const kv_trial *trial) {
                            result->stats.mismatches, result->stats.elements,
                            result->stats.elements == 1 ? "" : "s");
         if (!tally->signs[KV_SIGN_POISON])
-            add_example(trial->comparison.operands.spec, result);
+            add_example(trial);
     }
 }
 
@@ -111,12 +133,8 @@ static void add_pass(const kv_spec *spec, kv_result *result) {
         kv_summary_add(result, "%" PRId64 " element%s", right, right == 1 ? " passes" : "s pass");
     if (spec->op->sampler && result->checks[KV_CHECK_KS] == KV_PASSED)
         kv_summary_add(result, ", KS p = %.3g", result->sample.ks.p_value);
-    if (!spec->op->sampler && right > 0)
-        kv_summary_add(result, stats->max_ulp > 0 ? ", at most %.3g ULP off" : ", all exact",
-                       stats->max_ulp);
-    if (stats->mismatches)
-        kv_summary_add(result, "; %" PRId64 " are wrong, which the tolerance allows",
-                       stats->mismatches);
+    if (!spec->op->sampler && right + stats->mismatches > 0)
+        kv_summary_add_accuracy(result);
     if (stats->undefined)
         kv_summary_add(result, "; %" PRId64 " are undefined, and not judged", stats->undefined);
     if (result->diagnosis_count)

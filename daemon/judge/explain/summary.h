@@ -9,6 +9,9 @@ void kv_summary_begin(const kv_spec *spec, kv_result *result);
 /* "typical inputs pass; 1151 wide inputs fail", where that is so. False if it wrote nothing. */
 bool kv_summary_add_classes(kv_result *result);
 
+/* How close a pass came: ", at most 2 ULP off", or ", using at most 40% of the limit". */
+void kv_summary_add_accuracy(kv_result *result);
+
 /* Writes a finished trial's whole summary. */
 void kv_summarise_trial(const kv_trial *trial);
 

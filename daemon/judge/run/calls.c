@@ -190,16 +190,20 @@ static uint64_t view_bytes(const kv_tensor_spec *tensor) {
     return (uint64_t)kv_shape_elements(&tensor->shape) * kv_dtypes[tensor->dtype].size;
 }
 
+uint64_t kv_call_bytes(const kv_spec *spec) {
+    uint64_t bytes = view_bytes(&spec->output);
+    for (int k = 0; k < spec->input_count; k++)
+        bytes += view_bytes(&spec->inputs[k]);
+    return bytes;
+}
+
 static void record_series(const call_series *series) {
     kv_result *result = series->trial->result;
     kv_tally_merge(&series->trial->tally, &series->tally);
     result->kernel_ns += series->kernel_ns;
     result->device_ns += series->device_ns;
-    if (series->kernel_ns == 0)
-        return;
-    result->bytes_moved += view_bytes(&series->spec->output);
-    for (int k = 0; k < series->spec->input_count; k++)
-        result->bytes_moved += view_bytes(&series->spec->inputs[k]);
+    if (series->kernel_ns)
+        result->bytes_moved += kv_call_bytes(series->spec);
 }
 
 void kv_trial_call_kernel(kv_trial *trial) {

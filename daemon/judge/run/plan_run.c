@@ -19,6 +19,7 @@ typedef struct {
     kv_result *total;
     kv_plan_causes causes;
     int vacuous, judged;
+    uint64_t bytes_moved; /* by the untimed probes too */
     bool has_shrunk, stopped, cancelled;
     char first_reason[KV_VERDICT_END][KV_SUMMARY_SIZE];
 } plan_run;
@@ -67,7 +68,7 @@ static void fold_figures(kv_result *total, const kv_result *probe) {
         total->checks[check] = (kv_outcome)kv_max(total->checks[check], probe->checks[check]);
     total->kernel_ns += probe->kernel_ns;
     total->device_ns += probe->device_ns;
-    total->bytes_moved += probe->bytes_moved;
+    total->bytes_moved += probe->kernel_ns || probe->device_ns ? probe->bytes_moved : 0;
     if (probe->device[0])
         memcpy(total->device, probe->device, sizeof total->device);
     if (probe->verdict == KV_PASS && probe->worst_count &&
@@ -109,6 +110,7 @@ static void run_probe(plan_run *run, int number, const kv_spec *spec) {
                        kv_summary_body(&result));
     run->judged += trial.tally.nonzero > 0;
     run->vacuous += kv_result_diagnosis(&result, "vacuous_tolerance") != NULL;
+    run->bytes_moved += result.bytes_moved;
     fold_figures(run->total, &result);
     kv_plan_causes_note(&run->causes, spec, &result);
     if (result.verdict == KV_FAIL)
@@ -139,11 +141,8 @@ static void summarise_pass(const plan_run *run, const kv_spec *job) {
     kv_result *total = run->total;
     kv_summary_add(total, "%" PRId64 " probes pass, on %" PRId64 " %s", total->probes[KV_PASS],
                    total->stats.elements, job->op->sampler ? "draws" : "elements");
-    if (job->op->elementwise)
-        kv_summary_add(total, total->stats.max_ulp > 0 ? ", at most %.3g ULP off" : ", all exact",
-                       total->stats.max_ulp);
-    else if (total->stats.limit_used > 0)
-        kv_summary_add(total, ", using at most %.0f%% of the limit", 100 * total->stats.limit_used);
+    if (!job->op->sampler)
+        kv_summary_add_accuracy(total);
     if (total->probes[KV_SKIP])
         kv_summary_add(total, "; %" PRId64 " %s", total->probes[KV_SKIP],
                        run->first_reason[KV_SKIP]);
@@ -189,7 +188,9 @@ static void skip_for_memory(plan_run *run) {
 }
 
 /* A client may name its device, and time its kernel, once for the whole plan. */
-static void take_plan_report(kv_job_files *files, kv_result *total) {
+static void take_plan_report(const plan_run *run) {
+    kv_job_files *files = run->context->files;
+    kv_result *total = run->total;
     kv_report report = {0};
     if (!files || !files->report || !files->report(files, KV_NO_PROBE, &report))
         return;
@@ -197,6 +198,8 @@ static void take_plan_report(kv_job_files *files, kv_result *total) {
         memcpy(total->device, report.device, sizeof total->device);
     total->kernel_ns = report.kernel_ns ? report.kernel_ns : total->kernel_ns;
     total->device_ns = report.device_ns ? report.device_ns : total->device_ns;
+    if (report.kernel_ns || report.device_ns)
+        total->bytes_moved = run->bytes_moved;
 }
 
 void kv_plan_run(const kv_spec *job, const kv_judge_context *context, kv_session *session,
@@ -215,7 +218,7 @@ void kv_plan_run(const kv_spec *job, const kv_judge_context *context, kv_session
             run_probe(&run, i, &plan.probes[i].spec);
         context->executor->report_progress(context->executor, (i + 1.0) / plan.count);
     }
-    take_plan_report(context->files, result);
+    take_plan_report(&run);
     if (!run.cancelled)
         conclude(&run, job);
     kv_plan_free(&plan);

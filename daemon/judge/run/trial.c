@@ -2,6 +2,7 @@
 
 #include "daemon/base/text.h"
 #include "daemon/judge/explain/diagnose.h"
+#include "daemon/judge/explain/quote_rows.h"
 #include "daemon/judge/inputs/generate.h"
 #include "daemon/judge/run/call.h"
 #include "daemon/judge/run/checksum.h"
@@ -106,8 +107,12 @@ void kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
         return;
     bool meets = kv_tally_shortfall(tally, &trial->comparison.limits) == KV_MEETS_LIMITS;
     kv_trial_mark(trial, KV_CHECK_VALUES, meets);
-    if (!meets && trial->explains)
-        kv_diagnose_output(&trial->comparison, tally, trial->context->executor, trial->result);
+    if (meets || !trial->explains)
+        return;
+    kv_diagnose_output(&trial->comparison, tally, trial->context->executor, trial->result);
+    if (trial->comparison.operands.spec->op->rows && tally->stats.mismatches)
+        kv_quote_rows(&trial->comparison.operands, tally->worst[0].index.extents[0],
+                      trial->worst_rows, sizeof trial->worst_rows);
 }
 
 bool kv_trial_judge_sample(kv_trial *trial, kv_battery *battery, bool next_seed) {
@@ -155,6 +160,7 @@ static void judge_upload(kv_trial *trial) {
     }
     trial->comparison.output = kv_tensor_view(&spec->output, (void *)output);
     kv_trial_mark(trial, KV_CHECK_COMPLETED, true);
+    trial->result->bytes_moved = kv_call_bytes(spec);
     bool has_padding = spec->output.layout.storage > kv_shape_elements(&spec->output.shape);
     if (has_padding && !spec->output.ignore_padding && kv_check_uploaded_padding(trial))
         kv_trial_mark(trial, KV_CHECK_BOUNDS, true);

@@ -23,6 +23,7 @@ typedef struct {
 
     /* Why it ended, or failed a check other than `values`, for the summary. */
     char reason[400];
+    char worst_rows[280];     /* a row op's inputs behind its worst mismatch */
     kv_verdict early_verdict; /* skip or error, in place of a judgement */
     bool cancelled;
     bool fatal; /* so slow or broken that a plan should stop here */
@@ -33,6 +34,9 @@ typedef struct {
 void kv_trial_run(kv_trial *trial, const kv_spec *spec);
 
 uint64_t kv_trial_footprint(const kv_spec *spec);
+
+/* What one call reads and writes. */
+uint64_t kv_call_bytes(const kv_spec *spec);
 
 /* The steps that the kinds of trial share. Those that return false have ended it. */
 bool kv_trial_end(kv_trial *trial, kv_verdict verdict, const char *reason);

@@ -153,6 +153,13 @@ static void truncates(sound_element *e) {
         e->real = trunc(e->real / step) * step;
 }
 
+/* A NaN whose payload is all in the low half becomes an infinity. */
+static void cast_truncates(sound_element *e) {
+    uint32_t bits;
+    memcpy(&bits, kv_view_element(&e->task->inputs[0], e->index), sizeof bits);
+    e->real = kv_bits_float(bits & 0xffff0000U);
+}
+
 static void ties_away(sound_element *e) {
     double step = kv_ulp(e->task->output.dtype, e->real);
     if (isfinite(e->real))
@@ -261,6 +268,7 @@ const mutant value_mutants[] = {{"unstable_remainder", .spoil = unstable_remaind
                                 {"subnormal_inputs_flushed", .spoil = subnormal_inputs_flushed},
                                 {"subnormal_results_flushed", .spoil = subnormal_results_flushed},
                                 {"truncates", .spoil = truncates},
+                                {"cast_truncates", .spoil = cast_truncates},
                                 {"ties_away", .spoil = ties_away},
                                 {"nan_rounded_as_number", .spoil = nan_rounded_as_number},
                                 {"rounds_through_half", .spoil = rounds_through_half},
