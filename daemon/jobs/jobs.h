@@ -12,7 +12,6 @@ enum {
     KV_MAX_AWAITING = 100000,
     KV_MAX_LIVE_RUNS = 10000,
     KV_MAX_QUEUED_BYTES = 128 << 20, /* of the requests behind unfinished jobs and runs */
-    KV_MAX_JSON_VALUES = 2000000,
     KV_MAX_KEY_LENGTH = 255
 };
 
@@ -61,9 +60,6 @@ typedef struct {
     void *client;
     double wait_s;
 } kv_caller;
-
-/* From any thread: a request's body, unless it has too many values. */
-json_t *kv_posted_json(const char *body, size_t size, kv_error *error);
 
 /* A job or a run that hasn't ended. */
 typedef struct kv_ticket kv_ticket;

@@ -21,7 +21,7 @@ static bool read_text(kv_db *db, void *context, kv_error *error) {
 static json_t *read_document(kv_jobs *jobs, const char *id, kv_error *error) {
     lookup self = {.id = id};
     bool found = kv_store_read_now(jobs->settings.store, read_text, &self, error);
-    json_t *document = found ? kv_json_parse(self.text, strlen(self.text), error) : NULL;
+    json_t *document = found ? kv_document_parse(self.text, error) : NULL;
     free(self.text);
     return document;
 }

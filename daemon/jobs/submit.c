@@ -11,20 +11,6 @@
 
 static const kv_wait_terms SUBMITTER = {.until_client_needed = true, .needs_write = true};
 
-/* Parsed, JSON can take 80 times its size. Commas and brackets bound its values from above. */
-json_t *kv_posted_json(const char *body, size_t size, kv_error *error) {
-    int64_t values = 0;
-    for (size_t i = 0; i < size; i++)
-        values += (body[i] == ',') + (body[i] == '[') + 2 * (body[i] == '{');
-    if (values <= KV_MAX_JSON_VALUES)
-        return kv_json_parse(body, size, error);
-    kv_fail(error, KV_TOO_LARGE,
-            "the body has more than %d JSON values; send a large tensor as an upload, and a large "
-            "suite with lists or a matrix",
-            KV_MAX_JSON_VALUES);
-    return NULL;
-}
-
 kv_ticket *kv_jobs_read(kv_jobs *jobs, kv_noun noun, const char *body, size_t size, const char *key,
                         kv_error *error) {
     if (key && (!*key || strlen(key) > KV_MAX_KEY_LENGTH)) {

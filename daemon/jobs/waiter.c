@@ -50,7 +50,7 @@ static void conclude(kv_waiter *waiter, const char *document, const kv_error *er
 
 /* A run that merges shards is the store's alone, and may be incomplete. */
 static bool lacks_shards(const char *document) {
-    json_t *run = json_loads(document, 0, NULL);
+    json_t *run = kv_document_parse(document, &(kv_error){0});
     const char *state = json_string_value(json_object_get(run, "state"));
     bool lacks = state && strcmp(state, kv_state_names[KV_INCOMPLETE]) == 0;
     json_decref(run);

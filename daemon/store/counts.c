@@ -26,7 +26,7 @@ static void visit_groups(counting *self, kv_groups *groups) {
     for (kv_group group; !self->next && kv_groups_next(groups, &group);) {
         if (group.index < self->to_skip)
             continue;
-        if (self->visited++ == page->limit)
+        if (self->visited++ == page->limit || page->full)
             self->next = group.id << ID_SHIFT | group.index;
         else
             kv_groups_visit(groups, &group, page->visit, page->context);

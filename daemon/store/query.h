@@ -29,6 +29,7 @@ typedef struct {
     int64_t cursor;
     kv_item_visitor *visit;
     void *context;
+    bool full; /* the visitor may set it, to end the page before its limit */
 } kv_page;
 
 typedef bool kv_list(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error);

@@ -136,3 +136,74 @@ json_t *kv_json_parse(const char *text, size_t size, kv_error *error) {
                 failure.line, failure.column, failure.text, advice(&failure));
     return json;
 }
+
+static int values_at(char token) {
+    return (token == ',') + (token == '[') + 2 * (token == '{');
+}
+
+int64_t kv_json_count_values(const char *text, size_t size) {
+    body source = {text, size};
+    int64_t values = 0;
+    for (size_t at = 0; at < size; at = step(source, at))
+        values += values_at(text[at]);
+    return values;
+}
+
+static bool has_more_values(const char *text, size_t size, int64_t most) {
+    return 2 * (int64_t)size > most && kv_json_count_values(text, size) > most;
+}
+
+json_t *kv_posted_json(const char *text, size_t size, kv_error *error) {
+    if (!has_more_values(text, size, KV_MAX_JSON_VALUES))
+        return kv_json_parse(text, size, error);
+    kv_fail(error, KV_TOO_LARGE,
+            "the body has more than %d JSON values; send a large tensor as an upload, and a large "
+            "suite with lists or a matrix",
+            KV_MAX_JSON_VALUES);
+    return NULL;
+}
+
+typedef struct {
+    body source;
+    size_t at;
+    char *end; /* of the copy */
+} pruning;
+
+/* Copies the list or object at hand, or "omitted" if it keeps more than `most` values even so.
+ * Gives the number that it keeps. The store has only text that was parsed once, so the depth is
+ * small. */
+static int64_t copy_pruned(pruning *self, int64_t most) {
+    enum { MOST_WITHIN = 1 << 16 };
+    const char *text = self->source.text;
+    char *start = self->end;
+    int64_t values = values_at(text[self->at]);
+    *self->end++ = text[self->at++];
+    for (bool closed = false; !closed && self->at < self->source.size;) {
+        char token = text[self->at];
+        if (token == '[' || token == '{') {
+            values += copy_pruned(self, MOST_WITHIN);
+            continue;
+        }
+        size_t next = step(self->source, self->at);
+        self->end = mempcpy(self->end, text + self->at, next - self->at);
+        self->at = next;
+        values += values_at(token);
+        closed = token == ']' || token == '}';
+    }
+    if (values <= most)
+        return values;
+    self->end = stpcpy(start, "\"omitted\"");
+    return 0;
+}
+
+json_t *kv_document_parse(const char *text, kv_error *error) {
+    size_t size = strlen(text);
+    if (!has_more_values(text, size, KV_MAX_DOCUMENT_VALUES))
+        return kv_json_parse(text, size, error);
+    char *copy = kv_allocate(size, 1);
+    pruning self = {{text, size}, strspn(text, " \t\r\n"), copy};
+    copy_pruned(&self, KV_MAX_DOCUMENT_VALUES);
+    json_t *json = kv_json_parse(copy, (size_t)(self.end - copy), error);
+    free(copy);
+    return json;
+}

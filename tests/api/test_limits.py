@@ -3,9 +3,11 @@
 import json
 import resource
 import socket
-from contextlib import ExitStack
+import sqlite3
+from contextlib import ExitStack, closing
 
 import pytest
+from exports import export_of
 from harness import SMALL, eventually, read_reply
 
 HOST = "Host: localhost\r\n"
@@ -146,3 +148,87 @@ def test_head_gives_the_length_and_no_body(shared_daemon, path):
     length = len(shared_daemon.send("GET", path).data)
     assert f"Content-Length: {length}".encode() in head.split(b"\r\n")
     assert rest.startswith(b"HTTP/1.1 200 ")
+
+
+def test_an_imported_line_has_the_limit_on_values(start_daemon, shared_daemon):
+    job, daemon = shared_daemon.job(**SMALL), start_daemon()
+    status, problem = daemon.request(
+        "POST", "/v1/import", export_of(jobs=[job | {"later": [0] * 2_100_000}])
+    )
+    assert status == 413
+    assert "line 2: it has more than the limit of 2100000 JSON values" in problem["detail"]
+    text = export_of(jobs=[job | {"later": '\\",[{' * 600_000}])
+    assert daemon.ok("POST", "/v1/import", text)["jobs"]["imported"] == 1
+
+
+@pytest.mark.release_only
+def test_the_largest_job_that_can_be_posted_can_be_imported(start_daemon, daemon):
+    values = [0] * (daemon.get("/v1/limits")["json_values"] - 12)
+    daemon.job(op="neg", shapes=[[len(values)]], inputs=[{"values": values}])
+    reply = start_daemon().ok("POST", "/v1/import", daemon.get("/v1/export"))
+    assert reply["jobs"]["imported"] == 1
+
+
+def test_a_stored_document_past_the_limit_on_values_is_read_without_its_bulk(daemon):
+    """As an older release could import."""
+    job = daemon.job(**SMALL, labels={"odd": '"]}'})
+    row = daemon.get("/v1/jobs?format=csv")
+    daemon.stop()
+    job["spec"]["later"] = [[0] * 1000] * 2200
+    job["summary"] = [0] * 70_000
+    with closing(sqlite3.connect(daemon.db)) as db, db:
+        db.execute("UPDATE job_documents SET document = ?", [" " + json.dumps(job)])
+    pruned = daemon.start().get("/v1/jobs?format=csv")
+    assert pruned.endswith(b",omitted\r\n")
+    assert row.startswith(pruned.removesuffix(b"omitted\r\n"))
+
+
+@pytest.fixture(scope="module")
+def bulky(start_module_daemon):
+    """20 jobs of 250 KiB, in a run."""
+    daemon = start_module_daemon()
+    labels = {f"key{k}": "x" * 4000 for k in range(64)}
+    daemon.run(labels=labels, jobs=[SMALL | {"shapes": [[n]]} for n in range(1, 21)])
+    return daemon
+
+
+def test_a_page_ends_at_its_limit_in_bytes_and_leads_on(bulky):
+    page = bulky.send("GET", "/v1/jobs?limit=1000")
+    assert 4 << 20 <= len(page.data) < (4 << 20) + 300_000
+    assert sorted(job["stats"]["elements"] for job in bulky.items("/v1/jobs")) == [*range(1, 21)]
+    first = bulky.send("GET", "/v1/jobs?limit=1000&format=csv")
+    rest = bulky.get(f"/v1/jobs?limit=1000&format=csv&cursor={first.headers['Next-Cursor']}")
+    assert first.data + rest.split(b"\r\n", 1)[1] == bulky.get("/v1/jobs?format=csv")
+
+
+@pytest.mark.release_only
+def test_a_page_of_counts_ends_at_its_limit_in_bytes(start_daemon):
+    daemon, keys = start_daemon(), "abcdefgh"
+    job = daemon.job(**SMALL)
+    jobs = [
+        job
+        | {"id": f"{job['id'][:24]}{n:012}"}
+        | {"spec": job["spec"] | {"labels": dict.fromkeys(keys, f"{n:04}" * 1000)}}
+        for n in range(550)
+    ]
+    daemon.ok("POST", "/v1/import", export_of(jobs=jobs))
+    path = "/v1/history?group_by=" + ",".join(f"label:{key}" for key in keys)
+    assert daemon.get(path)["next"]
+    assert [group["pass"] for group in daemon.items(path)] == [1] * 551
+
+
+@pytest.mark.release_only
+def test_replies_that_nobody_reads_share_a_bound(bulky):
+    with ExitStack() as stack:
+        statuses = []
+        for _ in range(70):
+            connection = stack.enter_context(socket.socket())
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            connection.connect(("127.0.0.1", bulky.port))
+            connection.sendall(get("/v1/jobs"))
+            statuses.append(int(connection.recv(12).split()[1]))
+        assert (statuses[0], statuses[-1]) == (200, 429)
+        assert bulky.request("GET", "/v1/export")[0] == 429
+        assert bulky.job(**SMALL)["verdict"] == "pass"
+        assert bulky.get("/v1/history")["items"]
+    eventually(lambda: bulky.request("GET", "/v1/jobs")[0] == 200)

@@ -2,6 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/wire/json.h"
 
 #include <stdlib.h>
 
@@ -25,10 +26,10 @@ void kv_draft_send(kv_draft *draft, kv_exchange *exchange, const char *type,
 }
 
 json_t *kv_stored_json(const char *text) {
-    json_error_t failure;
-    json_t *json = json_loads(text, 0, &failure);
+    kv_error error;
+    json_t *json = kv_document_parse(text, &error);
     if (!json)
-        kv_log("can't read a stored document: %s", failure.text);
+        kv_log("can't read a stored document: %s", error.detail);
     return json;
 }
 

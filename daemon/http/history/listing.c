@@ -10,6 +10,9 @@
 
 enum { DEFAULT_PAGE = 100, DEFAULT_GROUPS = 100000 };
 
+/* A page ends with the item that takes it past this. A page of counts has far more items. */
+enum { PAGE_BYTES = 4 << 20, GROUPS_BYTES = 16 << 20 };
+
 static const char csv_type[] = "text/csv; charset=utf-8";
 
 typedef struct {
@@ -22,6 +25,7 @@ typedef struct {
     const kv_csv_column *columns;
     kv_csv_column group_columns[KV_MAX_GROUP_KEYS + KV_VERDICT_END];
     FILE *out;
+    off_t most_bytes;
     bool started;
 } listing;
 
@@ -30,6 +34,7 @@ static void write_json(void *context, const char *item) {
     fputs(self->started ? "," : "", self->out);
     fputs(item, self->out);
     self->started = true;
+    self->page.full = ftello(self->out) >= self->most_bytes;
 }
 
 static void write_csv(void *context, const char *item) {
@@ -37,10 +42,12 @@ static void write_csv(void *context, const char *item) {
     json_t *json = kv_stored_json(item);
     kv_csv_row(self->out, self->columns, json);
     json_decref(json);
+    self->page.full = ftello(self->out) >= self->most_bytes;
 }
 
 static bool read_page(kv_db *db, void *context, kv_error *error) {
     listing *self = context;
+    self->page.full = false;
     return self->list(db, &self->question.filter, &self->page, error);
 }
 
@@ -126,7 +133,8 @@ static void serve(kv_exchange *exchange, const char *name, kv_list *list,
     self->list = list;
     self->columns = columns ? columns : columns_of_groups(self);
     self->page = (kv_page){question->limit ? (int)question->limit : usual, place,
-                           question->csv ? write_csv : write_json, self};
+                           question->csv ? write_csv : write_json, self, false};
+    self->most_bytes = columns ? PAGE_BYTES : GROUPS_BYTES;
     if (run_id) {
         question->filter.run_id = run_id;
     } else if (question->csv && !question->limit) {

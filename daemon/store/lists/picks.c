@@ -36,12 +36,13 @@ void kv_picks_offer_rows(kv_db *db, kv_picks *picks, sqlite3_str *sql) {
 
 bool kv_picks_deliver(kv_db *db, kv_picks *picks, const char *item_sql, kv_page *page,
                       kv_error *error) {
-    for (int i = 0; i < picks->count && i < page->limit; i++) {
-        sqlite3_stmt *item = kv_db_query(db, item_sql, "l", picks->seqs[i]);
+    int given = 0;
+    while (given < picks->count && given < page->limit && !page->full) {
+        sqlite3_stmt *item = kv_db_query(db, item_sql, "l", picks->seqs[given++]);
         if (kv_db_next(db, item))
             page->visit(page->context, kv_column_text(item, 0));
     }
-    page->cursor = picks->count > page->limit ? picks->seqs[page->limit - 1] : 0;
+    page->cursor = picks->count > given ? picks->seqs[given - 1] : 0;
     free(picks->seqs);
     return kv_db_ok(db, error);
 }

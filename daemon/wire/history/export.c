@@ -52,6 +52,9 @@ static bool read_line(kv_export_reader *reader, json_t **json, off_t *offset, kv
                            KV_MAX_EXPORT_LINE >> 20);
         if (strspn(reader->line, " \t\r\n") == size)
             continue;
+        if (kv_json_count_values(reader->line, size) > KV_MAX_DOCUMENT_VALUES)
+            return kv_fail(error, KV_TOO_LARGE, "it has more than the limit of %d JSON values",
+                           KV_MAX_DOCUMENT_VALUES);
         *json = kv_json_parse(reader->line, size, error);
         return *json || fail_unparsed(reader, error);
     }

@@ -119,7 +119,7 @@ static bool read_pages(kv_db *db, void *context, kv_error *error) {
 }
 
 json_t *list_pages(kv_list *list, kv_filter filter, int page_size, int pages) {
-    listing self = {list, filter, {page_size, 0, collect, json_array()}, pages};
+    listing self = {list, filter, {page_size, .visit = collect, .context = json_array()}, pages};
     must_read(read_pages, &self);
     return self.page.context;
 }

@@ -120,7 +120,8 @@ static void count_item(void *items, const char *item) {
 static bool ask(kv_db *db, void *context, kv_error *error) {
     question *self = context;
     self->items = 0;
-    return self->list(db, &self->filter, &(kv_page){10, 0, count_item, &self->items}, error);
+    return self->list(db, &self->filter,
+                      &(kv_page){10, .visit = count_item, .context = &self->items}, error);
 }
 
 Test(faults, nth_allocation_of_a_read, .init = start_with_failing_memory, .fini = remove_store) {
