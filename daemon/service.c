@@ -89,13 +89,12 @@ static bool open_jobs(service *self, kv_error *error) {
 }
 
 static bool open_server(service *self, kv_error *error) {
-    kv_server_settings settings = {
-        .listener = self->listener.socket,
-        .access = &self->access,
-        .tls = self->options->tls_cert,
-        .max_connections = self->max_connections,
-        .idle_timeout_s = self->options->idle_timeout_s,
-        .services = {self->store, self->jobs, kv_spool_scratch(kv_jobs_spool(self->jobs))}};
+    kv_server_settings settings = {.listener = self->listener.socket,
+                                   .access = &self->access,
+                                   .tls = self->options->tls_cert,
+                                   .max_connections = self->max_connections,
+                                   .idle_timeout_s = self->options->idle_timeout_s,
+                                   .services = {self->store, self->jobs}};
     self->server = kv_server_start(self->loop, &settings, error);
     return self->server;
 }

@@ -66,6 +66,7 @@ static const option_entry entries[] = {
     {KV_FOR_SUBMIT, "no-wait", NULL, "print the job's id once it is accepted"},
     {KV_FOR_SHOW, "wait", NULL, "wait until it has finished"},
     {KV_FOR_BACKUP, "force", NULL, "replace the file if it exists"},
+    {KV_FOR_BACKUP, "no-tensors", NULL, "leave out uploaded and kept tensors"},
     {KV_FOR_KERNEL, "plugin", "PLUGIN...", "judge [NAME=]PATH[,ARGUMENT]; implies --local"},
     {KV_FOR_KERNEL, "backend", "NAME", "judge this backend of the daemon"},
     {KV_FOR_EXEC, "exec", "COMMAND", "judge a shell command, run on {dir} for each case"},

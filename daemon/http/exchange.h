@@ -41,7 +41,6 @@ extern const kv_route kv_history_routes[];
 typedef struct {
     struct kv_store *store;
     struct kv_jobs *jobs;
-    const char *scratch; /* a folder beside the database, emptied at each start */
 } kv_services;
 const kv_services *kv_exchange_services(const kv_exchange *exchange);
 

@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libjobs.a
 libjobs_a_SOURCES = \
 	daemon/jobs/admission.c \
+	daemon/jobs/backup.c daemon/jobs/backup.h \
 	daemon/jobs/budget.c daemon/jobs/budget.h \
 	daemon/jobs/cores.c daemon/jobs/cores.h \
 	daemon/jobs/disk.c daemon/jobs/disk.h \

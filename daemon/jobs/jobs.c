@@ -1,6 +1,7 @@
 #include "daemon/jobs/jobs.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/jobs/backup.h"
 #include "daemon/jobs/job.h"
 #include "daemon/jobs/recovery.h"
 #include "daemon/jobs/stored.h"
@@ -23,7 +24,7 @@ int kv_jobs_pool_size(const kv_registry *registry, int threads) {
 
 static bool open_files(kv_jobs *jobs, kv_error *error) {
     jobs->spool = kv_spool_open(jobs->settings.folder, jobs->settings.upload_quota, error);
-    if (!jobs->spool)
+    if (!jobs->spool || !kv_backup_restore(jobs->settings.store, jobs->spool, error))
         return false;
     kv_spool_allow_eviction(jobs->spool, kv_stored_job_can_spare_files, jobs);
     char *path = kv_format("%s/running", jobs->settings.folder);

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,7 +22,7 @@ struct kv_spool {
     void *context;
 };
 
-static int is_job(const struct dirent *entry) {
+static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
@@ -30,7 +31,7 @@ static int is_job(const struct dirent *entry) {
 static void sweep_down_to(kv_spool *spool, int64_t goal, kv_spool_filter *picks, void *context) {
     pthread_mutex_lock(&spool->sweeping);
     struct dirent **jobs = NULL;
-    int count = scandir(spool->jobs, &jobs, is_job, alphasort);
+    int count = scandir(spool->jobs, &jobs, is_visible, alphasort);
     for (int i = 0; i < count; i++) {
         if ((int64_t)spool->used > goal && picks(context, jobs[i]->d_name)) {
             char *folder = kv_format("%s/%s", spool->jobs, jobs[i]->d_name);
@@ -81,6 +82,10 @@ const char *kv_spool_scratch(const kv_spool *spool) {
     return spool->scratch;
 }
 
+uint64_t kv_spool_used(const kv_spool *spool) {
+    return spool->used;
+}
+
 void kv_spool_allow_eviction(kv_spool *spool, kv_spool_filter *is_evictable, void *context) {
     spool->is_evictable = is_evictable;
     spool->context = context;
@@ -97,7 +102,7 @@ bool kv_spool_could_hold(const kv_spool *spool, uint64_t bytes, kv_error *error)
 /* Eviction frees a quarter of the quota, so that it isn't needed for every upload. */
 static bool grow(kv_scratch *scratch, uint64_t bytes, kv_error *error) {
     kv_spool *spool = scratch->spool;
-    if (!kv_spool_could_hold(spool, scratch->size + bytes, error))
+    if (!scratch->ignores_quota && !kv_spool_could_hold(spool, scratch->size + bytes, error))
         return false;
     if (!scratch->path) {
         scratch->path = kv_format("%s/XXXXXX", spool->scratch);
@@ -107,6 +112,8 @@ static bool grow(kv_scratch *scratch, uint64_t bytes, kv_error *error) {
         return kv_disk_fail(error, "create a file");
     scratch->size += bytes;
     spool->used += bytes;
+    if (scratch->ignores_quota)
+        return true;
     if (spool->used > spool->quota && spool->is_evictable)
         sweep_down_to(spool, spool->quota / 4 * 3, spool->is_evictable, spool->context);
     return spool->used <= spool->quota ||
@@ -201,4 +208,55 @@ bool kv_spool_map(const kv_spool *spool, kv_file_name name, kv_mapping *mapping,
     bool mapped = kv_mapping_open(mapping, file, false, error);
     close(file);
     return mapped;
+}
+
+typedef struct {
+    kv_spool *spool;
+    kv_file_visitor *visit;
+    void *context;
+    kv_error *error;
+    bool stopped, failed;
+} tour;
+
+static void note_unless_gone(tour *self) {
+    if (errno != ENOENT && errno != ENOTDIR)
+        self->stopped = self->failed = !kv_disk_fail(self->error, "read a stored file");
+}
+
+static void visit_file(tour *self, const char *job, const char *file) {
+    kv_file_name name = {.job = job};
+    if (strlen(file) >= sizeof name.name) /* so it isn't the daemon's */
+        return;
+    memcpy(name.name, file, strlen(file));
+    int descriptor = kv_spool_read(self->spool, name);
+    if (descriptor < 0) {
+        note_unless_gone(self);
+        return;
+    }
+    self->stopped = !self->visit(self->context, name, descriptor);
+    close(descriptor);
+}
+
+/* Without a job, it visits each job's folder. */
+static void visit_folder(tour *self, const char *job) {
+    char *path = kv_format("%s/%s", self->spool->jobs, job ? job : "");
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_visible, alphasort);
+    if (count < 0)
+        note_unless_gone(self);
+    for (int i = 0; i < count; i++) {
+        if (!self->stopped && job)
+            visit_file(self, job, entries[i]->d_name);
+        else if (!self->stopped)
+            visit_folder(self, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    free(path);
+}
+
+bool kv_spool_visit(kv_spool *spool, kv_file_visitor *visit, void *context, kv_error *error) {
+    tour self = {spool, visit, context, .error = error};
+    visit_folder(&self, NULL);
+    return !self.failed;
 }

@@ -11,6 +11,7 @@ typedef struct kv_spool kv_spool;
 kv_spool *kv_spool_open(const char *folder, uint64_t quota, kv_error *error);
 void kv_spool_close(kv_spool *spool);
 const char *kv_spool_scratch(const kv_spool *spool);
+uint64_t kv_spool_used(const kv_spool *spool);
 
 /* KV_TOO_LARGE if one file of that size could never be stored. */
 bool kv_spool_could_hold(const kv_spool *spool, uint64_t bytes, kv_error *error);
@@ -25,6 +26,7 @@ typedef struct kv_scratch {
     char *path; /* NULL until it is first written */
     int file;
     uint64_t size;
+    bool ignores_quota; /* it counts, but isn't refused */
 } kv_scratch;
 
 /* KV_BUSY past the quota, and KV_UNAVAILABLE from the disk. */
@@ -49,6 +51,11 @@ bool kv_spool_has(const kv_spool *spool, kv_file_name name);
 
 /* A descriptor for reading, or -1 with errno set. */
 int kv_spool_read(const kv_spool *spool, kv_file_name name);
+
+/* Opens each stored file in turn, until the visitor gives false. Files may come and go meanwhile.
+ * False if one can't be read. */
+typedef bool kv_file_visitor(void *context, kv_file_name name, int descriptor);
+bool kv_spool_visit(kv_spool *spool, kv_file_visitor *visit, void *context, kv_error *error);
 
 /* Removes the files of each job that the filter picks. */
 void kv_spool_sweep(kv_spool *spool, kv_spool_filter *picks, void *context);

@@ -3,6 +3,7 @@ include schema/migrations/Makefile.inc
 noinst_LIBRARIES += libstore.a
 nodist_libstore_a_SOURCES = migrations.c
 libstore_a_SOURCES = \
+	daemon/store/backup.c daemon/store/backup.h \
 	daemon/store/batched_log.c daemon/store/batched_log.h \
 	daemon/store/cases.c \
 	daemon/store/changes.c \

@@ -69,20 +69,3 @@ bool kv_db_import_job(kv_db *db, const kv_job_record *job, bool *fresh, kv_error
                       "ttl", job->id, job->run_id, job->created_ms);
     return *fresh ? kv_db_put_job(db, job, error) : kv_db_ok(db, error);
 }
-
-bool kv_db_backup(kv_db *db, const char *path, kv_error *error) {
-    kv_db copy = {0};
-    if (kv_db_connect(&copy, path, SQLITE_OPEN_READWRITE, NULL, error)) {
-        /* It is sent and then deleted, so it need not survive a crash. */
-        kv_db_run(&copy, "PRAGMA journal_mode = OFF", "");
-        kv_db_run(&copy, "PRAGMA synchronous = OFF", "");
-        sqlite3_backup *backup =
-            sqlite3_backup_init(copy.connection, "main", db->connection, "main");
-        int code = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy.connection);
-        sqlite3_backup_finish(backup);
-        kv_db_check(&copy, code == SQLITE_DONE ? SQLITE_OK : code);
-    }
-    bool copied = kv_db_ok(&copy, error);
-    kv_db_disconnect(&copy);
-    return copied;
-}

@@ -1,4 +1,4 @@
-/* Moving records between databases: export, import and backup. */
+/* Moving records between databases: export and import. */
 #pragma once
 
 #include "daemon/store/records.h"
@@ -22,6 +22,3 @@ bool kv_db_export(kv_db *db, kv_export *export, kv_export_visitor *visit, void *
 bool kv_db_announce_run(kv_db *db, const kv_run_record *run, kv_error *error);
 bool kv_db_import_job(kv_db *db, const kv_job_record *job, bool *fresh, kv_error *error);
 bool kv_db_import_run(kv_db *db, const kv_run_record *run, bool *fresh, kv_error *error);
-
-/* Copies a reader's snapshot into an empty file. */
-bool kv_db_backup(kv_db *db, const char *path, kv_error *error);

@@ -12,6 +12,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static kv_exit push_one(const kv_arguments *arguments, kv_server *central, const char *path) {
@@ -95,7 +96,10 @@ kv_exit kv_command_backup(const kv_arguments *arguments) {
     refuse_to_replace(arguments, path);
     kv_draft draft;
     kv_draft_start(&draft, path);
-    kv_ask(session.server, (kv_call){.path = "/v1/backup", .sink = draft.file});
+    fchmod(fileno(draft.file), 0600); /* as the database is */
+    const char *route =
+        kv_option(arguments, "no-tensors") ? "/v1/backup?tensors=false" : "/v1/backup";
+    kv_ask(session.server, (kv_call){.path = route, .sink = draft.file});
     if (!is_database(draft.file))
         kv_die("%s sent something other than a database; is it a kevald?", session.server->url);
     kv_draft_commit(&draft, path);

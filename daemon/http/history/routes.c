@@ -15,7 +15,7 @@ const kv_route kv_history_routes[] = {
     {"GET", "/v1/runs/{}/junit", kv_serve_junit, .place = KV_ON_READER},
     {"GET", "/v1/export", kv_serve_export, KV_ON_READER, .query = "run"},
     {"POST", "/v1/import", kv_serve_import, KV_ON_BULK, .spooled = true},
-    {"GET", "/v1/backup", kv_serve_backup, KV_ON_BULK, .privileged = true},
+    {"GET", "/v1/backup", kv_serve_backup, KV_ON_BULK, .query = "tensors", .privileged = true},
     {"GET", "/metrics", kv_serve_metrics, .place = KV_ON_LOOP},
     {0},
 };

@@ -3,12 +3,13 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/http/history/question.h"
+#include "daemon/jobs/backup.h"
+#include "daemon/jobs/jobs.h"
 #include "daemon/store/transfer.h"
 #include "daemon/wire/history/export.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <strings.h>
 
 /* Each piece is a transaction of its own, so a slow client holds nothing up. */
 typedef struct {
@@ -72,27 +73,26 @@ void kv_serve_export(kv_exchange *exchange) {
     kv_reply_stream(exchange, "application/x-ndjson", &self->stream);
 }
 
-static bool copy_database(kv_db *db, void *path, kv_error *error) {
-    return kv_db_backup(db, path, error);
+static bool read_tensors_flag(const kv_exchange *exchange, bool *wanted, kv_error *error) {
+    const char *text = kv_exchange_query(exchange, "tensors", 0);
+    *wanted = !text || !*text || strcasecmp(text, "true") == 0;
+    return *wanted || strcasecmp(text, "false") == 0 ||
+           kv_invalid(error, "", "?tensors= is true or false, not \"%.32s\"", text);
 }
 
 /* The copy is made on the daemon's disk first, so its snapshot doesn't wait on the client. */
 void kv_serve_backup(kv_exchange *exchange) {
-    char *path = kv_format("%s/backup-XXXXXX", kv_exchange_services(exchange)->scratch);
-    int descriptor = mkostemp(path, O_CLOEXEC);
+    const kv_services *services = kv_exchange_services(exchange);
     kv_error error;
-    bool copied = descriptor >= 0
-                      ? kv_exchange_read(exchange, copy_database, path, &error)
-                      : kv_fail(&error, KV_UNAVAILABLE, "can't make a copy of the database: %m");
-    if (descriptor >= 0)
-        unlink(path);
-    free(path);
-    if (copied) {
-        kv_reply_header(exchange, "Content-Disposition", "attachment; filename=\"keval.db\"");
-        kv_reply_file(exchange, "application/vnd.sqlite3", descriptor);
+    bool with_files;
+    int descriptor = -1;
+    if (read_tensors_flag(exchange, &with_files, &error))
+        descriptor =
+            kv_backup_make(services->store, kv_jobs_spool(services->jobs), with_files, &error);
+    if (descriptor < 0) {
+        kv_reply_error(exchange, &error);
         return;
     }
-    if (descriptor >= 0)
-        close(descriptor);
-    kv_reply_error(exchange, &error);
+    kv_reply_header(exchange, "Content-Disposition", "attachment; filename=\"keval.db\"");
+    kv_reply_file(exchange, "application/vnd.sqlite3", descriptor);
 }
