@@ -77,7 +77,8 @@ class Arrays(Protocol):
     def widened(self, array: Any) -> NDArray[Any]:
         """Its values in a dtype that NumPy has, on the host."""
 
-    def convert(self, values: NDArray[Any], dtype: str) -> Any: ...
+    def convert(self, values: NDArray[Any], dtype: str) -> Any:
+        """The values in another dtype, rounded or wrapped as the library does."""
 
 
 class NumpyArrays:
@@ -118,7 +119,10 @@ class NumpyArrays:
         return np.ascontiguousarray(array, array.dtype.newbyteorder("=")).ravel().view(np.uint8)
 
     def widened(self, array: Any) -> NDArray[Any]:
-        return np.asarray(array, np.float32 if _needs_extension(self.name_of(array)) else None)
+        is_extension = array.dtype.type.__module__ == "ml_dtypes"
+        if is_extension:
+            array = array.astype(np.complex64 if "complex" in array.dtype.name else np.float32)
+        return np.asarray(array)
 
     def convert(self, values: NDArray[Any], dtype: str) -> Any:
         return values.astype(self.dtype(dtype))
@@ -147,6 +151,12 @@ class TorchArrays:
         return None
 
     def call(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
+        outcome = self._call_guarded(fn)
+        if self.device.type != "cpu":
+            self._torch.ones(1, device=self.device).item()  # waits for what it launched
+        return outcome
+
+    def _call_guarded(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
         if self._torch.__version__ < "2.6":  # whose torch.compile can't trace through the guard
             return fn(), []
         from keval._allocations import GuardedAllocations
@@ -183,7 +193,7 @@ class TorchArrays:
 
     def widened(self, array: Any) -> NDArray[Any]:
         wide = array.float() if _needs_extension(self.name_of(array)) else array
-        return np.asarray(wide.numpy(force=True))
+        return np.asarray((wide.cdouble() if wide.is_complex() else wide).numpy(force=True))
 
     def convert(self, values: NDArray[Any], dtype: str) -> Any:
         return self._torch.tensor(values.copy()).to(self.dtype(dtype))

@@ -27,13 +27,22 @@ def _route(kind: str, document: Document | str, probe: int | None = None) -> str
 class Client:
     """Talks to `server`, else $KEVAL_SERVER, else a private kevald from PATH.
 
-    The token defaults to $KEVAL_TOKEN. A job or a run may be given as its id or its document.
-    Failures to reach the daemon, and its refusals, raise KevalError; a verdict never does.
+    The token defaults to $KEVAL_TOKEN, and `cacert`, a certificate to trust, to $KEVAL_CACERT. A
+    job or a run may be given as its id or its document. Failures to reach the daemon, and its
+    refusals, raise KevalError; a verdict never does.
     """
 
-    def __init__(self, server: str | None = None, token: str | None = None) -> None:
+    def __init__(
+        self,
+        server: str | None = None,
+        token: str | None = None,
+        cacert: str | os.PathLike[str] | None = None,
+    ) -> None:
         url = server or os.environ.get("KEVAL_SERVER") or private_url()
-        self._transport = Transport(url, token or os.environ.get("KEVAL_TOKEN"))
+        token = token or os.environ.get("KEVAL_TOKEN")
+        cacert = cacert or os.environ.get("KEVAL_CACERT")
+        self._settings = (url, token, os.path.abspath(cacert) if cacert else None)
+        self._transport = Transport(*self._settings)
 
     @property
     def url(self) -> str:

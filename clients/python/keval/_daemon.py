@@ -28,6 +28,9 @@ rm -r -- "$3"
 _lock = threading.Lock()
 _url: str | None = None
 
+# The private daemon outlasts a crash of Python for as long as another process holds these open.
+lifelines: list[int] = []
+
 
 def private_url() -> str:
     """The private daemon's address. The first call starts it."""
@@ -51,16 +54,18 @@ def _start() -> str:
         env=os.environ | {"PATH": os.environ.get("PATH", "") + os.pathsep + os.defpath},
         start_new_session=True,  # so that it outlasts a Ctrl-C, and hears of the cancelled job
     )
-    assert supervisor.stdout
+    assert supervisor.stdin and supervisor.stdout
     line = supervisor.stdout.readline()
     if not line.startswith("listening on "):
         log = (folder / "log").read_text(errors="replace").strip()
         supervisor.communicate("\n")
         raise KevalError(f"{program} did not start: {log}")
+    lifelines.append(supervisor.stdin.fileno())
     atexit.register(_stop, supervisor, os.getpid())
     return line.split()[-1]
 
 
 def _stop(supervisor: "subprocess.Popen[str]", owner: int) -> None:
     if os.getpid() == owner:
+        lifelines.clear()
         supervisor.communicate("\n")

@@ -4,6 +4,7 @@ import http.client
 import json
 import math
 import os
+import ssl
 import threading
 import time
 from collections.abc import Mapping
@@ -30,12 +31,12 @@ class KevalError(Exception):
         self.pointer = pointer
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """The value as JSON can carry it: with strings for NaN, infinities and huge integers."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, int):
@@ -43,7 +44,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, type):
         return np.dtype(value).name
     if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+        return plain(value.tolist())
     return None if value is None else str(value)
 
 
@@ -55,12 +56,24 @@ def _refusal(status: int, data: bytes) -> KevalError:
         return KevalError(f"HTTP {status}: {data[:200].decode(errors='replace')}", status)
 
 
+def _trusting(cacert: str | None) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=cacert)
+    except OSError as error:
+        raise KevalError(f"can't read a certificate from {cacert}: {error}") from error
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # as curl does: it need not be a root
+    return context
+
+
 class _Connection:
     """Closes with the thread or client that held it."""
 
-    def __init__(self, scheme: str, host: str) -> None:
-        kind = http.client.HTTPSConnection if scheme == "https" else http.client.HTTPConnection
-        self.http = kind(host, timeout=_TIMEOUT_S)
+    def __init__(self, host: str, tls: ssl.SSLContext | None) -> None:
+        self.http = (
+            http.client.HTTPSConnection(host, timeout=_TIMEOUT_S, context=tls)
+            if tls
+            else http.client.HTTPConnection(host, timeout=_TIMEOUT_S)
+        )
         self.owner = os.getpid()
 
     def __del__(self) -> None:
@@ -68,7 +81,7 @@ class _Connection:
 
 
 class Transport:
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, url: str, token: str | None, cacert: str | None) -> None:
         url = url.strip()
         self.url = (url if "://" in url else f"http://{url}").rstrip("/")
         try:
@@ -79,12 +92,13 @@ class Transport:
         if not usable or not self._parts.hostname:
             raise KevalError(f"{url!r} is not a server's address, such as http://127.0.0.1:7411")
         self._headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self._tls = _trusting(cacert) if self._parts.scheme == "https" else None
         self._local = threading.local()
 
     def send(self, method: str, target: str, body: Any, headers: Mapping[str, str]) -> Any:
         """The reply: parsed if it is JSON, else bytes. Bytes go as they are, the rest as JSON."""
         if body is not None and not isinstance(body, bytes):
-            body = json.dumps(_plain(body)).encode()
+            body = json.dumps(plain(body)).encode()
         for attempts_left in reversed(range(_BUSY_ATTEMPTS)):
             reply, data = self._exchange(method, target, body, {**self._headers, **headers})
             pause = reply.getheader("Retry-After", "")
@@ -98,7 +112,7 @@ class Transport:
     def _connection(self) -> http.client.HTTPConnection:
         kept: _Connection | None = getattr(self._local, "kept", None)
         if kept is None or kept.owner != os.getpid():
-            kept = self._local.kept = _Connection(self._parts.scheme, self._parts.netloc)
+            kept = self._local.kept = _Connection(self._parts.netloc, self._tls)
         return kept.http
 
     def _exchange(
@@ -116,4 +130,6 @@ class Transport:
                 raise
             if reused:  # the daemon may have closed it while it was idle
                 return self._exchange(method, target, body, headers)
-            raise KevalError(f"can't reach kevald at {self.url}: {error}") from error
+            untrusted = isinstance(error, ssl.SSLCertVerificationError)
+            advice = " (KEVAL_CACERT names a certificate to trust)" if untrusted else ""
+            raise KevalError(f"can't reach kevald at {self.url}: {error}{advice}") from error

@@ -1,8 +1,6 @@
 """Calling the user's function on one case."""
 
 import functools
-import inspect
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,23 +9,12 @@ import numpy as np
 from keval._arrays import Arrays, Bytes, arrays_of, lay_out
 from keval._canaries import CANARY_BYTES, INPUT_CANARY, OUTPUT_CANARY, POISON
 from keval._http import Document
+from keval._signature import Keywords, Signature, is_about_arguments
+from keval._watch import Watch
 
 
 class WrongResultError(Exception):
     """The function returned, but with nothing that can be judged."""
-
-
-def name_of(fn: Any) -> str:
-    """A backend's name for a function, so that each has its own history."""
-    while isinstance(fn, functools.partial):
-        fn = fn.func
-    name = getattr(fn, "__qualname__", None) or getattr(fn, "__name__", type(fn).__name__)
-    if inspect.isbuiltin(fn):
-        name = fn.__name__
-    module = getattr(fn, "__module__", None)
-    public = [part for part in (module or "").split(".") if part and not part.startswith("_")]
-    full = ".".join([*public, name])
-    return re.sub(r"[^\w.]", "", full.replace(".<locals>", ""), flags=re.ASCII)[-60:] or "python"
 
 
 def _number(value: Any) -> Any:
@@ -37,51 +24,47 @@ def _number(value: Any) -> Any:
     return int(value) if value.lstrip("-").isdigit() else float(value)
 
 
-def _parameters(fn: Callable[..., Any]) -> list[inspect.Parameter]:
-    """A compiled function has no signature, and is taken as one that accepts anything."""
-    try:
-        return list(inspect.signature(fn).parameters.values())
-    except (ValueError, TypeError):
-        return _parameters(lambda *arguments, **keywords: None)
-
-
 class Kernel:
     """A function, and the keywords that it takes. `op` is its item in the catalogue."""
 
-    def __init__(
-        self, fn: Callable[..., Any], op: Document, arrays: Arrays, dtype: str | None
-    ) -> None:
-        self._fn, self._op, self._arrays = fn, op, arrays
-        parameters = _parameters(fn)
-        self._named = {
-            p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
-        }
-        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
-        self._keywords: dict[str, str] = {}  # each param that it takes, and its name for it
-        for name, param in op["params"].items():
-            spellings = [s for s in (name, f"{name}_", *param["aliases"]) if s in self._named]
-            if spellings or takes_any:
-                self._keywords[name] = spellings[0] if spellings else name
-        if not self._named:
-            self._try_keywords((dtype or "").removeprefix("torch."))
+    def __init__(self, fn: Callable[..., Any], op: Document, arrays: Arrays, watch: Watch) -> None:
+        self._fn, self.op, self.arrays, self._watch = fn, op, arrays, watch
+        self._signature = Signature(fn, op)
+        self._keywords: Keywords = {}
+        self.last_call_ns = 0
 
-    def _try_keywords(self, dtype: str) -> None:
-        """Where the signature names nothing, only a call shows which keywords are refused."""
-        dtype = next(d for d in (dtype, "float32", *self._op["dtypes"]) if d in self._op["dtypes"])
-        for name in list(self._keywords):
-            try:
-                inputs = [self._arrays.ones(dtype) for _ in range(self._op["inputs"])]
-                self._fn(*inputs or [(2,)], **{name: _number(self._op["params"][name]["default"])})
-            except Exception as error:  # any other fault will show again in a probe
-                if isinstance(error, TypeError) and f"keyword argument '{name}'" in str(error):
-                    del self._keywords[name]
+    def find_keywords(self, dtype: str | None, timeout_s: float) -> None:
+        """Where the signature names nothing, small calls show which keywords are taken."""
+        choices = self._signature.choices()
+        dtypes = self.op["dtypes"]
+        dtype = (dtype or "").removeprefix("torch.")
+        dtype = next(each for each in (dtype, "float32", *dtypes) if each in dtypes)
+        defaults = {name: param["default"] for name, param in self.op["params"].items()}
+        spec = {"dtype": dtype, "params": defaults, "timeout_s": timeout_s}
+        counts = range(self.op["inputs"], self.op["inputs"] + self.op["optional_inputs"] + 1)
+        for keywords in choices:
+            self._keywords = keywords
+            if len(choices) == 1 or any(self._takes(count, spec) for count in counts):
+                return
+
+    def _takes(self, input_count: int, spec: Document) -> bool:
+        try:
+            inputs = [self.arrays.ones(spec["dtype"]) for _ in range(input_count)]
+            self._call(spec, inputs or [(2,)], {})
+        except Exception as error:  # any other fault will show again in a probe
+            return not (isinstance(error, TypeError) or is_about_arguments(error))
+        return True
+
+    @property
+    def is_seeded(self) -> bool:
+        return "seed" in self._signature.named
 
     def fix_params(self, given: Document) -> Document:
         """The job's params: those that the function can't be told stay at their defaults."""
         typed = {key.lower() for key in given}
         return given | {
             name: param["default"]
-            for name, param in self._op["params"].items()
+            for name, param in self.op["params"].items()
             if name not in self._keywords and not typed & {name, *param["aliases"]}
         }
 
@@ -93,13 +76,10 @@ class Kernel:
         arguments = [view for _, view in placed] or [tuple(layout["shape"])]
         extras = self._extras(spec, layout)
         storage = None
-        if "out" in self._named and self._named["out"].default is inspect.Parameter.empty:
+        if self._signature.requires("out"):
             poison = 1 if layout["dtype"] == "bool" else POISON
             storage, extras["out"] = self._place(lay_out(poison, layout), layout, OUTPUT_CANARY)
-        params = self._params(spec)
-        keywords = {keyword: params[name] for name, keyword in self._keywords.items()}
-        with np.errstate(all="ignore"):
-            result, tails = self._arrays.call(lambda: self._fn(*arguments, **keywords, **extras))
+        result, tails = self._call(spec, arguments, extras)
         for tail in tails:
             self._take_back(tail, OUTPUT_CANARY, "a tensor that it allocated")
         for k, (data, (after, _)) in enumerate(zip(inputs, placed, strict=True)):
@@ -109,12 +89,24 @@ class Kernel:
             return _storage_of(result, layout)
         return self._take_back(storage, OUTPUT_CANARY, "the output")
 
+    def _call(
+        self, spec: Document, arguments: list[Any], extras: Document
+    ) -> tuple[Any, list[Any]]:
+        params = self._params(spec)
+        keywords = {k: self._signature.fit(k, params[name]) for name, k in self._keywords.items()}
+        call = functools.partial(self._fn, *arguments, **keywords, **extras)
+        with np.errstate(all="ignore"):
+            outcome, self.last_call_ns = self._watch.time(
+                lambda: self.arrays.call(call), spec["timeout_s"]
+            )
+        return outcome
+
     def _place(self, data: Bytes, layout: Document, canary: int) -> tuple[Any, Any]:
-        return self._arrays.place(np.pad(data, (0, CANARY_BYTES), constant_values=canary), layout)
+        return self.arrays.place(np.pad(data, (0, CANARY_BYTES), constant_values=canary), layout)
 
     def _take_back(self, storage: Any, canary: int, name: str) -> Bytes:
         """What lies before a storage's canaries, which must be intact."""
-        data = self._arrays.packed(storage)
+        data = self.arrays.packed(storage)
         changed = np.flatnonzero(data[-CANARY_BYTES:] != canary)
         if changed.size:
             raise WrongResultError(f"it wrote up to {changed[-1] + 1} bytes past the end of {name}")
@@ -122,18 +114,18 @@ class Kernel:
 
     def _extras(self, spec: Document, output: Document) -> Document:
         """What a sampler or a cast can't learn from its inputs."""
-        if self._op["kind"] == "sampler":
-            dtype = self._arrays.dtype(output["dtype"])
-            offered = {"seed": int(spec["seed"]), "dtype": dtype, "device": self._arrays.device}
-        elif self._op["name"] == "cast":
-            offered = {"dtype": self._arrays.dtype(output["dtype"])}
+        if self.op["kind"] == "sampler":
+            dtype = self.arrays.dtype(output["dtype"])
+            offered = {"seed": int(spec["seed"]), "dtype": dtype, "device": self.arrays.device}
+        elif self.op["name"] == "cast":
+            offered = {"dtype": self.arrays.dtype(output["dtype"])}
         else:
             offered = {}
-        return {name: value for name, value in offered.items() if name in self._named}
+        return {name: value for name, value in offered.items() if name in self._signature.named}
 
     def _params(self, spec: Document) -> Document:
         params = {name: _number(value) for name, value in spec.get("params", {}).items()}
-        if self._op["name"] == "clamp" and "int" in spec["dtype"]:
+        if self.op["name"] == "clamp" and "int" in spec["dtype"]:
             limits = np.iinfo(spec["dtype"])  # a float bound would promote the result to a float
             return {name: int(min(max(v, limits.min), limits.max)) for name, v in params.items()}
         return params

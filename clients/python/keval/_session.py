@@ -14,6 +14,8 @@ class Session:
     server: str | None = None
     run: str | None = None
     test: str | None = None
+    stderr: int | None = None  # a descriptor that pytest doesn't capture
+    shares_stderr: bool = False  # with other workers
     results: list[Document] = field(default_factory=list)  # the current test's
 
 
@@ -24,12 +26,17 @@ def default_client() -> Client:
     return Client(current.server)
 
 
+def placed(client: Client, spec: Mapping[str, Any]) -> Document:
+    """A job's fields, with the run and the test that it belongs to."""
+    labels = {"test": current.test[:1000]} if current.test else {}
+    run = current.run if client.url == current.server else None
+    return {"run": run, **spec, "labels": labels | dict(spec.get("labels") or {})}
+
+
 @contextmanager
 def external_job(client: Client, spec: Mapping[str, Any]) -> Iterator[Document]:
     """A job that awaits its uploads, and is cancelled if they are abandoned."""
-    labels = {"test": current.test[:1000]} if current.test else {}
-    run = current.run if client.url == current.server else None
-    job = client.submit({"run": run, **spec, "labels": labels | dict(spec.get("labels") or {})})
+    job = client.submit(placed(client, spec))
     try:
         yield job
     except BaseException:

@@ -6,7 +6,8 @@ from keval import _session
 from keval._http import Document, KevalError
 
 _SHOWN_ELEMENTS = 3
-_NOT_NEEDED_TO_REPLAY = ("op", "dtype", "backend", "repeat", "timeout_s", "keep", "labels")
+_NOT_NEEDED_TO_REPLAY = ("op", "dtype", "backend", "keep", "labels")
+DEFAULTS = {"repeat": 1, "timeout_s": 3600}  # a first call may compile and tune for minutes
 
 
 class KernelFailure(AssertionError):
@@ -17,23 +18,25 @@ class KernelFailure(AssertionError):
         self.result = result or {}
 
 
-def conclude(result: Document, cause: Exception | None = None) -> Document:
+def conclude(result: Document, cause: BaseException | None = None, caveat: str = "") -> Document:
     __tracebackhide__ = True
     if _session.current.test:
         _session.current.results.append(result)
     outcome = result.get("counts_as", result["verdict"])
     if outcome == "fail":
-        raise KernelFailure(_explain(result), result) from cause
+        raise KernelFailure(explain(result), result) from cause
     if outcome == "xpass":
         raise KernelFailure(f"expected to fail, but passed: {result['summary']}", result)
     if outcome == "skip":
         warnings.warn(f"nothing was judged: {result['summary']}", stacklevel=3)
     elif outcome not in ("pass", "xfail"):
-        raise KevalError(result["summary"] or f"job {result['id']} is {result['state']}")
+        raise KevalError(result["summary"] or f"job {result['id']} is {result['state']}") from cause
+    elif caveat:
+        warnings.warn(caveat, stacklevel=3)
     return result
 
 
-def _explain(result: Document) -> str:
+def explain(result: Document) -> str:
     lines = [result["summary"]]
     case = (result.get("failures") or [result])[0]
     if case is not result:
@@ -51,6 +54,10 @@ def _explain(result: Document) -> str:
             f"it would pass with tolerance={' or '.join(map(repr, result['passes_under']))}"
         )
     if not case["spec"]["op"].startswith("custom:"):
-        fields = [f"{k}={v!r}" for k, v in case["spec"].items() if k not in _NOT_NEEDED_TO_REPLAY]
+        fields = [
+            f"{key}={value!r}"
+            for key, value in case["spec"].items()
+            if key not in _NOT_NEEDED_TO_REPLAY and value != DEFAULTS.get(key)
+        ]
         lines.append(f"to replay it alone, add to the call: {', '.join(fields)}")
     return "\n".join(lines)

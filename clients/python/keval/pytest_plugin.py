@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from typing import Any
 
 import pytest
 
 from keval import _session
 from keval._client import Client
+from keval._deaths import settle_jobs
 from keval._http import Document, KevalError
+from keval._watch import Watch
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,6 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     name = config.getoption("keval_run")
+    _keep_stderr(config)
     if hasattr(config, "workerinput"):
         _session.current.server, _session.current.run = config.workerinput.get(
             "keval", (None, None)
@@ -35,6 +39,28 @@ def pytest_configure(config: pytest.Config) -> None:
             config.pluginmanager.register(_Recorder(name, config))
         except KevalError as error:
             raise pytest.UsageError(f"--keval-run: {error}") from error
+
+
+def _keep_stderr(config: pytest.Config) -> None:
+    """Capture is off just now. A check's progress, and the news of a crash, must get past it."""
+    session, before = _session.current, _session.current.stderr
+    session.stderr = descriptor = os.dup(2)
+    session.shares_stderr = hasattr(config, "workerinput")
+
+    def restore() -> None:
+        session.stderr = before
+        os.close(descriptor)
+
+    config.add_cleanup(restore)
+
+
+def _reached_its_verdict(session: pytest.Session, exitstatus: int) -> bool:
+    """xdist's -x, and --stepwise, stop at a failure with the status of an interruption."""
+    codes, most = pytest.ExitCode, session.config.getoption("maxfail")
+    stopped = session.shouldstop or (most and session.testsfailed >= most)
+    return exitstatus in (codes.OK, codes.TESTS_FAILED, codes.NO_TESTS_COLLECTED) or bool(
+        exitstatus == codes.INTERRUPTED and session.testsfailed and stopped
+    )
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -72,6 +98,8 @@ class _Recorder:
             labels={key: value for key, _, value in pairs},
         )
         _session.current.server, _session.current.run = self._client.url, self._run["id"]
+        self._watch = Watch(self._client)
+        self._watch.tell(run=self._run["id"])
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -79,18 +107,15 @@ class _Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        codes = pytest.ExitCode
-        ran_to_its_end = exitstatus in (codes.OK, codes.TESTS_FAILED, codes.NO_TESTS_COLLECTED)
         try:
-            self._run = self._close() if ran_to_its_end else self._client.cancel_run(self._run)
+            if _reached_its_verdict(session, exitstatus):
+                settle_jobs(self._client, self._run["id"])
+                self._run = self._client.close_run(self._run)
+            else:
+                self._run = self._client.cancel_run(self._run)
         except KevalError as error:
             self._problem = error
-            session.exitstatus = exitstatus or codes.INTERNAL_ERROR
-
-    def _close(self) -> Document:
-        for job in list(self._client.jobs(run=self._run["id"], state="awaiting_upload")):
-            self._client.report(job, verdict="fail", message="the test's process died")
-        return self._client.close_run(self._run)
+            session.exitstatus = exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         run = self._run
@@ -109,4 +134,8 @@ class _Recorder:
             terminalreporter.line("not kept: set KEVAL_SERVER, or KEVAL_DB to a database file")
 
     def pytest_unconfigure(self) -> None:
+        if self._run["state"] == "open" and not self._problem:  # the session never started
+            with suppress(KevalError):
+                self._client.cancel_run(self._run)
+        self._watch.close()
         _session.current.server = _session.current.run = None

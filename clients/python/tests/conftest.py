@@ -7,7 +7,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("KEVAL_BUILD", PACKAGE.parents[1] / "build")).resolve()
 
-for name in ("KEVAL_SERVER", "KEVAL_TOKEN", "KEVAL_DB"):
+for name in ("KEVAL_SERVER", "KEVAL_TOKEN", "KEVAL_DB", "KEVAL_CACERT"):
     os.environ.pop(name, None)
 os.environ["PATH"] = f"{BUILD}{os.pathsep}{os.environ['PATH']}"
 os.environ["PYTHONPATH"] = str(PACKAGE)

@@ -66,6 +66,26 @@ def test_keval_server_and_token_are_used(tmp_path):
             daemon.terminate()
 
 
+def test_keval_cacert_names_a_certificate_to_trust(tmp_path, monkeypatch):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=kevald -addext"
+    names = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    command = ["kevald", "--listen", "127.0.0.1:0", "--db", tmp_path / "db"]
+    command += ["--tls-cert", cert, "--tls-key", key]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
+        try:
+            url = daemon.stdout.readline().split()[-1]
+            with pytest.raises(keval.KevalError, match="KEVAL_CACERT"):
+                keval.Client(url).ops()
+            with pytest.raises(keval.KevalError, match=r"missing\.pem"):
+                keval.Client(url, cacert=tmp_path / "missing.pem")
+            monkeypatch.setenv("KEVAL_CACERT", str(cert))
+            assert keval.Client(url).op("neg")["name"] == "neg"
+        finally:
+            daemon.terminate()
+
+
 def test_without_a_daemon_it_says_how_to_get_one():
     stderr = python("keval.Client()", PATH="").stderr
     assert "KEVAL_SERVER" in stderr

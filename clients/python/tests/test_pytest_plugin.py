@@ -62,9 +62,34 @@ def test_workers_share_the_run_and_the_private_daemon(run_pytest):
     assert "not kept" in output
 
 
-def test_a_worker_that_dies_fails_its_job(run_pytest):
-    source = "import keval, os\ndef test_crash(): keval.check(lambda x: os._exit(1), op='neg')"
-    assert "run crash: fail (1 fail)" in run_pytest(source, "--keval-run", "crash", *WORKERS)
+CRASH = """
+import keval, os
+
+def test_crash():
+    keval.check(lambda x: os._exit(1) if x.size == 33 else -x, op="neg")
+"""
+
+
+@pytest.mark.parametrize("options", [(), WORKERS], ids=["serial", "xdist"])
+def test_a_crash_fails_one_probe_and_the_run(run_pytest, options):
+    name = f"crash{len(options)}"
+    output = run_pytest(CRASH, "--keval-run", name, *options)
+    (run,) = keval.Client().runs(name=name)
+    assert (run["state"], run["verdict"]) == ("done", "fail")
+    (job,) = keval.Client().jobs(run=run["id"])
+    assert job["probes"]["fail"] == 1 and job["probes"]["skip"]
+    assert "at shape [33]: it crashed" in output and f"run {name}: fail" in output
+
+
+def test_a_crash_outside_a_check_cancels_the_run(run_pytest):
+    source = TESTS + "def test_exit(): os._exit(1)"
+    output = run_pytest(source, "--keval-run", "gone", "-k", "good or exit", server=False)
+    assert "run gone: cancelled" in output
+
+
+@pytest.mark.parametrize("options", [("-x", *WORKERS), ("--stepwise",)], ids=["xdist", "stepwise"])
+def test_a_run_that_stops_at_a_failure_has_failed(run_pytest, options):
+    assert "run stopped: fail" in run_pytest(TESTS, "--keval-run", "stopped", *options)
 
 
 def test_an_interrupted_run_is_not_a_pass(run_pytest):

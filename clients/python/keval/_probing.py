@@ -1,0 +1,124 @@
+"""Running a job's cases on a function, and telling the daemon how each went."""
+
+from contextlib import closing
+
+import numpy as np
+
+from keval._arrays import Bytes
+from keval._client import Client
+from keval._deaths import leave_untried
+from keval._http import Document, KevalError
+from keval._kernel import Kernel, WrongResultError
+from keval._progress import Progress
+from keval._repeats import run_repeatedly
+from keval._signature import is_refusal
+from keval._watch import TimedOutError, Watch
+
+
+class Probing:
+    """Once it has run, `cause` is the first exception that the function raised, and `caveat` what
+    a pass leaves out."""
+
+    def __init__(self, client: Client, job: Document, kernel: Kernel, watch: Watch) -> None:
+        self._client, self._job, self._kernel, self._watch = client, job, kernel, watch
+        self.cause: BaseException | None = None
+        self.caveat = ""
+        self._device = kernel.arrays.description()
+        self._refused: list[tuple[Document, str]] = []
+        self._counts_taken: set[int] = set()
+
+    def run(self, shows_progress: bool) -> Document:
+        """The finished job."""
+        spec = self._job["spec"]
+        cases = self._client.probes(self._job) if "plan" in spec else [self._job]
+        if "plan" in spec or spec["repeat"] == 1:  # else its one report must wait for the timing
+            self._report({})
+        title = f"{spec['op']} {spec['dtype']}"
+        with closing(Progress(title, len(cases), shows_progress)) as progress:
+            for number, case in enumerate(cases, 1):
+                progress.reach(number)
+                if reason := self._run_case(case):
+                    return leave_untried(self._client, self._job, reason)
+            self._report_refusals()
+        return self._job
+
+    def _run_case(self, case: Document) -> str | None:
+        """Why no more cases can be run, if so."""
+        try:
+            output, fastest_ns = self._call(case)
+        except KevalError:
+            raise
+        except Exception as error:
+            if not is_refusal(error):
+                self._counts_taken.add(_input_count(case))
+                return self._report_exception(case, error)
+            self._refused.append((case, f"{type(error).__name__}: {error}"))
+            return None
+        self._counts_taken.add(_input_count(case))
+        if case["spec"]["repeat"] > 1:  # a lone call's time may be its compiler's
+            self._report(case, kernel_ns=fastest_ns)
+        probe = case.get("probe")
+        self._job = self._client.upload(self._job, "output", output.tobytes(), probe=probe)
+        return None
+
+    def _call(self, case: Document) -> tuple[Bytes, int]:
+        inputs = [self._fetch(case, f"inputs/{k}") for k in range(_input_count(case))]
+        self._watch.tell(calling=True, probe=case.get("probe"))
+        try:
+            return run_repeatedly(self._kernel, case, inputs, lambda: self._fetch(case, "expected"))
+        finally:
+            self._watch.tell(calling=False)
+
+    def _fetch(self, case: Document, name: str) -> Bytes:
+        return np.frombuffer(
+            self._client.tensor(self._job, name, probe=case.get("probe")), np.uint8
+        )
+
+    def _report_exception(self, case: Document, error: Exception) -> str | None:
+        if isinstance(error, NotImplementedError):
+            self._report_verdict(case, "skip", str(error) or "it raised NotImplementedError")
+            return None
+        if isinstance(error, WrongResultError):
+            self._report_verdict(case, "fail", str(error))
+            return None
+        if isinstance(error, TimedOutError):
+            self.cause = self.cause or error.__cause__  # which shows where it was
+            self._report_verdict(case, "fail", str(error))
+            return "a call timed out"
+        self.cause = self.cause or error
+        self._report_verdict(case, "fail", f"it raised {type(error).__name__}: {error}")
+        # After an illegal address CUDA refuses all work, which is no fault of later probes.
+        return "the device was lost" if self._kernel.arrays.trouble() else None
+
+    def _report_refusals(self) -> None:
+        """A signature is at fault only if it refused every call with that many inputs."""
+        for case, error in self._refused:
+            count = _input_count(case)
+            inputs = f"{count} input{'s' * (count != 1)}" if count else "a shape"
+            if count in self._counts_taken:
+                self._report_verdict(case, "fail", f"it raised {error}")
+            elif self._counts_taken:
+                message = f"its signature doesn't take {inputs}: {error}"
+                self._report_verdict(case, "skip", message)
+                self.caveat = self.caveat or f"some probes were skipped, as {_clean(message)}"
+            else:
+                self._report_verdict({}, "error", f"its signature doesn't take {inputs}: {error}")
+                return
+
+    def _report_verdict(self, case: Document, verdict: str, message: str) -> None:
+        self._report(case, verdict=verdict, message=_clean(message))
+
+    def _report(self, case: Document, **fields: object) -> None:
+        probe = case.get("probe")
+        self._job = self._client.report(self._job, probe=probe, device=self._device, **fields)
+
+
+def _input_count(case: Document) -> int:
+    return len(case["tensors"]["inputs"])
+
+
+def _clean(message: str) -> str:
+    """One short line, whatever an exception held. CUDA's errors go on with advice on debugging."""
+    first, *rest = message[:1000].split("\n")
+    line = first if "CUDA error" in first else " ".join([first, *rest])
+    return "".join(c if c.isprintable() else " " for c in line).strip()
