@@ -3,26 +3,31 @@ libjobs_a_SOURCES = \
 	daemon/jobs/admission.c \
 	daemon/jobs/backup.c daemon/jobs/backup.h \
 	daemon/jobs/budget.c daemon/jobs/budget.h \
+	daemon/jobs/caller.h \
 	daemon/jobs/cores.c daemon/jobs/cores.h \
+	daemon/jobs/crash_notes.c daemon/jobs/crash_notes.h \
 	daemon/jobs/disk.c daemon/jobs/disk.h \
 	daemon/jobs/download.c daemon/jobs/download.h \
 	daemon/jobs/expansion.c \
 	daemon/jobs/files.c daemon/jobs/files.h \
 	daemon/jobs/job.c daemon/jobs/job.h \
+	daemon/jobs/job_record.c \
 	daemon/jobs/jobs.c daemon/jobs/jobs.h \
-	daemon/jobs/joining.c \
+	daemon/jobs/joining.c daemon/jobs/joining.h \
 	daemon/jobs/judging.c \
+	daemon/jobs/labels.c daemon/jobs/labels.h \
 	daemon/jobs/lane.c daemon/jobs/lane.h \
-	daemon/jobs/ledger.c daemon/jobs/ledger.h \
 	daemon/jobs/load.h \
-	daemon/jobs/record.c daemon/jobs/record.h \
 	daemon/jobs/recovery.c daemon/jobs/recovery.h \
 	daemon/jobs/run.c daemon/jobs/run.h \
 	daemon/jobs/run_record.c \
 	daemon/jobs/scheduler.c daemon/jobs/scheduler.h \
+	daemon/jobs/settings.h \
 	daemon/jobs/spool.c daemon/jobs/spool.h \
+	daemon/jobs/state.h \
 	daemon/jobs/stored.c daemon/jobs/stored.h \
 	daemon/jobs/submit.c \
+	daemon/jobs/task.h \
 	daemon/jobs/ticket.c daemon/jobs/ticket.h \
 	daemon/jobs/upkeep.c daemon/jobs/upkeep.h \
 	daemon/jobs/upload.c daemon/jobs/upload.h \

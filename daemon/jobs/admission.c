@@ -1,4 +1,5 @@
 /* Reading a posted job, and whether this daemon could ever run it. */
+#include "daemon/base/memory.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
 
@@ -26,7 +27,7 @@ static bool fits_quota(const kv_spec *spec, uint64_t quota, kv_error *error) {
 }
 
 bool kv_job_is_feasible(void *jobs, const kv_spec *spec, kv_error *error) {
-    const kv_jobs_settings *settings = kv_jobs_settings_of(jobs);
+    const kv_jobs_settings *settings = &((kv_jobs *)jobs)->settings;
     return kv_registry_find(settings->registry, spec->backend, error) &&
            fits_memory(spec, settings->memory_limit, error) &&
            fits_quota(spec, settings->upload_quota, error);
@@ -45,9 +46,11 @@ kv_ticket *kv_job_read(kv_jobs *jobs, json_t *json, kv_error *error) {
     }
     kv_job *job = kv_job_new(jobs, &request);
     job->known_feasible = true; /* a joiner is checked before it is admitted */
-    if (*request.run)
-        job->joining = kv_joining_new(json);
-    else
+    if (*request.run) {
+        job->joining = kv_allocate(1, sizeof *job->joining);
+        job->joining->posted = json_incref(json);
+    } else {
         kv_job_seal(job);
+    }
     return &job->ticket;
 }

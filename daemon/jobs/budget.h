@@ -5,7 +5,7 @@
  * hours. It only bars the downloads that would make it wait again. */
 #pragma once
 
-#include "daemon/jobs/scheduler.h"
+#include "daemon/jobs/task.h"
 
 typedef struct {
     uint64_t limit, reserved;

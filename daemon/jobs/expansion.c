@@ -49,7 +49,7 @@ static void adopt(kv_run *run, kv_job *job) {
         return;
     }
     job->ticket.promised = true;
-    kv_job_enrol(job, run, job->position);
+    kv_job_enrol(job, &run->roster, job->position);
     kv_ticket_enlist(&job->ticket);
     kv_ticket_save(&job->ticket);
 }
@@ -71,8 +71,8 @@ static void adopt_members(kv_task *task) {
 static int64_t room_in(const kv_run *run) {
     const kv_jobs *jobs = run->ticket.jobs;
     if (jobs->queued_bytes[KV_JOB] >= KV_MAX_QUEUED_BYTES / 2)
-        return run->members == 0;
-    return WINDOW + 2 * jobs->settings.threads - run->busy_members;
+        return run->roster.members == 0;
+    return WINDOW + 2 * jobs->settings.threads - run->roster.busy_members;
 }
 
 void kv_run_expand(kv_run *run) {

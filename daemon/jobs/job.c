@@ -4,7 +4,6 @@
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 #include "daemon/jobs/files.h"
-#include "daemon/jobs/run.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -28,28 +27,37 @@ static void enter(kv_job *job, kv_phase phase) {
     count(job, 1);
 }
 
-void kv_job_enrol(kv_job *job, kv_run *run, int64_t position) {
+void kv_job_enrol(kv_job *job, kv_roster *run, int64_t position) {
     job->run = run;
     job->position = position;
     if (run)
-        snprintf(job->request.run, sizeof job->request.run, "%s", run->ticket.id);
+        snprintf(job->request.run, sizeof job->request.run, "%s", run->run_id);
     enter(job, KV_UNSTARTED);
+}
+
+bool kv_job_has_room(const kv_job *job, kv_error *error) {
+    const kv_jobs *jobs = job->ticket.jobs;
+    if (jobs->queued >= KV_MAX_QUEUED)
+        return kv_fail(error, KV_BUSY, "the queue is full: %d jobs are waiting", KV_MAX_QUEUED);
+    return !kv_needs_uploads(&job->request.spec) || jobs->awaiting < KV_MAX_AWAITING ||
+           kv_fail(error, KV_BUSY, "%d jobs are awaiting uploads already", KV_MAX_AWAITING);
 }
 
 static bool admit(kv_ticket *ticket, kv_error *error) {
     kv_job *job = (kv_job *)ticket;
-    kv_jobs *jobs = ticket->jobs;
-    if (jobs->queued >= KV_MAX_QUEUED)
-        return kv_fail(error, KV_BUSY, "the queue is full: %d jobs are waiting", KV_MAX_QUEUED);
-    kv_run *run = job->joining ? kv_run_accepting(job, error) : NULL;
-    if (job->joining && !run)
+    if (!kv_job_has_room(job, error))
         return false;
-    if (kv_needs_uploads(&job->request.spec) && jobs->awaiting >= KV_MAX_AWAITING)
-        return kv_fail(error, KV_BUSY, "%d jobs are awaiting uploads already", KV_MAX_AWAITING);
-    kv_joining_free(job->joining);
-    job->joining = NULL;
-    kv_job_enrol(job, run, run ? kv_run_next_position(run) : 0);
+    kv_job_enrol(job, NULL, 0);
     return true;
+}
+
+void kv_job_end_joining(kv_job *job) {
+    if (!job->joining)
+        return;
+    json_decref(job->joining->posted);
+    kv_suite_free(&job->joining->suite);
+    free(job->joining);
+    job->joining = NULL;
 }
 
 static bool may_start_unstored(const kv_ticket *ticket) {
@@ -78,7 +86,7 @@ void kv_job_give_up(kv_job *job, const char *format, ...) {
 }
 
 static void destroy(kv_job *job) {
-    kv_joining_free(job->joining);
+    kv_job_end_joining(job);
     free(job->canonical);
     free(job->unreadable);
     kv_request_free(&job->request);
@@ -120,7 +128,7 @@ static void start(kv_ticket *ticket) {
     else
         schedule(job);
     if (job->run)
-        kv_run_advance(job->run);
+        job->run->note_change(job->run);
 }
 
 void kv_job_proceed(kv_job *job) {
@@ -164,8 +172,8 @@ static void saved(kv_ticket *ticket) {
     if (ticket->saved_state == KV_DONE && job->task.started)
         note_latency(&ticket->jobs->latencies, kv_monotonic_ns() - job->ready_ns);
     if (kv_state_is_final(ticket->saved_state) && job->run)
-        kv_run_count(job->run,
-                     job->finding.verdict ? job->finding.counts_as : kv_state_names[KV_CANCELLED]);
+        job->run->count_ending(job->run, job->finding.verdict ? job->finding.counts_as
+                                                              : kv_state_names[KV_CANCELLED]);
     if (ticket->saving_wish == KV_WISH_TO_CANCEL)
         cancel(ticket);
 }
@@ -198,7 +206,7 @@ static void release(kv_ticket *ticket) {
     bool is_scheduled = job->phase == KV_SCHEDULED;
     enter(job, KV_UNCOUNTED);
     if (job->run)
-        kv_run_advance(job->run);
+        job->run->note_change(job->run);
     job->released = true;
     if (is_scheduled)
         kv_scheduler_cancel(ticket->jobs->scheduler, &job->task);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/jobs/ticket.h"
+#include "daemon/wire/suite.h"
 
 typedef enum {
     KV_UNCOUNTED,
@@ -11,7 +12,22 @@ typedef enum {
     KV_ENDING /* its last row is being written */
 } kv_phase;
 
-typedef struct kv_joining kv_joining;
+/* What a posted job keeps until it is admitted to the open run that it names. */
+typedef struct {
+    json_t *posted;
+    kv_suite suite; /* once it is borrowed */
+    bool completed, valid;
+    kv_error error;
+} kv_joining;
+
+/* A run as its jobs see it. */
+typedef struct kv_roster {
+    const char *run_id;
+    int64_t members;      /* live ones */
+    int64_t busy_members; /* those that aren't awaiting uploads */
+    void (*count_ending)(struct kv_roster *self, const char *counts_as);
+    void (*note_change)(struct kv_roster *self); /* after a member has started or gone */
+} kv_roster;
 
 /* What a job's row and its run need of its result, the rest of which is in its document. */
 typedef struct {
@@ -33,7 +49,7 @@ typedef struct {
     kv_joining *joining; /* until it is admitted to the run that it names */
     char *unreadable;    /* why this release can't run a resumed one, or NULL */
     kv_backend *backend;
-    struct kv_run *run;
+    kv_roster *run;
     int64_t position;
 
     kv_phase phase;
@@ -56,8 +72,14 @@ bool kv_job_is_feasible(void *jobs, const kv_spec *spec, kv_error *error);
 kv_job *kv_job_new(kv_jobs *jobs, const kv_request *request);
 void kv_job_seal(kv_job *job);
 
+/* Whether the queue's limits leave room for it. */
+bool kv_job_has_room(const kv_job *job, kv_error *error);
+
 /* Counts a new or resumed job, which is in `run` unless that is NULL. */
-void kv_job_enrol(kv_job *job, struct kv_run *run, int64_t position);
+void kv_job_enrol(kv_job *job, kv_roster *run, int64_t position);
+
+/* Frees its `joining`, if it has one. */
+void kv_job_end_joining(kv_job *job);
 
 /* Queues one that was awaiting its uploads. */
 void kv_job_proceed(kv_job *job);
@@ -71,11 +93,8 @@ kv_state kv_job_state(const kv_job *job);
 void kv_job_prepare_task(kv_job *job);
 kv_task_size kv_task_size_of(const kv_spec *spec);
 
-/* In joining.c. */
-kv_joining *kv_joining_new(json_t *posted);
-void kv_joining_free(kv_joining *self);
-
-/* In record.c, for any thread. The first is for any state but done, and `waiting` may be NULL. */
+/* In job_record.c, for any thread. The first is for any state but done, and `waiting` may be NULL.
+ */
 char *kv_job_document(const kv_job *job, kv_state state, const char *waiting);
 void kv_job_conclude(kv_job *job, const kv_result *result);
 bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error);

@@ -28,9 +28,9 @@ static bool open_files(kv_jobs *jobs, kv_error *error) {
         return false;
     kv_spool_allow_eviction(jobs->spool, kv_stored_job_can_spare_files, jobs);
     char *path = kv_format("%s/running", jobs->settings.folder);
-    jobs->ledger = kv_ledger_open(path, error);
+    jobs->crash_notes = kv_crash_notes_open(path, error);
     free(path);
-    return jobs->ledger;
+    return jobs->crash_notes;
 }
 
 kv_jobs *kv_jobs_open(uv_loop_t *loop, const kv_jobs_settings *settings, kv_error *error) {
@@ -97,8 +97,8 @@ void kv_jobs_close(kv_jobs *jobs) {
     release_tickets(jobs);
     kv_upkeep_close(jobs->upkeep);
     kv_scheduler_close(jobs->scheduler);
-    if (jobs->ledger)
-        kv_ledger_close(jobs->ledger);
+    if (jobs->crash_notes)
+        kv_crash_notes_close(jobs->crash_notes);
     if (jobs->spool)
         kv_spool_close(jobs->spool);
     uv_close((uv_handle_t *)&jobs->deadlines, release);

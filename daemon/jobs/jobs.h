@@ -2,32 +2,9 @@
  * thread. Nothing is told to a caller before it is on disk. */
 #pragma once
 
-#include "daemon/backend/backend.h"
+#include "daemon/jobs/caller.h"
+#include "daemon/jobs/settings.h"
 #include "daemon/jobs/spool.h"
-#include "daemon/store/store.h"
-#include "daemon/wire/document.h"
-
-enum {
-    KV_MAX_QUEUED = 100000,
-    KV_MAX_AWAITING = 100000,
-    KV_MAX_LIVE_RUNS = 10000,
-    KV_MAX_QUEUED_BYTES = 128 << 20, /* of the requests behind unfinished jobs and runs */
-    KV_MAX_KEY_LENGTH = 255
-};
-
-typedef struct {
-    kv_store *store;
-    kv_registry *registry;
-    kv_environment environment;
-    const char *folder; /* for the spool and the crash ledger */
-    int threads;
-    int max_long_polls;
-    uint64_t memory_limit, upload_quota;
-    int64_t upload_expiry_ms;
-    int64_t retain_ms; /* 0 keeps everything */
-} kv_jobs_settings;
-
-typedef struct kv_jobs kv_jobs;
 
 /* The pool threads that jobs can occupy at once. */
 int kv_jobs_pool_size(const kv_registry *registry, int threads);
@@ -44,22 +21,6 @@ kv_spool *kv_jobs_spool(const kv_jobs *jobs);
 void kv_jobs_stop(kv_jobs *jobs);
 bool kv_jobs_is_busy(const kv_jobs *jobs);
 void kv_jobs_close(kv_jobs *jobs);
-
-typedef enum { KV_JOB, KV_RUN } kv_noun;
-
-typedef struct {
-    kv_noun noun;
-    const char *id, *document;
-    bool ended;
-} kv_answer;
-
-/* Someone who waits for a job or a run, and is answered exactly once, perhaps at once. */
-typedef struct {
-    void (*answer)(void *client, const kv_answer *answer, const kv_error *error); /* one is NULL */
-    bool (*has_left)(void *client);
-    void *client;
-    double wait_s;
-} kv_caller;
 
 /* A job or a run that hasn't ended. */
 typedef struct kv_ticket kv_ticket;

@@ -1,29 +1,11 @@
-/* A posted job that names an open run, whose defaults complete it. */
+#include "daemon/jobs/joining.h"
+
 #include "daemon/base/clock.h"
-#include "daemon/base/memory.h"
+#include "daemon/jobs/jobs.h"
 #include "daemon/jobs/run.h"
 
-#include <stdlib.h>
-
-struct kv_joining {
-    json_t *posted;
-    kv_suite suite; /* once it is borrowed */
-    bool completed, valid;
-    kv_error error;
-};
-
-kv_joining *kv_joining_new(json_t *posted) {
-    kv_joining *self = kv_allocate(1, sizeof *self);
-    self->posted = json_incref(posted);
-    return self;
-}
-
-void kv_joining_free(kv_joining *self) {
-    if (!self)
-        return;
-    json_decref(self->posted);
-    kv_suite_free(&self->suite);
-    free(self);
+bool kv_ticket_is_joining(const kv_ticket *ticket) {
+    return ticket->kind->noun == KV_JOB && ((const kv_job *)ticket)->joining;
 }
 
 static kv_run *open_run_of(const kv_job *job) {
@@ -33,7 +15,7 @@ static kv_run *open_run_of(const kv_job *job) {
 
 int64_t kv_jobs_borrow_defaults(kv_ticket *ticket) {
     kv_job *job = (kv_job *)ticket;
-    kv_run *run = ticket->kind->noun == KV_JOB && job->joining ? open_run_of(job) : NULL;
+    kv_run *run = kv_ticket_is_joining(ticket) ? open_run_of(job) : NULL;
     if (!run)
         return 0;
     job->joining->suite = kv_suite_share(&run->suite);
@@ -55,7 +37,7 @@ void kv_jobs_apply_defaults(kv_ticket *ticket) {
     self->posted = NULL;
 }
 
-kv_run *kv_run_accepting(const kv_job *job, kv_error *error) {
+static kv_run *run_that_accepts(const kv_job *job, kv_error *error) {
     kv_run *run = job->joining->completed ? open_run_of(job) : NULL;
     if (!run) {
         kv_fail(error, KV_CONFLICT, "no open run has the id %s", job->request.run);
@@ -70,8 +52,13 @@ kv_run *kv_run_accepting(const kv_job *job, kv_error *error) {
     return NULL;
 }
 
-int64_t kv_run_next_position(kv_run *run) {
+bool kv_job_join(kv_job *job, kv_error *error) {
+    kv_run *run = run_that_accepts(job, error);
+    if (!run || !kv_job_has_room(job, error))
+        return false;
+    kv_job_end_joining(job);
     run->has_news = true;
     run->last_activity_ms = kv_now_ms();
-    return run->suite.job_count + run->joined++;
+    kv_job_enrol(job, &run->roster, run->suite.job_count + run->joined++);
+    return true;
 }

@@ -54,9 +54,9 @@ static void judge(kv_task *task, kv_executor *executor) {
     kv_judge_context context = {job->backend, executor, &files.files, jobs->settings.memory_limit};
     kv_result result = {0};
 
-    int place = kv_ledger_enter(jobs->ledger, job->ticket.id);
+    int slot = kv_crash_notes_enter(jobs->crash_notes, job->ticket.id);
     kv_judge(&job->request.spec, &context, &result);
-    kv_ledger_leave(jobs->ledger, place);
+    kv_crash_notes_leave(jobs->crash_notes, slot);
 
     kv_spooled_files_close(&files);
     if (result.verdict)

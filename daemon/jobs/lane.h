@@ -1,7 +1,7 @@
 /* Tasks that wait for the same slots, with a queue for each owner and the queues served in turn. */
 #pragma once
 
-#include "daemon/jobs/scheduler.h"
+#include "daemon/jobs/task.h"
 
 typedef struct kv_lane {
     TAILQ_HEAD(, kv_queue) queues;

@@ -119,7 +119,7 @@ static void resume_job(void *jobs, const kv_unfinished *record) {
     if (read)
         kv_job_seal(job);
     kv_ticket_resume(&job->ticket, record);
-    kv_job_enrol(job, run, record->position);
+    kv_job_enrol(job, run ? &run->roster : NULL, record->position);
 }
 
 static bool read_unfinished(kv_db *db, void *context, kv_error *error) {
@@ -143,7 +143,7 @@ static bool is_to_blame(const kv_job *job, kv_suspicion suspicion) {
 
 static void restart_job(kv_job *job) {
     kv_ticket *ticket = &job->ticket;
-    kv_suspicion suspicion = kv_ledger_recall(ticket->jobs->ledger, ticket->id);
+    kv_suspicion suspicion = kv_crash_notes_recall(ticket->jobs->crash_notes, ticket->id);
     if (job->phase != KV_UNSTARTED)
         return;
     if (job->unreadable) {
@@ -186,6 +186,6 @@ bool kv_recover(kv_jobs *jobs, kv_error *error) {
     for (kv_ticket *each = TAILQ_FIRST(&jobs->tickets); each && each->stored;
          each = TAILQ_NEXT(each, link))
         restart(each);
-    kv_ledger_forget_others(jobs->ledger);
+    kv_crash_notes_forget_others(jobs->crash_notes);
     return true;
 }

@@ -3,7 +3,6 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
-#include "daemon/jobs/waiter.h"
 #include "daemon/judge/judge.h"
 
 #include <inttypes.h>
@@ -27,8 +26,8 @@ void kv_run_advance(kv_run *run) {
     if (ticket->jobs->stopping || !ticket->started || ticket->finished_ms)
         return;
     kv_run_expand(run);
-    if (run->open || run->unexpanded || run->expansion.run || run->members) {
-        kv_waiters_answer(ticket);
+    if (run->open || run->unexpanded || run->expansion.run || run->roster.members) {
+        kv_ticket_announce(ticket, (kv_ticket_news){0});
         return;
     }
     ticket->finished_ms = kv_now_ms();
@@ -88,7 +87,7 @@ static void cancel(kv_ticket *ticket) {
     kv_run_set_unexpanded(run, 0);
     kv_ticket_save(ticket);
     for (kv_ticket *each = TAILQ_FIRST(&ticket->jobs->tickets); each; each = TAILQ_NEXT(each, link))
-        if (each->kind->noun == KV_JOB && ((kv_job *)each)->run == run)
+        if (each->kind->noun == KV_JOB && ((kv_job *)each)->run == &run->roster)
             each->kind->cancel(each);
     if (run->expansion.run)
         kv_scheduler_cancel(ticket->jobs->scheduler, &run->expansion.task);
@@ -117,13 +116,13 @@ static char *describe(kv_ticket *ticket) {
 
 static bool needs_client(const kv_ticket *ticket) {
     const kv_run *run = (const kv_run *)ticket;
-    return !run->unexpanded && !run->busy_members && (run->open || run->members);
+    return !run->unexpanded && !run->roster.busy_members && (run->open || run->roster.members);
 }
 
 /* An open run whose client has gone is cancelled, so that it never reads as a pass. */
 static void tend(kv_ticket *ticket, int64_t now_ms) {
     kv_run *run = (kv_run *)ticket;
-    if (run->open && !run->members &&
+    if (run->open && !run->roster.members &&
         now_ms - run->last_activity_ms > ticket->jobs->settings.upload_expiry_ms)
         cancel(ticket);
     else if (run->has_news)
@@ -147,10 +146,24 @@ static const kv_ticket_kind run_kind = {
     KV_RUN, admit,    may_start_unstored, start,  snapshot, kv_run_put,
     saved,  describe, needs_client,       cancel, tend,     release};
 
+static kv_run *run_of(kv_roster *roster) {
+    return (kv_run *)((char *)roster - offsetof(kv_run, roster));
+}
+
+static void count_ending(kv_roster *roster, const char *counts_as) {
+    kv_run_count(run_of(roster), counts_as);
+}
+
+static void note_change(kv_roster *roster) {
+    kv_run_advance(run_of(roster));
+}
+
 kv_run *kv_run_new(kv_jobs *jobs, const kv_suite *taken) {
     kv_run *run = kv_allocate(1, sizeof *run);
     kv_ticket_init(&run->ticket, jobs, &run_kind);
     run->ticket.request_bytes = taken->bytes;
+    run->roster =
+        (kv_roster){run->ticket.id, .count_ending = count_ending, .note_change = note_change};
     run->suite = *taken;
     run->open = taken->open;
     return run;

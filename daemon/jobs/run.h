@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/jobs/job.h"
-#include "daemon/wire/suite.h"
 
 enum {
     KV_COUNT_PASS,
@@ -37,8 +36,7 @@ typedef struct kv_run {
     kv_expansion expansion;
     int64_t next_position, unexpanded, joined;
     bool *already_stored; /* by position, for a resumed run; else NULL */
-    int64_t members;      /* live ones */
-    int64_t busy_members; /* those that aren't awaiting uploads */
+    kv_roster roster;
 
     int64_t last_activity_ms;
     bool has_news; /* since its row was written */
@@ -62,10 +60,6 @@ void kv_run_advance(kv_run *run);
 
 /* In expansion.c: starts making members, if there is room for more. */
 void kv_run_expand(kv_run *run);
-
-/* In joining.c: the open run that a posted job names, if the job is fit to join it. */
-kv_run *kv_run_accepting(const kv_job *job, kv_error *error);
-int64_t kv_run_next_position(kv_run *run);
 
 /* In run_record.c. */
 kv_verdict kv_run_verdict(const kv_run *run);

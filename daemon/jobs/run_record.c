@@ -1,6 +1,6 @@
 /* A run's document and row. */
 #include "daemon/base/text.h"
-#include "daemon/jobs/record.h"
+#include "daemon/jobs/labels.h"
 #include "daemon/jobs/run.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@ kv_verdict kv_run_verdict(const kv_run *run) {
 }
 
 static int64_t total_of(const kv_run *run) {
-    int64_t total = run->unexpanded + run->members;
+    int64_t total = run->unexpanded + run->roster.members;
     for (int which = 0; which < KV_COUNT_END; which++)
         total += run->counts[which];
     return total;

@@ -2,37 +2,7 @@
  * past large ones; within a lane their owners take turns. None starts until its memory is free. */
 #pragma once
 
-#include "daemon/jobs/cores.h"
-
-#include <sys/queue.h>
-
-typedef enum { KV_TINY, KV_SHORT, KV_MEDIUM, KV_LONG, KV_TASK_SIZE_END } kv_task_size;
-
-typedef struct kv_task kv_task;
-struct kv_task {
-    /* The memory that it needs, at most the limit. Asked once, when it reaches its lane's head. */
-    uint64_t (*measure)(kv_task *task);
-
-    /* On a pool thread. Not called if the task is cancelled first. */
-    void (*run)(kv_task *task, kv_executor *executor);
-
-    /* On the loop, exactly once. */
-    void (*done)(kv_task *task);
-
-    kv_task_size size;
-    const void *owner;  /* tasks of one owner start in order, memory permitting */
-    const void *device; /* tasks on one device run one at a time; or NULL */
-    bool alone;         /* nothing else runs beside it */
-    bool keeps_memory;  /* after `done`, until kv_scheduler_release */
-
-    /* The scheduler's. */
-    kv_share share;
-    atomic_bool started;
-    uint64_t footprint, turn;
-    bool measured, reserved, in_line;
-    struct kv_queue *queue; /* while it is in a lane */
-    TAILQ_ENTRY(kv_task) link;
-};
+#include "daemon/jobs/task.h"
 
 typedef struct kv_scheduler kv_scheduler;
 

@@ -1,7 +1,7 @@
 #include "daemon/jobs/stored.h"
 
 #include "daemon/jobs/files.h"
-#include "daemon/jobs/ticket.h"
+#include "daemon/jobs/state.h"
 #include "daemon/judge/plan.h"
 
 #include <stdlib.h>

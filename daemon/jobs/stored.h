@@ -1,7 +1,8 @@
 /* A job as the store has it, live or long finished, and one of its cases. These block. */
 #pragma once
 
-#include "daemon/jobs/jobs.h"
+#include "daemon/jobs/settings.h"
+#include "daemon/jobs/spool.h"
 #include "daemon/store/records.h"
 
 typedef struct {

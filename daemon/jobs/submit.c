@@ -1,6 +1,7 @@
 /* What callers ask of jobs and runs alike. */
 #include "daemon/base/memory.h"
-#include "daemon/jobs/job.h"
+#include "daemon/jobs/jobs.h"
+#include "daemon/jobs/joining.h"
 #include "daemon/jobs/run.h"
 #include "daemon/jobs/waiter.h"
 
@@ -38,7 +39,8 @@ static bool admit(kv_ticket *ticket, kv_error *error) {
     if (held[KV_JOB] + held[KV_RUN] >= KV_MAX_QUEUED_BYTES)
         return kv_fail(error, KV_BUSY, "the queue is full: its requests take %d MiB of memory",
                        KV_MAX_QUEUED_BYTES >> 20);
-    return ticket->kind->admit(ticket, error);
+    return kv_ticket_is_joining(ticket) ? kv_job_join((kv_job *)ticket, error)
+                                        : ticket->kind->admit(ticket, error);
 }
 
 /* A request that can't be taken now may repeat one that was, before its run closed or the queue

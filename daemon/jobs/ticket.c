@@ -2,7 +2,6 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
-#include "daemon/jobs/waiter.h"
 
 #include <inttypes.h>
 #include <search.h>
@@ -89,6 +88,13 @@ kv_ticket *kv_ticket_find(kv_jobs *jobs, kv_noun noun, const char *id) {
     return found && (*found)->kind->noun == noun ? *found : NULL;
 }
 
+void kv_ticket_announce(kv_ticket *ticket, kv_ticket_news news) {
+    for (kv_observer *each = LIST_FIRST(&ticket->observers), *next; each; each = next) {
+        next = LIST_NEXT(each, link);
+        each->hear(each, news);
+    }
+}
+
 static bool is_repeat(const kv_ticket *ticket) {
     return ticket->key && strcmp(ticket->key_owner, ticket->id) != 0;
 }
@@ -108,7 +114,7 @@ static void advance(kv_ticket *ticket) {
     ticket->saved_state = ticket->saving_state;
     ticket->kind->saved(ticket);
     if (kv_state_is_final(ticket->saved_state)) {
-        kv_waiters_answer(ticket);
+        kv_ticket_announce(ticket, (kv_ticket_news){0});
         kv_ticket_retire(ticket);
         return;
     }
@@ -116,7 +122,7 @@ static void advance(kv_ticket *ticket) {
         ticket->started = true;
         ticket->kind->start(ticket);
     }
-    kv_waiters_answer(ticket);
+    kv_ticket_announce(ticket, (kv_ticket_news){0});
     kv_ticket_retry(ticket);
 }
 
@@ -125,11 +131,11 @@ static void row_written(void *context, const kv_error *error) {
     ticket->saving = false;
     if (error) {
         ticket->wish = KV_NO_WISH; /* its caller is refused too */
-        kv_waiters_refuse(ticket, error);
+        kv_ticket_announce(ticket, (kv_ticket_news){.error = error});
         if (!ticket->promised)
             kv_ticket_retire(ticket);
     } else if (is_repeat(ticket)) {
-        kv_waiters_redirect(ticket, ticket->key_owner);
+        kv_ticket_announce(ticket, (kv_ticket_news){.original = ticket->key_owner});
         kv_ticket_retire(ticket);
     } else {
         advance(ticket);

@@ -2,39 +2,27 @@
  * at a time, and callers who wait. For the files of daemon/jobs, on the loop thread. */
 #pragma once
 
-#include "daemon/jobs/jobs.h"
-#include "daemon/jobs/ledger.h"
-#include "daemon/jobs/load.h"
-#include "daemon/jobs/scheduler.h"
+#include "daemon/jobs/state.h"
 #include "daemon/store/records.h"
 
 bool kv_state_is_final(kv_state state);
 
-typedef struct kv_waiter kv_waiter;
+typedef struct kv_ticket kv_ticket;
+
+/* With neither of these, the news is that the ticket has been saved or has moved on. */
+typedef struct {
+    const kv_error *error; /* its write failed */
+    const char *original;  /* it repeats the request that made this id, and is about to go */
+} kv_ticket_news;
+
+/* It may leave the ticket's list when it hears. */
+typedef struct kv_observer {
+    void (*hear)(struct kv_observer *self, kv_ticket_news news);
+    LIST_ENTRY(kv_observer) link;
+} kv_observer;
 
 /* What a client has asked of a live ticket. A later one in this list includes those before it. */
 typedef enum { KV_NO_WISH, KV_WISH_TO_CLOSE, KV_WISH_TO_CANCEL } kv_wish;
-
-struct kv_jobs {
-    kv_jobs_settings settings;
-    uv_loop_t *loop;
-    kv_scheduler *scheduler;
-    kv_ledger *ledger;
-    kv_spool *spool;
-    struct kv_upkeep *upkeep;
-
-    void *tickets_by_id; /* a tsearch tree */
-    TAILQ_HEAD(, kv_ticket) tickets;
-    int64_t queued; /* with the jobs that runs have yet to expand */
-    int64_t awaiting, live_runs;
-    int64_t queued_bytes[KV_RUN + 1]; /* by noun */
-    kv_load latencies;
-
-    LIST_HEAD(, kv_waiter) waiters;
-    int waiter_count;
-    uv_timer_t deadlines;
-    bool stopping;
-};
 
 typedef struct {
     kv_noun noun;
@@ -86,7 +74,7 @@ struct kv_ticket {
     kv_state saving_state, saved_state;
     kv_wish wish, saving_wish;
 
-    LIST_HEAD(, kv_waiter) waiters;
+    LIST_HEAD(, kv_observer) observers;
     TAILQ_ENTRY(kv_ticket) link;
 };
 
@@ -103,6 +91,8 @@ void kv_ticket_retire(kv_ticket *ticket);
 
 /* Enlists one that was read back from the store. */
 void kv_ticket_resume(kv_ticket *ticket, const kv_unfinished *record);
+
+void kv_ticket_announce(kv_ticket *ticket, kv_ticket_news news);
 
 /* NULL unless it is live. */
 kv_ticket *kv_ticket_find(kv_jobs *jobs, kv_noun noun, const char *id);

@@ -4,6 +4,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
 #include "daemon/jobs/stored.h"
+#include "daemon/jobs/ticket.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

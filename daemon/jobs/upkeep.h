@@ -1,7 +1,7 @@
 /* Work that falls due with time: failed writes, expiry, and --retain. */
 #pragma once
 
-#include "daemon/jobs/ticket.h"
+#include "daemon/jobs/settings.h"
 
 typedef struct kv_upkeep kv_upkeep;
 

@@ -2,6 +2,7 @@
 
 #include "daemon/base/text.h"
 #include "daemon/jobs/files.h"
+#include "daemon/jobs/jobs.h"
 #include "daemon/wire/npy.h"
 #include "daemon/wire/report.h"
 

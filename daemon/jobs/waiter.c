@@ -13,7 +13,8 @@ enum {
 };
 
 /* It waits on a live ticket, or reads the store, or waits to read it again. */
-struct kv_waiter {
+typedef struct kv_waiter {
+    kv_observer observer;
     kv_jobs *jobs;
     kv_caller caller;
     kv_wait_terms terms;
@@ -24,8 +25,8 @@ struct kv_waiter {
     uint64_t since_ms, deadline_ms, recheck_ms;
     bool reading, ended;
     char *document;
-    LIST_ENTRY(kv_waiter) link, ticket_link;
-};
+    LIST_ENTRY(kv_waiter) link;
+} kv_waiter;
 
 static bool is_due(const kv_waiter *waiter) {
     return waiter->jobs->stopping || uv_now(waiter->jobs->loop) >= waiter->deadline_ms;
@@ -33,7 +34,7 @@ static bool is_due(const kv_waiter *waiter) {
 
 static void detach(kv_waiter *waiter) {
     if (waiter->ticket)
-        LIST_REMOVE(waiter, ticket_link);
+        LIST_REMOVE(&waiter->observer, link);
     waiter->ticket = NULL;
 }
 
@@ -126,10 +127,39 @@ static void review_on_timer(uv_timer_t *timer) {
     kv_waiters_review(timer->data);
 }
 
+static void attach(kv_waiter *waiter, kv_noun noun, const char *id, kv_ticket *ticket) {
+    waiter->noun = noun;
+    strncpy(waiter->id, id, sizeof waiter->id - 1);
+    waiter->ticket = ticket;
+    if (!ticket) {
+        waiter->ended = true;
+        read_stored(waiter);
+        return;
+    }
+    waiter->changes_needed = MAX(waiter->terms.needs_write ? ticket->changes : 0, !ticket->stored);
+    LIST_INSERT_HEAD(&ticket->observers, &waiter->observer, link);
+    answer_if_over(waiter);
+}
+
+static void hear(kv_observer *observer, kv_ticket_news news) {
+    kv_waiter *waiter = (kv_waiter *)observer;
+    if (news.original) {
+        detach(waiter);
+        waiter->terms.needs_write = false;
+        attach(waiter, waiter->noun, news.original,
+               kv_ticket_find(waiter->jobs, waiter->noun, news.original));
+    } else if (!news.error) {
+        answer_if_over(waiter);
+    } else if (waiter->changes_needed > waiter->ticket->changes_saved) {
+        conclude(waiter, NULL, news.error);
+    }
+}
+
 static kv_waiter *new_waiter(kv_jobs *jobs, const kv_caller *caller, kv_wait_terms terms) {
     kv_waiter *waiter = kv_allocate(1, sizeof *waiter);
     uint64_t now_ms = uv_now(jobs->loop);
-    *waiter = (kv_waiter){.jobs = jobs,
+    *waiter = (kv_waiter){.observer.hear = hear,
+                          .jobs = jobs,
                           .caller = *caller,
                           .terms = terms,
                           .since_ms = now_ms,
@@ -141,20 +171,6 @@ static kv_waiter *new_waiter(kv_jobs *jobs, const kv_caller *caller, kv_wait_ter
     return waiter;
 }
 
-static void attach(kv_waiter *waiter, kv_noun noun, const char *id, kv_ticket *ticket) {
-    waiter->noun = noun;
-    strncpy(waiter->id, id, sizeof waiter->id - 1);
-    waiter->ticket = ticket;
-    if (!ticket) {
-        waiter->ended = true;
-        read_stored(waiter);
-        return;
-    }
-    waiter->changes_needed = MAX(waiter->terms.needs_write ? ticket->changes : 0, !ticket->stored);
-    LIST_INSERT_HEAD(&ticket->waiters, waiter, ticket_link);
-    answer_if_over(waiter);
-}
-
 void kv_waiter_add(kv_ticket *ticket, const kv_caller *caller, kv_wait_terms terms) {
     attach(new_waiter(ticket->jobs, caller, terms), ticket->kind->noun, ticket->id, ticket);
 }
@@ -162,29 +178,4 @@ void kv_waiter_add(kv_ticket *ticket, const kv_caller *caller, kv_wait_terms ter
 void kv_waiter_add_by_id(kv_jobs *jobs, kv_noun noun, const char *id, const kv_caller *caller,
                          kv_wait_terms terms) {
     attach(new_waiter(jobs, caller, terms), noun, id, kv_ticket_find(jobs, noun, id));
-}
-
-void kv_waiters_answer(kv_ticket *ticket) {
-    for (kv_waiter *waiter = LIST_FIRST(&ticket->waiters), *next; waiter; waiter = next) {
-        next = LIST_NEXT(waiter, ticket_link);
-        answer_if_over(waiter);
-    }
-}
-
-void kv_waiters_refuse(kv_ticket *ticket, const kv_error *error) {
-    for (kv_waiter *waiter = LIST_FIRST(&ticket->waiters), *next; waiter; waiter = next) {
-        next = LIST_NEXT(waiter, ticket_link);
-        if (waiter->changes_needed > ticket->changes_saved)
-            conclude(waiter, NULL, error);
-    }
-}
-
-void kv_waiters_redirect(kv_ticket *ticket, const char *id) {
-    kv_noun noun = ticket->kind->noun;
-    for (kv_waiter *waiter = LIST_FIRST(&ticket->waiters), *next; waiter; waiter = next) {
-        next = LIST_NEXT(waiter, ticket_link);
-        detach(waiter);
-        waiter->terms.needs_write = false;
-        attach(waiter, noun, id, kv_ticket_find(ticket->jobs, noun, id));
-    }
 }

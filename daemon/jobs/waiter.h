@@ -14,14 +14,5 @@ void kv_waiter_add(kv_ticket *ticket, const kv_caller *caller, kv_wait_terms ter
 void kv_waiter_add_by_id(kv_jobs *jobs, kv_noun noun, const char *id, const kv_caller *caller,
                          kv_wait_terms terms);
 
-/* Answers those whose wait is over. */
-void kv_waiters_answer(kv_ticket *ticket);
-
-/* Gives the error to those who needed the write that failed. */
-void kv_waiters_refuse(kv_ticket *ticket, const kv_error *error);
-
-/* Has them all wait for another id instead. */
-void kv_waiters_redirect(kv_ticket *ticket, const char *id);
-
 /* Looks at every deadline now. */
 void kv_waiters_review(kv_jobs *jobs);

@@ -2,7 +2,7 @@
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/memory.h"
-#include "daemon/jobs/record.h"
+#include "daemon/jobs/labels.h"
 #include "daemon/store/transfer.h"
 #include "daemon/wire/history/export.h"
 

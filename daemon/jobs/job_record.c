@@ -1,21 +1,11 @@
 /* A job's document and row. Only a final one reads what the job's task writes. */
-#include "daemon/jobs/record.h"
-
 #include "daemon/base/clock.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/labels.h"
 #include "daemon/ops/op.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-int kv_labels_list(json_t *labels, kv_label list[KV_MAX_LABELS]) {
-    int count = 0;
-    for (void *at = json_object_iter(labels); at && count < KV_MAX_LABELS;
-         at = json_object_iter_next(labels, at))
-        list[count++] =
-            (kv_label){json_object_iter_key(at), json_string_value(json_object_iter_value(at))};
-    return count;
-}
 
 static char *document_of(const kv_job *job, kv_state state, const char *waiting,
                          const kv_result *result) {

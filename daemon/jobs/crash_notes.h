@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-typedef struct kv_ledger kv_ledger;
+typedef struct kv_crash_notes kv_crash_notes;
 
 typedef struct {
     uint8_t crashes;       /* of the daemon, while the job was running */
@@ -15,13 +15,13 @@ typedef struct {
 } kv_suspicion;
 
 /* A process has one at a time. It notes SIGSEGV and the like, then passes them on. */
-kv_ledger *kv_ledger_open(const char *path, kv_error *error);
-void kv_ledger_close(kv_ledger *ledger);
+kv_crash_notes *kv_crash_notes_open(const char *path, kv_error *error);
+void kv_crash_notes_close(kv_crash_notes *notes);
 
 /* At start-up: ask about each unfinished job, then forget the rest. */
-kv_suspicion kv_ledger_recall(kv_ledger *ledger, const char *id);
-void kv_ledger_forget_others(kv_ledger *ledger);
+kv_suspicion kv_crash_notes_recall(kv_crash_notes *notes, const char *id);
+void kv_crash_notes_forget_others(kv_crash_notes *notes);
 
 /* Around a job, from any thread. */
-int kv_ledger_enter(kv_ledger *ledger, const char *id);
-void kv_ledger_leave(kv_ledger *ledger, int place);
+int kv_crash_notes_enter(kv_crash_notes *notes, const char *id);
+void kv_crash_notes_leave(kv_crash_notes *notes, int slot);
