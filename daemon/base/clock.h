@@ -2,6 +2,8 @@
 
 #include <stdint.h>
 
+enum { KV_DAY_MS = 86400000 };
+
 /* For durations. */
 uint64_t kv_monotonic_ns(void);
 

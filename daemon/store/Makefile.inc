@@ -4,33 +4,32 @@ noinst_LIBRARIES += libstore.a
 nodist_libstore_a_SOURCES = migrations.c
 libstore_a_SOURCES = \
 	daemon/store/backup.c daemon/store/backup.h \
-	daemon/store/batched_log.c daemon/store/batched_log.h \
 	daemon/store/cases.c \
 	daemon/store/changes.c \
 	daemon/store/checkpointer.c daemon/store/checkpointer.h \
 	daemon/store/codes.c daemon/store/codes.h \
 	daemon/store/counts.c \
-	daemon/store/db.c daemon/store/db.h \
 	daemon/store/entries.c daemon/store/entries.h \
 	daemon/store/file.c daemon/store/file.h \
 	daemon/store/filter.c daemon/store/filter.h \
 	daemon/store/functions.c daemon/store/functions.h \
 	daemon/store/group_names.c daemon/store/group_names.h \
 	daemon/store/groups.c daemon/store/groups.h \
+	daemon/store/idempotency_keys.c \
 	daemon/store/jobs.c \
-	daemon/store/keys.c \
 	daemon/store/ledger/append.c \
 	daemon/store/ledger/block.c daemon/store/ledger/block.h \
+	daemon/store/ledger/block_rows.c \
 	daemon/store/ledger/classes.c daemon/store/ledger/classes.h \
+	daemon/store/ledger/criteria.c daemon/store/ledger/criteria.h \
+	daemon/store/ledger/details.h \
 	daemon/store/ledger/label_strips.c daemon/store/ledger/label_strips.h \
 	daemon/store/ledger/numbering.c daemon/store/ledger/numbering.h \
 	daemon/store/ledger/orders.c daemon/store/ledger/orders.h \
 	daemon/store/ledger/rollups.c daemon/store/ledger/rollups.h \
 	daemon/store/ledger/search.c \
-	daemon/store/ledger/sieve.c daemon/store/ledger/sieve.h \
 	daemon/store/ledger/slices.c \
-	daemon/store/ledger/stored.c \
-	daemon/store/ledger/tally.c daemon/store/ledger/tally.h \
+	daemon/store/ledger/totals.c daemon/store/ledger/totals.h \
 	daemon/store/ledger/tree.h \
 	daemon/store/ledger/views.c \
 	daemon/store/lists/cases.c \
@@ -39,8 +38,8 @@ libstore_a_SOURCES = \
 	daemon/store/lists/run_sets.c daemon/store/lists/run_sets.h \
 	daemon/store/lists/runs.c \
 	daemon/store/lookups.c \
+	daemon/store/metrics.c \
 	daemon/store/observations.c daemon/store/observations.h \
-	daemon/store/pending.h \
 	daemon/store/query.h \
 	daemon/store/records.h \
 	daemon/store/reports.c \
@@ -49,6 +48,9 @@ libstore_a_SOURCES = \
 	daemon/store/runs.c \
 	daemon/store/selection.c daemon/store/selection.h \
 	daemon/store/shards.c \
+	daemon/store/sql/db.c daemon/store/sql/db.h \
+	daemon/store/sql/hash.c daemon/store/sql/hash.h \
+	daemon/store/sql/pending.h \
 	daemon/store/store.c daemon/store/store.h \
 	daemon/store/transfer.c daemon/store/transfer.h
 

@@ -1,7 +1,7 @@
 #include "daemon/store/backup.h"
 
 #include "daemon/base/memory.h"
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -31,7 +31,7 @@ static void do_without_journal(kv_db *copy) {
 kv_backup *kv_backup_start(kv_store *store, const char *path) {
     kv_backup *backup = kv_allocate(1, sizeof *backup);
     kv_db *copy = &backup->copy;
-    kv_db_connect(copy, path, SQLITE_OPEN_READWRITE, NULL, &(kv_error){0});
+    kv_db_connect(copy, path, SQLITE_OPEN_READWRITE, &(kv_error){0});
     do_without_journal(copy);
     if (!copy->failed)
         kv_store_read_now(store, copy_snapshot, copy, &(kv_error){0});

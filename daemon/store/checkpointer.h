@@ -3,7 +3,9 @@
  * came meanwhile. */
 #pragma once
 
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
+
+#include <uv.h>
 
 #include <stdatomic.h>
 

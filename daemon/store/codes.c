@@ -1,6 +1,7 @@
 #include "daemon/store/codes.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 /* A job's states come first, in the order of their outcomes. */
 const char *const kv_state_names[KV_STATE_END] = {
@@ -29,14 +30,4 @@ int64_t kv_case_number(const char *case_hash) {
 uint32_t kv_build_number(const char *hash_or_null) {
     size_t length = hash_or_null ? strlen(hash_or_null) : 0;
     return length ? (uint32_t)XXH3_64bits(hash_or_null, length) | 1 : 0;
-}
-
-XXH128_hash_t kv_name_of(const char *const *strings, int count) {
-    XXH128_hash_t hash = {0};
-    for (int i = 0; i < count; i++) {
-        uint64_t earlier = hash.low64;
-        hash = XXH3_128bits_withSeed(strings[i], strlen(strings[i]), hash.high64);
-        hash.low64 ^= earlier;
-    }
-    return hash;
 }

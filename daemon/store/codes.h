@@ -3,10 +3,6 @@
 
 #include "daemon/store/records.h"
 
-#include <xxhash.h>
-
-enum { KV_DAY_MS = 86400000 };
-
 /* The `outcome` column, which joins a job's state and its verdict. SQL has these as numbers. */
 enum {
     KV_ROW_QUEUED,
@@ -32,6 +28,3 @@ int64_t kv_case_number(const char *case_hash);
 
 /* A hash of a backend_hash, or 0 for none. */
 uint32_t kv_build_number(const char *hash_or_null);
-
-/* A name for a list of strings. */
-XXH128_hash_t kv_name_of(const char *const *strings, int count);

@@ -1,6 +1,7 @@
 /* A page of verdicts counted by group. The first key's values are taken a stretch at a time, so
  * that a page costs what its own groups do. A cursor has the id of such a value, and how many of
  * its groups came before. */
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
 #include "daemon/store/groups.h"
 #include "daemon/store/ledger/tree.h"
@@ -14,7 +15,7 @@ enum { ID_SHIFT = 32, MOST_GROWTH = 128, SHRINKAGE = 4, CELLS_PER_GROUP = 4, FEW
 typedef struct {
     kv_db *db;
     const kv_filter *filter;
-    kv_sieve sieve;
+    kv_criteria criteria;
     kv_page *page;
     int visited;
     int64_t to_skip; /* in the first stretch, which is then of the cursor's value alone */
@@ -38,16 +39,16 @@ static void visit_groups(counting *self, kv_groups *groups) {
 }
 
 /* False, with nothing visited, if there are more cells than that, unless it is 0. */
-static bool count(counting *self, kv_sieve sieve, int most_cells) {
-    kv_tally tally = {.db = self->db, .sieve = &sieve, .most = most_cells};
-    kv_ledger_search_for_sums(self->db, &sieve, kv_tally_add, &tally);
-    bool whole = !most_cells || tally.cells.count <= most_cells;
+static bool count(counting *self, kv_criteria criteria, int most_cells) {
+    kv_totals totals = {.db = self->db, .criteria = &criteria, .most = most_cells};
+    kv_ledger_search_for_sums(self->db, &criteria, kv_totals_add, &totals);
+    bool whole = !most_cells || totals.cells.count <= most_cells;
     if (whole) {
-        kv_groups *groups = kv_groups_of(&tally, self->filter);
+        kv_groups *groups = kv_groups_of(&totals, self->filter);
         visit_groups(self, groups);
         kv_groups_free(groups);
     }
-    kv_tally_free(&tally);
+    kv_totals_free(&totals);
     return whole;
 }
 
@@ -66,8 +67,9 @@ static int64_t next_stretch(const counting *self, int64_t taken) {
 /* Gives how many it took, which is fewer where they prove far busier than the days before. */
 static int64_t count_days(counting *self, int64_t day, int64_t days) {
     for (;; days = (days + SHRINKAGE - 1) / SHRINKAGE) {
-        kv_sieve stretch = self->sieve;
-        kv_sieve_narrow_period(&stretch, (kv_range){day * KV_DAY_MS, (day + days) * KV_DAY_MS - 1});
+        kv_criteria stretch = self->criteria;
+        kv_criteria_narrow_period(&stretch,
+                                  (kv_range){day * KV_DAY_MS, (day + days) * KV_DAY_MS - 1});
         if (count(self, stretch, days > 1 ? cells_of_a_page(self) : 0))
             return days;
     }
@@ -76,7 +78,7 @@ static int64_t count_days(counting *self, int64_t day, int64_t days) {
 /* A first stretch has about as many jobs as the page has room for groups. */
 static void count_by_day(counting *self) {
     kv_zone all = kv_ledger_zone(self->db);
-    kv_range held = all.ranges[KV_AT_CREATED], wanted = self->sieve.ranges[KV_AT_CREATED];
+    kv_range held = all.ranges[KV_AT_CREATED], wanted = self->criteria.ranges[KV_AT_CREATED];
     if (!all.count)
         return;
     int64_t first = MAX(held.low, wanted.low) / KV_DAY_MS;
@@ -123,8 +125,8 @@ static void count_by_name(counting *self, kv_group_key key) {
         unsigned char *stretch = kv_allocate(last_id / NBBY + 1, 1);
         for (; taken < end && kv_db_next(self->db, values); taken++)
             add_ids(stretch, kv_column_text(values, 0));
-        kv_confine_group_key(self->db, &self->sieve, key, stretch);
-        count(self, self->sieve, 0);
+        kv_confine_group_key(self->db, &self->criteria, key, stretch);
+        count(self, self->criteria, 0);
         free(stretch);
         if (taken < end)
             break;
@@ -135,22 +137,22 @@ static void count_by_name(counting *self, kv_group_key key) {
 /* Most answers are small, and quickest counted all at once. */
 static void count_page(counting *self) {
     if (!self->filter->group_key_count) {
-        count(self, self->sieve, 0);
+        count(self, self->criteria, 0);
         return;
     }
     kv_group_key first = kv_group_key_of(self->filter->group_keys[0]);
     if (first.field == KV_AT_CREATED)
         count_by_day(self);
-    else if (self->page->cursor || !count(self, self->sieve, cells_of_a_page(self)))
+    else if (self->page->cursor || !count(self, self->criteria, cells_of_a_page(self)))
         count_by_name(self, first);
 }
 
 bool kv_db_list_counts(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
-    counting self = {db, filter, kv_filter_sieve(db, filter), page,
+    counting self = {db, filter, kv_filter_criteria(db, filter), page,
                      .to_skip = page->cursor & ((INT64_C(1) << ID_SHIFT) - 1)};
-    self.sieve.outcomes &= KV_JUDGED_ROWS;
+    self.criteria.outcomes &= KV_JUDGED_ROWS;
     count_page(&self);
-    kv_sieve_free(&self.sieve);
+    kv_criteria_free(&self.criteria);
     page->cursor = self.next;
     return kv_db_ok(db, error);
 }

@@ -1,7 +1,7 @@
 /* Rows as the ledger's entries, and a transaction's entries on their way there. */
 #pragma once
 
-#include "daemon/store/ledger/sieve.h"
+#include "daemon/store/ledger/criteria.h"
 
 /* Starts a query whose rows are jobs as entries. A condition must follow. */
 #define KV_JOB_ENTRIES                                                                             \

@@ -3,7 +3,6 @@
 #include "daemon/base/embedded.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
-#include "daemon/store/batched_log.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/functions.h"
 #include "daemon/store/ledger/label_strips.h"
@@ -142,7 +141,7 @@ static void migrate(kv_db *db, const char *path) {
 
 bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
     bool logged = has_log(path);
-    if (!kv_db_connect(db, path, SQLITE_OPEN_READWRITE, kv_batched_log_vfs(), error))
+    if (!kv_db_connect(db, path, SQLITE_OPEN_READWRITE, error))
         return false;
     if (!vet_owner(db, path, error) || !vet_pages(db, path, error)) {
         /* Closing would otherwise fold an earlier process's log into the file. */
@@ -166,14 +165,14 @@ bool kv_file_open_writer(kv_db *db, const char *path, kv_error *error) {
 }
 
 bool kv_file_open_checkpointer(kv_db *db, const char *path, kv_error *error) {
-    if (!kv_db_connect(db, path, SQLITE_OPEN_READWRITE, NULL, error))
+    if (!kv_db_connect(db, path, SQLITE_OPEN_READWRITE, error))
         return false;
     run_script(db, "PRAGMA synchronous = FULL; SELECT * FROM marks");
     return kv_db_ok(db, error);
 }
 
 bool kv_file_open_reader(kv_db *db, const char *path, kv_error *error) {
-    if (!kv_db_connect(db, path, SQLITE_OPEN_READONLY, NULL, error))
+    if (!kv_db_connect(db, path, SQLITE_OPEN_READONLY, error))
         return false;
     /* Sorting in memory keeps reads working on a full disk. The query opens the log now, while
      * descriptors are to be had. */

@@ -1,7 +1,7 @@
 /* The database as a file: locking it, vetting it, and bringing its tables up to date. */
 #pragma once
 
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 /* Creates the file if need be, and returns the descriptor that holds the lock, or -1. Close it only
  * after the connections, since closing any descriptor of a file drops SQLite's locks on it. */

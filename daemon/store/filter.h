@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/store/codes.h"
-#include "daemon/store/db.h"
 #include "daemon/store/query.h"
+#include "daemon/store/sql/db.h"
 
 /* The runs whose jobs belong to the run with that id: itself, or its shards that stand. */
 #define KV_PARTS_OF(id)                                                                            \

@@ -4,6 +4,6 @@
  * seed_number(text) and little_endian(blob). */
 #pragma once
 
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 void kv_db_add_functions(kv_db *db);

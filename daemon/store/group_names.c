@@ -16,9 +16,9 @@ static void set_member(kv_group_names *names, kv_group_name *name, const char *j
     names->longest = MAX(names->longest, name->length);
 }
 
-static void name_days(const kv_tally *tally, kv_group_names *names) {
-    for (int i = 0; i < tally->cells.count; i++) {
-        kv_group_name *name = kv_group_name_of(names, &tally->cells.keys[i]);
+static void name_days(const kv_totals *totals, kv_group_names *names) {
+    for (int i = 0; i < totals->cells.count; i++) {
+        kv_group_name *name = kv_group_name_of(names, &totals->cells.keys[i]);
         if (name->member)
             continue;
         name->rank = (int)(name - names->names);
@@ -66,15 +66,15 @@ static int by_text(const void *a, const void *b) {
     return left && right ? strcmp(left, right) : !right - !left;
 }
 
-static void name_classes(const kv_tally *tally, kv_group_key key, kv_group_names *names) {
-    sqlite3_stmt *query = select_name(tally->db, key);
+static void name_classes(const kv_totals *totals, kv_group_key key, kv_group_names *names) {
+    sqlite3_stmt *query = select_name(totals->db, key);
     unranked *found = kv_allocate(names->count, sizeof *found);
     int count = 0;
-    for (int i = 0; i < tally->cells.count; i++) {
-        kv_group_name *name = kv_group_name_of(names, &tally->cells.keys[i]);
+    for (int i = 0; i < totals->cells.count; i++) {
+        kv_group_name *name = kv_group_name_of(names, &totals->cells.keys[i]);
         if (!name->member)
             found[count++] =
-                look_up(tally->db, query, tally->sums[i].examples[key.field], names, name);
+                look_up(totals->db, query, totals->sums[i].examples[key.field], names, name);
     }
     sqlite3_finalize(query);
     qsort(found, count, sizeof *found, by_text);
@@ -92,21 +92,21 @@ static char *quoted(kv_db *db, const char *text) {
     return json;
 }
 
-kv_group_names kv_group_names_of(const kv_tally *tally, const char *key_text) {
+kv_group_names kv_group_names_of(const kv_totals *totals, const char *key_text) {
     kv_group_key key = kv_group_key_of(key_text);
-    kv_group_names names = {key.field, quoted(tally->db, key_text), .first = INT32_MAX};
+    kv_group_names names = {key.field, quoted(totals->db, key_text), .first = INT32_MAX};
     int last = 0;
-    for (int i = 0; i < tally->cells.count; i++) {
-        int number = kv_cell_number(&tally->cells.keys[i], key.field);
+    for (int i = 0; i < totals->cells.count; i++) {
+        int number = kv_cell_number(&totals->cells.keys[i], key.field);
         names.first = MIN(names.first, number);
         last = MAX(last, number);
     }
     names.count = MAX(last - names.first + 1, 1);
     names.names = kv_allocate(names.count, sizeof *names.names);
     if (key.field == KV_AT_CREATED)
-        name_days(tally, &names);
+        name_days(totals, &names);
     else
-        name_classes(tally, key, &names);
+        name_classes(totals, key, &names);
     return names;
 }
 

@@ -1,7 +1,7 @@
-/* The values that one group key has in a tally. */
+/* The values that one group key has in some totals. */
 #pragma once
 
-#include "daemon/store/ledger/tally.h"
+#include "daemon/store/ledger/totals.h"
 
 typedef struct {
     char *member; /* in JSON, with the key before it and a comma after */
@@ -18,7 +18,7 @@ typedef struct {
     int longest; /* member */
 } kv_group_names;
 
-kv_group_names kv_group_names_of(const kv_tally *tally, const char *key_text);
+kv_group_names kv_group_names_of(const kv_totals *totals, const char *key_text);
 void kv_group_names_free(kv_group_names *names);
 
 static inline kv_group_name *kv_group_name_of(const kv_group_names *names, const kv_key *cell) {

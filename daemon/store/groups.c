@@ -8,7 +8,7 @@
 enum { COUNTS_SIZE = 128 }; /* room for an item's braces and its four counts */
 
 struct kv_groups {
-    const kv_tally *tally;
+    const kv_totals *totals;
     int32_t *order;       /* of the cells */
     int next;             /* in that order */
     int rank, under_rank; /* the last group's under the first key, and how many have had it */
@@ -19,7 +19,7 @@ struct kv_groups {
 
 /* A counting sort, which is stable: the last key first, and then the others, sorts by them all. */
 static void sort_by(kv_groups *self, const kv_group_names *column) {
-    const kv_numbering *cells = &self->tally->cells;
+    const kv_numbering *cells = &self->totals->cells;
     int *starts = kv_allocate(column->count + 1, sizeof *starts);
     int32_t *ranks = kv_allocate(cells->count + 1, sizeof *ranks);
     int32_t *sorted = kv_allocate(cells->count + 1, sizeof *sorted);
@@ -37,15 +37,15 @@ static void sort_by(kv_groups *self, const kv_group_names *column) {
     free(starts);
 }
 
-kv_groups *kv_groups_of(const kv_tally *tally, const kv_filter *filter) {
+kv_groups *kv_groups_of(const kv_totals *totals, const kv_filter *filter) {
     kv_groups *self = kv_allocate(1, sizeof *self);
-    *self = (kv_groups){tally, kv_allocate(tally->cells.count + 1, sizeof *self->order),
+    *self = (kv_groups){totals, kv_allocate(totals->cells.count + 1, sizeof *self->order),
                         .column_count = filter->group_key_count};
-    for (int i = 0; i < tally->cells.count; i++)
+    for (int i = 0; i < totals->cells.count; i++)
         self->order[i] = i;
     size_t size = COUNTS_SIZE;
     for (int i = self->column_count - 1; i >= 0; i--) {
-        self->columns[i] = kv_group_names_of(tally, filter->group_keys[i]);
+        self->columns[i] = kv_group_names_of(totals, filter->group_keys[i]);
         sort_by(self, &self->columns[i]);
         size += self->columns[i].longest;
     }
@@ -77,7 +77,7 @@ static void place_under_first_key(kv_groups *self, kv_group *group) {
 }
 
 bool kv_groups_next(kv_groups *groups, kv_group *group) {
-    const kv_numbering *cells = &groups->tally->cells;
+    const kv_numbering *cells = &groups->totals->cells;
     const int64_t *jobs = group->jobs;
     while (groups->next < cells->count) {
         *group = (kv_group){.key = cells->keys[groups->order[groups->next]]};
@@ -86,7 +86,7 @@ bool kv_groups_next(kv_groups *groups, kv_group *group) {
             if (!is_in(&cells->keys[cell], group))
                 break;
             kv_count_outcome(group->jobs, kv_cell_outcome(&cells->keys[cell]),
-                             groups->tally->sums[cell].jobs);
+                             groups->totals->sums[cell].jobs);
         }
         if (jobs[KV_ROW_PASS] || jobs[KV_ROW_FAIL] || jobs[KV_ROW_SKIP] || jobs[KV_ROW_ERROR]) {
             place_under_first_key(groups, group);
@@ -119,6 +119,6 @@ void kv_groups_visit(kv_groups *groups, const kv_group *group, kv_item_visitor *
     end = append_count(stpcpy(end, ",\"skip\":"), group->jobs[KV_ROW_SKIP]);
     end = append_count(stpcpy(end, ",\"error\":"), group->jobs[KV_ROW_ERROR]);
     stpcpy(end, "}");
-    if (!groups->tally->db->failed)
+    if (!groups->totals->db->failed)
         visit(context, groups->item);
 }

@@ -1,8 +1,8 @@
-/* A tally as a filter's groups: in the order of their keys, and in JSON. */
+/* Totals as a filter's groups: in the order of their keys, and in JSON. */
 #pragma once
 
 #include "daemon/store/codes.h"
-#include "daemon/store/ledger/tally.h"
+#include "daemon/store/ledger/totals.h"
 #include "daemon/store/query.h"
 
 typedef struct kv_groups kv_groups;
@@ -13,8 +13,8 @@ typedef struct {
     int64_t jobs[KV_ROW_END]; /* by outcome */
 } kv_group;
 
-/* The tally must stay as it is. */
-kv_groups *kv_groups_of(const kv_tally *tally, const kv_filter *filter);
+/* The totals must stay as they are. */
+kv_groups *kv_groups_of(const kv_totals *totals, const kv_filter *filter);
 void kv_groups_free(kv_groups *groups);
 
 /* Passes over those whose jobs have all been withdrawn. */

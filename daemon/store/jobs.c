@@ -50,7 +50,7 @@ static void summarise(kv_db *db, const kv_job_record *job, const kv_job_row *row
                        [KV_AT_CASE] = kv_case_number(job->case_hash),
                        [KV_AT_SEQ] = row->seq,
                        [KV_AT_RUN] = row->run,
-                       [KV_AT_STANDING] = observed ? kv_case_observe(db, row, job) : 0,
+                       [KV_AT_CASE_ROW] = observed ? kv_case_observe(db, row, job) : 0,
                        [KV_AT_CREATED] = row->created_ms,
                        [KV_AT_OUTCOME] = row->outcome,
                        [KV_AT_JOBS] = 1}};

@@ -3,8 +3,8 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/store/codes.h"
-#include "daemon/store/db.h"
 #include "daemon/store/query.h"
+#include "daemon/store/sql/db.h"
 
 static char *document_of(kv_db *db, const char *sql, const char *kind, const char *id,
                          kv_error *error) {

@@ -2,8 +2,10 @@
  * are borrowed: the caller's when writing, and valid only during the visit when reading. */
 #pragma once
 
+#include "daemon/base/error.h"
 #include "daemon/model/result.h"
-#include "daemon/store/store.h"
+
+typedef struct kv_db kv_db;
 
 enum { KV_UUID_SIZE = 37 };
 

@@ -1,5 +1,5 @@
-/* What went wrong in one run, and the figures for monitoring. */
-#include "daemon/store/selection.h"
+/* One run's jobs, and what went wrong in them. */
+#include "daemon/store/filter.h"
 
 #include <stdlib.h>
 
@@ -41,63 +41,5 @@ bool kv_db_list_failures(kv_db *db, const kv_filter *filter, kv_page *page, kv_e
     while (kv_db_next(db, rows))
         page->visit(page->context, kv_column_text(rows, 0));
     page->cursor = 0;
-    return kv_db_ok(db, error);
-}
-
-/* A row is a value, and then its labels under the columns' names. */
-static const struct {
-    const char *name, *type, *help, *sql;
-} metrics[] = {
-    {"keval_cases", "gauge", "Cases by their status.",
-     "WITH found AS MATERIALIZED (SELECT s.backend, s.target, status, sum(n) n"
-     "  FROM (SELECT series, status, count(*) n FROM cases GROUP BY status, series)"
-     "  JOIN series s ON s.id = series GROUP BY 1, 2, 3)"
-     " SELECT total(n) FILTER (WHERE found.status = column1), backend, target,"
-     " status_name(column1) status FROM found, (VALUES (0), (1), (2), (3))"
-     " GROUP BY backend, target, column1"},
-    {"keval_target_last_report_timestamp_seconds", "gauge",
-     "When the target's latest judged job was created.",
-     "SELECT reported_ms / 1000.0, target FROM targets"},
-    /* A clock that is far ahead mustn't make one run the latest for good. */
-    {"keval_missing_shards", "gauge",
-     "Shards that the latest sharded run of this name, backend and target lacks.",
-     "SELECT json_array_length(document, '$.missing_shards'), name, backend, target FROM"
-     " (SELECT seq, name, backend, target,"
-     "  max(iif(created_ms > (unixepoch() + 86400) * 1000, 0, created_ms)) FROM runs"
-     "  WHERE listed AND run_key IS NOT NULL AND shard_index IS NULL GROUP BY 2, 3, 4)"
-     " JOIN run_documents USING (seq)"},
-    {"keval_database_bytes", "gauge", "The size of the database, without its log.",
-     "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"},
-};
-
-/* A counter only rises, so it keeps the jobs of shards that were run again. */
-static void visit_verdicts(kv_db *db, kv_figure_visitor *visit, void *context) {
-    int64_t jobs[KV_ROW_END];
-    kv_filter_count(db, &(kv_filter){0}, jobs);
-    kv_figure figure = {"keval_jobs_total", "counter", "Jobs judged here or imported, by verdict.",
-                        .labels = {"verdict"}};
-    for (int outcome = KV_ROW_PASS; outcome < KV_ROW_END; outcome++) {
-        int64_t replaced = kv_db_integer(
-            db, "SELECT value FROM marks WHERE name = 'replaced_' || ?", "i", outcome);
-        figure.labels[1] = kv_verdict_names[kv_row_verdict(outcome)];
-        figure.value = (double)(jobs[outcome] + replaced);
-        visit(context, &figure);
-    }
-}
-
-bool kv_db_figures(kv_db *db, kv_figure_visitor *visit, void *context, kv_error *error) {
-    visit_verdicts(db, visit, context);
-    for (size_t m = 0; m < sizeof metrics / sizeof *metrics; m++) {
-        sqlite3_stmt *rows = kv_db_query(db, metrics[m].sql, "");
-        while (kv_db_next(db, rows)) {
-            kv_figure figure = {metrics[m].name, metrics[m].type, metrics[m].help,
-                                .value = sqlite3_column_double(rows, 0)};
-            for (int i = 1; i < sqlite3_column_count(rows); i++) {
-                figure.labels[2 * i - 2] = sqlite3_column_name(rows, i);
-                figure.labels[2 * i - 1] = kv_column_text(rows, i);
-            }
-            visit(context, &figure);
-        }
-    }
     return kv_db_ok(db, error);
 }

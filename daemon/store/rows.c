@@ -2,6 +2,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/store/ledger/label_strips.h"
+#include "daemon/store/sql/hash.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 #include <string.h>
 
 kv_fingerprint kv_fingerprint_of(const char *const *strings, int count) {
-    XXH128_hash_t hash = kv_name_of(strings, count);
+    XXH128_hash_t hash = kv_hash_strings(strings, count);
     kv_fingerprint fingerprint;
     snprintf(fingerprint.text, sizeof fingerprint.text, "%08x-%04x-8%03x-8%03x-%012" PRIx64,
              (unsigned)(hash.high64 >> 32), (unsigned)(hash.high64 >> 16) & 0xffff,
@@ -46,14 +47,14 @@ static kv_series find_series(kv_db *db, const kv_job_record *job) {
 kv_series kv_row_series(kv_db *db, const kv_job_record *job) {
     kv_pending *last = &db->pending;
     const char *names[] = {job->op, job->dtype, job->backend, job->host, job->target};
-    XXH128_hash_t name = kv_name_of(names, sizeof names / sizeof *names);
-    if (!last->series.id || !XXH128_isEqual(name, last->series_name))
+    XXH128_hash_t name = kv_hash_strings(names, sizeof names / sizeof *names);
+    if (!last->series.id || !XXH128_isEqual(name, last->series_hash))
         last->series = find_series(db, job);
     if (!last->series.id) {
         add_series(db, job);
         last->series = find_series(db, job);
     }
-    last->series_name = name;
+    last->series_hash = name;
     return last->series;
 }
 

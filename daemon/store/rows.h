@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/store/codes.h"
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 /* A job as it is being stored. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
 kv_series kv_row_series(kv_db *db, const kv_job_record *job);
 int64_t kv_row_label_set(kv_db *db, const kv_label *labels, int count);
 
-/* kv_name_of, shaped like a UUID (version 8). */
+/* kv_hash_strings, shaped like a UUID (version 8). */
 typedef struct {
     char text[KV_UUID_SIZE];
 } kv_fingerprint;

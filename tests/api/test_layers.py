@@ -1,6 +1,9 @@
 """Includes point one way, as docs/architecture.md draws them."""
 
 import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
+from pathlib import Path
 
 import pytest
 from harness import ROOT
@@ -37,3 +40,19 @@ def test_a_layer_includes_only_those_below_it(layer):
     }
     assert sources
     assert used - {layer.split("/")[1], *MAY_USE[layer].split()} == set()
+
+
+@pytest.mark.parametrize("layer", ["daemon/store"])
+@pytest.mark.parametrize("unit", ["module", "folder"])
+def test_includes_form_no_circle_inside_a_layer(layer, unit):
+    """A module is a source file with its header."""
+
+    def unit_of(path):
+        return path.with_suffix("") if unit == "module" else path.parent
+
+    uses = defaultdict(set)
+    for source in (ROOT / layer).rglob("*.[ch]"):
+        user = unit_of(source.relative_to(ROOT))
+        included = re.findall(rf'#include "({layer}/.+)"', source.read_text())
+        uses[user] |= {unit_of(Path(path)) for path in included} - {user}
+    assert len(list(TopologicalSorter(uses).static_order())) > 1

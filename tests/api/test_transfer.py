@@ -211,6 +211,8 @@ def test_a_releases_files_still_open(release, start_daemon, tmp_path):
         eventually(upgraded.has_its_views)
     for query in ("host=node7&target=cpu", "since=2000-01-01"):
         assert upgraded.get(f"/v1/runs?{query}") == upgraded.get("/v1/runs")
+    for case in upgraded.get("/v1/cases")["items"]:
+        assert case["since"]["at"] <= case["last"]["at"]
     assert upgraded.integrity() == "ok"
     for job in upgraded.get("/v1/jobs?backend=builtin")["items"]:
         again = upgraded.job(**job["spec"])

@@ -2,7 +2,6 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
-#include "daemon/store/codes.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

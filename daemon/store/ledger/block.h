@@ -21,7 +21,7 @@ typedef enum {
     KV_AT_SPREAD,   /* how much later they may have been created, where only the day is known */
     KV_AT_SEQ,      /* a row of `jobs` */
     KV_AT_RUN,      /* of `runs` */
-    KV_AT_STANDING, /* of `cases`, if the job passed or failed */
+    KV_AT_CASE_ROW, /* of `cases`, if the job passed or failed */
     KV_AT_CASE,     /* kv_case_number */
     KV_ENTRY_FIELDS
 } kv_entry_field;
@@ -29,7 +29,7 @@ typedef enum {
 enum { KV_NAMED_FIELDS = KV_AT_LABELS + 1, KV_WITHDRAWN = 8, KV_OUTCOMES = 2 * KV_WITHDRAWN };
 
 /* One job, or several that are alike. No value is negative, and 0 is no row. */
-typedef struct {
+typedef struct kv_entry {
     int64_t at[KV_ENTRY_FIELDS];
 } kv_entry;
 

@@ -1,8 +1,8 @@
 #include "daemon/store/ledger/classes.h"
 
 #include "daemon/base/memory.h"
-#include "daemon/store/codes.h"
 #include "daemon/store/ledger/label_strips.h"
+#include "daemon/store/sql/hash.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -51,7 +51,7 @@ static int class_of_row(kv_classifier *self) {
     int count = sqlite3_column_count(self->query);
     for (int i = 0; i < count; i++)
         texts[i] = kv_column_text(self->query, i);
-    XXH128_hash_t name = kv_name_of(texts, count);
+    XXH128_hash_t name = kv_hash_strings(texts, count);
     kv_key key;
     memcpy(&key, &name, sizeof key);
     kv_numbering_reserve(&self->classes, 1);

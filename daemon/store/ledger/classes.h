@@ -2,8 +2,8 @@
  * looked up when it is first met, so the cost follows the entries read and not the table's size. */
 #pragma once
 
-#include "daemon/store/db.h"
 #include "daemon/store/ledger/numbering.h"
+#include "daemon/store/sql/db.h"
 
 enum { KV_NO_CLASS = -1, KV_MOST_CLASS_TEXTS = 4 };
 

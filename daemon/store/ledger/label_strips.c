@@ -1,6 +1,8 @@
 #include "daemon/store/ledger/label_strips.h"
 
-#include "daemon/store/ledger/sieve.h"
+#include "daemon/store/ledger/details.h"
+
+#include <string.h>
 
 /* A key's strips lie together. */
 static int64_t id_of(int64_t key, int64_t first_set) {

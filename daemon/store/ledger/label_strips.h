@@ -2,7 +2,7 @@
  * labels of its own, a row for each set would be too slow to read. */
 #pragma once
 
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 enum { KV_STRIP_SETS = 256 };
 

@@ -106,7 +106,7 @@ void kv_order_write(kv_db *db, int64_t node, const kv_zone *zone, int nth) {
         return;
     }
     segment self = {db, node, zone, entries, count, .unread = count};
-    kv_sieve all = kv_sieve_new();
+    kv_criteria all = kv_criteria_new();
     all.shown = KV_BY_JOB;
     kv_ledger_search_in(db, node, &all, take_leaf, &self);
     if (!db->failed && is_scattered(&self, field))

@@ -32,8 +32,9 @@ typedef struct {
     int64_t blocks[KV_MOST_SLICES];
 } kv_slices;
 
-/* The slices that may pass the sieve, in the order that costs least, unless that is over `most`. */
-void kv_slices_find(kv_db *db, int64_t node, const kv_zone *zone, const kv_sieve *sieve,
+/* The slices that may meet the criteria, in the order that costs least, unless that is over `most`.
+ */
+void kv_slices_find(kv_db *db, int64_t node, const kv_zone *zone, const kv_criteria *criteria,
                     int64_t most, kv_slices *slices);
 
 /* Writes the Nth, unless the leaves serve as well. */

@@ -4,9 +4,9 @@
  * a rollup if that is much smaller than what a search would read without it. */
 #include "daemon/store/ledger/rollups.h"
 
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
-#include "daemon/store/codes.h"
-#include "daemon/store/ledger/tally.h"
+#include "daemon/store/ledger/totals.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -50,40 +50,40 @@ static kv_classifier *label_classifier(const parent *self, int64_t details) {
     return kv_label_classifier_new(self->db, rules, count);
 }
 
-static kv_sieve sieve_of(const parent *self, int64_t details, kv_classifier *labels) {
-    kv_sieve sieve = kv_sieve_new();
-    sieve.shown = details;
-    sieve.classifiers[KV_AT_KERNEL] = self->kernels[details / KV_BY_OP % 4];
-    sieve.classifiers[KV_AT_PLACE] = self->places[details / KV_BY_TARGET % 4];
-    sieve.classifiers[KV_AT_LABELS] = labels;
-    return sieve;
+static kv_criteria criteria_of(const parent *self, int64_t details, kv_classifier *labels) {
+    kv_criteria criteria = kv_criteria_new();
+    criteria.shown = details;
+    criteria.classifiers[KV_AT_KERNEL] = self->kernels[details / KV_BY_OP % 4];
+    criteria.classifiers[KV_AT_PLACE] = self->places[details / KV_BY_TARGET % 4];
+    criteria.classifiers[KV_AT_LABELS] = labels;
+    return criteria;
 }
 
 /* Cells of one class share their example, which a search then looks up once. */
-static void name_entries(const kv_tally *tally, kv_entry_field field, kv_entry *entries) {
-    const kv_classifier *classifier = tally->sieve->classifiers[field];
+static void name_entries(const kv_totals *totals, kv_entry_field field, kv_entry *entries) {
+    const kv_classifier *classifier = totals->criteria->classifiers[field];
     if (!classifier)
         return;
     int32_t *examples = kv_allocate(classifier->classes.count + 1, sizeof *examples);
-    for (int i = tally->cells.count - 1; i >= 0; i--)
-        examples[tally->cells.keys[i].parts[field]] = tally->sums[i].examples[field];
-    for (int i = 0; i < tally->cells.count; i++)
-        entries[i].at[field] = examples[tally->cells.keys[i].parts[field]];
+    for (int i = totals->cells.count - 1; i >= 0; i--)
+        examples[totals->cells.keys[i].parts[field]] = totals->sums[i].examples[field];
+    for (int i = 0; i < totals->cells.count; i++)
+        entries[i].at[field] = examples[totals->cells.keys[i].parts[field]];
     free(examples);
 }
 
-static void store(const parent *self, const kv_tally *tally) {
-    kv_entry *entries = kv_allocate(tally->cells.count, sizeof *entries);
-    for (int i = 0; i < tally->cells.count; i++) {
-        entries[i].at[KV_AT_CREATED] = (int64_t)kv_cell_day(&tally->cells.keys[i]) * KV_DAY_MS;
-        entries[i].at[KV_AT_OUTCOME] = kv_cell_outcome(&tally->cells.keys[i]);
-        entries[i].at[KV_AT_JOBS] = tally->sums[i].jobs;
+static void store(const parent *self, const kv_totals *totals) {
+    kv_entry *entries = kv_allocate(totals->cells.count, sizeof *entries);
+    for (int i = 0; i < totals->cells.count; i++) {
+        entries[i].at[KV_AT_CREATED] = (int64_t)kv_cell_day(&totals->cells.keys[i]) * KV_DAY_MS;
+        entries[i].at[KV_AT_OUTCOME] = kv_cell_outcome(&totals->cells.keys[i]);
+        entries[i].at[KV_AT_JOBS] = totals->sums[i].jobs;
     }
     for (int field = 0; field < KV_NAMED_FIELDS; field++)
-        name_entries(tally, field, entries);
+        name_entries(totals, field, entries);
     kv_db_run(self->db, "INSERT INTO rollups VALUES (?, ?, ?, ?)", "lill", self->node,
-              tally->cells.count, tally->sieve->shown,
-              kv_view_write(self->db, entries, tally->cells.count));
+              totals->cells.count, totals->criteria->shown,
+              kv_view_write(self->db, entries, totals->cells.count));
     free(entries);
 }
 
@@ -97,14 +97,14 @@ static bool is_within_reach(const parent *self, int64_t details) {
 static int add_up(const parent *self, int64_t details, kv_classifier *labels, bool keep) {
     if (!is_within_reach(self, details))
         return 0;
-    kv_sieve sieve =
-        sieve_of(self, details | KV_BY_OUTCOME | (all_keys & ~self->known_keys), labels);
-    kv_tally tally = {.db = self->db, .sieve = &sieve, .most = self->most_cells};
-    kv_ledger_search_in(self->db, self->node, &sieve, kv_tally_add, &tally);
-    int cells = tally.cells.count <= tally.most ? tally.cells.count : 0;
-    if (keep && cells && tally.entry_count > MAX(FEW_ENTRIES, LEAST_GAIN * cells))
-        store(self, &tally);
-    kv_tally_free(&tally);
+    kv_criteria criteria =
+        criteria_of(self, details | KV_BY_OUTCOME | (all_keys & ~self->known_keys), labels);
+    kv_totals totals = {.db = self->db, .criteria = &criteria, .most = self->most_cells};
+    kv_ledger_search_in(self->db, self->node, &criteria, kv_totals_add, &totals);
+    int cells = totals.cells.count <= totals.most ? totals.cells.count : 0;
+    if (keep && cells && totals.entry_count > MAX(FEW_ENTRIES, LEAST_GAIN * cells))
+        store(self, &totals);
+    kv_totals_free(&totals);
     return cells;
 }
 

@@ -1,7 +1,7 @@
 #include "daemon/store/ledger/tree.h"
 
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
-#include "daemon/store/codes.h"
 #include "daemon/store/ledger/orders.h"
 #include "daemon/store/ledger/rollups.h"
 
@@ -10,7 +10,7 @@
 
 typedef struct {
     kv_db *db;
-    const kv_sieve *sieve;
+    const kv_criteria *criteria;
     kv_batch_visitor *visit;
     void *context;
     sqlite3_blob *leaf; /* opened for the first, and moved on from there */
@@ -53,7 +53,7 @@ static void visit_leaf(search *self, int64_t node, const kv_zone *zone) {
     }
     block.fetch = fetch_from_leaf;
     block.source = self;
-    kv_sieve_visit(self->sieve, &block, KV_ALL_DETAILS, self->visit, self->context);
+    kv_criteria_visit(self->criteria, &block, KV_ALL_DETAILS, self->visit, self->context);
 }
 
 static bool may_match(const search *self, int64_t node, int64_t tested, int64_t most_cells) {
@@ -64,24 +64,25 @@ static bool may_match(const search *self, int64_t node, int64_t tested, int64_t 
     if (!rollup.block || !kv_view_read(self->db, rollup.block, &block))
         return true;
     for (int first = 0; !batch.count && first < block.zone.count; first += KV_BATCH)
-        kv_sieve_sift(self->sieve, &block, rollup.details, first, &batch);
+        kv_criteria_select(self->criteria, &block, rollup.details, first, &batch);
     return batch.count;
 }
 
 static void visit_view(const search *self, int64_t id, int64_t details) {
     kv_block block;
-    if (self->sieve->outcomes && kv_view_read(self->db, id, &block))
-        kv_sieve_visit(self->sieve, &block, details, self->visit, self->context);
+    if (self->criteria->outcomes && kv_view_read(self->db, id, &block))
+        kv_criteria_visit(self->criteria, &block, details, self->visit, self->context);
 }
 
 /* False if its children are still to be searched. */
 static bool visit_views(const search *self, int64_t node, const kv_zone *zone) {
-    int64_t tested = kv_sieve_details(self->sieve, zone), needed = tested | self->sieve->shown;
+    int64_t tested = kv_criteria_details(self->criteria, zone),
+            needed = tested | self->criteria->shown;
     kv_rollup rollup = {0};
     if (!(needed & KV_BY_JOB))
         rollup = kv_rollup_find(self->db, node, needed, 0, zone->count);
     kv_slices slices;
-    kv_slices_find(self->db, node, zone, self->sieve, rollup.block ? rollup.cells : zone->count,
+    kv_slices_find(self->db, node, zone, self->criteria, rollup.block ? rollup.cells : zone->count,
                    &slices);
     if (rollup.block && !slices.found) {
         visit_view(self, rollup.block, rollup.details);
@@ -109,8 +110,8 @@ static bool next_node(kv_db *db, kv_range *nodes, int64_t *node, kv_zone *zone) 
 
 static void search_nodes(search *self, kv_range nodes) {
     kv_zone zone;
-    for (int64_t node; self->sieve->outcomes && next_node(self->db, &nodes, &node, &zone);) {
-        if (kv_sieve_misses(self->sieve, &zone))
+    for (int64_t node; self->criteria->outcomes && next_node(self->db, &nodes, &node, &zone);) {
+        if (kv_criteria_misses(self->criteria, &zone))
             continue;
         if (!kv_node_level(node))
             visit_leaf(self, node, &zone);
@@ -129,18 +130,20 @@ kv_zone kv_ledger_zone(kv_db *db) {
     return all;
 }
 
-void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit, void *context) {
-    search_nodes(&(search){db, sieve, visit, .context = context}, kv_book_nodes(sieve->book));
+void kv_ledger_search(kv_db *db, const kv_criteria *criteria, kv_batch_visitor *visit,
+                      void *context) {
+    search_nodes(&(search){db, criteria, visit, .context = context}, kv_book_nodes(criteria->book));
 }
 
-void kv_ledger_search_in(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
-                         void *context) {
-    search_nodes(&(search){db, sieve, visit, .context = context}, kv_node_family(node));
+void kv_ledger_search_in(kv_db *db, int64_t node, const kv_criteria *criteria,
+                         kv_batch_visitor *visit, void *context) {
+    search_nodes(&(search){db, criteria, visit, .context = context}, kv_node_family(node));
 }
 
 /* Rollups can tell whole days, so the broken days at a period's ends are searched apart. */
-void kv_ledger_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context) {
-    kv_range period = sieve->ranges[KV_AT_CREATED], parts[3];
+void kv_ledger_search_for_sums(kv_db *db, kv_criteria *criteria, kv_batch_visitor *visit,
+                               void *context) {
+    kv_range period = criteria->ranges[KV_AT_CREATED], parts[3];
     kv_range days = {roundup(period.low, KV_DAY_MS), period.high};
     if (period.high < INT64_MAX)
         days.high -= (period.high + 1) % KV_DAY_MS;
@@ -151,8 +154,8 @@ void kv_ledger_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *vis
     if (days.high < period.high)
         parts[count++] = (kv_range){days.high + 1, period.high};
     for (int i = 0; i < count; i++) {
-        sieve->ranges[KV_AT_CREATED] = period;
-        kv_sieve_narrow_period(sieve, parts[i]);
-        kv_ledger_search(db, sieve, visit, context);
+        criteria->ranges[KV_AT_CREATED] = period;
+        kv_criteria_narrow_period(criteria, parts[i]);
+        kv_ledger_search(db, criteria, visit, context);
     }
 }

@@ -13,7 +13,7 @@
  * leaves and parents of their own, with lower ids than all the others. */
 #pragma once
 
-#include "daemon/store/ledger/sieve.h"
+#include "daemon/store/ledger/criteria.h"
 
 enum { KV_LEAF_ENTRIES = KV_BATCH, KV_CHILDREN = 4 };
 enum { KV_SEGMENT_LEVEL = 3, KV_SEGMENT_LEAVES = 64, KV_TOP_LEVEL = 5, KV_LEVELS = 8 };
@@ -53,13 +53,15 @@ void kv_block_write(kv_db *db, const char *sql, int64_t id, const kv_entry *entr
 int64_t kv_view_write(kv_db *db, const kv_entry *entries, int count);
 bool kv_view_read(kv_db *db, int64_t id, kv_block *block);
 
-/* Visits the entries that pass the sieve, the latest nodes first: all of its book, or a node's. */
-void kv_ledger_search(kv_db *db, const kv_sieve *sieve, kv_batch_visitor *visit, void *context);
-void kv_ledger_search_in(kv_db *db, int64_t node, const kv_sieve *sieve, kv_batch_visitor *visit,
-                         void *context);
+/* Visits the entries that meet the criteria, latest nodes first: all of their book, or a node's. */
+void kv_ledger_search(kv_db *db, const kv_criteria *criteria, kv_batch_visitor *visit,
+                      void *context);
+void kv_ledger_search_in(kv_db *db, int64_t node, const kv_criteria *criteria,
+                         kv_batch_visitor *visit, void *context);
 
-/* For a visitor that only adds up, and so minds no order. It uses up the sieve. */
-void kv_ledger_search_for_sums(kv_db *db, kv_sieve *sieve, kv_batch_visitor *visit, void *context);
+/* For a visitor that only adds up, and so minds no order. It uses up the criteria. */
+void kv_ledger_search_for_sums(kv_db *db, kv_criteria *criteria, kv_batch_visitor *visit,
+                               void *context);
 
 /* Of all the jobs. */
 kv_zone kv_ledger_zone(kv_db *db);

@@ -46,14 +46,14 @@ static sqlite3_str *select_cases(const kv_filter *filter, const char *index, uns
 typedef struct {
     kv_db *db;
     kv_picks *picks;
-    kv_sieve sieve;
+    kv_criteria criteria;
     sqlite3_stmt *check; /* that a job's case still matches */
     unsigned char *checked;
 } case_search;
 
 static void offer_cases(void *context, const kv_batch *batch) {
     case_search *self = context;
-    kv_column seqs = kv_block_column(batch->block, KV_AT_STANDING);
+    kv_column seqs = kv_block_column(batch->block, KV_AT_CASE_ROW);
     for (int i = batch->count - 1; i >= 0 && !self->db->failed; i--) {
         int64_t seq = kv_column_at(seqs, batch->indexes[i]);
         if (!kv_picks_would_take(self->picks, seq) || isset(self->checked, seq))
@@ -62,17 +62,17 @@ static void offer_cases(void *context, const kv_batch *batch) {
         if (kv_db_integer_for(self->db, self->check, seq))
             kv_picks_offer(self->picks, seq);
     }
-    kv_sieve_narrow(&self->sieve, KV_AT_STANDING, self->picks->open, KV_BY_JOB);
+    kv_criteria_narrow(&self->criteria, KV_AT_CASE_ROW, self->picks->open, KV_BY_JOB);
 }
 
 static void pick_by_jobs(kv_db *db, const kv_filter *jobs, sqlite3_str *cases, kv_picks *picks) {
     sqlite3_str_appendall(cases, " AND x.seq = ?");
-    case_search self = {db, picks, kv_filter_sieve(db, jobs), kv_db_query_built(db, cases),
+    case_search self = {db, picks, kv_filter_criteria(db, jobs), kv_db_query_built(db, cases),
                         kv_allocate(picks->open.high / NBBY + 1, 1)};
-    self.sieve.shown = KV_BY_JOB;
-    kv_sieve_narrow(&self.sieve, KV_AT_STANDING, picks->open, KV_BY_JOB);
-    kv_ledger_search(db, &self.sieve, offer_cases, &self);
-    kv_sieve_free(&self.sieve);
+    self.criteria.shown = KV_BY_JOB;
+    kv_criteria_narrow(&self.criteria, KV_AT_CASE_ROW, picks->open, KV_BY_JOB);
+    kv_ledger_search(db, &self.criteria, offer_cases, &self);
+    kv_criteria_free(&self.criteria);
     sqlite3_finalize(self.check);
     free(self.checked);
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
     kv_db *db;
-    kv_sieve sieve;
+    kv_criteria criteria;
     kv_picks picks;
     kv_range deleted; /* the latest gap met among the stored jobs */
     bool of_one_run;
@@ -37,17 +37,17 @@ static void offer_jobs(void *context, const kv_batch *batch) {
             !is_hidden(self, kv_column_at(runs, batch->indexes[i])))
             kv_picks_offer(&self->picks, seq);
     }
-    kv_sieve_narrow(&self->sieve, KV_AT_SEQ, self->picks.open, KV_BY_JOB);
+    kv_criteria_narrow(&self->criteria, KV_AT_SEQ, self->picks.open, KV_BY_JOB);
 }
 
 bool kv_db_list_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
-    job_search self = {db, kv_filter_sieve(db, filter), kv_picks_for(page),
+    job_search self = {db, kv_filter_criteria(db, filter), kv_picks_for(page),
                        .of_one_run = filter->run_id != NULL};
     kv_range stored = {kv_db_integer(db, "SELECT min(seq) FROM jobs", ""), self.picks.open.high};
-    self.sieve.shown = KV_BY_JOB;
-    kv_sieve_narrow(&self.sieve, KV_AT_SEQ, stored, KV_BY_JOB);
-    kv_ledger_search(db, &self.sieve, offer_jobs, &self);
-    kv_sieve_free(&self.sieve);
+    self.criteria.shown = KV_BY_JOB;
+    kv_criteria_narrow(&self.criteria, KV_AT_SEQ, stored, KV_BY_JOB);
+    kv_ledger_search(db, &self.criteria, offer_jobs, &self);
+    kv_criteria_free(&self.criteria);
     if (kv_filter_outcomes(filter) & ~KV_FINAL_ROWS)
         kv_picks_offer_rows(db, &self.picks, kv_select_unfinished(filter, "x.seq"));
     return kv_picks_deliver(db, &self.picks, "SELECT document FROM job_documents WHERE seq = ?",

@@ -16,13 +16,13 @@ typedef struct {
 
 struct kv_run_set {
     kv_db *db;
-    kv_sieve runs;
+    kv_criteria runs;
     seq_set found; /* in the stretch last searched */
     int64_t stretch;
 
     /* For contents: a run is found if one of its parts has a job that passes. */
     kv_filter job_filter;
-    kv_sieve jobs;
+    kv_criteria jobs;
     bool by_jobs;
     seq_set parts;
 };
@@ -47,7 +47,7 @@ static bool has(const seq_set *set, int64_t seq) {
 
 static kv_run_set *set_of(kv_db *db, const kv_filter *filter, bool shards_too) {
     kv_run_set *self = kv_allocate(1, sizeof *self);
-    *self = (kv_run_set){db, kv_filter_sieve(db, filter), .found.seqs.low = INT64_MAX,
+    *self = (kv_run_set){db, kv_filter_criteria(db, filter), .found.seqs.low = INT64_MAX,
                          .stretch = FIRST_STRETCH};
     self->runs.book = KV_RUN_BOOK;
     self->runs.shown = KV_BY_JOB;
@@ -78,7 +78,7 @@ kv_run_set *kv_runs_by_contents(kv_db *db, const kv_filter *filter) {
     self->by_jobs = true;
     self->job_filter =
         (kv_filter){.op = filter->op, .dtype = filter->dtype, .case_hash = filter->case_hash};
-    self->jobs = kv_filter_sieve(db, &self->job_filter);
+    self->jobs = kv_filter_criteria(db, &self->job_filter);
     self->jobs.shown = KV_BY_JOB;
     return self;
 }
@@ -86,8 +86,8 @@ kv_run_set *kv_runs_by_contents(kv_db *db, const kv_filter *filter) {
 void kv_run_set_free(kv_run_set *set_or_null) {
     if (!set_or_null)
         return;
-    kv_sieve_free(&set_or_null->runs);
-    kv_sieve_free(&set_or_null->jobs);
+    kv_criteria_free(&set_or_null->runs);
+    kv_criteria_free(&set_or_null->jobs);
     free(set_or_null->found.bits);
     free(set_or_null->parts.bits);
     free(set_or_null);
@@ -108,12 +108,12 @@ static void add_parts(void *parts, const kv_batch *batch) {
         add(parts, kv_column_at(runs, batch->indexes[i]));
 }
 
-static void find_parts(kv_run_set *self, const kv_sieve *runs) {
+static void find_parts(kv_run_set *self, const kv_criteria *runs) {
     kv_range parts = {INT64_MAX, 0};
     kv_ledger_search(self->db, runs, span_parts, &parts);
     clear(&self->parts, parts);
-    kv_sieve jobs = self->jobs;
-    kv_sieve_narrow(&jobs, KV_AT_RUN, parts, KV_BY_JOB);
+    kv_criteria jobs = self->jobs;
+    kv_criteria_narrow(&jobs, KV_AT_RUN, parts, KV_BY_JOB);
     kv_ledger_search(self->db, &jobs, add_parts, &self->parts);
     sqlite3_stmt *unfinished =
         kv_db_query_built(self->db, kv_select_unfinished(&self->job_filter, "DISTINCT x.run"));
@@ -132,10 +132,10 @@ static void add_runs(void *context, const kv_batch *batch) {
 }
 
 static void search_up_to(kv_run_set *self, int64_t seq) {
-    kv_sieve runs = self->runs;
+    kv_criteria runs = self->runs;
     clear(&self->found, (kv_range){MAX(seq - self->stretch + 1, 1), seq});
     self->stretch *= GROWTH;
-    kv_sieve_narrow(&runs, KV_AT_SEQ, self->found.seqs, KV_BY_JOB);
+    kv_criteria_narrow(&runs, KV_AT_SEQ, self->found.seqs, KV_BY_JOB);
     if (self->by_jobs)
         find_parts(self, &runs);
     kv_ledger_search(self->db, &runs, add_runs, self);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/store/query.h"
+#include "daemon/store/store.h"
 
 #include <criterion/criterion.h>
 #include <jansson.h>

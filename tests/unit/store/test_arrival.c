@@ -2,7 +2,7 @@
 #include "tests/unit/store/fixture.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 #include "daemon/store/transfer.h"
 
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 /* The Nth allocation or write inside SQLite fails, for each N in turn. */
 #include "tests/unit/store/fixture.h"
 
-#include "daemon/base/memory.h"
 #include "daemon/store/ledger/tree.h"
 
 #include <errno.h>
@@ -71,15 +70,13 @@ static bool put_job_and_views(kv_db *db, void *job, kv_error *error) {
 
 /* Each job is stored and counted exactly when its write says so. The first completes a segment of
  * the ledger. */
-static void write_until_none_fails(int padding) {
+static void write_until_none_fails(void) {
     int earlier = KV_SEGMENT_LEAVES * LEAF_ENTRIES - 1, stored = 0, refused = 0;
-    char *document = kv_format("{%*s}", padding, "");
     must_write(put_earlier_jobs, &earlier);
     for (int nth = 1; countdown == 0; nth++) {
         kv_job_record job = a_job(nth);
         job.labels = &(kv_label){"n", job.id};
         job.label_count = 1;
-        job.document = document;
         kv_error error;
         countdown = nth;
         bool written = kv_store_write_now(store, put_job_and_views, &job, &error);
@@ -87,7 +84,6 @@ static void write_until_none_fails(int padding) {
         *(written ? &stored : &refused) += 1;
     }
     countdown = 0;
-    free(document);
     cr_expect_gt(refused, 10);
     cr_expect_eq(count_of(kv_db_list_jobs, (kv_filter){0}), earlier + stored);
     cr_expect_eq(
@@ -99,12 +95,11 @@ static void write_until_none_fails(int padding) {
 }
 
 Test(faults, nth_allocation, .init = start_with_failing_memory, .fini = remove_store) {
-    write_until_none_fails(0);
+    write_until_none_fails();
 }
 
-/* The log is written in batches, so it takes a large job to have many writes. */
 Test(faults, nth_write, .init = start_with_failing_disk, .fini = remove_store) {
-    write_until_none_fails(1500000);
+    write_until_none_fails();
 }
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Shards, changes and retention. */
 #include "tests/unit/store/fixture.h"
 
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 #include "daemon/store/transfer.h"
 
 #include <string.h>

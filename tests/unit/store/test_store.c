@@ -1,7 +1,7 @@
 #include "tests/unit/store/fixture.h"
 
 #include "daemon/base/memory.h"
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,14 +2,14 @@
  * nothing, so a function runs its statements in a row and ends with kv_db_ok. */
 #pragma once
 
-#include "daemon/store/pending.h"
-#include "daemon/store/store.h"
+#include "daemon/base/error.h"
+#include "daemon/store/sql/pending.h"
 
 #include <sqlite3.h>
 
 enum { KV_CACHED_STATEMENTS = 192 };
 
-struct kv_db {
+typedef struct kv_db {
     sqlite3 *connection;
     bool failed;
     kv_error failure;
@@ -19,13 +19,12 @@ struct kv_db {
         sqlite3_stmt *statement;
     } statements[KV_CACHED_STATEMENTS];
     kv_pending pending;
-    kv_entry *unposted; /* room for the pending entries */
-    bool views_due;     /* the ledger may lack some */
-    int leaf_entries;   /* KV_LEAF_ENTRIES; with fewer, a test soon has a deep ledger */
-};
+    struct kv_entry *unposted; /* room for the pending entries */
+    bool views_due;            /* the ledger may lack some */
+    int leaf_entries;          /* KV_LEAF_ENTRIES; with fewer, a test soon has a deep ledger */
+} kv_db;
 
-bool kv_db_connect(kv_db *db, const char *path, int flags, const char *vfs_or_null,
-                   kv_error *error);
+bool kv_db_connect(kv_db *db, const char *path, int flags, kv_error *error);
 void kv_db_disconnect(kv_db *db);
 
 /* Records the connection's error unless `code` is SQLITE_OK. */

@@ -1,7 +1,7 @@
-/* Adds entries up in cells: by outcome, and by whatever else their sieve shows. */
+/* Adds entries up in cells: by outcome, and by whatever else their criteria show. */
 #pragma once
 
-#include "daemon/store/ledger/sieve.h"
+#include "daemon/store/ledger/criteria.h"
 
 /* A cell's key has a class for each named field, and then its day and outcome. What isn't shown is
  * 0. */
@@ -23,15 +23,15 @@ typedef struct {
     int32_t examples[KV_NAMED_FIELDS]; /* the rows that its first entry names */
 } kv_sum;
 
-/* Start from zeros, with a db and a sieve. A named field is told apart if it has a classifier. */
+/* Start from zeros, with a db and criteria. A named field is told apart if it has a classifier. */
 typedef struct {
     kv_db *db;
-    kv_sieve *sieve;
+    kv_criteria *criteria;
     int most; /* with more cells than this, unless it is 0, the search is given up */
     kv_numbering cells;
     kv_sum *sums; /* by cell */
     int64_t entry_count;
-} kv_tally;
+} kv_totals;
 
-kv_batch_visitor kv_tally_add;
-void kv_tally_free(kv_tally *tally);
+kv_batch_visitor kv_totals_add;
+void kv_totals_free(kv_totals *totals);

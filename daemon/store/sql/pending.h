@@ -1,8 +1,7 @@
 /* What a transaction holds in memory, so that a group of jobs shares its statements. */
 #pragma once
 
-#include "daemon/store/ledger/block.h"
-
+#include <stdint.h>
 #include <xxhash.h>
 
 /* One kernel in one place. */
@@ -13,7 +12,7 @@ typedef struct {
 /* A rollback zeroes it. */
 typedef struct {
     int entry_count;
-    XXH128_hash_t series_name;
+    XXH128_hash_t series_hash;
     kv_series series;  /* the last to be looked up */
     int64_t open_case; /* a row of `cases`, whose update waits until another case is met */
 } kv_pending;

@@ -1,6 +1,6 @@
 #include "daemon/store/records.h"
 
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,48 +1,49 @@
-#include "daemon/store/ledger/sieve.h"
+#include "daemon/store/ledger/criteria.h"
 
-#include "daemon/store/codes.h"
+#include "daemon/base/clock.h"
 
 #include <sys/param.h>
 
-kv_sieve kv_sieve_new(void) {
-    kv_sieve sieve = {.outcomes = (1 << KV_WITHDRAWN) - 1};
+kv_criteria kv_criteria_new(void) {
+    kv_criteria criteria = {.outcomes = (1 << KV_WITHDRAWN) - 1};
     for (int field = 0; field < KV_ENTRY_FIELDS; field++)
-        sieve.ranges[field].high = INT64_MAX;
-    return sieve;
+        criteria.ranges[field].high = INT64_MAX;
+    return criteria;
 }
 
-void kv_sieve_free(kv_sieve *sieve) {
+void kv_criteria_free(kv_criteria *criteria) {
     for (int field = 0; field < KV_ENTRY_FIELDS; field++)
-        kv_classifier_free(sieve->classifiers[field]);
+        kv_classifier_free(criteria->classifiers[field]);
 }
 
-void kv_sieve_narrow(kv_sieve *sieve, kv_entry_field field, kv_range range, int64_t details) {
-    sieve->ranges[field].low = MAX(sieve->ranges[field].low, range.low);
-    sieve->ranges[field].high = MIN(sieve->ranges[field].high, range.high);
-    sieve->tested[field] |= details;
+void kv_criteria_narrow(kv_criteria *criteria, kv_entry_field field, kv_range range,
+                        int64_t details) {
+    criteria->ranges[field].low = MAX(criteria->ranges[field].low, range.low);
+    criteria->ranges[field].high = MIN(criteria->ranges[field].high, range.high);
+    criteria->tested[field] |= details;
 }
 
-void kv_sieve_narrow_period(kv_sieve *sieve, kv_range period) {
-    kv_sieve_narrow(sieve, KV_AT_CREATED, period, 0);
-    period = sieve->ranges[KV_AT_CREATED];
+void kv_criteria_narrow_period(kv_criteria *criteria, kv_range period) {
+    kv_criteria_narrow(criteria, KV_AT_CREATED, period, 0);
+    period = criteria->ranges[KV_AT_CREATED];
     bool whole_days = period.low % KV_DAY_MS == 0 &&
                       (period.high == INT64_MAX || (period.high + 1) % KV_DAY_MS == 0);
-    sieve->tested[KV_AT_CREATED] = whole_days ? KV_BY_DAY : KV_BY_JOB;
+    criteria->tested[KV_AT_CREATED] = whole_days ? KV_BY_DAY : KV_BY_JOB;
 }
 
-bool kv_sieve_misses(const kv_sieve *sieve, const kv_zone *zone) {
+bool kv_criteria_misses(const kv_criteria *criteria, const kv_zone *zone) {
     for (int field = 0; field < KV_ENTRY_FIELDS; field++) {
-        kv_range wanted = sieve->ranges[field], held = zone->ranges[field];
+        kv_range wanted = criteria->ranges[field], held = zone->ranges[field];
         if (wanted.low > 0)
             held.low = zone->least_positive[field];
         if (MAX(wanted.low, held.low) > MIN(wanted.high, held.high))
             return true;
     }
-    return !sieve->outcomes;
+    return !criteria->outcomes;
 }
 
-static bool range_holds(const kv_sieve *sieve, const kv_zone *zone, int field) {
-    kv_range wanted = sieve->ranges[field], held = zone->ranges[field];
+static bool range_holds(const kv_criteria *criteria, const kv_zone *zone, int field) {
+    kv_range wanted = criteria->ranges[field], held = zone->ranges[field];
     if (field == KV_AT_CREATED)
         wanted.high -= zone->ranges[KV_AT_SPREAD].high;
     return wanted.low <= held.low && held.high <= wanted.high;
@@ -58,27 +59,28 @@ static bool admits_all_outcomes(unsigned outcomes, kv_range held) {
     return held.low > held.high;
 }
 
-bool kv_sieve_tests(const kv_sieve *sieve, const kv_zone *zone, kv_entry_field field) {
+bool kv_criteria_tests(const kv_criteria *criteria, const kv_zone *zone, kv_entry_field field) {
     if (field == KV_AT_OUTCOME)
-        return !admits_all_outcomes(sieve->outcomes, zone->ranges[field]);
-    return sieve->tested[field] && (sieve->classifiers[field] || !range_holds(sieve, zone, field));
+        return !admits_all_outcomes(criteria->outcomes, zone->ranges[field]);
+    return criteria->tested[field] &&
+           (criteria->classifiers[field] || !range_holds(criteria, zone, field));
 }
 
-bool kv_sieve_admits(const kv_sieve *sieve, kv_entry_field field, kv_range values) {
-    kv_classifier *classifier = sieve->classifiers[field];
-    int64_t last = MIN(values.high, sieve->ranges[field].high);
-    for (int64_t value = MAX(values.low, sieve->ranges[field].low); value <= last; value++)
-        if (field == KV_AT_OUTCOME ? admits_outcome(sieve->outcomes, value)
+bool kv_criteria_admits(const kv_criteria *criteria, kv_entry_field field, kv_range values) {
+    kv_classifier *classifier = criteria->classifiers[field];
+    int64_t last = MIN(values.high, criteria->ranges[field].high);
+    for (int64_t value = MAX(values.low, criteria->ranges[field].low); value <= last; value++)
+        if (field == KV_AT_OUTCOME ? admits_outcome(criteria->outcomes, value)
                                    : !classifier || kv_class_of(classifier, value) != KV_NO_CLASS)
             return true;
     return false;
 }
 
-int64_t kv_sieve_details(const kv_sieve *sieve, const kv_zone *zone) {
+int64_t kv_criteria_details(const kv_criteria *criteria, const kv_zone *zone) {
     int64_t details = KV_BY_OUTCOME;
     for (int field = 0; field < KV_ENTRY_FIELDS; field++)
-        if (kv_sieve_tests(sieve, zone, field))
-            details |= sieve->tested[field];
+        if (kv_criteria_tests(criteria, zone, field))
+            details |= criteria->tested[field];
     return details;
 }
 
@@ -118,33 +120,33 @@ static void keep_outcomes(kv_batch *batch, unsigned outcomes) {
     batch->count = kept;
 }
 
-static bool can_test(const kv_sieve *sieve, int field, int64_t details) {
-    return sieve->tested[field] && !(sieve->tested[field] & ~details);
+static bool can_test(const kv_criteria *criteria, int field, int64_t details) {
+    return criteria->tested[field] && !(criteria->tested[field] & ~details);
 }
 
 /* Ranges go first, as they spare the classifiers lookups. */
-void kv_sieve_sift(const kv_sieve *sieve, kv_block *block, int64_t details, int first,
-                   kv_batch *batch) {
+void kv_criteria_select(const kv_criteria *criteria, kv_block *block, int64_t details, int first,
+                        kv_batch *batch) {
     batch->block = block;
     batch->count = (int)MIN(KV_BATCH, block->zone.count - first);
     for (int i = 0, count = batch->count; i < count; i++)
         batch->indexes[i] = first + i;
-    if (kv_sieve_tests(sieve, &block->zone, KV_AT_OUTCOME))
-        keep_outcomes(batch, sieve->outcomes);
+    if (kv_criteria_tests(criteria, &block->zone, KV_AT_OUTCOME))
+        keep_outcomes(batch, criteria->outcomes);
     for (int field = 0; batch->count && field < KV_ENTRY_FIELDS; field++)
-        if (can_test(sieve, field, details) && !range_holds(sieve, &block->zone, field))
-            keep_in_range(batch, field, sieve->ranges[field]);
+        if (can_test(criteria, field, details) && !range_holds(criteria, &block->zone, field))
+            keep_in_range(batch, field, criteria->ranges[field]);
     for (int field = 0; batch->count && field < KV_ENTRY_FIELDS; field++)
-        if (can_test(sieve, field, details) && sieve->classifiers[field])
-            keep_classified(batch, field, sieve->classifiers[field]);
+        if (can_test(criteria, field, details) && criteria->classifiers[field])
+            keep_classified(batch, field, criteria->classifiers[field]);
 }
 
-void kv_sieve_visit(const kv_sieve *sieve, kv_block *block, int64_t details,
-                    kv_batch_visitor *visit, void *context) {
+void kv_criteria_visit(const kv_criteria *criteria, kv_block *block, int64_t details,
+                       kv_batch_visitor *visit, void *context) {
     kv_batch batch;
     for (int first = (int)(block->zone.count - 1) / KV_BATCH * KV_BATCH;
-         first >= 0 && sieve->outcomes; first -= KV_BATCH) {
-        kv_sieve_sift(sieve, block, details, first, &batch);
+         first >= 0 && criteria->outcomes; first -= KV_BATCH) {
+        kv_criteria_select(criteria, block, details, first, &batch);
         if (batch.count)
             visit(context, &batch);
     }

@@ -1,4 +1,4 @@
-#include "daemon/store/db.h"
+#include "daemon/store/sql/db.h"
 
 #include <assert.h>
 #include <stdarg.h>
@@ -6,10 +6,8 @@
 
 enum { BUSY_TIMEOUT_MS = 5000 };
 
-bool kv_db_connect(kv_db *db, const char *path, int flags, const char *vfs_or_null,
-                   kv_error *error) {
-    kv_db_check(db,
-                sqlite3_open_v2(path, &db->connection, flags | SQLITE_OPEN_NOMUTEX, vfs_or_null));
+bool kv_db_connect(kv_db *db, const char *path, int flags, kv_error *error) {
+    kv_db_check(db, sqlite3_open_v2(path, &db->connection, flags | SQLITE_OPEN_NOMUTEX, NULL));
     if (!db->failed)
         sqlite3_busy_timeout(db->connection, BUSY_TIMEOUT_MS);
     return kv_db_ok(db, error);
