@@ -1,3 +1,5 @@
+#include "daemon/http/exchange.h"
+
 #include "daemon/http/state.h"
 
 #include <stdlib.h>
@@ -66,6 +68,11 @@ void kv_exchange_keep(kv_exchange *exchange, void *state, void (*release)(void *
 
 void *kv_exchange_kept(const kv_exchange *exchange) {
     return exchange->kept;
+}
+
+void kv_exchange_defer(kv_exchange *exchange, kv_pool pool, kv_handler *handler) {
+    exchange->next = handler;
+    exchange->next_pool = pool;
 }
 
 bool kv_exchange_is_abandoned(const kv_exchange *exchange) {

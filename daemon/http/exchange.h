@@ -2,46 +2,11 @@
  * granted, and ends, then or later, by calling one kv_reply function. */
 #pragma once
 
-#include "daemon/base/error.h"
+#include "daemon/http/route.h"
+#include "daemon/http/settings.h"
+#include "daemon/http/stream.h"
+#include "daemon/wire/writer.h"
 
-#include <jansson.h>
-#include <stdint.h>
-#include <stdio.h>
-
-typedef struct kv_exchange kv_exchange;
-typedef void kv_handler(kv_exchange *exchange);
-
-/* Where a handler runs. Each pool has threads of its own, so none waits behind a kernel. */
-typedef enum {
-    KV_ON_LOOP,   /* must not block */
-    KV_IN_BURST,  /* the same, but back to back once the sockets are read, so caches stay warm */
-    KV_ON_READER, /* queries that take milliseconds */
-    KV_ON_BULK,   /* work that grows with the database */
-    KV_ON_PARSER, /* work that grows with a posted job or suite */
-    KV_ON_DISK,   /* uploads */
-    KV_PLACE_END
-} kv_place;
-
-typedef struct {
-    const char *method; /* NULL ends a table; GET serves HEAD too */
-    const char *path;   /* "{}" matches any one segment; the first path to match owns a URL */
-    kv_handler *handle;
-    kv_place place;
-    const char *query; /* the parameters it takes, separated by spaces; others get a 422 */
-    bool spooled;      /* the body goes to a file, under the upload quota, not to memory */
-    bool privileged;   /* needs a write token although it is a GET */
-
-    /* Optional: on a disk thread before a long body is read, to refuse it by replying. */
-    kv_handler *screen;
-} kv_route;
-
-/* daemon/http/history defines these. */
-extern const kv_route kv_history_routes[];
-
-typedef struct {
-    struct kv_store *store;
-    struct kv_jobs *jobs;
-} kv_services;
 const kv_services *kv_exchange_services(const kv_exchange *exchange);
 
 /* The path of the route that matched. */
@@ -73,11 +38,11 @@ void *kv_exchange_kept(const kv_exchange *exchange);
 bool kv_exchange_is_abandoned(const kv_exchange *exchange);
 
 /* From a handler: goes on in another, once this one has returned. */
-void kv_exchange_defer(kv_exchange *exchange, kv_place place, kv_handler *handler);
+void kv_exchange_defer(kv_exchange *exchange, kv_pool pool, kv_handler *handler);
 
 /* Each of these ends the exchange, from a handler or from the loop. `type` is a Content-Type. */
 void kv_reply_error(kv_exchange *exchange, const kv_error *error);
-void kv_reply_json(kv_exchange *exchange, unsigned status, json_t *stolen);
+void kv_reply_json(kv_exchange *exchange, unsigned status, kv_writer *unfinished);
 void kv_reply_json_text(kv_exchange *exchange, char *owned);
 void kv_reply_text(kv_exchange *exchange, unsigned status, const char *type, char *owned,
                    size_t size);
@@ -87,17 +52,6 @@ void kv_reply_borrowed(kv_exchange *exchange, const char *type, const void *byte
 
 /* 200 with a whole file, which may be unlinked already. Takes the descriptor. */
 void kv_reply_file(kv_exchange *exchange, const char *type, int descriptor);
-
-/* A reply of any length, made in pieces as the client takes them. */
-typedef enum { KV_STREAM_MORE, KV_STREAM_END, KV_STREAM_FAILED } kv_stream_step;
-typedef struct kv_stream kv_stream;
-struct kv_stream {
-    /* On a reader thread: writes the next piece. A failure cuts the connection. */
-    kv_stream_step (*next)(kv_stream *self, FILE *piece);
-
-    /* On the loop thread, however the reply ends. */
-    void (*close)(kv_stream *self);
-};
 
 /* From a handler. `type` must outlive the exchange. */
 void kv_reply_stream(kv_exchange *exchange, const char *type, kv_stream *stream);

@@ -2,8 +2,11 @@
  * misses a close that comes with the last bytes, and would hold the connection, and the room that
  * its body takes, until the idle timeout. Shutting such a socket down makes a new edge, and loses
  * no bytes. */
+#include "daemon/http/hangups.h"
+
 #include "daemon/base/memory.h"
-#include "daemon/http/state.h"
+
+#include <sys/socket.h>
 
 void kv_hangups_watch(kv_hangups *self, int socket) {
     if (socket >= self->count) {

@@ -1,11 +1,11 @@
 /* What the daemon says of itself, and the files that are built into it. */
 #include "daemon/http/routes.h"
-#include "daemon/http/server.h"
 #include "daemon/wire/catalogue.h"
 #include "daemon/wire/suite.h"
 #include "schema/schema.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 extern const kv_embedded_file kv_dashboard_files[];
 
@@ -14,15 +14,19 @@ static const kv_jobs_settings *settings_of(const kv_exchange *exchange) {
 }
 
 static void get_health(kv_exchange *exchange) {
-    static const char health[] = "{\"status\":\"ok\",\"version\":\"" PACKAGE_VERSION "\"}\n";
     kv_error error;
-    if (kv_store_is_writable(kv_exchange_services(exchange)->store, &error)) {
-        kv_reply_borrowed(exchange, "application/json", health, sizeof health - 1);
+    if (!kv_store_is_writable(kv_exchange_services(exchange)->store, &error)) {
+        kv_fail(&error, KV_UNAVAILABLE, "the daemon serves reads, but can't store new work: %s",
+                error.detail);
+        kv_reply_error(exchange, &error);
         return;
     }
-    kv_fail(&error, KV_UNAVAILABLE, "the daemon serves reads, but can't store new work: %s",
-            error.detail);
-    kv_reply_error(exchange, &error);
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    kv_write_text(&out, "status", "ok");
+    kv_write_text(&out, "version", PACKAGE_VERSION);
+    kv_end_object(&out);
+    kv_reply_json(exchange, 200, &out);
 }
 
 static void get_ops(kv_exchange *exchange) {
@@ -42,13 +46,19 @@ static void get_backends(kv_exchange *exchange) {
     static const char *const kinds[] = {[KV_BACKEND_BUILTIN] = "builtin",
                                         [KV_BACKEND_PLUGIN] = "plugin",
                                         [KV_BACKEND_EXTERNAL] = "external"};
-    json_t *items = json_array();
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    kv_begin_list(&out, "items");
     const kv_backend *backend;
-    for (size_t i = 0; (backend = kv_registry_at(settings_of(exchange)->registry, i)); i++)
-        json_array_append_new(items,
-                              json_pack("{so ss}", "name", kv_json_text(kv_backend_name(backend)),
-                                        "kind", kinds[kv_backend_kind_of(backend)]));
-    kv_reply_json(exchange, 200, json_pack("{so}", "items", items));
+    for (size_t i = 0; (backend = kv_registry_at(settings_of(exchange)->registry, i)); i++) {
+        kv_begin_object(&out, NULL);
+        kv_write_text(&out, "name", kv_backend_name(backend));
+        kv_write_text(&out, "kind", kinds[kv_backend_kind_of(backend)]);
+        kv_end_object(&out);
+    }
+    kv_end_list(&out);
+    kv_end_object(&out);
+    kv_reply_json(exchange, 200, &out);
 }
 
 static void get_limits(kv_exchange *exchange) {
@@ -69,10 +79,12 @@ static void get_limits(kv_exchange *exchange) {
                   {"upload_expiry_s", settings->upload_expiry_ms / 1000},
                   {"wait_s", KV_MAX_WAIT_S},
                   {"long_polls", settings->max_long_polls}};
-    json_t *json = json_object();
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
     for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
-        json_object_set_new(json, limits[i].name, json_integer(limits[i].value));
-    kv_reply_json(exchange, 200, json);
+        kv_write_integer(&out, limits[i].name, MIN(limits[i].value, KV_MAX_EXACT_INTEGER));
+    kv_end_object(&out);
+    kv_reply_json(exchange, 200, &out);
 }
 
 static const char *type_of(const char *name) {
@@ -115,7 +127,7 @@ static void get_dashboard(kv_exchange *exchange) {
 
 const kv_route kv_info_routes[] = {
     {"GET", "/healthz", .handle = get_health},
-    {"GET", "/v1/ops", get_ops, .place = KV_ON_READER},
+    {"GET", "/v1/ops", get_ops, .pool = KV_ON_READER},
     {"GET", "/v1/ops/{}", .handle = get_op},
     {"GET", "/v1/backends", .handle = get_backends},
     {"GET", "/v1/limits", .handle = get_limits},

@@ -1,7 +1,6 @@
 /* Posting, watching, cancelling and closing jobs and runs. */
 #include "daemon/base/memory.h"
 #include "daemon/http/routes.h"
-#include "daemon/http/server.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,11 +9,9 @@
 enum { DEFAULT_WAIT_S = 30, MOST_PARSED_ON_LOOP = 8 << 10 };
 
 static void reply_with_document(kv_exchange *exchange, unsigned status, const kv_answer *answer) {
-    size_t size = strlen(answer->document);
-    char *text = kv_reallocate(NULL, size + 1, 1);
-    memcpy(text, answer->document, size);
-    text[size] = '\n'; /* for a terminal */
-    kv_reply_text(exchange, status, "application/json", text, size + 1);
+    kv_writer out = {0};
+    kv_write_verbatim(&out, NULL, answer->document);
+    kv_reply_json(exchange, status, &out);
 }
 
 static void answer_watcher(void *exchange, const kv_answer *answer, const kv_error *error) {
@@ -72,8 +69,8 @@ static void submit(kv_exchange *exchange) {
         kv_jobs_submit(kv_exchange_kept(exchange), &caller);
 }
 
-static kv_place place_to_read(int64_t bytes) {
-    return bytes > MOST_PARSED_ON_LOOP ? KV_ON_PARSER : KV_IN_BURST;
+static kv_pool pool_to_read(int64_t bytes) {
+    return bytes > MOST_PARSED_ON_LOOP ? KV_ON_PARSER : KV_ON_LOOP_BATCHED;
 }
 
 static void apply_defaults(kv_exchange *exchange) {
@@ -84,7 +81,7 @@ static void apply_defaults(kv_exchange *exchange) {
 static void complete_and_submit(kv_exchange *exchange) {
     int64_t bytes = kv_jobs_borrow_defaults(kv_exchange_kept(exchange));
     if (bytes)
-        kv_exchange_defer(exchange, place_to_read(bytes), apply_defaults);
+        kv_exchange_defer(exchange, pool_to_read(bytes), apply_defaults);
     else
         submit(exchange);
 }
@@ -113,7 +110,7 @@ static void read_job(kv_exchange *exchange) {
 static void post_job(kv_exchange *exchange) {
     size_t size;
     kv_exchange_body(exchange, &size);
-    kv_exchange_defer(exchange, place_to_read(size), read_job);
+    kv_exchange_defer(exchange, pool_to_read(size), read_job);
 }
 
 static void post_run(kv_exchange *exchange) {

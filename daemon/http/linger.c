@@ -1,7 +1,8 @@
 /* Closing a socket with unread bytes resets it, and a client that is still sending then loses the
  * reply that says why. So a copy of the socket stays open for a while, dropping what arrives. */
+#include "daemon/http/linger.h"
+
 #include "daemon/base/memory.h"
-#include "daemon/http/state.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,10 @@
-/* An exchange's life: its head is vetted, its body gathered, its handler run, its reply sent. */
+#include "daemon/http/receive.h"
+
 #include "daemon/base/memory.h"
-#include "daemon/http/state.h"
+#include "daemon/http/exchange.h"
+#include "daemon/http/linger.h"
+#include "daemon/http/pools.h"
+#include "daemon/http/router.h"
 #include "daemon/jobs/jobs.h"
 
 #include <stdlib.h>
@@ -84,10 +88,10 @@ static enum MHD_Result begin(kv_exchange *exchange, const char *method, const ch
     kv_error error;
     if (!vet(exchange, method, path, &error))
         kv_reply_error(exchange, &error);
-    if (exchange->response || !exchange->route->screen ||
+    if (exchange->response || !exchange->route->precheck ||
         kv_exchange_declared_size(exchange) <= SPOOL_PIECE)
         return end_head(exchange);
-    kv_exchange_defer(exchange, KV_ON_DISK, exchange->route->screen);
+    kv_exchange_defer(exchange, KV_ON_DISK, exchange->route->precheck);
     kv_exchange_continue(exchange);
     return MHD_YES;
 }
@@ -124,7 +128,7 @@ static void write_piece(kv_exchange *exchange) {
         kv_scratch_discard(&exchange->scratch);
         kv_reply_error(exchange, &error);
     } else if (exchange->handled) {
-        kv_exchange_defer(exchange, exchange->route->place, exchange->route->handle);
+        kv_exchange_defer(exchange, exchange->route->pool, exchange->route->handle);
     }
     exchange->buffered = 0;
 }
@@ -156,7 +160,7 @@ static enum MHD_Result handle(kv_exchange *exchange) {
         if (route->spooled)
             kv_exchange_defer(exchange, KV_ON_DISK, write_piece);
         else
-            kv_exchange_defer(exchange, route->place, route->handle);
+            kv_exchange_defer(exchange, route->pool, route->handle);
         kv_exchange_continue(exchange);
     }
     return exchange->suspended ? MHD_YES : send_reply(exchange);

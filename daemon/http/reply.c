@@ -1,8 +1,9 @@
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
-#include "daemon/http/state.h"
+#include "daemon/http/exchange.h"
+#include "daemon/http/pools.h"
 #include "daemon/jobs/disk.h"
-#include "daemon/wire/json.h"
+#include "daemon/wire/problem.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -88,14 +89,14 @@ void kv_reply_borrowed(kv_exchange *exchange, const char *type, const void *byte
           MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT));
 }
 
-static void reply_json_as(kv_exchange *exchange, unsigned status, const char *type, json_t *json) {
-    char *text = kv_json_dump(json);
-    json_decref(json);
+static void reply_json_as(kv_exchange *exchange, unsigned status, const char *type,
+                          kv_writer *out) {
+    char *text = kv_writer_finish_line(out);
     kv_reply_text(exchange, status, type, text, strlen(text));
 }
 
-void kv_reply_json(kv_exchange *exchange, unsigned status, json_t *stolen) {
-    reply_json_as(exchange, status, "application/json", stolen);
+void kv_reply_json(kv_exchange *exchange, unsigned status, kv_writer *unfinished) {
+    reply_json_as(exchange, status, "application/json", unfinished);
 }
 
 void kv_reply_json_text(kv_exchange *exchange, char *owned) {
@@ -109,7 +110,9 @@ void kv_reply_error(kv_exchange *exchange, const kv_error *error) {
         kv_reply_header(exchange, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     if (error->kind == KV_INTERNAL)
         kv_log("internal error: %s", error->detail);
-    reply_json_as(exchange, error->kind, "application/problem+json", kv_problem_json(error));
+    kv_writer out = {0};
+    kv_write_problem(&out, error);
+    reply_json_as(exchange, error->kind, "application/problem+json", &out);
 }
 
 void kv_reply_file(kv_exchange *exchange, const char *type, int descriptor) {

@@ -1,7 +1,8 @@
+#include "daemon/http/router.h"
+
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 #include "daemon/http/routes.h"
-#include "daemon/http/state.h"
 
 #include <ctype.h>
 #include <stdlib.h>

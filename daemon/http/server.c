@@ -2,7 +2,9 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/http/certificate.h"
-#include "daemon/http/state.h"
+#include "daemon/http/linger.h"
+#include "daemon/http/pools.h"
+#include "daemon/http/receive.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -10,12 +12,8 @@
 /* Past the limit, a few more connections are taken, to be told why they are refused. */
 enum { SURPLUS_CONNECTIONS = 64, SURPLUS_TIMEOUT_S = 2, GRACE_MS = 3000, HANGUP_CHECK_MS = 1000 };
 
-static void keep_polling_brief(uv_idle_t *due) {
-    (void)due;
-}
-
-void kv_server_wake(kv_server *server) {
-    uv_idle_start(&server->due, keep_polling_brief);
+int kv_server_pool_size(void) {
+    return kv_pools_size();
 }
 
 static void wake_on_event(uv_poll_t *events, int status, int kinds) {
@@ -34,7 +32,7 @@ static void run_if_due(uv_check_t *after_poll) {
         return;
     uv_idle_stop(&server->due);
     MHD_run(server->mhd);
-    kv_server_run_burst(server);
+    kv_server_run_batch(server);
     MHD_UNSIGNED_LONG_LONG timeout_ms;
     if (MHD_get_timeout(server->mhd, &timeout_ms) == MHD_NO)
         uv_timer_stop(&server->timeout);
@@ -46,10 +44,6 @@ static void run_if_due(uv_check_t *after_poll) {
 
 static void check_for_hangups(uv_timer_t *timer) {
     kv_hangups_announce(&((kv_server *)timer->data)->hangups);
-}
-
-int kv_connection_socket(struct MHD_Connection *connection) {
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
 /* A connection's context is the server if it is within the limit. */
@@ -68,10 +62,6 @@ static void count_connection(void *context, struct MHD_Connection *connection, v
     } else {
         MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, SURPLUS_TIMEOUT_S);
     }
-}
-
-bool kv_connection_is_surplus(struct MHD_Connection *connection) {
-    return !MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
 static struct MHD_Daemon *start_mhd(kv_server *server) {
@@ -114,8 +104,8 @@ static void join_loop(kv_server *server, uv_loop_t *loop) {
 kv_server *kv_server_start(uv_loop_t *loop, const kv_server_settings *settings, kv_error *error) {
     kv_server *server = kv_allocate(1, sizeof *server);
     server->settings = *settings;
-    for (int place = 0; place < KV_PLACE_END; place++)
-        STAILQ_INIT(&server->places[place].line);
+    for (int pool = 0; pool < KV_POOL_END; pool++)
+        STAILQ_INIT(&server->pools[pool].line);
     server->mhd = start_mhd(server);
     if (!server->mhd) {
         kv_fail(error, KV_UNAVAILABLE, "can't start the HTTP server");

@@ -1,23 +1,9 @@
 /* libmicrohttpd, driven by the libuv loop. */
 #pragma once
 
-#include "daemon/http/access.h"
-#include "daemon/http/exchange.h"
+#include "daemon/http/settings.h"
 
 #include <uv.h>
-
-enum { KV_MAX_BODY = 16 << 20, KV_MAX_WAIT_S = 300 };
-
-typedef struct {
-    int listener; /* a listening socket, which the server takes */
-    const kv_access *access;
-    bool tls; /* with what kv_certificate_install was given */
-    int max_connections;
-    int idle_timeout_s;
-    kv_services services;
-} kv_server_settings;
-
-typedef struct kv_server kv_server;
 
 /* The pool threads that handlers can occupy at once. */
 int kv_server_pool_size(void);

@@ -1,20 +1,17 @@
 /* The server and its exchanges, as the files of daemon/http share them. Handlers don't see this. */
 #pragma once
 
-#include "daemon/http/server.h"
+#include "daemon/http/hangups.h"
+#include "daemon/http/route.h"
+#include "daemon/http/settings.h"
+#include "daemon/http/stream.h"
 #include "daemon/jobs/spool.h"
 
 #include <microhttpd.h>
-#include <poll.h>
 #include <sys/queue.h>
+#include <uv.h>
 
 enum { KV_MAX_CAPTURES = 3, KV_MAX_REPLY_HEADERS = 4 };
-
-/* The connections' sockets, each at its own number. Start from all zeros, and free `sockets`. */
-typedef struct {
-    struct pollfd *sockets;
-    int count;
-} kv_hangups;
 
 struct kv_server {
     kv_server_settings settings;
@@ -31,7 +28,7 @@ struct kv_server {
     struct {
         int running;
         STAILQ_HEAD(, kv_exchange) line;
-    } places[KV_PLACE_END];
+    } pools[KV_POOL_END];
     LIST_HEAD(, kv_lingerer) lingerers;
     int lingerer_count;
     kv_hangups hangups;
@@ -54,7 +51,7 @@ struct kv_exchange {
     bool past_head, handled, suspended, cut_short;
     bool away; /* with another thread, or in line for one */
     kv_handler *next;
-    kv_place next_place, place;
+    kv_pool next_pool, pool;
     uv_work_t work;
     STAILQ_ENTRY(kv_exchange) link;
     void *kept;
@@ -76,35 +73,10 @@ struct kv_exchange {
     char *piece;
 };
 
-/* server.c: has libmicrohttpd run in this turn of the loop, or the next. */
+/* Has libmicrohttpd run in this turn of the loop, or the next. */
 void kv_server_wake(kv_server *server);
+
 int kv_connection_socket(struct MHD_Connection *connection);
+
+/* Whether it came past --max-connections. */
 bool kv_connection_is_surplus(struct MHD_Connection *connection);
-
-/* receive.c: libmicrohttpd's callbacks. */
-enum MHD_Result kv_exchange_receive(void *context, struct MHD_Connection *connection,
-                                    const char *path, const char *method, const char *version,
-                                    const char *data, size_t *size, void **slot);
-void kv_exchange_finish(void *context, struct MHD_Connection *connection, void **slot,
-                        enum MHD_RequestTerminationCode reason);
-
-/* router.c: sets the route and the captures, and checks the query's names. */
-bool kv_exchange_route(kv_exchange *exchange, const char *method, const char *path,
-                       kv_error *error);
-
-/* places.c: from a libmicrohttpd callback, runs what has been deferred. The connection is suspended
- * until that is done and, if the exchange is `handled`, until there is a reply. */
-void kv_exchange_continue(kv_exchange *exchange);
-void kv_exchange_resume_if_ready(kv_exchange *exchange);
-
-/* places.c: after libmicrohttpd has run. */
-void kv_server_run_burst(kv_server *server);
-
-/* linger.c: reads on from a socket that is about to be closed with its request unread. */
-void kv_linger(kv_server *server, int socket);
-void kv_lingerers_close(kv_server *server);
-
-/* hangups.c: has libmicrohttpd notice the clients that have gone. */
-void kv_hangups_watch(kv_hangups *self, int socket);
-void kv_hangups_forget(kv_hangups *self, int socket);
-void kv_hangups_announce(kv_hangups *self);

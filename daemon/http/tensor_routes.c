@@ -130,7 +130,7 @@ static void end_upload(kv_exchange *exchange, kv_stored_job *job, const kv_error
     kv_stored_job_close(job);
 }
 
-static void screen_tensor(kv_exchange *exchange) {
+static void precheck_tensor(kv_exchange *exchange) {
     kv_stored_job job;
     kv_error error;
     int tensor = 0;
@@ -169,20 +169,20 @@ static void post_report(kv_exchange *exchange) {
 }
 
 const kv_route kv_tensor_routes[] = {
-    {"GET", "/v1/jobs/{}/probes", get_probes, .place = KV_ON_READER},
+    {"GET", "/v1/jobs/{}/probes", get_probes, .pool = KV_ON_READER},
     {"POST", "/v1/jobs/{}/report", post_report, KV_ON_DISK, .query = "wait"},
     {"POST", "/v1/jobs/{}/probes/{}/report", post_report, KV_ON_DISK, .query = "wait"},
-    {"GET", "/v1/jobs/{}/{}", get_tensor, .place = KV_ON_READER},
+    {"GET", "/v1/jobs/{}/{}", get_tensor, .pool = KV_ON_READER},
     {"PUT", "/v1/jobs/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .screen = screen_tensor},
-    {"GET", "/v1/jobs/{}/inputs/{}", get_tensor, .place = KV_ON_READER},
+     .precheck = precheck_tensor},
+    {"GET", "/v1/jobs/{}/inputs/{}", get_tensor, .pool = KV_ON_READER},
     {"PUT", "/v1/jobs/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .screen = screen_tensor},
-    {"GET", "/v1/jobs/{}/probes/{}/{}", get_tensor, .place = KV_ON_READER},
+     .precheck = precheck_tensor},
+    {"GET", "/v1/jobs/{}/probes/{}/{}", get_tensor, .pool = KV_ON_READER},
     {"PUT", "/v1/jobs/{}/probes/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .screen = screen_tensor},
-    {"GET", "/v1/jobs/{}/probes/{}/inputs/{}", get_tensor, .place = KV_ON_READER},
+     .precheck = precheck_tensor},
+    {"GET", "/v1/jobs/{}/probes/{}/inputs/{}", get_tensor, .pool = KV_ON_READER},
     {"PUT", "/v1/jobs/{}/probes/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .screen = screen_tensor},
+     .precheck = precheck_tensor},
     {0},
 };

@@ -30,20 +30,3 @@ json_t *kv_json_text(const char *bytes) {
     free(mended);
     return text;
 }
-
-json_t *kv_problem_json(const kv_error *error) {
-    static const char *const titles[] = {[KV_MALFORMED - 400] = "Bad Request",
-                                         [KV_UNAUTHORIZED - 400] = "Unauthorized",
-                                         [KV_FORBIDDEN - 400] = "Forbidden",
-                                         [KV_NOT_FOUND - 400] = "Not Found",
-                                         [KV_WRONG_METHOD - 400] = "Method Not Allowed",
-                                         [KV_CONFLICT - 400] = "Conflict",
-                                         [KV_TOO_LARGE - 400] = "Content Too Large",
-                                         [KV_INVALID - 400] = "Unprocessable Content",
-                                         [KV_BUSY - 400] = "Too Many Requests",
-                                         [KV_INTERNAL - 400] = "Internal Server Error",
-                                         [KV_UNAVAILABLE - 400] = "Service Unavailable"};
-    return json_pack("{ss ss si so so}", "type", "about:blank", "title", titles[error->kind - 400],
-                     "status", (int)error->kind, "detail", kv_json_text(error->detail), "pointer",
-                     kv_json_text(error->pointer));
-}

@@ -39,6 +39,3 @@ char *kv_json_dump(const json_t *json);
 
 /* A string from any bytes: what isn't UTF-8 becomes U+FFFD. */
 json_t *kv_json_text(const char *bytes);
-
-/* An RFC 9457 problem document. */
-json_t *kv_problem_json(const kv_error *error);

@@ -32,6 +32,11 @@ char *kv_writer_finish(kv_writer *out) {
                                    : kv_reallocate(out->text, out->used, 1);
 }
 
+char *kv_writer_finish_line(kv_writer *out) {
+    put(out, "\n", 1);
+    return kv_writer_finish(out);
+}
+
 static void put_escape(kv_writer *out, char byte) {
     char escape[8] = {'\\', byte == '\n' ? 'n' : byte};
     if (byte < ' ' && byte != '\n')

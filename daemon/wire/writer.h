@@ -18,6 +18,9 @@ typedef struct {
 /* The text, for the caller to free. */
 char *kv_writer_finish(kv_writer *out);
 
+/* The same, with a line break at its end. */
+char *kv_writer_finish_line(kv_writer *out);
+
 void kv_begin_list(kv_writer *out, const char *key);
 void kv_end_list(kv_writer *out);
 

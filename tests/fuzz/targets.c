@@ -7,6 +7,7 @@
 #include "daemon/wire/document.h"
 #include "daemon/wire/history/export.h"
 #include "daemon/wire/npy.h"
+#include "daemon/wire/problem.h"
 #include "daemon/wire/report.h"
 #include "daemon/wire/suite.h"
 
@@ -32,7 +33,14 @@ static json_t *send_and_receive(json_t *json) {
 
 static void check_refusal(const kv_error *error) {
     require(error->kind < KV_INTERNAL && *error->detail, "a refusal says why", error->detail);
-    json_decref(send_and_receive(kv_problem_json(error)));
+    kv_writer out = {0};
+    kv_write_problem(&out, error);
+    char *text = kv_writer_finish(&out);
+    json_t *received = kv_json_parse(text, strlen(text), &(kv_error){0});
+    require(json_integer_value(json_object_get(received, "status")) == error->kind,
+            "a refusal reads back", text);
+    json_decref(received);
+    free(text);
 }
 
 /* Takes `text`. */

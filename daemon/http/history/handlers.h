@@ -13,16 +13,20 @@ typedef struct {
     FILE *out;
     char *text; /* once `out` is closed */
     size_t size;
-} kv_draft;
+} kv_buffer;
 
-/* The draft must not move until it is closed. */
-void kv_draft_open(kv_draft *draft);
+/* The buffer must not move until it is closed. */
+void kv_buffer_open(kv_buffer *buffer);
 
 /* Gives the text, which is the caller's to free. */
-char *kv_draft_close(kv_draft *draft);
+char *kv_buffer_close(kv_buffer *buffer);
 
 /* Closes it and replies with it or, given one, with the error. */
-void kv_draft_send(kv_draft *draft, kv_exchange *exchange, const char *type, const kv_error *error);
+void kv_buffer_send(kv_buffer *buffer, kv_exchange *exchange, const char *type,
+                    const kv_error *error);
+
+/* The same for JSON. */
+void kv_json_send(kv_writer *out, kv_exchange *exchange, const kv_error *error);
 
 /* NULL, which reads as an object with no members, if the document is damaged. */
 json_t *kv_stored_json(const char *text);

@@ -139,9 +139,20 @@ static bool survey(kv_export_reader *reader, lines *runs, lines *jobs, kv_error 
     return false;
 }
 
-static json_t *tally(const lines *list) {
-    return json_pack("{sI sI}", "imported", (json_int_t)list->fresh, "skipped",
-                     (json_int_t)(list->count - list->fresh));
+static void write_counts(kv_writer *out, const char *key, const lines *list) {
+    kv_begin_object(out, key);
+    kv_write_integer(out, "imported", list->fresh);
+    kv_write_integer(out, "skipped", list->count - list->fresh);
+    kv_end_object(out);
+}
+
+static void reply_with_counts(kv_exchange *exchange, const lines *jobs, const lines *runs) {
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    write_counts(&out, "jobs", jobs);
+    write_counts(&out, "runs", runs);
+    kv_end_object(&out);
+    kv_reply_json(exchange, 200, &out);
 }
 
 void kv_serve_import(kv_exchange *exchange) {
@@ -160,8 +171,7 @@ void kv_serve_import(kv_exchange *exchange) {
     free(runs.offsets);
     free(jobs.offsets);
     if (stored)
-        kv_reply_json(exchange, 200,
-                      json_pack("{so so}", "jobs", tally(&jobs), "runs", tally(&runs)));
+        reply_with_counts(exchange, &jobs, &runs);
     else
         kv_reply_error(exchange, &error);
 }

@@ -24,17 +24,16 @@ typedef struct {
     kv_page page;
     const kv_csv_column *columns;
     kv_csv_column group_columns[KV_MAX_GROUP_KEYS + KV_VERDICT_END];
-    FILE *out;
+    kv_writer json;
+    FILE *out; /* for CSV */
     off_t most_bytes;
     bool started;
 } listing;
 
 static void write_json(void *context, const char *item) {
     listing *self = context;
-    fputs(self->started ? "," : "", self->out);
-    fputs(item, self->out);
-    self->started = true;
-    self->page.full = ftello(self->out) >= self->most_bytes;
+    kv_write_verbatim(&self->json, NULL, item);
+    self->page.full = (off_t)self->json.used >= self->most_bytes;
 }
 
 static void write_csv(void *context, const char *item) {
@@ -76,27 +75,26 @@ static kv_cursor next_cursor(const listing *self) {
 }
 
 static void send_csv_page(listing *self, kv_exchange *exchange) {
-    kv_draft draft;
+    kv_buffer buffer;
     kv_error error;
-    kv_draft_open(&draft);
-    bool read = write_csv_page(self, draft.out, &error);
+    kv_buffer_open(&buffer);
+    bool read = write_csv_page(self, buffer.out, &error);
     if (read && self->page.cursor)
         kv_reply_header(exchange, "Next-Cursor", next_cursor(self).text);
-    kv_draft_send(&draft, exchange, csv_type, read ? NULL : &error);
+    kv_buffer_send(&buffer, exchange, csv_type, read ? NULL : &error);
 }
 
 static void send_json_page(listing *self, kv_exchange *exchange) {
-    kv_draft draft;
+    kv_writer *out = &self->json;
     kv_error error;
-    kv_draft_open(&draft);
-    self->out = draft.out;
-    fputs("{\"items\":[", draft.out);
+    kv_begin_object(out, NULL);
+    kv_begin_list(out, "items");
     bool read = kv_store_read_now(self->store, read_page, self, &error);
-    if (self->page.cursor)
-        fprintf(draft.out, "],\"next\":\"%s\"}\n", next_cursor(self).text);
-    else
-        fputs("],\"next\":null}\n", draft.out);
-    kv_draft_send(&draft, exchange, "application/json", read ? NULL : &error);
+    kv_end_list(out);
+    kv_cursor next = next_cursor(self);
+    kv_write_text(out, "next", self->page.cursor ? next.text : NULL);
+    kv_end_object(out);
+    kv_json_send(out, exchange, read ? NULL : &error);
 }
 
 static const kv_csv_column *columns_of_groups(listing *self) {

@@ -10,7 +10,7 @@
 
 typedef struct {
     kv_exchange *exchange;
-    kv_draft draft;
+    kv_buffer buffer;
     const char *last_name;
 } scrape;
 
@@ -53,9 +53,9 @@ static void write_latency(FILE *out, const kv_load *load) {
 static void write_figure(void *context, const kv_figure *figure) {
     scrape *self = context;
     if (figure->name != self->last_name)
-        kv_metrics_describe(self->draft.out, figure->name, figure->type, figure->help);
+        kv_metrics_describe(self->buffer.out, figure->name, figure->type, figure->help);
     self->last_name = figure->name;
-    kv_metrics_sample(self->draft.out, figure->name, figure->labels, figure->value);
+    kv_metrics_sample(self->buffer.out, figure->name, figure->labels, figure->value);
 }
 
 static bool read_figures(kv_db *db, void *context, kv_error *error) {
@@ -64,7 +64,8 @@ static bool read_figures(kv_db *db, void *context, kv_error *error) {
 
 static void send_figures(void *context, const kv_error *error) {
     scrape *self = context;
-    kv_draft_send(&self->draft, self->exchange, "text/plain; version=0.0.4; charset=utf-8", error);
+    kv_buffer_send(&self->buffer, self->exchange, "text/plain; version=0.0.4; charset=utf-8",
+                   error);
     free(self);
 }
 
@@ -73,10 +74,10 @@ void kv_serve_metrics(kv_exchange *exchange) {
     scrape *self = kv_allocate(1, sizeof *self);
     kv_load load = kv_jobs_load(services->jobs);
     self->exchange = exchange;
-    kv_draft_open(&self->draft);
-    write_queue(self->draft.out, &load);
-    write_latency(self->draft.out, &load);
-    write_gauge(self->draft.out, "keval_database_writable",
+    kv_buffer_open(&self->buffer);
+    write_queue(self->buffer.out, &load);
+    write_latency(self->buffer.out, &load);
+    write_gauge(self->buffer.out, "keval_database_writable",
                 "1, or 0 while the disk refuses the database's writes.",
                 kv_store_is_writable(services->store, &(kv_error){0}));
     kv_store_read(services->store, read_figures, send_figures, self);

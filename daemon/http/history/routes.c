@@ -1,3 +1,4 @@
+#include "daemon/http/routes.h"
 #include "daemon/http/history/handlers.h"
 
 #define FILTERS "op dtype backend host target state verdict case run label since until"
@@ -12,10 +13,10 @@ const kv_route kv_history_routes[] = {
      .query = FILTERS PAGING " group_by bucket"},
     {"GET", "/v1/runs/{}/failures", kv_serve_failures, KV_ON_READER, .query = "format"},
     {"GET", "/v1/runs/{}/changes", kv_serve_changes, KV_ON_READER, .query = "baseline"},
-    {"GET", "/v1/runs/{}/junit", kv_serve_junit, .place = KV_ON_READER},
+    {"GET", "/v1/runs/{}/junit", kv_serve_junit, .pool = KV_ON_READER},
     {"GET", "/v1/export", kv_serve_export, KV_ON_READER, .query = "run"},
     {"POST", "/v1/import", kv_serve_import, KV_ON_BULK, .spooled = true},
     {"GET", "/v1/backup", kv_serve_backup, KV_ON_BULK, .query = "tensors", .privileged = true},
-    {"GET", "/metrics", kv_serve_metrics, .place = KV_ON_LOOP},
+    {"GET", "/metrics", kv_serve_metrics, .pool = KV_ON_LOOP},
     {0},
 };

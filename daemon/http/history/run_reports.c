@@ -9,12 +9,11 @@
 typedef struct {
     const char *run_id, *baseline_id;
     char previous[KV_UUID_SIZE];
-    kv_draft lists[KV_CHANGE_KINDS];
+    kv_writer lists[KV_CHANGE_KINDS];
 } comparison;
 
 static void add_change(void *context, int kind, const char *item) {
-    FILE *list = ((comparison *)context)->lists[kind].out;
-    fprintf(list, "%s%s", ftello(list) ? "," : "", item);
+    kv_write_verbatim(&((comparison *)context)->lists[kind], NULL, item);
 }
 
 static bool compare(kv_db *db, void *context, kv_error *error) {
@@ -38,24 +37,22 @@ void kv_serve_changes(kv_exchange *exchange) {
                        .baseline_id =
                            kv_read_run_id(kv_exchange_query(exchange, "baseline", 0), baseline)};
     for (int kind = 0; kind < KV_CHANGE_KINDS; kind++)
-        kv_draft_open(&self.lists[kind]);
+        kv_begin_list(&self.lists[kind], NULL);
     kv_error error;
     bool read = kv_exchange_read(exchange, compare, &self, &error);
 
-    kv_draft reply; /* it is sent only if both ids are stored ones, which need no escaping */
-    kv_draft_open(&reply);
-    fprintf(reply.out, "{\"run\":\"%s\",\"baseline\":", self.run_id);
-    if (self.baseline_id)
-        fprintf(reply.out, "\"%s\"", self.baseline_id);
-    else
-        fputs("null", reply.out);
+    kv_writer reply = {0};
+    kv_begin_object(&reply, NULL);
+    kv_write_text(&reply, "run", self.run_id);
+    kv_write_text(&reply, "baseline", self.baseline_id);
     for (int kind = 0; kind < KV_CHANGE_KINDS; kind++) {
-        char *items = kv_draft_close(&self.lists[kind]);
-        fprintf(reply.out, ",\"%s\":[%s]", kv_change_kinds[kind], items);
+        kv_end_list(&self.lists[kind]);
+        char *items = kv_writer_finish(&self.lists[kind]);
+        kv_write_verbatim(&reply, kv_change_kinds[kind], items);
         free(items);
     }
-    fputs("}\n", reply.out);
-    kv_draft_send(&reply, exchange, "application/json", read ? NULL : &error);
+    kv_end_object(&reply);
+    kv_json_send(&reply, exchange, read ? NULL : &error);
 }
 
 typedef struct {
@@ -81,16 +78,16 @@ static bool read_junit(kv_db *db, void *context, kv_error *error) {
 }
 
 void kv_serve_junit(kv_exchange *exchange) {
-    kv_draft cases, reply;
-    kv_draft_open(&cases);
+    kv_buffer cases, reply;
+    kv_buffer_open(&cases);
     junit_reading self = {.run_id = kv_exchange_capture(exchange, 0), .report.cases = cases.out};
     kv_error error;
     bool read = kv_exchange_read(exchange, read_junit, &self, &error);
     kv_junit_add_gaps(&self.report, self.run);
-    char *text = kv_draft_close(&cases);
-    kv_draft_open(&reply);
+    char *text = kv_buffer_close(&cases);
+    kv_buffer_open(&reply);
     kv_junit_write(reply.out, &self.report, self.run, text);
     free(text);
     json_decref(self.run);
-    kv_draft_send(&reply, exchange, "application/xml", read ? NULL : &error);
+    kv_buffer_send(&reply, exchange, "application/xml", read ? NULL : &error);
 }

@@ -1,6 +1,7 @@
 #include "daemon/wire/history/export.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/wire/writer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,16 +9,33 @@
 
 static const char format_name[] = "kevald-export";
 
+static void end_line(kv_writer *line, FILE *out) {
+    kv_end_object(line);
+    char *text = kv_writer_finish_line(line);
+    fputs(text, out);
+    free(text);
+}
+
 void kv_export_begin(FILE *out) {
-    fprintf(out, "{\"format\":\"%s\",\"version\":%d}\n", format_name, KV_EXPORT_VERSION);
+    kv_writer line = {0};
+    kv_begin_object(&line, NULL);
+    kv_write_text(&line, "format", format_name);
+    kv_write_integer(&line, "version", KV_EXPORT_VERSION);
+    end_line(&line, out);
 }
 
 void kv_export_add(FILE *out, bool is_run, const char *document) {
-    fprintf(out, "{\"%s\":%s}\n", is_run ? "run" : "job", document);
+    kv_writer line = {0};
+    kv_begin_object(&line, NULL);
+    kv_write_verbatim(&line, is_run ? "run" : "job", document);
+    end_line(&line, out);
 }
 
 void kv_export_end(FILE *out, int64_t count) {
-    fprintf(out, "{\"count\":%" PRId64 "}\n", count);
+    kv_writer line = {0};
+    kv_begin_object(&line, NULL);
+    kv_write_integer(&line, "count", count);
+    end_line(&line, out);
 }
 
 void kv_export_reader_free(kv_export_reader *reader) {

@@ -2,6 +2,7 @@
 
 #include "daemon/judge/random.h"
 #include "daemon/wire/decimal.h"
+#include "daemon/wire/problem.h"
 #include "daemon/wire/writer.h"
 
 #include <math.h>
@@ -135,6 +136,8 @@ Test(json, makes_text_of_any_bytes) {
 Test(json, problem) {
     kv_error error;
     kv_invalid(&error, "/op", "bad \xff");
-    expect_json(kv_problem_json(&error), "{'type':'about:blank','title':'Unprocessable Content',"
-                                         "'status':422,'detail':'bad \ufffd','pointer':'/op'}");
+    kv_writer out = {0};
+    kv_write_problem(&out, &error);
+    expect_text(kv_writer_finish(&out), "{'type':'about:blank','title':'Unprocessable Content',"
+                                        "'status':422,'detail':'bad \ufffd','pointer':'/op'}");
 }

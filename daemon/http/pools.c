@@ -1,19 +1,13 @@
-/* Running handlers on and off the loop, with the connection suspended meanwhile. */
-#include "daemon/http/state.h"
+#include "daemon/http/pools.h"
 
-static const int threads_of[KV_PLACE_END] = {
+static const int threads_of[KV_POOL_END] = {
     [KV_ON_READER] = 4, [KV_ON_BULK] = 2, [KV_ON_PARSER] = 2, [KV_ON_DISK] = 4};
 
-int kv_server_pool_size(void) {
+int kv_pools_size(void) {
     int total = 0;
-    for (int place = 0; place < KV_PLACE_END; place++)
-        total += threads_of[place];
+    for (int pool = 0; pool < KV_POOL_END; pool++)
+        total += threads_of[pool];
     return total;
-}
-
-void kv_exchange_defer(kv_exchange *exchange, kv_place place, kv_handler *handler) {
-    exchange->next = handler;
-    exchange->next_place = place;
 }
 
 static void run_next(kv_exchange *exchange) {
@@ -41,19 +35,19 @@ static void work_away(uv_work_t *work) {
 
 static void come_back(uv_work_t *work, int status);
 
-static void fill_place(kv_server *server, kv_place place) {
-    kv_exchange *first = STAILQ_FIRST(&server->places[place].line);
-    if (!first || server->places[place].running == threads_of[place])
+static void fill_pool(kv_server *server, kv_pool pool) {
+    kv_exchange *first = STAILQ_FIRST(&server->pools[pool].line);
+    if (!first || server->pools[pool].running == threads_of[pool])
         return;
-    STAILQ_REMOVE_HEAD(&server->places[place].line, link);
-    server->places[place].running++;
+    STAILQ_REMOVE_HEAD(&server->pools[pool].line, link);
+    server->pools[pool].running++;
     first->work.data = first;
     uv_queue_work(server->events.loop, &first->work, work_away, come_back);
 }
 
 void kv_exchange_continue(kv_exchange *exchange) {
     kv_server *server = exchange->server;
-    while (exchange->next && exchange->next_place == KV_ON_LOOP)
+    while (exchange->next && exchange->next_pool == KV_ON_LOOP)
         run_next(exchange);
     exchange->away = exchange->next;
     if (!is_ready(exchange) && !exchange->suspended) {
@@ -62,9 +56,9 @@ void kv_exchange_continue(kv_exchange *exchange) {
         MHD_suspend_connection(exchange->connection);
     }
     if (exchange->away) {
-        exchange->place = exchange->next_place;
-        STAILQ_INSERT_TAIL(&server->places[exchange->place].line, exchange, link);
-        fill_place(server, exchange->place);
+        exchange->pool = exchange->next_pool;
+        STAILQ_INSERT_TAIL(&server->pools[exchange->pool].line, exchange, link);
+        fill_pool(server, exchange->pool);
     }
     kv_exchange_resume_if_ready(exchange);
 }
@@ -72,16 +66,16 @@ void kv_exchange_continue(kv_exchange *exchange) {
 static void come_back(uv_work_t *work, int status) {
     (void)status;
     kv_exchange *exchange = work->data;
-    exchange->server->places[exchange->place].running--;
-    fill_place(exchange->server, exchange->place);
+    exchange->server->pools[exchange->pool].running--;
+    fill_pool(exchange->server, exchange->pool);
     exchange->away = false;
     kv_exchange_continue(exchange);
-    kv_server_wake(exchange->server); /* for one that has gone on to the next burst */
+    kv_server_wake(exchange->server); /* for one that has gone on to the next batch */
 }
 
-void kv_server_run_burst(kv_server *server) {
-    for (kv_exchange *first; (first = STAILQ_FIRST(&server->places[KV_IN_BURST].line));) {
-        STAILQ_REMOVE_HEAD(&server->places[KV_IN_BURST].line, link);
+void kv_server_run_batch(kv_server *server) {
+    for (kv_exchange *first; (first = STAILQ_FIRST(&server->pools[KV_ON_LOOP_BATCHED].line));) {
+        STAILQ_REMOVE_HEAD(&server->pools[KV_ON_LOOP_BATCHED].line, link);
         run_next(first);
         first->away = false;
         kv_exchange_continue(first);
