@@ -13,6 +13,7 @@ libwire_a_SOURCES = \
 	daemon/wire/json_parse.c \
 	daemon/wire/npy.c daemon/wire/npy.h \
 	daemon/wire/parts.h \
+	daemon/wire/posted.h \
 	daemon/wire/problem.c daemon/wire/problem.h \
 	daemon/wire/report.c daemon/wire/report.h \
 	daemon/wire/request.c daemon/wire/request.h \

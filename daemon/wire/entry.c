@@ -1,7 +1,6 @@
 #include "daemon/wire/entry.h"
 
 #include "daemon/base/memory.h"
-#include "daemon/wire/suite.h"
 
 #include <stdlib.h>
 #include <string.h>

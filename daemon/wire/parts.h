@@ -3,7 +3,7 @@
 
 #include "daemon/ops/op.h"
 #include "daemon/wire/field.h"
-#include "daemon/wire/request.h"
+#include "daemon/wire/posted.h"
 #include "daemon/wire/writer.h"
 
 typedef enum {

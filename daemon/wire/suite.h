@@ -3,7 +3,7 @@
 
 #include "daemon/wire/request.h"
 
-enum { KV_MAX_SUITE_JOBS = 100000, KV_MAX_SHARDS = 10000, KV_RUN_NAME_SIZE = 256 };
+enum { KV_MAX_SHARDS = 10000, KV_RUN_NAME_SIZE = 256 };
 
 /* kv_spec_validate, which lies above this layer. */
 typedef bool kv_spec_validator(kv_spec *spec, kv_error *error);

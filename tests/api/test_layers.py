@@ -1,6 +1,8 @@
 """Includes point one way, as docs/architecture.md draws them."""
 
 import re
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -56,3 +58,25 @@ def test_includes_form_no_circle_inside_a_layer(layer, unit):
         included = re.findall(rf'#include "({layer}/.+)"', source.read_text())
         uses[user] |= {unit_of(Path(path)) for path in included} - {user}
     assert len(list(TopologicalSorter(uses).static_order())) > 1
+
+
+STILL_CIRCULAR = ("daemon/judge", "daemon/ops")
+FOLDERS = {
+    str(source.parent.relative_to(ROOT))
+    for top in ("clients", "daemon", "kernels")
+    for source in (ROOT / top).rglob("*.[ch]")
+}
+
+
+@pytest.mark.parametrize("folder", sorted(f for f in FOLDERS if not f.startswith(STILL_CIRCULAR)))
+def test_includes_form_no_circle_inside_a_folder(folder):
+    """x.c and x.h are one module."""
+    modules = TopologicalSorter()
+    for source in (ROOT / folder).glob("*.[ch]"):
+        included = map(Path, re.findall(r'#include "(.+)"', source.read_text()))
+        beside = {header.stem for header in included if str(header.parent) in (folder, ".")}
+        modules.add(source.stem, *beside - {source.stem})
+    try:
+        modules.prepare()
+    except CycleError as circle:
+        pytest.fail(" is included by ".join(circle.args[1]))

@@ -1,7 +1,7 @@
 /* The export format: JSON Lines of runs and jobs, between a version header and a count. */
 #pragma once
 
-#include "daemon/wire/history/entry.h"
+#include "daemon/wire/history/export_entry.h"
 
 #include <stdio.h>
 

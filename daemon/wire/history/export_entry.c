@@ -1,4 +1,4 @@
-#include "daemon/wire/history/entry.h"
+#include "daemon/wire/history/export_entry.h"
 
 #include "daemon/base/memory.h"
 #include "daemon/wire/history/times.h"
