@@ -1,8 +1,6 @@
 """Includes point one way, as docs/architecture.md draws them."""
 
 import re
-from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -44,8 +42,15 @@ def test_a_layer_includes_only_those_below_it(layer):
     assert used - {layer.split("/")[1], *MAY_USE[layer].split()} == set()
 
 
-@pytest.mark.parametrize("layer", ["daemon/store"])
-@pytest.mark.parametrize("unit", ["module", "folder"])
+STILL_CIRCULAR = {"daemon/judge", "daemon/ops"}
+LAYERS = sorted({"daemon", *MAY_USE} - STILL_CIRCULAR)
+
+
+@pytest.mark.parametrize(
+    ("layer", "unit"),
+    [(layer, "module") for layer in LAYERS]
+    + [(layer, "folder") for layer in LAYERS if layer.startswith("daemon/")],
+)
 def test_includes_form_no_circle_inside_a_layer(layer, unit):
     """A module is a source file with its header."""
 
@@ -53,30 +58,9 @@ def test_includes_form_no_circle_inside_a_layer(layer, unit):
         return path.with_suffix("") if unit == "module" else path.parent
 
     uses = defaultdict(set)
-    for source in (ROOT / layer).rglob("*.[ch]"):
+    for source in (ROOT / layer).glob("*.[ch]" if layer == "daemon" else "**/*.[ch]"):
         user = unit_of(source.relative_to(ROOT))
         included = re.findall(rf'#include "({layer}/.+)"', source.read_text())
         uses[user] |= {unit_of(Path(path)) for path in included} - {user}
-    assert len(list(TopologicalSorter(uses).static_order())) > 1
-
-
-STILL_CIRCULAR = ("daemon/judge", "daemon/ops")
-FOLDERS = {
-    str(source.parent.relative_to(ROOT))
-    for top in ("clients", "daemon", "kernels")
-    for source in (ROOT / top).rglob("*.[ch]")
-}
-
-
-@pytest.mark.parametrize("folder", sorted(f for f in FOLDERS if not f.startswith(STILL_CIRCULAR)))
-def test_includes_form_no_circle_inside_a_folder(folder):
-    """x.c and x.h are one module."""
-    modules = TopologicalSorter()
-    for source in (ROOT / folder).glob("*.[ch]"):
-        included = map(Path, re.findall(r'#include "(.+)"', source.read_text()))
-        beside = {header.stem for header in included if str(header.parent) in (folder, ".")}
-        modules.add(source.stem, *beside - {source.stem})
-    try:
-        modules.prepare()
-    except CycleError as circle:
-        pytest.fail(" is included by ".join(circle.args[1]))
+    assert uses
+    TopologicalSorter(uses).prepare()  # which raises at a circle, and names it
