@@ -102,12 +102,23 @@ static bool visit_pieces(kv_db *db, void *context, kv_error *error) {
 static bool drop_pieces(kv_db *db, void *unused, kv_error *error) {
     (void)unused;
     kv_db_run(db, "DROP TABLE backed_up_files", "");
-    kv_db_run(db, "PRAGMA incremental_vacuum", "");
+    return kv_db_ok(db, error);
+}
+
+/* No more than the cache holds, or the pages would pass through the log on their way out. */
+static bool shrink_a_little(kv_db *db, void *shrank, kv_error *error) {
+    int64_t pages = kv_db_integer(db, "PRAGMA page_count", "");
+    kv_db_run(db, "PRAGMA incremental_vacuum(2000)", "");
+    *(bool *)shrank = kv_db_integer(db, "PRAGMA page_count", "") < pages;
     return kv_db_ok(db, error);
 }
 
 bool kv_backup_unpack(kv_store *store, kv_piece_visitor *visit, void *context, kv_error *error) {
     unpacking self = {.visit = visit, .context = context};
-    return kv_store_read_now(store, visit_pieces, &self, error) &&
-           (!self.is_backup || kv_store_write_now(store, drop_pieces, NULL, error));
+    if (!kv_store_read_now(store, visit_pieces, &self, error))
+        return false;
+    bool sound = !self.is_backup || kv_store_write_now(store, drop_pieces, NULL, error);
+    for (bool shrank = self.is_backup; sound && shrank;)
+        sound = kv_store_write_now(store, shrink_a_little, &shrank, error);
+    return sound;
 }
