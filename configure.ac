@@ -19,8 +19,10 @@ PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.40])
 PKG_CHECK_MODULES([MPFR], [mpfr >= 4.1])
 PKG_CHECK_MODULES([SLEEF], [sleef >= 3.5])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
-PKG_CHECK_MODULES([CURL], [libcurl])
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.85])
 PKG_CHECK_MODULES([CRITERION], [criterion], [], [AC_MSG_WARN([make check needs criterion])])
+AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
+    [AC_MSG_ERROR([glibc 2.34 or later is needed])])
 AC_CHECK_HEADER([dlpack/dlpack.h], [], [AC_MSG_ERROR([DLPack's header is missing])])
 AC_CHECK_HEADER([Random123/philox.h], [], [AC_MSG_ERROR([Random123's headers are missing])])
 
