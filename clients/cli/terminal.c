@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { LINE_SIZE = 8192, BAR_WIDTH = 20 };
@@ -118,6 +119,25 @@ void kv_print_lines(const char *label, const char *text) {
         int length = (int)strcspn(text, "\r\n");
         kv_print_field(label, "%.*s", length, text);
         text += length + strspn(text + length, "\r\n");
+    }
+}
+
+void kv_print_csv_line(const char *line) {
+    struct stat output;
+    if (fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode)) {
+        fputs(line, stdout);
+        return;
+    }
+    bool keeps_returns = !isatty(STDOUT_FILENO);
+    while (*line) {
+        int length = harmless_length((const unsigned char *)line);
+        if (length == 0 &&
+            (strchr("\t\n", *line) || (*line == '\r' && (keeps_returns || line[1] == '\n'))))
+            length = 1;
+        if (length == 0)
+            printf("\\x%02x", (unsigned char)*line++);
+        fwrite(line, 1, (size_t)length, stdout);
+        line += length;
     }
 }
 

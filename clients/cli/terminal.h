@@ -24,6 +24,10 @@ void kv_print_field(const char *label, const char *format, ...)
 /* Each line of a text, the first under the label. */
 void kv_print_lines(const char *label, const char *text);
 
+/* A line of CSV, with its ending. Only a file gets its control characters as they are, since a pipe
+ * often ends at a terminal. */
+void kv_print_csv_line(const char *line);
+
 /* A line on stderr. */
 void kv_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -10,7 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     const char *name, *route;
@@ -238,19 +237,13 @@ static void print_reply(int which, kv_server *server, const json_t *reply) {
         kv_note("there are more: raise --limit, or add --cursor %s", kv_text_at(reply, "next"));
 }
 
-/* By way of a file, so that a retry repeats nothing. Only a terminal needs it made harmless. */
+/* By way of a file, so that a retry repeats nothing. */
 static void print_csv(kv_server *server, const char *path) {
     char *name = kv_format("%s/history.csv", kv_scratch_folder()), *line = NULL;
     kv_download(server, path, name);
     FILE *file = kv_open(name, "re");
-    bool is_terminal = isatty(STDOUT_FILENO);
     for (size_t size = 0; getline(&line, &size, file) > 0;)
-        if (is_terminal) {
-            kv_print(KV_PLAIN, "%.*s", (int)strcspn(line, "\r\n"), line);
-            kv_end_line();
-        } else {
-            fputs(line, stdout);
-        }
+        kv_print_csv_line(line);
     kv_close(file, name);
     free(line);
     free(name);
