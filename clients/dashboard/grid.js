@@ -9,7 +9,7 @@ const OPEN_AT_FIRST = 4;
 const SHORT_DTYPES = new Map(Object.entries({
   float64: "f64", float32: "f32", float16: "f16", bfloat16: "bf16", float8_e4m3fn: "e4m3",
   float8_e5m2: "e5m2", int64: "i64", int32: "i32", int16: "i16", int8: "i8", uint8: "u8",
-  bool: "bool",
+  bool: "bool", uint16: "u16", uint32: "u32", uint64: "u64",
 }));
 const ARROWS = new Map(Object.entries({
   ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1],

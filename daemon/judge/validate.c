@@ -54,10 +54,11 @@ static bool check_param(const kv_param_info *info, kv_number *value, kv_error *e
         return kv_invalid(error, "", "%s can't be NaN", info->name);
     if (info->type == KV_PARAM_REAL)
         return true;
-    if (!kv_number_fits(*value, info->type == KV_PARAM_BOOLEAN ? KV_BOOL : KV_INT64))
+    kv_dtype whole = value->excess ? KV_UINT64 : KV_INT64;
+    if (!kv_number_fits(*value, info->type == KV_PARAM_BOOLEAN ? KV_BOOL : whole))
         return kv_invalid(error, "", "%s must be %s", info->name,
                           info->type == KV_PARAM_BOOLEAN ? "true or false" : "a whole number");
-    *value = kv_number_integer(value->integer);
+    *value = kv_number_round(*value, whole);
     return true;
 }
 
@@ -106,7 +107,7 @@ static bool check_scalar(kv_spec *spec, kv_error *error) {
     const kv_tensor_spec *second = &spec->inputs[1];
     spec->scalar = kv_number_round(spec->scalar, spec->dtype);
     bool holds_scalar = second->value_count == 1 &&
-                        second->values[0].integer == spec->scalar.integer &&
+                        kv_number_widened(second->values[0]) == kv_number_widened(spec->scalar) &&
                         kv_double_bits(second->values[0].real) == kv_double_bits(spec->scalar.real);
     if (second->fill && !holds_scalar)
         return kv_invalid(error, "/inputs/1", "with a scalar, inputs lists the first input only");

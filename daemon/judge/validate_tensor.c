@@ -23,13 +23,14 @@ static bool check_range(const kv_tensor_spec *tensor, kv_error *error) {
     const kv_dtype_traits *traits = &kv_dtypes[tensor->dtype];
     const char *name = kv_fill_names[tensor->fill];
     const kv_number *range = tensor->range;
+    kv_dtype whole = tensor->dtype == KV_UINT64 && range[0].integer >= 0 ? KV_UINT64 : KV_INT64;
     for (int end = 0; end < 2; end++) {
         kv_number_text text = kv_number_format(range[end], KV_FLOAT64);
         if (!isfinite(range[end].real))
             return kv_invalid(error, "", "%s needs finite numbers, not %s", name, text.text);
         if (tensor->fill == KV_FILL_NORMAL)
             continue;
-        if (tensor->fill == KV_FILL_INTEGERS && !kv_number_fits(range[end], KV_INT64))
+        if (tensor->fill == KV_FILL_INTEGERS && !kv_number_fits(range[end], whole))
             return kv_invalid(error, "", "integers needs whole numbers, not %s", text.text);
         if (!kv_number_fits(range[end], tensor->dtype) ||
             !isfinite(kv_number_round(range[end], tensor->dtype).real))
@@ -39,7 +40,7 @@ static bool check_range(const kv_tensor_spec *tensor, kv_error *error) {
     if (tensor->fill == KV_FILL_NORMAL)
         return range[1].real >= 0 ||
                kv_invalid(error, "", "normal's standard deviation is negative");
-    if (range[0].real > range[1].real || range[0].integer > range[1].integer)
+    if (kv_number_is_below(range[1], range[0]))
         return kv_invalid(error, "", "%s's low end is above its high end", name);
     return true;
 }

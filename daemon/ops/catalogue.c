@@ -102,7 +102,7 @@ kv_dtype kv_op_output_dtype(const kv_op *op, kv_dtype dtype) {
     case KV_GIVES_FLOAT32_FOR_INTEGERS:
         return is_float ? dtype : KV_FLOAT32;
     case KV_GIVES_INT64_FOR_INTEGERS:
-        return is_float ? dtype : KV_INT64;
+        return is_float || dtype == KV_UINT64 ? dtype : KV_INT64;
     case KV_GIVES_CHOSEN:
         return dtype == KV_FLOAT32 ? KV_FLOAT16 : KV_FLOAT32;
     default:

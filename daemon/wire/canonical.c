@@ -43,7 +43,7 @@ static void write_output(kv_writer *out, const kv_spec *spec) {
 void kv_write_param(kv_writer *out, const char *key, const kv_param_info *param, kv_number value) {
     if (param->type == KV_PARAM_BOOLEAN)
         kv_write_flag(out, key, value.integer);
-    else if (param->type == KV_PARAM_INTEGER)
+    else if (param->type == KV_PARAM_INTEGER && !value.excess)
         kv_write_integer(out, key, value.integer);
     else
         kv_write_number(out, key, value);

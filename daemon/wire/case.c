@@ -26,17 +26,19 @@ static uint64_t add_list(uint64_t hash, const int64_t *words, int count) {
 }
 
 /* 2, 2.0 and "2" are one number, and so are all NaNs; -0.0 isn't 0. */
-static uint64_t add_number(uint64_t hash, kv_number number) {
+static uint64_t add_number(uint64_t hash, kv_number number, kv_dtype dtype) {
     if (isnan(number.real))
         return add_text(hash, "nan");
     if (kv_number_fits(number, KV_INT64) && !(number.real == 0 && signbit(number.real)))
         return add_word(add_text(hash, "integer"), (uint64_t)number.integer);
+    if (dtype == KV_UINT64 && number.excess && kv_number_fits(number, dtype))
+        return add_word(add_text(hash, "unsigned"), (uint64_t)kv_number_widened(number));
     uint64_t bits;
     memcpy(&bits, &number.real, sizeof bits);
     return add_word(add_text(hash, "real"), bits);
 }
 
-static uint64_t add_fill(uint64_t hash, const kv_tensor_spec *tensor) {
+static uint64_t add_fill(uint64_t hash, const kv_tensor_spec *tensor, kv_dtype dtype) {
     hash = add_text(hash, kv_fill_names[tensor->fill]);
     switch (tensor->fill) {
     case KV_FILL_NONE:
@@ -46,10 +48,10 @@ static uint64_t add_fill(uint64_t hash, const kv_tensor_spec *tensor) {
         return add_text(hash, kv_class_names[tensor->input_class]);
     case KV_FILL_VALUES:
         for (int64_t i = 0; i < tensor->value_count; i++)
-            hash = add_number(hash, tensor->values[i]);
+            hash = add_number(hash, tensor->values[i], dtype);
         return hash;
     default:
-        return add_number(add_number(hash, tensor->range[0]), tensor->range[1]);
+        return add_number(add_number(hash, tensor->range[0], dtype), tensor->range[1], dtype);
     }
 }
 
@@ -61,7 +63,7 @@ static uint64_t add_layout(uint64_t hash, const kv_layout *layout) {
 }
 
 static uint64_t add_tensor(uint64_t hash, const kv_spec *spec, const kv_tensor_spec *tensor) {
-    hash = add_fill(hash, tensor);
+    hash = add_fill(hash, tensor, spec->dtype);
     if (spec->plan)
         return hash;
     return add_layout(add_text(hash, kv_dtypes[tensor->dtype].name), &tensor->layout);
@@ -74,7 +76,7 @@ static uint64_t hash_params(const kv_spec *spec) {
     for (int i = 0; i < kv_op_param_count(spec->op); i++) {
         const kv_param_info *param = &spec->op->params[i];
         if (spec->plan ? spec->param_given[i] : spec->params[i].real != param->default_value)
-            sum += add_number(add_text(0, param->name), spec->params[i]);
+            sum += add_number(add_text(0, param->name), spec->params[i], spec->dtype);
     }
     return sum;
 }
@@ -94,7 +96,7 @@ kv_case_id kv_case_of(const kv_spec *spec) {
     if (spec->scalar_drawn)
         hash = add_text(hash, "drawn");
     else if (spec->has_scalar)
-        hash = add_number(hash, spec->scalar);
+        hash = add_number(hash, spec->scalar, spec->dtype);
     for (int k = 0; k < kv_listed_inputs(spec); k++)
         hash = add_tensor(add_text(hash, "input"), spec, &spec->inputs[k]);
     hash = add_tensor(add_text(hash, "output"), spec, &spec->output);

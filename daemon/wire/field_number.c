@@ -22,6 +22,12 @@ static bool parse_number(const char *text, kv_number *number) {
         return true;
     }
     errno = 0;
+    uint64_t large = strtoull(text, &end, 10);
+    if (!errno && read_it_all(text, end) && !strchr(text, '-')) {
+        *number = kv_number_unsigned(large);
+        return true;
+    }
+    errno = 0;
     *number = kv_number_real(strtod(text, &end));
     return read_it_all(text, end) && !(errno == ERANGE && isinf(number->real));
 }
@@ -42,7 +48,7 @@ static bool as_integer(const json_t *json, int64_t *integer) {
     if (!as_number(json, &number))
         return false;
     *integer = number.integer;
-    return number.is_integer ||
+    return (number.is_integer && !number.excess) ||
            (number.real == trunc(number.real) && fabs(number.real) <= KV_MAX_EXACT_INTEGER);
 }
 

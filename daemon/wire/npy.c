@@ -14,7 +14,7 @@ static const char magic[6] = "\x93NUMPY";
 static char kind_of(kv_dtype dtype) {
     if (kv_dtypes[dtype].is_float)
         return kv_dtypes[dtype].dlpack.code == kDLFloat ? 'f' : 'V';
-    return dtype == KV_BOOL ? 'b' : dtype == KV_UINT8 ? 'u' : 'i';
+    return dtype == KV_BOOL ? 'b' : KV_UNSIGNED & 1U << dtype ? 'u' : 'i';
 }
 
 bool kv_npy_has_magic(const void *bytes, uint64_t size) {
@@ -62,7 +62,7 @@ static bool parse_descr(const char *text, kv_npy_info *info) {
     if (!text[0] || !text[1] || !strchr("1248", text[1]) || text[2] != quote)
         return false;
     info->item_size = (size_t)(text[1] - '0');
-    if (text[0] == 'V' || (text[0] == 'u' && info->item_size == 2))
+    if (text[0] == 'V')
         return info->item_size <= 2;
     if (text[0] == 'f' && info->item_size == 1)
         info->dtype = KV_FLOAT8_E5M2; /* the one type that ml_dtypes saves as a float */

@@ -17,7 +17,7 @@ typedef struct {
 kv_npy_prefix kv_npy_header(kv_dtype dtype, const kv_shape *shape);
 
 typedef struct {
-    kv_dtype dtype; /* KV_NO_DTYPE for raw items, and for uint16, which can only carry bits */
+    kv_dtype dtype; /* KV_NO_DTYPE for raw items */
     size_t item_size;
     kv_shape shape;
     bool fortran_order, big_endian;

@@ -87,6 +87,9 @@ bool kv_read_labels(const kv_field *field, json_t **labels) {
 static bool read_param(const kv_field *field, kv_param_type type, kv_number *value) {
     if (type == KV_PARAM_REAL)
         return kv_read_number(field, value);
+    if (type == KV_PARAM_INTEGER && kv_field_is_number(field) && kv_read_number(field, value) &&
+        value->is_integer)
+        return true; /* as far as uint64 goes */
     int64_t integer = 0;
     bool flag = false;
     bool read = type == KV_PARAM_BOOLEAN ? kv_read_flag(field, &flag)

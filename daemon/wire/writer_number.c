@@ -38,7 +38,9 @@ void kv_write_rounded(kv_writer *out, const char *key, double value) {
 }
 
 void kv_write_number(kv_writer *out, const char *key, kv_number number) {
-    if (number.is_integer)
+    if (number.is_integer && number.excess)
+        kv_write_unsigned(out, key, (uint64_t)kv_number_widened(number));
+    else if (number.is_integer)
         kv_write_integer(out, key, number.integer);
     else
         kv_write_real(out, key, number.real);

@@ -40,7 +40,8 @@ builtin_isa_sources = \
 	kernels/builtin/ops/power.h \
 	kernels/builtin/ops/reductions.h \
 	kernels/builtin/ops/samplers.h \
-	kernels/builtin/ops/tables.h
+	kernels/builtin/ops/tables.h \
+	kernels/builtin/ops/uint64.h
 
 builtin_isa_archives = libbuiltin-scalar.a
 libbuiltin_scalar_a_SOURCES = $(builtin_isa_sources)

@@ -1,4 +1,4 @@
-/* Widens the narrow dtypes to 32-bit lanes and narrows them back, to nearest even. Compiled per
+/* Widens the narrow dtypes to their lanes and narrows them back, to nearest even. Compiled per
  * instruction set, as loops that the compiler vectorises. */
 #define KV_LANE_BITS 32
 #include "kernels/builtin/isa/vector.h"
@@ -111,6 +111,21 @@ static void narrow_int16(const void *restrict from, int64_t count, void *restric
         ((uint16_t *)to)[i] = (uint16_t)((const int32_t *)from)[i];
 }
 
+static void widen_uint16(const void *restrict from, int64_t count, void *restrict to) {
+    for (int64_t i = 0; i < count; i++)
+        ((int32_t *)to)[i] = ((const uint16_t *)from)[i];
+}
+
+static void widen_uint32(const void *restrict from, int64_t count, void *restrict to) {
+    for (int64_t i = 0; i < count; i++)
+        ((int64_t *)to)[i] = ((const uint32_t *)from)[i];
+}
+
+static void narrow_uint32(const void *restrict from, int64_t count, void *restrict to) {
+    for (int64_t i = 0; i < count; i++)
+        ((uint32_t *)to)[i] = (uint32_t)((const int64_t *)from)[i];
+}
+
 static void widen_int8(const void *restrict from, int64_t count, void *restrict to) {
     for (int64_t i = 0; i < count; i++)
         ((int32_t *)to)[i] = (int32_t)((const int8_t *)from)[i];
@@ -135,4 +150,6 @@ const kv_converter ISA_SYMBOL(kv_converters_)[KV_DTYPE_END] = {
     [KV_INT8] = {widen_int8, narrow_byte},
     [KV_UINT8] = {widen_byte, narrow_byte},
     [KV_BOOL] = {widen_byte, narrow_byte},
+    [KV_UINT16] = {widen_uint16, narrow_int16},
+    [KV_UINT32] = {widen_uint32, narrow_uint32},
 };

@@ -1,9 +1,9 @@
 /* What the drivers and the kernels know of each other.
  *
  * Kernels compute on lanes of four types: float, double, int32_t and int64_t. A dtype's lane type
- * is the narrowest of its kind that holds it. Drivers are compiled once, and own shapes, strides,
- * tails and the conversions to and from lanes. Kernels are compiled per instruction set and lane
- * width. */
+ * is the narrowest of its kind that holds it, or for uint64 its bits. Drivers are compiled once,
+ * and own shapes, strides, tails and the conversions to and from lanes. Kernels are compiled per
+ * instruction set and lane width. */
 #pragma once
 
 #include "kernels/tensor/dtype.h"
@@ -97,5 +97,5 @@ struct kv_task {
 bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *call);
 
 static inline size_t kv_lane_size(kv_dtype dtype) {
-    return kv_dtypes[dtype].size == 8 ? 8 : 4;
+    return kv_dtypes[dtype].size == 8 || dtype == KV_UINT32 ? 8 : 4;
 }

@@ -30,6 +30,9 @@ static dtype_build builds[] = {{kDLFloat, 64, "float64", NULL},
                                {kDLInt, 32, "int32", NULL},
                                {kDLInt, 16, "int16", NULL},
                                {kDLInt, 8, "int8", NULL},
+                               {kDLUInt, 64, "uint64", NULL},
+                               {kDLUInt, 32, "uint32", NULL},
+                               {kDLUInt, 16, "uint16", NULL},
                                {kDLUInt, 8, "uint8", NULL},
                                {KEVAL_DL_BOOL, 8, "bool", NULL}};
 

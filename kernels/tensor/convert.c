@@ -80,9 +80,14 @@ KV_INLINE void widen_floats(kv_dtype dtype, const void *restrict packed, int64_t
 KV_INLINE int64_t integer_at(kv_dtype dtype, const void *packed, int64_t i) {
     switch (dtype) {
     case KV_INT64:
+    case KV_UINT64:
         return ((const int64_t *)packed)[i];
     case KV_INT32:
         return ((const any_int32 *)packed)[i];
+    case KV_UINT32:
+        return (uint32_t)((const any_int32 *)packed)[i];
+    case KV_UINT16:
+        return ((const any_uint16 *)packed)[i];
     case KV_INT16:
         return ((const any_int16 *)packed)[i];
     case KV_INT8:
@@ -101,6 +106,9 @@ KV_HOT void kv_widen_reals(kv_dtype dtype, const void *restrict packed, int64_t 
     else if (dtype == KV_INT32)
         for (int64_t i = 0; i < count; i++)
             reals[i] = ((const any_int32 *)packed)[i];
+    else if (dtype == KV_UINT64)
+        for (int64_t i = 0; i < count; i++)
+            reals[i] = (double)((const uint64_t *)packed)[i];
     else
         for (int64_t i = 0; i < count; i++)
             reals[i] = (double)integer_at(dtype, packed, i);
@@ -138,12 +146,13 @@ KV_HOT void kv_widen_integers(kv_dtype dtype, const void *restrict packed, int64
 
 KV_HOT void kv_narrow_integers(kv_dtype dtype, const int64_t *restrict integers, int64_t count,
                                void *restrict packed) {
-    if (dtype == KV_INT64)
+    size_t size = kv_dtypes[dtype].size;
+    if (size == 8)
         memcpy(packed, integers, (size_t)count * sizeof *integers);
-    else if (dtype == KV_INT32)
+    else if (size == 4)
         for (int64_t i = 0; i < count; i++)
             ((any_int32 *)packed)[i] = (int32_t)integers[i];
-    else if (dtype == KV_INT16)
+    else if (size == 2)
         for (int64_t i = 0; i < count; i++)
             ((any_int16 *)packed)[i] = (int16_t)integers[i];
     else
@@ -175,9 +184,10 @@ double kv_ulp(kv_dtype dtype, double value) {
            traits->epsilon;
 }
 
-double kv_integer_to_odd(int64_t value) {
-    uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
+double kv_integer_to_odd(kv_dtype dtype, int64_t widened) {
+    bool negative = widened < 0 && dtype != KV_UINT64;
+    uint64_t magnitude = negative ? -(uint64_t)widened : (uint64_t)widened;
     if (magnitude >> 53)
         magnitude = (magnitude & ~(uint64_t)0x7ff) | (magnitude & 0x7ff ? 0x800 : 0);
-    return value < 0 ? -(double)magnitude : (double)magnitude;
+    return negative ? -(double)magnitude : (double)magnitude;
 }

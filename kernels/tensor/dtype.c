@@ -78,6 +78,9 @@ const kv_dtype_traits kv_dtypes[KV_DTYPE_END] = {
     [KV_INT8] = {"int8", "i8 s8", 1, {kDLInt, 8, 1}, .min = INT8_MIN, .max = INT8_MAX},
     [KV_UINT8] = {"uint8", "u8 uchar", 1, {kDLUInt, 8, 1}, .min = 0, .max = UINT8_MAX},
     [KV_BOOL] = {"bool", "boolean bool_ i1", 1, {KEVAL_DL_BOOL, 8, 1}, .min = 0, .max = 1},
+    [KV_UINT16] = {"uint16", "u16 ushort", 2, {kDLUInt, 16, 1}, .min = 0, .max = UINT16_MAX},
+    [KV_UINT32] = {"uint32", "u32 uint", 4, {kDLUInt, 32, 1}, .min = 0, .max = UINT32_MAX},
+    [KV_UINT64] = {"uint64", "u64 ulong", 8, {kDLUInt, 64, 1}, .min = 0, .max = INT64_MAX},
 };
 
 static bool words_contain(const char *words, const char *word, size_t length) {

@@ -1,17 +1,31 @@
-/* One value of any dtype, without losing an int64's digits in a double. */
+/* One value of any dtype, without losing a 64-bit integer's digits in a double. */
 #pragma once
 
 #include "kernels/tensor/dtype.h"
 
-/* Both members are always set: `real` is the nearest double, `integer` truncates and saturates. */
+/* All members are always set: `real` is the nearest double, `integer` truncates and saturates. */
 typedef struct {
     double real;
     int64_t integer;
-    bool is_integer; /* `integer` is the exact value */
+    uint64_t excess; /* what `integer` lost by saturating upward, as far as UINT64_MAX */
+    bool is_integer; /* `integer` + `excess` is the exact value */
 } kv_number;
 
 kv_number kv_number_real(double value);
 kv_number kv_number_integer(int64_t value);
+kv_number kv_number_unsigned(uint64_t value);
+
+/* From and to an integer as blocks hold it. */
+kv_number kv_number_in(kv_dtype dtype, int64_t widened);
+static inline int64_t kv_number_widened(kv_number number) {
+    return (int64_t)((uint64_t)number.integer + number.excess);
+}
+
+/* An integer dtype's nearest value, after truncation, as blocks hold it. */
+int64_t kv_number_saturated(kv_number number, kv_dtype dtype);
+
+/* Exact, even between integers that one double stands for. */
+bool kv_number_is_below(kv_number a, kv_number b);
 
 /* Whether an integer dtype holds the number exactly. Any number fits a float dtype, by rounding. */
 bool kv_number_fits(kv_number number, kv_dtype dtype);

@@ -10,12 +10,13 @@ HEADER = """# Ops
 
 This page is generated from the catalogue; `keval ops` and `GET /v1/ops` give the same, with each
 op's other spellings. *Floats* are float64, float32, float16 and bfloat16. *Integers* are int64,
-int32, int16, int8 and uint8. [Numerics](numerics.md) explains the tolerances: *exact* is correctly
+int32, int16, int8, uint8, uint16, uint32 and uint64.
+[Numerics](numerics.md) explains the tolerances: *exact* is correctly
 rounded, integer results are always exact, and an inexact 16-bit result must also be unbiased.
 """
 GROUPS = {
     "floats": ["float64", "float32", "float16", "bfloat16"],
-    "integers": ["int64", "int32", "int16", "int8", "uint8"],
+    "integers": ["int64", "int32", "int16", "int8", "uint8", "uint16", "uint32", "uint64"],
 }
 
 

@@ -31,7 +31,7 @@ static npy_hints read_hints(const char *path) {
         return hints;
     if (kind == 'f' && size == 1)
         strcpy(hints.dtype, "float8_e5m2"); /* as ml_dtypes saves it */
-    else if (kind == 'f' || kind == 'i' || (kind == 'u' && size == 1))
+    else if (kind == 'f' || kind == 'i' || kind == 'u')
         snprintf(hints.dtype, sizeof hints.dtype, "%s%u",
                  kind == 'f'   ? "float"
                  : kind == 'i' ? "int"

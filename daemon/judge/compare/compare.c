@@ -173,8 +173,9 @@ static void try_zeros(const chunk_judge *judge) {
     if ((tally->zero_misses && !counts_all) || all_vanish(block, judge->output.dtype))
         return;
     for (int64_t i = 0; i < block->count && (!tally->zero_misses || counts_all); i++) {
-        double size = fabs(block->integers ? (double)block->integers[i]
-                                           : kv_round_to(judge->output.dtype, block->high[i]));
+        double size =
+            fabs(block->integers ? kv_number_in(judge->output.dtype, block->integers[i]).real
+                                 : kv_round_to(judge->output.dtype, block->high[i]));
         if (size == 0 || (block->undefined && block->undefined[i]))
             continue;
         double ulp = block->integers ? 1 : kv_ulp(judge->output.dtype, size);

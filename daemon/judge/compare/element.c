@@ -178,13 +178,15 @@ double kv_element_expected(const kv_element *element) {
 
 static kv_ruling rule_on_integer(const kv_element *element) {
     const kv_limits *limits = &element->comparison->limits;
+    kv_dtype dtype = output_dtype(element->comparison);
     int64_t expected = element->block->integers[element->slot];
-    kv_ruling ruling = {.expected = kv_number_integer(expected), .exact = expected};
-    ruling.error = (long double)element->actual.integer - expected;
+    kv_ruling ruling = {.expected = kv_number_in(dtype, expected),
+                        .exact = kv_integer_value(dtype, expected)};
+    ruling.error = kv_integer_value(dtype, kv_number_widened(element->actual)) - ruling.exact;
     ruling.ulps = (double)fabsl(ruling.error);
-    if (output_dtype(element->comparison) != KV_BOOL)
+    if (dtype != KV_BOOL)
         ruling.allowed =
-            kv_larger(limits->ulp.value, kv_limits_allow(limits, fabs((double)expected)));
+            kv_larger(limits->ulp.value, kv_limits_allow(limits, fabs(ruling.expected.real)));
     ruling.passes = fabsl(ruling.error) <= ruling.allowed;
     return ruling;
 }

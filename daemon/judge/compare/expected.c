@@ -11,8 +11,8 @@ typedef struct {
 static kv_number expected_at(const kv_comparison *comparison, const kv_reference_block *block,
                              const kv_arguments *arguments, int64_t slot) {
     if (block->integers)
-        return kv_number_integer(
-            block->undefined && block->undefined[slot] ? 0 : block->integers[slot]);
+        return kv_number_in(comparison->output.dtype,
+                            block->undefined && block->undefined[slot] ? 0 : block->integers[slot]);
     kv_number inputs[KV_MAX_INPUTS];
     if (arguments)
         kv_arguments_get(arguments, slot, inputs);

@@ -40,18 +40,14 @@ static const char *pattern_name(const kv_spec *spec, int k, int64_t number) {
     return mirrored ? mirrored : pattern_names[pattern][0];
 }
 
-static bool is_below(kv_number a, kv_number b) {
-    return a.is_integer ? a.integer < b.integer : a.real < b.real;
-}
-
 static void quote_range(kv_row *row, char *text, size_t size) {
     kv_number least = kv_view_get(&row->line, 0), most = least;
     for (kv_row_block block = {0}; kv_row_next(row, &block);)
         for (int64_t i = 0; i < block.count; i++) {
-            kv_number value = least.is_integer ? kv_number_integer(block.integers[i])
+            kv_number value = least.is_integer ? kv_number_in(row->line.dtype, block.integers[i])
                                                : (kv_number){.real = block.reals[i]};
-            least = is_below(value, least) || isnan(least.real) ? value : least;
-            most = is_below(most, value) || isnan(most.real) ? value : most;
+            least = kv_number_is_below(value, least) || isnan(least.real) ? value : least;
+            most = kv_number_is_below(most, value) || isnan(most.real) ? value : most;
         }
     kv_text_append(text, size, ", from %s to %s", kv_number_format(least, row->line.dtype).text,
                    kv_number_format(most, row->line.dtype).text);

@@ -81,18 +81,18 @@ KV_INLINE double wide_real(const wide_exponents *range, uint64_t word) {
 }
 
 /* Every length in bits is as likely. */
-KV_INLINE int64_t wide_integer(const kv_dtype_traits *traits, uint64_t word) {
-    int bits = 64 - __builtin_clzll((uint64_t)traits->max);
+KV_INLINE int64_t wide_integer(kv_dtype dtype, uint64_t word) {
+    int bits = 64 - __builtin_clzll(kv_integer_top(dtype));
     int length = (int)kv_random_between(word * 0x9e3779b97f4a7c15U, 1, bits);
     int64_t magnitude = (int64_t)(word >> (64 - length));
-    return traits->min < 0 && (word & 1) ? ~magnitude : magnitude;
+    return kv_dtypes[dtype].min < 0 && (word & 1) ? ~magnitude : magnitude;
 }
 
 kv_number kv_wide_draw(kv_dtype dtype, uint64_t word) {
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
     wide_exponents range = exponents_of(traits);
     return traits->is_float ? kv_number_real(wide_real(&range, word))
-                            : kv_number_integer(wide_integer(traits, word));
+                            : kv_number_in(dtype, wide_integer(dtype, word));
 }
 
 void kv_class_source_init(kv_class_source *source, const kv_spec *spec, int k, int64_t elements) {
@@ -142,7 +142,7 @@ KV_HOT static void draw_wide(kv_dtype dtype, const uint16_t *places, int64_t cou
         if (traits.is_float)
             reals[places[n]] = wide_real(&range, words[places[n]]);
         else
-            integers[places[n]] = wide_integer(&traits, words[places[n]]);
+            integers[places[n]] = wide_integer(dtype, words[places[n]]);
 }
 
 void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
@@ -165,7 +165,7 @@ void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
         int64_t index = first + places[n];
         kv_number value = kv_special_draw(source, index, (uint64_t)(mixed ? index / 3 : index));
         reals[places[n]] = value.real;
-        integers[places[n]] = value.integer;
+        integers[places[n]] = kv_number_widened(value);
     }
 }
 

@@ -19,7 +19,7 @@ typedef struct {
 
 static void draw_whole(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
                        double *reals, int64_t *integers) {
-    int64_t low = input->range[0].integer, high = input->range[1].integer;
+    int64_t low = kv_number_widened(input->range[0]), high = kv_number_widened(input->range[1]);
     for (int64_t i = 0; i < count; i++)
         integers[i] = kv_random_between(words[i], low, high);
     for (int64_t i = 0; kv_dtypes[input->dtype].is_float && i < count; i++)
@@ -32,8 +32,7 @@ static void draw_normal(const kv_tensor_spec *input, int64_t count, const uint64
     for (int64_t i = 0; i < count; i++)
         reals[i] = input->range[0].real + input->range[1].real * kv_random_normal(words[i]);
     for (int64_t i = 0; !traits->is_float && i < count; i++)
-        integers[i] =
-            kv_min(kv_max(kv_number_real(nearbyint(reals[i])).integer, traits->min), traits->max);
+        integers[i] = kv_number_saturated(kv_number_real(nearbyint(reals[i])), input->dtype);
 }
 
 static void write_values(const input_job *job, int64_t first, int64_t count) {

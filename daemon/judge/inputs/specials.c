@@ -53,6 +53,10 @@ static void list_reals(const kv_spec *spec, kv_dtype dtype, kv_specials *special
     for (int i = 0; i < kv_op_param_count(spec->op); i++)
         if (spec->op->params[i].type == KV_PARAM_REAL)
             add_both_signs(specials, dtype, spec->params[i].real);
+    /* The last whole numbers that a wide unsigned output holds, which no hard point is near. */
+    if (KV_UNSIGNED & 1U << spec->output.dtype && spec->output.dtype != KV_UINT8)
+        add_both_signs(specials, dtype,
+                       ldexp(1 - traits->epsilon / 2, 8 * (int)kv_dtypes[spec->output.dtype].size));
 }
 
 /* Small values, the ends of each integer type, and the first that each float type loses. */
@@ -81,6 +85,8 @@ static void list_integers(kv_dtype dtype, kv_specials *specials) {
                                     INT64_C(1) << 32,
                                     (INT64_C(1) << 53) + 1,
                                     (INT64_C(1) << 60) + (INT64_C(1) << 36) + 1};
+    static const uint64_t past_int64[] = {0x8000000000000000U, 0x8000000000000001U,
+                                          0x8000008000000001U, UINT64_MAX - 1, UINT64_MAX};
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
     for (size_t i = 0; i < sizeof edges / sizeof *edges && edges[i] < traits->max - 1; i++) {
         add(specials, kv_number_integer(edges[i]));
@@ -93,6 +99,8 @@ static void list_integers(kv_dtype dtype, kv_specials *specials) {
         add(specials, kv_number_integer(traits->min));
         add(specials, kv_number_integer(traits->min + 1));
     }
+    for (size_t i = 0; dtype == KV_UINT64 && i < sizeof past_int64 / sizeof *past_int64; i++)
+        add(specials, kv_number_unsigned(past_int64[i]));
 }
 
 void kv_specials_list(const kv_spec *spec, kv_dtype dtype, kv_specials *specials) {
@@ -150,7 +158,7 @@ static double related_real(kv_dtype dtype, bool is_first, uint64_t *word) {
 
 static int64_t related_integer(kv_dtype dtype, bool is_first, uint64_t *word) {
     static const int64_t steps[] = {0, 0, 1, -1};
-    int64_t second = kv_wide_draw(dtype, *word).integer;
+    int64_t second = kv_number_widened(kv_wide_draw(dtype, *word));
     uint64_t factor = choose(word, 2) ? 1 : (uint64_t)(choose(word, 19) - 9);
     return is_first ? (int64_t)((uint64_t)second * factor + (uint64_t)steps[choose(word, 4)])
                     : second;
@@ -158,10 +166,11 @@ static int64_t related_integer(kv_dtype dtype, bool is_first, uint64_t *word) {
 
 /* Ties of a float output are whole numbers with one bit set below its precision. */
 static int64_t integer_near_a_tie(const kv_spec *spec, kv_dtype dtype, uint64_t *word) {
-    int64_t value = kv_wide_draw(dtype, *word).integer;
+    kv_number drawn = kv_wide_draw(dtype, *word);
+    int64_t value = kv_number_widened(drawn);
     if (!kv_dtypes[spec->output.dtype].is_float)
         return value;
-    uint64_t half = (uint64_t)(kv_ulp(spec->output.dtype, (double)value) / 2);
+    uint64_t half = (uint64_t)(kv_ulp(spec->output.dtype, drawn.real) / 2);
     return (int64_t)(((uint64_t)value & ~(2 * half - (half > 0))) + half +
                      (uint64_t)(choose(word, 3) - 1));
 }
@@ -172,8 +181,8 @@ static kv_number draw_derived(const kv_class_source *source, int64_t index) {
     uint64_t word = kv_random_word(spec->seed, KV_STREAM_SHARED, index);
     bool paired = spec->input_count > 1 && !spec->has_scalar, is_first = source->k != 1;
     if (!kv_dtypes[dtype].is_float)
-        return kv_number_integer(paired ? related_integer(dtype, is_first, &word)
-                                        : integer_near_a_tie(spec, dtype, &word));
+        return kv_number_in(dtype, paired ? related_integer(dtype, is_first, &word)
+                                          : integer_near_a_tie(spec, dtype, &word));
     if (choose(&word, 3) == 0) {
         word ^= is_first ? 0 : word << 32;
         return kv_number_real(near_a_special(source, dtype, &word));

@@ -44,16 +44,17 @@ KV_INLINE void draw_reals(const kv_tensor_spec *input, int64_t count,
     kv_narrow_reals(input->dtype, reals, count, packed);
 }
 
-/* kv_random_between, in forms that vectorise. A span of 0 stands for all of int32. */
+/* kv_random_between, in forms that vectorise. A span of 0 stands for all 2^32 values. */
 KV_INLINE void draw_integers(const kv_tensor_spec *input, int64_t count,
                              const uint32_t *restrict halves, void *restrict packed) {
+    size_t size = kv_dtypes[input->dtype].size;
     uint32_t low = (uint32_t)input->range[0].integer,
              span = (uint32_t)input->range[1].integer - low + 1;
     for (int64_t i = 0; i < count; i++) {
         uint32_t value = low + (span ? (uint32_t)((uint64_t)halves[i] * span >> 32) : halves[i]);
-        if (input->dtype == KV_INT32)
+        if (size == 4)
             ((uint32_t *)packed)[i] = value;
-        else if (input->dtype == KV_INT16)
+        else if (size == 2)
             ((uint16_t *)packed)[i] = (uint16_t)value;
         else
             ((uint8_t *)packed)[i] = (uint8_t)value;

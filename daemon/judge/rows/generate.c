@@ -94,17 +94,19 @@ static double draw_real(const kv_row_source *source, const kv_row_recipe *row, i
     return -INFINITY;
 }
 
-/* Patterns that only floats have give the nearest thing. Sums stay within int64. */
+/* Patterns that only floats have give the nearest thing. Sums stay within 64 bits. */
 static int64_t draw_integer(const kv_row_source *source, const kv_row_recipe *row, int64_t position,
                             uint64_t word) {
     int64_t room = INT64_MAX >> (source->traits->degree ? source->length_bits : 0);
     int64_t min = kv_max(source->dtype->min, -room - 1), max = kv_min(source->dtype->max, room);
+    if (source->dtype == &kv_dtypes[KV_UINT64])
+        max = (int64_t)((uint64_t)room << 1 | 1);
     int64_t middle = min < 0 ? 0 : 128, typical = middle + kv_random_between(word, -100, 100);
     switch (row->pattern) {
     case KV_ROW_WIDE:
         return kv_random_between(word, min, max);
     case KV_ROW_OFFSET:
-        return max - kv_random_between(word, 0, 50);
+        return (int64_t)((uint64_t)max - (uint64_t)kv_random_between(word, 0, 50));
     case KV_ROW_SPIKE_LAST:
     case KV_ROW_SPIKE:
     case KV_ROW_INFINITY:
@@ -153,6 +155,7 @@ void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, 
     place at = {first / rows->inner / rows->length * rows->inner,
                 first / rows->inner % rows->length, first % rows->inner};
     kv_row_recipe row = {0};
+    uint64_t ends = (uint64_t)source.dtype->min + kv_integer_top(spec->inputs[k].dtype);
     bool mirrored = source.traits->mirrored;
     for (int64_t i = 0; i < count; i++, advance(&at, rows)) {
         if (i == 0 || rows->inner > 1 || at.position == 0)
@@ -162,7 +165,7 @@ void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, 
             reals[i] = mirrored ? -value : value;
         } else {
             int64_t value = draw_integer(&source, &row, at.position, words[i]);
-            integers[i] = mirrored ? ~value + (source.dtype->min + source.dtype->max + 1) : value;
+            integers[i] = mirrored ? (int64_t)(ends - (uint64_t)value) : value;
         }
     }
 }

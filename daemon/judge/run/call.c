@@ -67,8 +67,9 @@ kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed) {
         spans[t] = (keval_span){trial->regions[t].base, trial->regions[t].bytes};
     }
     for (int i = 0; i < kv_op_param_count(spec->op); i++)
-        params[i] =
-            (keval_param){spec->op->params[i].name, spec->params[i].real, spec->params[i].integer};
+        params[i] = (keval_param){spec->op->params[i].name, spec->params[i].real,
+                                  spec->dtype == KV_UINT64 ? kv_number_widened(spec->params[i])
+                                                           : spec->params[i].integer};
     keval_call call = {.size = sizeof call,
                        .input_count = spec->input_count,
                        .output_count = 1,

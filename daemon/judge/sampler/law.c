@@ -99,7 +99,7 @@ static double real_value(const kv_law *law, int64_t key) {
 kv_number kv_law_value(const kv_law *law, int64_t key) {
     if (kv_dtypes[law->dtype].is_float)
         return kv_number_real(real_value(law, key));
-    return kv_number_integer((int64_t)((uint64_t)key + (uint64_t)law->origin));
+    return kv_number_in(law->dtype, (int64_t)((uint64_t)key + (uint64_t)law->origin));
 }
 
 kv_number_text kv_law_format(const kv_law *law, int64_t key) {
@@ -117,12 +117,13 @@ static kv_law place_support(const kv_sampler *sampler, kv_dtype dtype, const kv_
         law.last -= support.high_excluded && real_value(&law, law.last) >= support.high.real;
         return law;
     }
-    int64_t low = support.low.integer;
-    int64_t high = kv_min(support.high.integer - support.high_excluded, kv_dtypes[dtype].max);
-    if (sampler->counts_from_low)
-        law.origin = low + (int64_t)(((uint64_t)high - (uint64_t)low) / 2);
-    law.first = clamp_key(low - law.origin);
-    law.last = clamp_key(high - law.origin);
+    uint64_t low = (uint64_t)kv_number_widened(support.low);
+    uint64_t high = support.high_excluded ? (uint64_t)kv_number_widened(support.high) - 1
+                                          : (uint64_t)kv_number_saturated(support.high, dtype);
+    uint64_t origin = sampler->counts_from_low ? low + (high - low) / 2 : 0;
+    law.origin = (int64_t)origin;
+    law.first = clamp_key((int64_t)(low - origin));
+    law.last = clamp_key((int64_t)(high - origin));
     return law;
 }
 

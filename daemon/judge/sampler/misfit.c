@@ -36,7 +36,9 @@ static double fit_of(const excerpt *sample, const kv_number *params) {
     if (!sample->op->check_params(params, sample->law->dtype, &refusal))
         return 0;
     kv_law law = kv_law_make(sample->law->sampler, sample->law->dtype, params);
-    law.first += law.origin - sample->law->origin; /* the keys keep the asked law's origin */
+    /* The keys keep the asked law's origin. */
+    law.first =
+        (int64_t)((uint64_t)law.first + (uint64_t)law.origin - (uint64_t)sample->law->origin);
     return fit_of_law(sample, &law);
 }
 

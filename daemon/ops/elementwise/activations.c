@@ -9,6 +9,11 @@ static double relu(double x) {
     return x < 0 ? 0 : x;
 }
 
+static uint64_t relu_uint64(uint64_t a, uint64_t unused) {
+    (void)unused;
+    return a;
+}
+
 static int64_t relu_integer(int64_t a, int64_t unused) {
     (void)unused;
     return a < 0 ? 0 : a;
@@ -265,8 +270,10 @@ const kv_op kv_activation_ops[] = {
      .meaning = "max(x, 0); NaN stays NaN",
      .dtypes = KV_NUMBERS,
      .input_count = 1,
-     .elementwise = &(
-         const kv_elementwise){.unary.narrow = relu, .integer = relu_integer, .lookalikes = "abs"}},
+     .elementwise = &(const kv_elementwise){.unary.narrow = relu,
+                                            .integer = relu_integer,
+                                            .uint64 = relu_uint64,
+                                            .lookalikes = "abs"}},
     {.name = "leaky_relu",
      .aliases = "leakyrelu lrelu",
      .meaning = "x if positive, else x * negative_slope",

@@ -70,12 +70,20 @@ static int64_t maximum_integer(int64_t a, int64_t b) {
     return kv_max(a, b);
 }
 
+static uint64_t maximum_uint64(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
 static double minimum(double a, double b) {
     return -maximum(-a, -b);
 }
 
 static int64_t minimum_integer(int64_t a, int64_t b) {
     return kv_min(a, b);
+}
+
+static uint64_t minimum_uint64(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
 }
 
 KV_HOT static bool heaviside_block(const kv_arguments *restrict arguments,
@@ -94,6 +102,10 @@ KV_HOT static bool heaviside_block(const kv_arguments *restrict arguments,
 
 static int64_t heaviside_integer(int64_t x, int64_t at_zero) {
     return x == 0 ? at_zero : x > 0;
+}
+
+static uint64_t heaviside_uint64(uint64_t x, uint64_t at_zero) {
+    return x == 0 ? at_zero : 1;
 }
 
 const kv_op kv_arithmetic_ops[] = {
@@ -134,6 +146,7 @@ const kv_op kv_arithmetic_ops[] = {
      .input_count = 2,
      .elementwise = &(const kv_elementwise){.binary.narrow = maximum,
                                             .integer = maximum_integer,
+                                            .uint64 = maximum_uint64,
                                             .lookalikes = "minimum"}},
     {.name = "minimum",
      .aliases = "TMIN TMINS",
@@ -142,6 +155,7 @@ const kv_op kv_arithmetic_ops[] = {
      .input_count = 2,
      .elementwise = &(const kv_elementwise){.binary.narrow = minimum,
                                             .integer = minimum_integer,
+                                            .uint64 = minimum_uint64,
                                             .lookalikes = "maximum"}},
     {.name = "atan2",
      .aliases = "arctan2",
@@ -161,6 +175,7 @@ const kv_op kv_arithmetic_ops[] = {
      .params = {{"propagate_nan", NULL, KV_PARAM_BOOLEAN, 0, "NaN gives NaN, as in NumPy"}},
      .elementwise = &(const kv_elementwise){.block = heaviside_block,
                                             .integer = heaviside_integer,
+                                            .uint64 = heaviside_uint64,
                                             .typical = {{-1, 1}, {0, 1}},
                                             .typical_integer = {{-3, 3}},
                                             .probe_params = {KV_POINTS(1)}}},

@@ -12,9 +12,19 @@ static int64_t absolute_integer(int64_t a, int64_t unused) {
     return a < 0 ? negate_integer(a, unused) : a;
 }
 
+static uint64_t absolute_uint64(uint64_t a, uint64_t unused) {
+    (void)unused;
+    return a;
+}
+
 static int64_t sign_integer(int64_t a, int64_t unused) {
     (void)unused;
     return (a > 0) - (a < 0);
+}
+
+static uint64_t sign_uint64(uint64_t a, uint64_t unused) {
+    (void)unused;
+    return a > 0;
 }
 
 static int64_t square_integer(int64_t a, int64_t unused) {
@@ -82,6 +92,7 @@ const kv_op kv_basic_ops[] = {
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary.narrow = fabs,
                                             .integer = absolute_integer,
+                                            .uint64 = absolute_uint64,
                                             .signed_zero = true}},
     {.name = "neg",
      .aliases = "negative negate TNEG",
@@ -99,6 +110,7 @@ const kv_op kv_basic_ops[] = {
      .alternatives_note = "0 for NaN",
      .elementwise = &(const kv_elementwise){.unary.narrow = sign,
                                             .integer = sign_integer,
+                                            .uint64 = sign_uint64,
                                             .accepts = sign_accepts}},
     {.name = "ceil",
      .meaning = "Rounds up to a whole number",

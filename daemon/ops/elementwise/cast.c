@@ -39,17 +39,19 @@ static void cast_reals(const kv_arguments *arguments, kv_estimates *estimates) {
         if (kv_dtypes[output].is_float)
             estimates->high[i] = value;
         else
-            estimates->integers[i] = output == KV_BOOL ? value != 0 : kv_number_real(value).integer;
+            estimates->integers[i] =
+                output == KV_BOOL ? value != 0 : kv_number_widened(kv_number_real(value));
     }
 }
 
 static void cast_integers(const kv_arguments *arguments, kv_estimates *estimates) {
-    kv_dtype output = arguments->spec->output.dtype;
-    estimates->has_low = arguments->spec->dtype == KV_INT64 && kv_dtypes[output].is_float;
+    kv_dtype input = arguments->spec->dtype, output = arguments->spec->output.dtype;
+    estimates->has_low = kv_dtypes[input].size == 8 && kv_dtypes[output].is_float;
     for (int64_t i = 0; i < arguments->count; i++) {
         int64_t value = estimates->integers[i] = arguments->integers[0][i];
-        estimates->high[i] = output == KV_FLOAT64 ? (double)value : kv_integer_to_odd(value);
-        estimates->low[i] = (double)((long double)value - estimates->high[i]);
+        long double exact = kv_integer_value(input, value);
+        estimates->high[i] = output == KV_FLOAT64 ? (double)exact : kv_integer_to_odd(input, value);
+        estimates->low[i] = (double)(exact - estimates->high[i]);
     }
 }
 

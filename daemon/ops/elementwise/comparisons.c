@@ -8,7 +8,8 @@ static unsigned order_at(const kv_arguments *arguments, bool real, int64_t i) {
         double a = arguments->reals[0][i], b = arguments->reals[1][i];
         return a < b ? LESS : a > b ? GREATER : a == b ? EQUAL : UNORDERED;
     }
-    int64_t a = arguments->integers[0][i], b = arguments->integers[1][i];
+    int64_t order = kv_integer_order(arguments->spec->dtype);
+    int64_t a = arguments->integers[0][i] ^ order, b = arguments->integers[1][i] ^ order;
     return a < b ? LESS : a > b ? GREATER : EQUAL;
 }
 

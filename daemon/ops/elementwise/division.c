@@ -41,7 +41,10 @@ KV_HOT static bool divide_block(const kv_arguments *restrict arguments,
     if (kv_arguments_are_real(arguments))
         for (int64_t i = 0; i < arguments->count; i++)
             estimates->high[i] = divide(arguments->reals[0][i], arguments->reals[1][i]);
-    else if (arguments->spec->dtype == KV_INT64)
+    else if (arguments->spec->dtype == KV_UINT64)
+        for (int64_t i = 0; i < arguments->count; i++)
+            estimates->high[i] = (double)(float)(uint64_t)a[i] / (float)(uint64_t)b[i];
+    else if (kv_dtypes[arguments->spec->dtype].max > INT32_MAX)
         for (int64_t i = 0; i < arguments->count; i++)
             estimates->high[i] = (double)(float)a[i] / (float)b[i];
     else
@@ -54,9 +57,11 @@ static bool divide_accepts(const kv_spec *spec, const kv_number *inputs, kv_numb
     if (kv_dtypes[spec->dtype].is_float)
         return false;
     MPFR_DECL_INIT(dividend, 64);
+    MPFR_DECL_INIT(divisor, 64);
     MPFR_DECL_INIT(quotient, 24);
-    mpfr_set_si(dividend, inputs[0].integer, MPFR_RNDN);
-    mpfr_div_si(quotient, dividend, inputs[1].integer, MPFR_RNDN);
+    mpfr_set_ld(dividend, kv_integer_value(spec->dtype, kv_number_widened(inputs[0])), MPFR_RNDN);
+    mpfr_set_ld(divisor, kv_integer_value(spec->dtype, kv_number_widened(inputs[1])), MPFR_RNDN);
+    mpfr_div(quotient, dividend, divisor, MPFR_RNDN);
     return mpfr_get_d(quotient, MPFR_RNDN) == actual.real;
 }
 
@@ -67,6 +72,10 @@ static double truncated_remainder(double a, double b) {
 
 static int64_t truncated_remainder_integer(int64_t a, int64_t b) {
     return b == 0 || b == -1 ? 0 : a % b;
+}
+
+static uint64_t remainder_uint64(uint64_t a, uint64_t b) {
+    return b ? a % b : 0;
 }
 
 static double floored_remainder(double a, double b) {
@@ -179,6 +188,10 @@ static int64_t floor_divide_integer(int64_t a, int64_t b) {
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
+static uint64_t floor_divide_uint64(uint64_t a, uint64_t b) {
+    return b ? a / b : 0;
+}
+
 #define DIVISION_POINTS KV_POINTS(0.1, M_PI, 13, 169, 1e9, 1e20)
 
 const kv_op kv_division_ops[] = {
@@ -208,6 +221,7 @@ const kv_op kv_division_ops[] = {
      .elementwise =
          &(const kv_elementwise){.binary = {floor_divide, floor_divide_wide, floor_divide_exact},
                                  .integer = floor_divide_integer,
+                                 .uint64 = floor_divide_uint64,
                                  .undefined = {.find = find_zero_divisors, .input = 1},
                                  .accepts = floor_divide_accepts,
                                  .ulp = 2,
@@ -225,6 +239,7 @@ const kv_op kv_division_ops[] = {
                                                        floored_remainder_exact},
                                             .rounds_right = true,
                                             .integer = floored_remainder_integer,
+                                            .uint64 = remainder_uint64,
                                             .block = remainder_block,
                                             .undefined = {.find = find_zero_divisors, .input = 1},
                                             .typical = {{-100, 100}},
@@ -238,6 +253,7 @@ const kv_op kv_division_ops[] = {
      .input_count = 2,
      .elementwise = &(const kv_elementwise){.binary.narrow = truncated_remainder,
                                             .integer = truncated_remainder_integer,
+                                            .uint64 = remainder_uint64,
                                             .undefined = {.find = find_zero_divisors, .input = 1},
                                             .typical = {{-100, 100}},
                                             .typical_integer = {{-10000, 10000}},

@@ -55,6 +55,7 @@ struct kv_elementwise {
 
     /* The integer reference, before wrapping to the dtype. A unary op ignores `b`. */
     int64_t (*integer)(int64_t a, int64_t b);
+    uint64_t (*uint64)(uint64_t a, uint64_t b); /* where that would take a top bit for a sign */
 
     /* Optional: a whole block at once, for speed or where the forms above don't fit. False leaves
      * the block to them. */

@@ -37,7 +37,7 @@ void kv_arguments_set(kv_arguments *arguments, const kv_spec *spec, const kv_num
     arguments->count = 1;
     for (int k = 0; k < KV_MAX_INPUTS; k++) {
         arguments->reals[k][0] = k < spec->input_count ? inputs[k].real : 0;
-        arguments->integers[k][0] = k < spec->input_count ? inputs[k].integer : 0;
+        arguments->integers[k][0] = k < spec->input_count ? kv_number_widened(inputs[k]) : 0;
     }
 }
 
@@ -45,7 +45,7 @@ void kv_arguments_get(const kv_arguments *arguments, int64_t i, kv_number *input
     for (int k = 0; k < arguments->spec->input_count; k++)
         inputs[k] = kv_dtypes[arguments->spec->inputs[k].dtype].is_float
                         ? kv_number_real(arguments->reals[k][i])
-                        : kv_number_integer(arguments->integers[k][i]);
+                        : kv_number_in(arguments->spec->inputs[k].dtype, arguments->integers[k][i]);
 }
 
 static void append_params(const kv_spec *spec, double *x) {
@@ -104,13 +104,18 @@ static void screen_wide(const kv_elementwise *op, const kv_arguments *arguments,
 static void screen_integers(const kv_elementwise *op, const kv_arguments *arguments,
                             int64_t *results) {
     const int64_t *second = arguments->integers[arguments->spec->input_count > 1];
-    for (int64_t i = 0; i < arguments->count; i++)
-        results[i] = op->integer(arguments->integers[0][i], second[i]);
+    if (arguments->spec->dtype == KV_UINT64 && op->uint64)
+        for (int64_t i = 0; i < arguments->count; i++)
+            results[i] =
+                (int64_t)op->uint64((uint64_t)arguments->integers[0][i], (uint64_t)second[i]);
+    else
+        for (int64_t i = 0; i < arguments->count; i++)
+            results[i] = op->integer(arguments->integers[0][i], second[i]);
 }
 
 /* An integer dtype's span is a mask of its bits. */
 KV_HOT static void wrap(kv_dtype dtype, int64_t *integers, int64_t count) {
-    uint64_t least = (uint64_t)kv_dtypes[dtype].min, span = (uint64_t)kv_dtypes[dtype].max - least;
+    uint64_t least = (uint64_t)kv_dtypes[dtype].min, span = kv_integer_top(dtype) - least;
     for (int64_t i = 0; i < count; i++)
         integers[i] = dtype == KV_BOOL
                           ? integers[i] != 0

@@ -3,18 +3,22 @@
 
 #include <math.h>
 
+static uint64_t power_uint64(uint64_t base, uint64_t exponent) {
+    uint64_t result = 1;
+    for (uint64_t square = base; exponent; exponent >>= 1, square *= square)
+        if (exponent & 1)
+            result *= square;
+    return result;
+}
+
 static int64_t power_integer(int64_t base, int64_t exponent) {
     if (exponent < 0 && base != 1 && base != -1)
         return 0;
-    uint64_t result = 1, square = (uint64_t)base;
-    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, square *= square)
-        if (bits & 1)
-            result *= square;
-    return (int64_t)result;
+    return (int64_t)power_uint64((uint64_t)base, (uint64_t)exponent);
 }
 
 static bool find_poles(const kv_arguments *arguments, uint8_t *flags) {
-    if (kv_arguments_are_real(arguments))
+    if (kv_arguments_are_real(arguments) || arguments->spec->dtype == KV_UINT64)
         return false;
     bool found = false;
     for (int64_t i = 0; i < arguments->count; i++)
@@ -46,6 +50,7 @@ const kv_op kv_power_ops[] = {
      .input_count = 2,
      .elementwise = &(const kv_elementwise){.binary = {pow, powl, mpfr_pow},
                                             .integer = power_integer,
+                                            .uint64 = power_uint64,
                                             .block = kv_screen_pow,
                                             .undefined = {.find = find_poles, .input = 0},
                                             .ulp = 16,
@@ -60,6 +65,7 @@ const kv_op kv_power_ops[] = {
      .alternatives_note = "sqrt's results at -0 and -inf, for exponents 0.5 and -0.5",
      .elementwise = &(const kv_elementwise){.binary = {pow, powl, mpfr_pow},
                                             .integer = power_integer,
+                                            .uint64 = power_uint64,
                                             .block = kv_screen_pow,
                                             .undefined = {.find = find_poles, .input = 0},
                                             .accepts = scalar_accepts,

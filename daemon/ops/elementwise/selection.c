@@ -21,19 +21,16 @@ static double clamp(const double *x) {
     return raised > x[2] ? x[2] : raised;
 }
 
-static int64_t clamp_integer(int64_t value, int64_t low, int64_t high) {
-    return kv_min(kv_max(value, low), high);
-}
-
 static bool clamp_integers(const kv_arguments *arguments, kv_estimates *estimates) {
     if (kv_arguments_are_real(arguments))
         return false;
-    const kv_number *bounds = arguments->spec->params;
-    const kv_dtype_traits *traits = &kv_dtypes[arguments->spec->dtype];
-    int64_t low = clamp_integer(bounds[0].integer, traits->min, traits->max);
-    int64_t high = clamp_integer(bounds[1].integer, traits->min, traits->max);
+    kv_dtype dtype = arguments->spec->dtype;
+    int64_t order = kv_integer_order(dtype);
+    int64_t low = kv_number_saturated(arguments->spec->params[0], dtype) ^ order;
+    int64_t high = kv_number_saturated(arguments->spec->params[1], dtype) ^ order;
     for (int64_t i = 0; i < arguments->count; i++)
-        estimates->integers[i] = clamp_integer(arguments->integers[0][i], low, high);
+        estimates->integers[i] =
+            kv_min(kv_max(arguments->integers[0][i] ^ order, low), high) ^ order;
     return true;
 }
 

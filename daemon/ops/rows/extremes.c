@@ -24,7 +24,8 @@ static int64_t find_real(kv_row *row, double flushed) {
 }
 
 static int64_t find_integer(kv_row *row) {
-    int64_t flip = seeks_least(row) ? -1 : 0, best = INT64_MIN, found = 0;
+    int64_t flip = (seeks_least(row) ? -1 : 0) ^ kv_integer_order(row->line.dtype);
+    int64_t best = INT64_MIN, found = 0;
     for (kv_row_block block = {0}; kv_row_next(row, &block);)
         for (int64_t i = 0; i < block.count; i++)
             if ((block.integers[i] ^ flip) > best) {
@@ -43,7 +44,7 @@ void kv_extreme_screen(kv_row *row, kv_row_output *output) {
     if (kv_dtypes[row->line.dtype].is_float)
         kv_output_real(output, row->number, extreme.real);
     else
-        kv_output_integer(output, row->number, extreme.integer);
+        kv_output_integer(output, row->number, kv_number_widened(extreme));
 }
 
 void kv_argmax_screen(kv_row *row, kv_row_output *output) {

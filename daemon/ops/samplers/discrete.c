@@ -35,7 +35,8 @@ const kv_sampler kv_bernoulli = {.discrete = true,
                                  .settings = {{0.9}, {0}, {1}, {0.3}, {0.001}, {0.999}}};
 
 static double randint_range(const kv_number *params) {
-    return (double)((uint64_t)params[1].integer - (uint64_t)params[0].integer);
+    return (double)((uint64_t)kv_number_widened(params[1]) -
+                    (uint64_t)kv_number_widened(params[0]));
 }
 
 static double randint_tail(const kv_number *params, double x, bool upper) {

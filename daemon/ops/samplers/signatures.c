@@ -67,11 +67,13 @@ static bool check_randint(const kv_number *params, kv_dtype dtype, kv_error *err
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
     char least[64], most[64];
     snprintf(least, sizeof least, "at least %" PRId64 " in %s", traits->min, traits->name);
-    snprintf(most, sizeof most, "at most %" PRIu64 " in %s", (uint64_t)traits->max + 1,
-             traits->name);
+    uint64_t end = kv_integer_top(dtype) + (traits->size < 8);
+    snprintf(most, sizeof most, "at most %" PRIu64 " in %s", end, traits->name);
     return require(params[0].integer >= traits->min, "low", params[0], least, error) &&
-           require(params[1].integer > params[0].integer, "high", params[1], "above low", error) &&
-           require(params[1].integer - 1 <= traits->max, "high", params[1], most, error);
+           require(kv_number_is_below(params[0], params[1]), "high", params[1], "above low",
+                   error) &&
+           require(params[1].integer < 0 || (uint64_t)kv_number_widened(params[1]) <= end, "high",
+                   params[1], most, error);
 }
 
 /* Draws are judged as integers, so they must fit one: they pass 50 / p with a chance of 2e-22. */

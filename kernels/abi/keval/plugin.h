@@ -24,7 +24,8 @@ enum {
 /* DLDataType codes from DLPack 1.x, which older DLPack headers lack. Each has 8 bits. */
 enum { KEVAL_DL_BOOL = 6, KEVAL_DL_FLOAT8_E4M3FN = 10, KEVAL_DL_FLOAT8_E5M2 = 12 };
 
-/* An op's attribute, in both forms. `integer` is exact for whole numbers and saturates. */
+/* An op's attribute, in both forms. `integer` is exact for whole numbers and saturates. In a uint64
+ * job it reaches 2^64 - 1: cast it to uint64_t, unless `value` is negative. */
 typedef struct {
     const char *name;
     double value;

@@ -15,7 +15,10 @@ static void cast_reals(const real *restrict x, int64_t count, kv_dtype dtype, vo
     if (dtype == KV_BOOL)
         for (int64_t i = 0; i < count; i++)
             ((int32_t *)out)[i] = x[i] != 0;
-    else if (dtype == KV_INT64)
+    else if (dtype == KV_UINT64)
+        for (int64_t i = 0; i < count; i++)
+            ((uint64_t *)out)[i] = (uint64_t)(x[i] > 0 && x[i] < 0x1p64F ? x[i] : 0);
+    else if (!kv_dtypes[dtype].is_float && kv_lane_size(dtype) == 8)
         for (int64_t i = 0; i < count; i++)
             ((int64_t *)out)[i] = (int64_t)(x[i] > -0x1p63F && x[i] < 0x1p63F ? x[i] : -0x1p63F);
     else if (!kv_dtypes[dtype].is_float)
@@ -37,7 +40,7 @@ static void cast_integers(const integer *restrict x, int64_t count, kv_dtype dty
     if (dtype == KV_BOOL)
         for (int64_t i = 0; i < count; i++)
             ((int32_t *)out)[i] = x[i] != 0;
-    else if (dtype == KV_INT64)
+    else if (!kv_dtypes[dtype].is_float && kv_lane_size(dtype) == 8)
         for (int64_t i = 0; i < count; i++)
             ((int64_t *)out)[i] = x[i];
     else if (!kv_dtypes[dtype].is_float)

@@ -1,4 +1,4 @@
-/* Reductions and the running sum. Integer sums are int64, and wrap. */
+/* Reductions and the running sum. Integer sums have 64 bits, and wrap. */
 #pragma once
 
 #include "kernels/builtin/ops/fold.h"
@@ -55,9 +55,11 @@ typedef struct {
     int64_t at;
 } integer_extreme;
 
-/* The maximum, or with all of `flip`'s bits set the minimum: complementing reverses the order. */
+/* The maximum, or with all of `flip`'s bits set the minimum: complementing reverses the order.
+ * Flipping the top bit puts uint64 in the order of int64. */
 static integer_extreme row_integer_extreme(kv_row *row, integer flip) {
     integer_extreme best = {SIGN_BIT, 0};
+    flip ^= row->task->dtype == KV_UINT64 ? SIGN_BIT : 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         const integer *x = kv_row_read(row, at);
         integer peak = SIGN_BIT;

@@ -46,18 +46,19 @@ static void compute_floats(const sound_task *task, sound_block *block) {
     for (int64_t i = 0; i < block->count; i++) {
         double result = block->real_result[i];
         block->integer_result[i] =
-            task->output.dtype == KV_BOOL ? result != 0 : kv_number_real(result).integer;
+            task->output.dtype == KV_BOOL ? result != 0 : kv_number_widened(kv_number_real(result));
     }
 }
 
 static void compute_integers(const sound_task *task, sound_block *block) {
     for (int64_t i = 0; i < block->count; i++) {
         int64_t a = block->integers[0][i], b = block->integers[1][i];
+        long double x = kv_integer_value(task->dtype, a), y = kv_integer_value(task->dtype, b);
         if (task->op == OP_true_divide)
-            block->real_result[i] = task->in_double ? (double)a / (double)b : (float)a / (float)b;
+            block->real_result[i] = task->in_double ? (double)x / (double)y : (float)x / (float)y;
         else if (kv_dtypes[task->output.dtype].is_float)
             block->real_result[i] =
-                task->output.dtype == KV_FLOAT64 ? (double)a : kv_integer_to_odd(a);
+                task->output.dtype == KV_FLOAT64 ? (double)x : kv_integer_to_odd(task->dtype, a);
         else
             block->integer_result[i] = sound_integer(task, a, b, block->integers[2][i]);
     }

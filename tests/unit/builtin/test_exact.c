@@ -18,11 +18,11 @@ static void check_cast(const kv_view *in, kv_dtype dtype) {
             kv_number expected =
                 dtype == KV_BOOL ? kv_number_integer(x.real != 0) : kv_number_round(x, dtype);
             bool in_range =
-                x.real > (double)kv_dtypes[dtype].min && x.real < (double)kv_dtypes[dtype].max;
+                x.real > (double)kv_dtypes[dtype].min && x.real < (double)kv_integer_top(dtype);
             if (from_float && !to_float && dtype != KV_BOOL && !in_range)
                 continue;
             if (to_float ? !same_value(actual.real, expected.real)
-                         : actual.integer != expected.integer)
+                         : kv_number_widened(actual) != kv_number_widened(expected))
                 cr_assert_fail("%s %a to %s on %s gives %a", kv_dtypes[in->dtype].name, x.real,
                                kv_dtypes[dtype].name, isa->name, actual.real);
         }

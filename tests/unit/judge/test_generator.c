@@ -93,6 +93,14 @@ Test(generator, version_1_keeps_each_ops_bytes) {
     }
 }
 
+Test(generator, version_1_keeps_the_wide_unsigned_types_bytes) {
+    const char *ops[] = {"neg", "cast", "remainder", "pow", "sum", "amin"};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
+        hash = hash * 31 + hash_classes(kv_op_find(ops[i]), KV_UNSIGNED & ~(1U << KV_UINT8));
+    cr_expect_eq(hash, 0xafff2d8a5441053eU, "unsigned 0x%016" PRIx64, hash);
+}
+
 Test(generator, version_1_keeps_the_other_fills_bytes) {
     uint64_t hash = 0;
     for (kv_dtype dtype = KV_FLOAT64; dtype < KV_BOOL; dtype++)

@@ -41,7 +41,8 @@ static bool restate_in_mpfr(const kv_spec *spec, const kv_number *x, mpfr_t resu
                  {"relu", .binary = mpfr_dim}};
     MPFR_DECL_INIT(a, 64);
     MPFR_DECL_INIT(b, 64);
-    mpfr_set_ld(a, x[0].is_integer ? (long double)x[0].integer : x[0].real, MPFR_RNDN);
+    mpfr_set_ld(a, x[0].is_integer ? (long double)x[0].integer + x[0].excess : x[0].real,
+                MPFR_RNDN);
     mpfr_set_d(b, x[1].real, MPFR_RNDN);
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
         if (is_op(spec, forms[i].name)) {

@@ -31,7 +31,7 @@ Test(inputs, generator_1_never_changes) {
                   {"rms_norm", 0x880813425c93140cU},    {"matmul", 0xed7a5dcd9c87a071U}};
     for (size_t i = 0; i < sizeof pinned / sizeof *pinned; i++) {
         uint64_t hash = 0;
-        for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++)
+        for (kv_dtype dtype = KV_FLOAT64; dtype <= KV_BOOL; dtype++)
             if (kv_op_find(pinned[i].op)->dtypes & 1U << dtype) {
                 hash = hash_inputs(pinned[i].op, dtype, (kv_shape){3, {2, 70, 37}}, hash);
                 hash = hash_inputs(pinned[i].op, dtype, (kv_shape){2, {9, 5000}}, hash);

@@ -25,6 +25,8 @@ sample draw_sample(sampler_op op, kv_dtype dtype, double a, double b, int64_t co
                              .output = {.dtype = dtype, .shape = {1, {count}}},
                              .params = {kv_number_real(a), kv_number_real(b)}},
                     .count = count};
+    if (op == RANDINT) /* validation gives it an int64 */
+        drawn.spec.params[1] = kv_number_integer(drawn.spec.params[1].integer);
     drawn.law = kv_law_make(drawn.spec.op->sampler, dtype, drawn.spec.params);
     drawn.view = (kv_view){dtype, kv_layout_contiguous(&drawn.spec.output.shape),
                            kv_allocate((size_t)count, kv_dtypes[dtype].size)};
