@@ -35,6 +35,24 @@ def test_the_smoke_suite_passes(keval):
     assert f"{len(rows)} jobs: {len(rows)} pass" in output
 
 
+@pytest.mark.parametrize(
+    ("name", "counts"), [("tpows", {"pass": 11}), ("known-failure", {"pass": 1, "xfail": 1})]
+)
+def test_the_example_suites_pass(keval, name, counts):
+    run = keval.json("run", ROOT / f"deploy/suites/{name}.json")
+    assert {kind: count for kind, count in run["counts"].items() if count} == counts
+
+
+def test_csv_has_control_characters_only_in_a_file(keval):
+    target = "a\x1b[2J\tb\nc\x9b"
+    keval("submit", "neg", "--shape", 3, "--label", f"odd={target}")
+    words = ["history", "counts", "--group-by", "label:odd", "--csv"]
+    assert '"a\\x1b[2J\tb\nc\\xc2\\x9b"' in keval(*words).stdout
+    with (keval.folder / "counts.csv").open("w") as file:
+        keval(*words, stdout=file)
+    assert target in (keval.folder / "counts.csv").read_text()
+
+
 def test_the_nightly_suite_is_valid(daemon):
     suite = json.loads((ROOT / "deploy/suites/nightly.json").read_text())
     run = daemon.ok("POST", "/v1/runs?wait=0", suite | {"backend": "external"})
