@@ -15,7 +15,11 @@ typedef ushort stored;
 typedef float value;
 #else
 #define INTEGER 1
+#if KEVAL_DTYPE_uint64
+typedef ulong value;
+#else
 typedef long value;
+#endif
 #if KEVAL_DTYPE_int64
 typedef long stored;
 #elif KEVAL_DTYPE_int32
@@ -24,6 +28,12 @@ typedef int stored;
 typedef short stored;
 #elif KEVAL_DTYPE_int8
 typedef char stored;
+#elif KEVAL_DTYPE_uint64
+typedef ulong stored;
+#elif KEVAL_DTYPE_uint32
+typedef uint stored;
+#elif KEVAL_DTYPE_uint16
+typedef ushort stored;
 #else
 typedef uchar stored;
 #endif
@@ -73,11 +83,11 @@ static widest quotient(widest a, widest b) {
 #if INTEGER
 
 /* The least integer % -1 would trap, as would a zero divisor, whose result isn't judged. */
-static long truncated_remainder(long a, long b) {
-    return b == 0 || b == -1 ? 0 : a % b;
+static value truncated_remainder(value a, value b) {
+    return b == 0 || (b < 0 && b == -1) ? 0 : a % b;
 }
 
-static long power(long base, long exponent) {
+static value power(value base, value exponent) {
     if (exponent < 0)
         return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;
     ulong result = 1;

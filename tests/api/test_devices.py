@@ -56,7 +56,7 @@ def assert_all_pass(daemon, backend):
     run = daemon.run(backend=backend, seed=1, jobs=[{"op": FIRST_FIVE}])
     jobs = daemon.get(f"/v1/jobs?run={run['id']}&limit=100")["items"]
     assert [job["summary"] for job in jobs if job["verdict"] != "pass"] == []
-    assert len(jobs) == 40
+    assert len(jobs) == 52
     job = daemon.job(**SMALL, backend=backend)
     assert job["checks"]["bounds"] == "pass"
     assert job["timing"]["device_ns"] > 0
