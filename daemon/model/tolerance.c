@@ -10,3 +10,9 @@ const char *const kv_check_names[KV_CHECK_END] = {
 kv_optional kv_given(double value) {
     return (kv_optional){true, value};
 }
+
+unsigned kv_tolerance_flushable(const kv_tolerance *tolerance) {
+    if (tolerance->flush_subnormals)
+        return ~0U;
+    return tolerance->base == KV_RULE_OPENCL ? 1U << KV_FLOAT32 | 1U << KV_FLOAT16 : 0;
+}

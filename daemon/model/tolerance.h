@@ -1,7 +1,7 @@
 /* What a job asks its output to meet, and the numbers that this comes to. */
 #pragma once
 
-#include <stdbool.h>
+#include "kernels/tensor/dtype.h"
 
 typedef enum {
     KV_RULE_UNNAMED, /* the op's default, which any given limit replaces whole */
@@ -56,9 +56,14 @@ typedef struct {
     kv_optional max_false_zeros;             /* pto's */
     bool derived_bound; /* the op's own bound from length and magnitudes applies */
     bool alternatives;  /* so do the other answers that sound libraries give */
-    bool signed_zero, flush_subnormals, tf32;
-    kv_optional alpha; /* samplers, which have only this and `tests` */
+    bool signed_zero, tf32;
+    unsigned flushable;    /* the dtypes whose subnormals may count as zero */
+    bool flush_subnormals; /* the output's is among them */
+    kv_optional alpha;     /* samplers, which have only this and `tests` */
     unsigned tests;
 } kv_limits;
 
 kv_optional kv_given(double value);
+
+/* The dtypes whose subnormals may count as zero, as a set. */
+unsigned kv_tolerance_flushable(const kv_tolerance *tolerance);

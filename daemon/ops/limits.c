@@ -15,7 +15,7 @@ static void set_torch(kv_limits *limits, kv_dtype output) {
 }
 
 static void set_cann(kv_limits *limits, kv_dtype output) {
-    double threshold = output == KV_FLOAT16 ? 0x1p-10 : output == KV_BFLOAT16 ? 0x1p-7 : 0x1p-13;
+    double threshold = kv_dtypes[output].size <= 2 ? kv_dtypes[output].epsilon : 0x1p-13;
     limits->mean_relative = kv_given(threshold);
     limits->max_relative = kv_given(10 * threshold);
 }
@@ -25,12 +25,24 @@ static void set_pto(kv_limits *limits) {
     limits->max_false_zeros = kv_given(1000);
 }
 
+/* OpenCL's full profile. In float16 it gives 4 ULP to the functions that have 16 in float32, and 2
+ * to the other inexact ones. It has no bfloat16. */
+static double opencl_ulp(const kv_elementwise *op, kv_dtype output, double usual) {
+    if (output == KV_FLOAT32)
+        return op->opencl_ulp > 0 ? op->opencl_ulp : usual;
+    if (output == KV_BFLOAT16 || usual == 0)
+        return usual;
+    if (op->rounds_right)
+        return 0;
+    if (output == KV_FLOAT64)
+        return usual;
+    return op->opencl_half_ulp > 0 ? op->opencl_half_ulp : op->ulp < 16 ? 2 : 4;
+}
+
 static void set_elementwise(kv_limits *limits, const kv_elementwise *op, kv_dtype output) {
     bool is_half = kv_dtypes[output].size == 2;
     double ulp = is_half ? (op->ulp > 0 && !op->exact_in_16_bits) : op->ulp;
-    if (limits->rule == KV_RULE_OPENCL && output == KV_FLOAT32 && op->opencl_ulp > 0)
-        ulp = op->opencl_ulp;
-    limits->ulp = kv_given(ulp);
+    limits->ulp = kv_given(limits->rule == KV_RULE_OPENCL ? opencl_ulp(op, output, ulp) : ulp);
 
     /* 16-bit kernels compute in float32, so that is what sets their floor. */
     const kv_dtype_traits *working = &kv_dtypes[output == KV_FLOAT64 ? KV_FLOAT64 : KV_FLOAT32];
@@ -56,6 +68,8 @@ static void set_default(kv_limits *limits, const kv_op *op, kv_dtype output) {
 static void set_base(kv_limits *limits, const kv_op *op, kv_dtype output, int64_t reduced_length) {
     if (limits->rule == KV_RULE_PTO) {
         set_pto(limits);
+    } else if (limits->rule == KV_RULE_CANN && kv_dtypes[output].is_float) {
+        set_cann(limits, output);
     } else if (limits->rule == KV_RULE_EXACT || !(KV_FLOATS & 1U << output)) {
         limits->ulp = kv_given(0);
     } else if (limits->rule == KV_RULE_TORCH) {
@@ -63,8 +77,6 @@ static void set_base(kv_limits *limits, const kv_op *op, kv_dtype output, int64_
     } else if (limits->rule == KV_RULE_FLAGGEMS) {
         limits->rtol = kv_given(torch_rtol(output));
         limits->atol = kv_given(1e-4 * (double)reduced_length);
-    } else if (limits->rule == KV_RULE_CANN) {
-        set_cann(limits, output);
     } else {
         set_default(limits, op, output);
     }
@@ -85,7 +97,8 @@ kv_limits kv_op_limits(const kv_op *op, kv_dtype output, const kv_tolerance *tol
         .rule = tolerance->base,
         .alternatives = tolerance->base != KV_RULE_EXACT,
         .signed_zero = tolerance->signed_zero || (op->elementwise && op->elementwise->signed_zero),
-        .flush_subnormals = tolerance->flush_subnormals,
+        .flushable = kv_tolerance_flushable(tolerance),
+        .flush_subnormals = kv_tolerance_flushable(tolerance) >> output & 1,
         .tf32 = tolerance->tf32,
     };
     bool has_own_limit = tolerance->ulp.given || tolerance->atol.given || tolerance->rtol.given;

@@ -195,41 +195,50 @@ static kv_ruling rule_strictly(const kv_element *element) {
     return element->block->integers ? rule_on_integer(element) : rule_on_real(element);
 }
 
-static bool is_subnormal(kv_dtype dtype, long double value) {
-    return value != 0 && fabsl(value) < kv_dtypes[dtype].min_normal;
+static bool may_flush(unsigned flushable, kv_dtype dtype, long double value, double error) {
+    return (flushable >> dtype & 1) && value != 0 &&
+           fabsl(value) - error < kv_dtypes[dtype].min_normal;
 }
 
-static bool is_flushed_output(const kv_element *element, const kv_ruling *ruling) {
+/* The error that is allowed may take a result below the smallest normal value. */
+static bool is_flushed_output(const kv_element *element, const kv_ruling *ruling,
+                              unsigned flushable) {
     return element->actual.real == 0 &&
-           is_subnormal(output_dtype(element->comparison), ruling->exact);
+           may_flush(flushable, output_dtype(element->comparison), ruling->exact, ruling->allowed);
 }
 
-static bool passes_with_inputs(const kv_element *element, const kv_number *inputs) {
+static bool passes_with_inputs(const kv_element *element, const kv_number *inputs,
+                               unsigned flushable) {
     kv_arguments arguments;
     kv_estimates estimates;
     kv_arguments_set(&arguments, element->comparison->operands.spec, inputs);
     kv_reference_block block = kv_elementwise_screen(&arguments, &estimates);
     kv_element other = {element->comparison, &block, 0, inputs, element->actual};
     kv_ruling ruling = rule_strictly(&other);
-    return ruling.passes || is_flushed_output(&other, &ruling);
+    return ruling.passes || is_flushed_output(&other, &ruling, flushable);
 }
 
-/* A device may flush the result, the inputs, or both. */
-static bool is_explained_by_flushing(const kv_element *element, const kv_ruling *ruling) {
+/* A device may flush the result, any of the inputs, or both. */
+static bool is_explained_by_flushing(const kv_element *element, const kv_ruling *ruling,
+                                     unsigned flushable) {
     const kv_spec *spec = element->comparison->operands.spec;
-    if (is_flushed_output(element, ruling))
+    if (is_flushed_output(element, ruling, flushable))
         return true;
     if (!element->inputs || element->comparison->golden || !kv_dtypes[spec->dtype].is_float)
         return false;
-    kv_number flushed[KV_MAX_INPUTS];
-    bool changed = false;
-    for (int k = 0; k < spec->input_count; k++) {
-        bool flushes = is_subnormal(spec->inputs[k].dtype, element->inputs[k].real);
-        flushed[k] =
-            flushes ? kv_number_real(copysign(0, element->inputs[k].real)) : element->inputs[k];
-        changed |= flushes;
+    unsigned tiny = 0;
+    for (int k = 0; k < spec->input_count; k++)
+        tiny |= (unsigned)may_flush(flushable, spec->inputs[k].dtype, element->inputs[k].real, 0)
+                << k;
+    for (unsigned subset = tiny; subset; subset = (subset - 1) & tiny) {
+        kv_number flushed[KV_MAX_INPUTS];
+        for (int k = 0; k < spec->input_count; k++)
+            flushed[k] = subset >> k & 1 ? kv_number_real(copysign(0, element->inputs[k].real))
+                                         : element->inputs[k];
+        if (passes_with_inputs(element, flushed, flushable))
+            return true;
     }
-    return changed && passes_with_inputs(element, flushed);
+    return false;
 }
 
 static bool is_accepted_alternative(const kv_element *element) {
@@ -249,9 +258,10 @@ kv_ruling kv_element_judge(const kv_element *element) {
     kv_ruling ruling = rule_strictly(element);
     if (ruling.passes)
         return ruling;
-    ruling.flushed = is_explained_by_flushing(element, &ruling);
+    ruling.flushed = is_explained_by_flushing(element, &ruling, ~0U);
     ruling.passes = ruling.excused =
-        (ruling.flushed && element->comparison->limits.flush_subnormals) ||
+        (ruling.flushed &&
+         is_explained_by_flushing(element, &ruling, element->comparison->limits.flushable)) ||
         is_accepted_alternative(element);
     return ruling;
 }

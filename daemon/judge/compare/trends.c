@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+static const double pto_zero = 1e-6;
+
 bool kv_limits_have_trends(const kv_limits *limits) {
     return limits->max_bias.given || limits->mean_relative.given || limits->max_false_zeros.given;
 }
@@ -48,7 +50,7 @@ static void tally_named_sums(const double *actual, const double *expected, int64
     for (int64_t i = 0; i < count; i++) {
         double relative = fabs(actual[i] - expected[i]) / (fabs(expected[i]) + 1e-7);
         tally->relative_sum += isfinite(relative) ? relative : 0;
-        tally->false_zeros += actual[i] == 0 && expected[i] != 0;
+        tally->false_zeros += fabs(actual[i]) <= pto_zero && fabs(expected[i]) > pto_zero;
     }
 }
 

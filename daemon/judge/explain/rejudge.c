@@ -8,14 +8,21 @@
 /* A shorter output fits a wrong explanation too easily. */
 enum { FEWEST_ELEMENTS = 7 };
 
-unsigned kv_rules_met(const kv_comparison *comparison, kv_executor *executor) {
-    const kv_spec *spec = comparison->operands.spec;
+/* Derived bounds read the tolerance from the spec. */
+static bool passes_under(const kv_comparison *comparison, kv_tolerance tolerance,
+                         kv_executor *executor) {
+    kv_spec spec = *comparison->operands.spec;
     kv_comparison other = *comparison;
+    spec.tolerance = tolerance;
+    other.operands.spec = &spec;
+    other.limits = kv_spec_limits(&spec, &tolerance);
+    return kv_compare_passes(&other, executor);
+}
+
+unsigned kv_rules_met(const kv_comparison *comparison, kv_executor *executor) {
     unsigned met = 0;
-    for (kv_rule rule = KV_RULE_TORCH; rule < KV_RULE_END; rule++) {
-        other.limits = kv_spec_limits(spec, &(kv_tolerance){.base = rule});
-        met |= (unsigned)kv_compare_passes(&other, executor) << rule;
-    }
+    for (kv_rule rule = KV_RULE_TORCH; rule < KV_RULE_END; rule++)
+        met |= (unsigned)passes_under(comparison, (kv_tolerance){.base = rule}, executor) << rule;
     return met;
 }
 

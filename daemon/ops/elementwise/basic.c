@@ -178,6 +178,7 @@ const kv_op kv_basic_ops[] = {
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {rsqrt_narrow, rsqrt_wide, rsqrt_exact},
                                             .ulp = 2,
+                                            .opencl_half_ulp = 1,
                                             .typical = {{0.001, 100}},
                                             .hard_points = KV_POINTS(4, 9),
                                             .lookalikes = "sqrt reciprocal"}},

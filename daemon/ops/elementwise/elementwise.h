@@ -76,7 +76,8 @@ struct kv_elementwise {
     /* The default tolerance: ULPs in float32 and float64, where 0 is correctly rounded, and any
      * other number means 1 in the 16-bit types. The floor is absolute, in epsilons and in smallest
      * normal values of the working precision. */
-    double ulp, opencl_ulp;
+    double ulp;
+    double opencl_ulp, opencl_half_ulp; /* in float32 and float16, where that rule is irregular */
     bool exact_in_16_bits;
     double floor_epsilons, floor_normals;
     bool signed_zero;

@@ -7,7 +7,7 @@ static const double margin = 4.5;
 kv_arithmetic kv_arithmetic_of(const kv_spec *spec) {
     const kv_dtype_traits *stored = &kv_dtypes[spec->dtype];
     const kv_dtype_traits *accumulator = &kv_dtypes[kv_accumulator_of(spec->dtype)];
-    bool flush = spec->tolerance.flush_subnormals;
+    bool flush = kv_tolerance_flushable(&spec->tolerance) >> spec->dtype & 1;
     bool tf32 = spec->tolerance.tf32 && spec->dtype == KV_FLOAT32 &&
                 spec->op->rows->traits->form == KV_ROWS_MULTIPLIED;
 

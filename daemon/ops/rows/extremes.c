@@ -57,7 +57,8 @@ void kv_extreme_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t r
 }
 
 bool kv_argmax_accepts(const kv_operands *operands, int64_t index, kv_number actual) {
-    if (!operands->spec->tolerance.flush_subnormals || !kv_dtypes[operands->spec->dtype].is_float)
+    if (!(kv_tolerance_flushable(&operands->spec->tolerance) & KV_FLOATS &
+          1U << operands->spec->dtype))
         return false;
     kv_row row;
     kv_row_open(&row, operands, 0, NULL);
