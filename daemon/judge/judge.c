@@ -35,5 +35,6 @@ void kv_judge(const kv_spec *spec, const kv_judge_context *context, kv_result *r
     kv_session *session = kv_session_open(context->backend, context->executor);
     (spec->plan == KV_SINGLE_CASE ? judge_case : kv_plan_run)(spec, context, session, result);
     kv_session_close(session, result);
+    kv_summary_lead_with_compute(result);
     result->total_ns = kv_monotonic_ns() - start;
 }

@@ -60,7 +60,8 @@ typedef struct {
     kv_verdict verdict;
     char summary[KV_SUMMARY_SIZE];
     kv_limits limits;
-    unsigned passes_under; /* bit N stands for rule N */
+    unsigned passes_under;     /* bit N stands for rule N */
+    kv_compute compute_needed; /* to pass a failure; KV_COMPUTE_END if none would */
     kv_outcome checks[KV_CHECK_END];
     kv_value_stats stats;
     kv_sample_stats sample;

@@ -16,6 +16,15 @@ typedef enum {
 } kv_rule;
 extern const char *const kv_rule_names[KV_RULE_END];
 
+/* The arithmetic that a kernel may use. Each allows all that the one before does. */
+typedef enum {
+    KV_COMPUTE_IEEE,
+    KV_COMPUTE_TF32, /* matmul's factors have 11 bits */
+    KV_COMPUTE_FAST, /* a GPU's approximate float32 instructions, which flush subnormals */
+    KV_COMPUTE_END
+} kv_compute;
+extern const char *const kv_compute_names[KV_COMPUTE_END];
+
 typedef enum {
     KV_CHECK_COMPLETED,
     KV_CHECK_VALUES,
@@ -43,7 +52,8 @@ typedef struct {
 typedef struct {
     kv_rule base;
     kv_optional ulp, atol, rtol, max_mismatch_ratio, max_bias;
-    bool signed_zero, flush_subnormals, tf32;
+    bool signed_zero, flush_subnormals;
+    kv_compute compute;
     kv_optional alpha;
     unsigned tests; /* some of KV_SAMPLER_TESTS, or 0 for all */
 } kv_tolerance;
@@ -56,7 +66,8 @@ typedef struct {
     kv_optional max_false_zeros;             /* pto's */
     bool derived_bound; /* the op's own bound from length and magnitudes applies */
     bool alternatives;  /* so do the other answers that sound libraries give */
-    bool signed_zero, tf32;
+    bool signed_zero;
+    kv_compute compute;
     unsigned flushable;    /* the dtypes whose subnormals may count as zero */
     bool flush_subnormals; /* the output's is among them */
     kv_optional alpha;     /* samplers, which have only this and `tests` */

@@ -3,6 +3,7 @@ libops_a_CFLAGS = $(UNROLLED_CFLAGS)
 libops_a_SOURCES = \
 	daemon/ops/catalogue.c daemon/ops/limits.c daemon/ops/op.h daemon/ops/reference.h \
 	daemon/ops/elementwise/activations.c \
+	daemon/ops/elementwise/approximations.c daemon/ops/elementwise/approximations.h \
 	daemon/ops/elementwise/arithmetic.c \
 	daemon/ops/elementwise/basic.c \
 	daemon/ops/elementwise/cast.c \

@@ -43,6 +43,7 @@ static void set_elementwise(kv_limits *limits, const kv_elementwise *op, kv_dtyp
     bool is_half = kv_dtypes[output].size == 2;
     double ulp = is_half ? (op->ulp > 0 && !op->exact_in_16_bits) : op->ulp;
     limits->ulp = kv_given(limits->rule == KV_RULE_OPENCL ? opencl_ulp(op, output, ulp) : ulp);
+    limits->derived_bound = kv_has_fast_error(op, limits->compute, output);
 
     /* 16-bit kernels compute in float32, so that is what sets their floor. */
     const kv_dtype_traits *working = &kv_dtypes[output == KV_FLOAT64 ? KV_FLOAT64 : KV_FLOAT32];
@@ -99,7 +100,7 @@ kv_limits kv_op_limits(const kv_op *op, kv_dtype output, const kv_tolerance *tol
         .signed_zero = tolerance->signed_zero || (op->elementwise && op->elementwise->signed_zero),
         .flushable = kv_tolerance_flushable(tolerance),
         .flush_subnormals = kv_tolerance_flushable(tolerance) >> output & 1,
-        .tf32 = tolerance->tf32,
+        .compute = tolerance->compute,
     };
     bool has_own_limit = tolerance->ulp.given || tolerance->atol.given || tolerance->rtol.given;
     if (tolerance->base != KV_RULE_UNNAMED || !has_own_limit)

@@ -28,8 +28,6 @@ static const char *const names[FIELD_END] = {"base",
                                              "compute",
                                              "tests"};
 
-static const char *const compute_names[] = {"", "tf32"};
-
 static bool read_limit(const kv_field *field, kv_optional *limit) {
     limit->given = field->json;
     return kv_read_real(field, &limit->value);
@@ -45,19 +43,19 @@ static bool read_rule(const kv_field *field, kv_rule *rule) {
 static bool read_object(const kv_field *object, kv_tolerance *tolerance) {
     kv_field at[FIELD_END];
     int compute = 0;
-    bool read = kv_read_members(object, names, FIELD_END, at) &&
-                read_rule(&at[BASE], &tolerance->base) && read_limit(&at[ULP], &tolerance->ulp) &&
-                read_limit(&at[ATOL], &tolerance->atol) &&
-                read_limit(&at[RTOL], &tolerance->rtol) &&
-                read_limit(&at[MAX_MISMATCH_RATIO], &tolerance->max_mismatch_ratio) &&
-                read_limit(&at[MAX_BIAS], &tolerance->max_bias) &&
-                read_limit(&at[ALPHA], &tolerance->alpha) &&
-                kv_read_flag(&at[SIGNED_ZERO], &tolerance->signed_zero) &&
-                kv_read_flag(&at[FLUSH_SUBNORMALS], &tolerance->flush_subnormals) &&
-                kv_read_choice(&at[COMPUTE], "compute type", compute_names, 2, &compute) &&
-                kv_read_choices(&at[TESTS], "test", kv_check_names, KV_CHECK_SUPPORT,
-                                KV_CHECK_SEEDING + 1, &tolerance->tests);
-    tolerance->tf32 = compute;
+    bool read =
+        kv_read_members(object, names, FIELD_END, at) && read_rule(&at[BASE], &tolerance->base) &&
+        read_limit(&at[ULP], &tolerance->ulp) && read_limit(&at[ATOL], &tolerance->atol) &&
+        read_limit(&at[RTOL], &tolerance->rtol) &&
+        read_limit(&at[MAX_MISMATCH_RATIO], &tolerance->max_mismatch_ratio) &&
+        read_limit(&at[MAX_BIAS], &tolerance->max_bias) &&
+        read_limit(&at[ALPHA], &tolerance->alpha) &&
+        kv_read_flag(&at[SIGNED_ZERO], &tolerance->signed_zero) &&
+        kv_read_flag(&at[FLUSH_SUBNORMALS], &tolerance->flush_subnormals) &&
+        kv_read_choice(&at[COMPUTE], "compute type", kv_compute_names, KV_COMPUTE_END, &compute) &&
+        kv_read_choices(&at[TESTS], "test", kv_check_names, KV_CHECK_SUPPORT, KV_CHECK_SEEDING + 1,
+                        &tolerance->tests);
+    tolerance->compute = compute;
     return read;
 }
 
@@ -92,8 +90,8 @@ static void write_all_but_base(kv_writer *out, const kv_tolerance *tolerance) {
     write_limit(out, names[ALPHA], tolerance->alpha);
     write_flag(out, names[SIGNED_ZERO], tolerance->signed_zero);
     write_flag(out, names[FLUSH_SUBNORMALS], tolerance->flush_subnormals);
-    if (tolerance->tf32)
-        kv_write_text(out, names[COMPUTE], compute_names[1]);
+    if (tolerance->compute)
+        kv_write_text(out, names[COMPUTE], kv_compute_names[tolerance->compute]);
     if (tolerance->tests)
         kv_write_names(out, names[TESTS], tolerance->tests, kv_check_names, KV_CHECK_END);
 }
@@ -116,7 +114,7 @@ void kv_write_limits(kv_writer *out, const char *key, const kv_limits *limits) {
                                             .max_bias = limits->max_bias,
                                             .signed_zero = limits->signed_zero,
                                             .flush_subnormals = limits->flush_subnormals,
-                                            .tf32 = limits->tf32,
+                                            .compute = limits->compute,
                                             .alpha = limits->alpha,
                                             .tests = limits->tests});
     write_limit(out, "max_relative", limits->max_relative);

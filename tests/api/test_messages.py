@@ -91,7 +91,7 @@ def test_close_values_have_equal_digits(daemon: Daemon) -> None:
         ({"op": "leaky"}, 'did you mean "leaky_relu"?'),
         ({"op": "elu", "params": {"x": 1}}, "the choices are alpha"),
         ({"op": "exp", "tolerance": "numpy"}, "opencl, cann, pto"),
-        ({"op": "exp", "dtype": "complex64"}, "bool"),
+        ({"op": "exp", "dtype": "complex64"}, "uint64"),
     ],
 )
 def test_only_a_similar_word_is_suggested(daemon: Daemon, spec: dict, ending: str) -> None:

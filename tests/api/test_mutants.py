@@ -146,7 +146,8 @@ def plan(daemon, backend, case):
 
 def test_every_kernel_is_tried():
     sources = (ROOT / "tests/mutants/elementwise").glob("*.c")
-    text = "".join(source.read_text() for source in sources)
+    # test_tolerances.py tries the kernels of gpu.c.
+    text = "".join(source.read_text() for source in sources if source.name != "gpu.c")
     assert set(re.findall(r'{"(\w+)", \.', text)) == {*FAULTS, *SOUND, DEEP_FAULT}
 
 

@@ -1,8 +1,8 @@
-"""The vendors' rules."""
+"""The vendors' rules, and the arithmetic of GPUs."""
 
 import numpy as np
 import pytest
-from harness import Daemon, pack
+from harness import BUILD, FULL, SAMPLED, Daemon, pack
 
 pytestmark = pytest.mark.numerics
 
@@ -59,3 +59,80 @@ def test_pto_takes_a_millionth_for_zero(
 ) -> None:
     spec = {"op": "abs", "shapes": [[1001]], "inputs": [{"values": [right]}], "tolerance": "pto"}
     assert shared_daemon.judge(pack("float32", [given] * 1001), **spec)["verdict"] == verdict
+
+
+FAST = {"compute": "fast"}
+APPROXIMATED = (
+    "sigmoid exp exp2 log log2 log10 pow pow_scalar sin cos tan tanh silu softplus mish gelu_tanh "
+    "true_divide reciprocal sqrt rsqrt mul"
+)
+ROW_OPS = "softmax log_softmax layer_norm rms_norm mean var argmax"
+# Kernel, op and dtype. Those of row ops start with "rows_".
+NOT_EXCUSED = [
+    *[("gpu_through_half", op, "float32") for op in ("sigmoid", "log", "sin", "pow", "rsqrt")],
+    ("gpu_short_constant", "exp", "float32"),
+    ("gpu_expm1_by_subtraction", "expm1", "float32"),
+    ("tanh_overflows", "tanh", "float32"),
+    ("exp_overflows_early", "exp", "float32"),
+    ("gelu_tanh_for_gelu", "gelu", "float32"),
+    ("truncates", "exp", "bfloat16"),
+    ("float_for_double", "exp", "float64"),
+    ("subnormal_results_flushed", "mul", "float64"),
+    ("subnormal_results_flushed", "mul", "float16"),
+    ("rows_rough_rsqrt", "rms_norm", "float32"),
+    ("rows_float16_accumulator", "softmax", "float32"),
+    ("rows_bfloat16_accumulator", "matmul", "float32"),
+]
+
+
+@pytest.fixture(scope="module")
+def kernels(start_module_daemon) -> Daemon:
+    names = {"gpu", "rows_gpu", "rows_tf32", *(c[0] for c in NOT_EXCUSED)}
+    library = {name: "rows" if name.startswith("rows_") else "elementwise" for name in names}
+    return start_module_daemon(
+        *(f"--plugin={n}={BUILD}/{library[n]}.so,{n.removeprefix('rows_')}" for n in names)
+    )
+
+
+def some_cases(ops: str, dtypes: list[str]) -> list[tuple[str, str]]:
+    """Every op in float32, and a few in each other dtype."""
+    cases = [(op, "float32") for op in ops.split()]
+    for turn, dtype in enumerate(dtypes):
+        cases += [(op, dtype) for op in ops.split()[:: 1 if FULL else 6 + turn]]
+    return cases[:: 5 if SAMPLED else 1]
+
+
+@pytest.mark.parametrize(
+    ("backend", "op", "dtype"),
+    [("gpu", *case) for case in some_cases(APPROXIMATED, ["float16", "bfloat16"])]
+    + [("rows_gpu", *case) for case in some_cases(ROW_OPS, ["bfloat16"])]
+    + [("rows_tf32", "matmul", "float32")],
+)
+def test_fast_arithmetic_passes_when_declared(
+    kernels: Daemon, backend: str, op: str, dtype: str
+) -> None:
+    job = kernels.job(op=op, dtype=dtype, backend=backend, tolerance=FAST, seed=1)
+    assert (job["verdict"], job["limits"]["compute"]) == ("pass", "fast"), job["summary"]
+
+
+@pytest.mark.parametrize("more", [{}, {"shapes": [[64, 64]]}])
+@pytest.mark.parametrize(
+    ("backend", "op", "compute"),
+    [("gpu", "sigmoid", "fast"), ("gpu", "log", "fast"), ("rows_tf32", "matmul", "tf32")],
+)
+def test_undeclared_it_fails_and_says_what_would_pass(
+    kernels: Daemon, backend: str, op: str, compute: str, more: dict
+) -> None:
+    job = kernels.job(op=op, backend=backend, seed=1, **more)
+    start = f'{op} float32 on {backend}: fails, but would pass with "compute":"{compute}"'
+    assert (job["verdict"], job["summary"][: len(start)]) == ("fail", start)
+    assert job["diagnosis"][-1]["kind"] == f"needs_{compute}"
+    declared = kernels.job(op=op, backend=backend, seed=1, tolerance={"compute": compute}, **more)
+    assert (declared["verdict"], declared["case"]) == ("pass", job["case"])
+
+
+@pytest.mark.parametrize(("backend", "op", "dtype"), NOT_EXCUSED[:: 5 if SAMPLED else 1])
+def test_fast_excuses_no_fault(kernels: Daemon, backend: str, op: str, dtype: str) -> None:
+    spec = {"op": op, "dtype": dtype, "backend": backend, "seed": 1}
+    assert kernels.job(**spec, tolerance=FAST)["verdict"] == "fail"
+    assert "would pass" not in kernels.job(**spec)["summary"]

@@ -33,7 +33,8 @@ static bool may_overflow_either_way(kv_dtype dtype, const kv_ruling *ruling, dou
                                     long double reach) {
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
     long double threshold = traits->max_finite + ulp_of(dtype, traits->max_finite) / 2;
-    return reach > 0 && fabs(actual) >= traits->max_finite && (actual < 0) == (ruling->exact < 0) &&
+    return reach > 0 && fabs(actual) >= traits->max_finite &&
+           ((actual < 0) == (ruling->exact < 0) || isinf(reach)) &&
            fabsl(fabsl(ruling->exact) - threshold) <= reach;
 }
 

@@ -14,7 +14,8 @@ struct kv_screen_table {
 static bool is_worth_a_table(const kv_comparison *comparison) {
     const kv_spec *spec = comparison->operands.spec;
     const kv_view *inputs = comparison->operands.inputs;
-    if (!spec->op->elementwise || comparison->golden || !kv_dtypes[spec->output.dtype].is_float ||
+    if (!spec->op->elementwise || comparison->golden || comparison->limits.derived_bound ||
+        !kv_dtypes[spec->output.dtype].is_float ||
         (inputs[0].dtype != KV_FLOAT16 && inputs[0].dtype != KV_BFLOAT16))
         return false;
     for (int k = 1; k < spec->input_count; k++)

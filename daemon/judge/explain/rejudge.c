@@ -26,6 +26,13 @@ unsigned kv_rules_met(const kv_comparison *comparison, kv_executor *executor) {
     return met;
 }
 
+kv_compute kv_compute_needed(const kv_comparison *comparison, kv_executor *executor) {
+    kv_tolerance tolerance = comparison->operands.spec->tolerance;
+    while (++tolerance.compute < KV_COMPUTE_END && !passes_under(comparison, tolerance, executor))
+        continue;
+    return tolerance.compute;
+}
+
 /* False if the view is packed already, or its storage is too small to be read that way. */
 static bool take_as_packed(kv_view *view) {
     kv_layout packed = kv_layout_contiguous(&view->layout.shape);

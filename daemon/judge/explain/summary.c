@@ -28,6 +28,27 @@ const char *kv_summary_body(const kv_result *result) {
     return colon ? colon + 2 : result->summary;
 }
 
+static bool fails_on_values_alone(const kv_result *result) {
+    for (kv_check check = 0; check < KV_CHECK_END; check++)
+        if ((result->checks[check] == KV_FAILED) != (check == KV_CHECK_VALUES))
+            return false;
+    return result->verdict == KV_FAIL && result->probes[KV_ERROR] == 0;
+}
+
+void kv_summary_lead_with_compute(kv_result *result) {
+    kv_compute needed = result->compute_needed;
+    if (needed == KV_COMPUTE_IEEE || needed == KV_COMPUTE_END || !fails_on_values_alone(result))
+        return;
+    char advice[80] = "", body[KV_SUMMARY_SIZE] = "";
+    kv_text_append(advice, sizeof advice, "would pass with \"compute\":\"%s\" in its tolerance",
+                   kv_compute_names[needed]);
+    kv_text_append(body, sizeof body, "%s", kv_summary_body(result));
+    result->summary[kv_summary_body(result) - result->summary] = '\0';
+    kv_summary_add(result, "fails, but %s; %s", advice, body);
+    kv_result_diagnose(result, needed == KV_COMPUTE_TF32 ? "needs_tf32" : "needs_fast", "%s",
+                       advice);
+}
+
 bool kv_summary_add_classes(kv_result *result) {
     const kv_value_stats *stats = &result->stats;
     int64_t wide = stats->by_class[KV_CLASS_WIDE].mismatches,

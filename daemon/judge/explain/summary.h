@@ -12,6 +12,9 @@ bool kv_summary_add_classes(kv_result *result);
 /* How close a pass came: ", at most 2 ULP off", or ", using at most 40% of the limit". */
 void kv_summary_add_accuracy(kv_result *result);
 
+/* Where other arithmetic would have passed a failure, says so ahead of the rest of its summary. */
+void kv_summary_lead_with_compute(kv_result *result);
+
 /* Writes a finished trial's whole summary. */
 void kv_summarise_trial(const kv_trial *trial);
 

@@ -69,6 +69,8 @@ static void fold_figures(kv_result *total, const kv_result *probe) {
     total->kernel_ns += probe->kernel_ns;
     total->device_ns += probe->device_ns;
     total->bytes_moved += probe->kernel_ns || probe->device_ns ? probe->bytes_moved : 0;
+    if (probe->verdict == KV_FAIL)
+        total->compute_needed = (kv_compute)kv_max(total->compute_needed, probe->compute_needed);
     if (probe->device[0])
         memcpy(total->device, probe->device, sizeof total->device);
     if (probe->verdict == KV_PASS && probe->worst_count &&

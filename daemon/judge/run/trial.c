@@ -3,6 +3,7 @@
 #include "daemon/base/text.h"
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/explain/quote_rows.h"
+#include "daemon/judge/explain/rejudge.h"
 #include "daemon/judge/inputs/generate.h"
 #include "daemon/judge/run/call.h"
 #include "daemon/judge/run/checksum.h"
@@ -102,10 +103,14 @@ bool kv_trial_load_inputs(kv_trial *trial) {
 
 void kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
     kv_compare_confirm(&trial->comparison, tally);
+    bool meets = kv_tally_shortfall(tally, &trial->comparison.limits) == KV_MEETS_LIMITS;
+    kv_compute *needed = &trial->result->compute_needed;
+    if (!meets && trial->explains && *needed != KV_COMPUTE_END)
+        *needed = (kv_compute)kv_max(
+            *needed, kv_compute_needed(&trial->comparison, trial->context->executor));
     /* A sweep's slabs are judged together, at its end. */
     if (trial->comparison.whole)
         return;
-    bool meets = kv_tally_shortfall(tally, &trial->comparison.limits) == KV_MEETS_LIMITS;
     kv_trial_mark(trial, KV_CHECK_VALUES, meets);
     if (meets || !trial->explains)
         return;

@@ -1,7 +1,7 @@
 /* Activations. Each limit is what the usual stable formula needs when its libm calls use all of
  * OpenCL's allowance. A floor in smallest normals covers an e^-x that overflows where the result
  * is barely above zero; a floor in epsilons covers a formula that cancels by design. */
-#include "daemon/ops/elementwise/elementwise.h"
+#include "daemon/ops/elementwise/approximations.h"
 
 #include <math.h>
 
@@ -291,6 +291,7 @@ const kv_op kv_activation_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.general = {sigmoid, sigmoid_wide, sigmoid_exact},
+                                            .fast_error = kv_fast_sigmoid_error,
                                             .ulp = 8,
                                             .floor_normals = 1,
                                             .hard_points = GATE_POINTS,
@@ -303,6 +304,7 @@ const kv_op kv_activation_ops[] = {
      .alternatives_note = nan_at_minus_infinity,
      .elementwise = &(const kv_elementwise){.general = {silu, silu_wide, silu_exact},
                                             .accepts = gated_accepts,
+                                            .fast_error = kv_fast_silu_error,
                                             .ulp = 8,
                                             .floor_normals = 256,
                                             .hard_points = GATE_POINTS,
@@ -328,6 +330,7 @@ const kv_op kv_activation_ops[] = {
      .alternatives_note = nan_at_minus_infinity,
      .elementwise = &(const kv_elementwise){.general = {gelu_tanh, gelu_tanh_wide, gelu_tanh_exact},
                                             .accepts = gated_accepts,
+                                            .fast_error = kv_fast_gelu_tanh_error,
                                             .ulp = 16,
                                             .floor_epsilons = 16,
                                             .typical = {{-6, 6}},
@@ -353,6 +356,7 @@ const kv_op kv_activation_ops[] = {
      .check_params = check_softplus,
      .elementwise =
          &(const kv_elementwise){.general = {softplus, softplus_wide, softplus_exact},
+                                 .fast_error = kv_fast_softplus_error,
                                  .ulp = 8,
                                  .floor_epsilons = 1.0 / 16,
                                  .hard_points = GATE_POINTS,
@@ -365,6 +369,7 @@ const kv_op kv_activation_ops[] = {
      .alternatives_note = nan_at_minus_infinity,
      .elementwise = &(const kv_elementwise){.general = {mish, mish_wide, mish_exact},
                                             .accepts = gated_accepts,
+                                            .fast_error = kv_fast_mish_error,
                                             .ulp = 16,
                                             .floor_normals = 256,
                                             .hard_points = GATE_POINTS,

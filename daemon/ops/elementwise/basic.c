@@ -1,5 +1,5 @@
 /* Signs, rounding to whole numbers, and the simplest powers. */
-#include "daemon/ops/elementwise/elementwise.h"
+#include "daemon/ops/elementwise/approximations.h"
 
 #include <math.h>
 
@@ -150,6 +150,7 @@ const kv_op kv_basic_ops[] = {
      .elementwise =
          &(const kv_elementwise){.unary = {reciprocal, reciprocal_wide, reciprocal_exact},
                                  .rounds_right = true,
+                                 .fast_error = kv_fast_root_error,
                                  .opencl_ulp = 2.5}},
     {.name = "square",
      .meaning = "x * x; integers wrap",
@@ -166,6 +167,7 @@ const kv_op kv_basic_ops[] = {
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {sqrt, sqrtl, mpfr_sqrt},
                                             .rounds_right = true,
+                                            .fast_error = kv_fast_root_error,
                                             .ulp = 1,
                                             .opencl_ulp = 3,
                                             .typical = {{0, 100}},
@@ -177,6 +179,7 @@ const kv_op kv_basic_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {rsqrt_narrow, rsqrt_wide, rsqrt_exact},
+                                            .fast_error = kv_fast_root_error,
                                             .ulp = 2,
                                             .opencl_half_ulp = 1,
                                             .typical = {{0.001, 100}},

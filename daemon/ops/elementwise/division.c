@@ -1,5 +1,5 @@
 /* Quotients and remainders. */
-#include "daemon/ops/elementwise/elementwise.h"
+#include "daemon/ops/elementwise/approximations.h"
 #include "kernels/tensor/bits.h"
 
 #include <math.h>
@@ -53,9 +53,16 @@ KV_HOT static bool divide_block(const kv_arguments *restrict arguments,
     return true;
 }
 
+/* div.approx takes the reciprocal of a divisor beyond 2^126 to be zero. */
+static bool is_lost_reciprocal(const kv_spec *spec, const kv_number *inputs, kv_number actual) {
+    return spec->tolerance.compute == KV_COMPUTE_FAST && spec->dtype != KV_FLOAT64 &&
+           fabs(inputs[1].real) > 0x1p126 &&
+           (isfinite(inputs[0].real) ? actual.real == 0 : isnan(actual.real));
+}
+
 static bool divide_accepts(const kv_spec *spec, const kv_number *inputs, kv_number actual) {
     if (kv_dtypes[spec->dtype].is_float)
-        return false;
+        return is_lost_reciprocal(spec, inputs, actual);
     MPFR_DECL_INIT(dividend, 64);
     MPFR_DECL_INIT(divisor, 64);
     MPFR_DECL_INIT(quotient, 24);
@@ -207,6 +214,7 @@ const kv_op kv_division_ops[] = {
                                             .block = divide_block,
                                             .accepts = divide_accepts,
                                             .accepts_under_exact = true,
+                                            .fast_error = kv_fast_quotient_error,
                                             .opencl_ulp = 2.5,
                                             .typical = {{-100, 100}},
                                             .typical_integer = {{-10000, 10000}},

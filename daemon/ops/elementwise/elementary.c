@@ -1,4 +1,5 @@
 /* The elementary functions. Their limits are those of OpenCL's full profile. */
+#include "daemon/ops/elementwise/approximations.h"
 #include "daemon/ops/elementwise/fast_screens.h"
 
 #include <math.h>
@@ -31,6 +32,7 @@ const kv_op kv_elementary_ops[] = {
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {exp, expl, mpfr_exp},
                                             .block = kv_screen_exp,
+                                            .fast_error = kv_fast_exp_error,
                                             .ulp = 3,
                                             .hard_points = EXPONENTIAL_POINTS,
                                             .lookalikes = "exp2 expm1"}},
@@ -39,6 +41,7 @@ const kv_op kv_elementary_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {exp2, exp2l, mpfr_exp2},
+                                            .fast_error = kv_fast_exp2_error,
                                             .ulp = 3,
                                             .hard_points = KV_POINTS(
                                                 14, 16, 24, 25, 126, 127, 127.5, 128, 133, 149, 150,
@@ -60,6 +63,7 @@ const kv_op kv_elementary_ops[] = {
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {log, logl, mpfr_log},
                                             .block = kv_screen_log,
+                                            .fast_error = kv_fast_log_error,
                                             .ulp = 3,
                                             .typical = {{0.001, 100}},
                                             .hard_points = LOGARITHM_POINTS,
@@ -69,6 +73,7 @@ const kv_op kv_elementary_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {log2, log2l, mpfr_log2},
+                                            .fast_error = kv_fast_log_error,
                                             .ulp = 3,
                                             .typical = {{0.001, 100}},
                                             .hard_points = LOGARITHM_POINTS,
@@ -78,6 +83,7 @@ const kv_op kv_elementary_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {log10, log10l, mpfr_log10},
+                                            .fast_error = kv_fast_log_error,
                                             .ulp = 3,
                                             .typical = {{0.001, 100}},
                                             .hard_points = LOGARITHM_POINTS,
@@ -98,6 +104,7 @@ const kv_op kv_elementary_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {sin, sinl, mpfr_sin},
+                                            .fast_error = kv_fast_sin_error,
                                             .ulp = 4,
                                             .hard_points = PERIOD_POINTS,
                                             .lookalikes = "cos"}},
@@ -106,6 +113,7 @@ const kv_op kv_elementary_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {cos, cosl, mpfr_cos},
+                                            .fast_error = kv_fast_sin_error,
                                             .ulp = 4,
                                             .hard_points = PERIOD_POINTS,
                                             .lookalikes = "sin"}},
@@ -114,6 +122,7 @@ const kv_op kv_elementary_ops[] = {
      .dtypes = KV_FLOATS,
      .input_count = 1,
      .elementwise = &(const kv_elementwise){.unary = {tan, tanl, mpfr_tan},
+                                            .fast_error = kv_fast_tan_error,
                                             .ulp = 5,
                                             .hard_points = PERIOD_POINTS,
                                             .lookalikes = "tanh atan"}},
@@ -169,6 +178,7 @@ const kv_op kv_elementary_ops[] = {
      .input_count = 1,
      .elementwise = &(
          const kv_elementwise){.unary = {tanh, tanhl, mpfr_tanh},
+                               .fast_error = kv_fast_tanh_error,
                                .ulp = 5,
                                .typical = {{-5, 5}},
                                .hard_points = KV_POINTS(0.0004, 0.55, 0.625, 4.16, 5.55, 7.9, 9.01,

@@ -13,7 +13,7 @@ typedef struct {
 
 /* Room for a kv_reference_block's arrays. */
 typedef struct {
-    _Alignas(64) double high[KV_BLOCK], low[KV_BLOCK];
+    _Alignas(64) double high[KV_BLOCK], low[KV_BLOCK], bound[KV_BLOCK];
     int64_t integers[KV_BLOCK];
     uint8_t undefined[KV_BLOCK];
     bool has_low;
@@ -82,6 +82,10 @@ struct kv_elementwise {
     double floor_epsilons, floor_normals;
     bool signed_zero;
 
+    /* Optional: the absolute error that "compute":"fast" allows, given the inputs, then the params,
+     * and the result. See approximations.h. */
+    double (*fast_error)(const double *x, double result);
+
     /* Inputs. These are part of the generator's released versions: changing them changes bytes. */
     kv_range typical[KV_MAX_INPUTS];         /* floats; default -10 to 10 */
     kv_range typical_integer[KV_MAX_INPUTS]; /* cut to the dtype; default -100 to 100 */
@@ -116,6 +120,9 @@ kv_reference_block kv_elementwise_screen(const kv_arguments *arguments, kv_estim
 /* One float result from MPFR, moved off any value that it only rounded to. `result` must come from
  * mpfr_init2, as its precision may grow. */
 void kv_elementwise_exact(const kv_spec *spec, const kv_number *inputs, mpfr_t result);
+
+/* Whether the op's fast_error applies. No float64 instruction is approximate unless asked to be. */
+bool kv_has_fast_error(const kv_elementwise *op, kv_compute compute, kv_dtype output);
 
 /* Whether the inputs have a float dtype; and one that a double can screen. */
 bool kv_arguments_are_real(const kv_arguments *arguments);

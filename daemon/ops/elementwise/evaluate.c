@@ -147,6 +147,30 @@ static void fill_estimates(const kv_elementwise *op, const kv_arguments *argumen
         screen_narrow(op, arguments, estimates->high);
 }
 
+bool kv_has_fast_error(const kv_elementwise *op, kv_compute compute, kv_dtype output) {
+    return op->fast_error && compute == KV_COMPUTE_FAST && output != KV_FLOAT64;
+}
+
+/* The error in float32, where a subnormal is as rough as the smallest normal value, and then the
+ * rounding to a narrower output. */
+static void bound_fast_errors(const kv_arguments *arguments, kv_estimates *estimates) {
+    const kv_spec *spec = arguments->spec;
+    double x[GENERAL_ARGUMENTS] = {0};
+    append_params(spec, x);
+    for (int64_t i = 0; i < arguments->count; i++) {
+        kv_number inputs[KV_MAX_INPUTS];
+        kv_arguments_get(arguments, i, inputs);
+        for (int k = 0; k < spec->input_count; k++)
+            x[k] = inputs[k].real;
+        double result = estimates->high[i], error = spec->op->elementwise->fast_error(x, result);
+        if (spec->output.dtype == KV_FLOAT32)
+            error += 2.5 * FLT_TRUE_MIN;
+        else if (isfinite(error))
+            error += kv_ulp(spec->output.dtype, fabs(result) + error) / 2;
+        estimates->bound[i] = isfinite(result) && !isnan(error) ? error : 0;
+    }
+}
+
 kv_reference_block kv_elementwise_screen(const kv_arguments *arguments, kv_estimates *estimates) {
     const kv_spec *spec = arguments->spec;
     const kv_elementwise *op = spec->op->elementwise;
@@ -163,6 +187,10 @@ kv_reference_block kv_elementwise_screen(const kv_arguments *arguments, kv_estim
     block.low = estimates->has_low ? estimates->low : NULL;
     block.relative_doubt = relative_doubt(op, spec->dtype);
     block.rounds_right = op->rounds_right || !is_inexact(op);
+    if (kv_has_fast_error(op, spec->tolerance.compute, spec->output.dtype)) {
+        bound_fast_errors(arguments, estimates);
+        block.bound = estimates->bound;
+    }
     return block;
 }
 

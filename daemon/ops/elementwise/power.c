@@ -1,4 +1,5 @@
 /* Powers. Floats follow C99; integers wrap. */
+#include "daemon/ops/elementwise/approximations.h"
 #include "daemon/ops/elementwise/fast_screens.h"
 
 #include <math.h>
@@ -53,6 +54,7 @@ const kv_op kv_power_ops[] = {
                                             .uint64 = power_uint64,
                                             .block = kv_screen_pow,
                                             .undefined = {.find = find_poles, .input = 0},
+                                            .fast_error = kv_fast_pow_error,
                                             .ulp = 16,
                                             .typical = {{-2, 8}, {-4, 4}},
                                             .typical_integer = {{-9, 9}, {0, 9}},
@@ -69,6 +71,7 @@ const kv_op kv_power_ops[] = {
                                             .block = kv_screen_pow,
                                             .undefined = {.find = find_poles, .input = 0},
                                             .accepts = scalar_accepts,
+                                            .fast_error = kv_fast_pow_error,
                                             .ulp = 16,
                                             .typical = {{-2, 8}, {-4, 4}},
                                             .typical_integer = {{-9, 9}, {2, 9}},

@@ -8,11 +8,12 @@
 
 /* The arithmetic that a sound kernel may use for a job. */
 typedef struct {
-    double unit;       /* the relative error of one operation */
-    double span;       /* how many multiples of a power of two the accumulator holds exactly */
-    double underflow;  /* the absolute error of one product */
-    double flushed;    /* the absolute error of one input, with flush_subnormals */
-    bool tf32_factors; /* a product's factors may be cut to TF32 */
+    double unit;          /* the relative error of one operation */
+    double span;          /* how many multiples of a power of two the accumulator holds exactly */
+    double underflow;     /* the absolute error of one product */
+    double flushed;       /* the absolute error of one input, with flush_subnormals */
+    double approximation; /* the further relative error of a fast quotient, root or logarithm */
+    bool tf32_factors;    /* a product's factors may be cut to TF32 */
 } kv_arithmetic;
 
 kv_arithmetic kv_arithmetic_of(const kv_spec *spec);

@@ -24,7 +24,7 @@ kv_estimate kv_row_mean(kv_row *row, double scale) {
     kv_estimate sum = {tally.total, kv_tally_doubt(&tally),
                        kv_tally_error(row, &terms, tally.sizes)};
     kv_estimate mean = kv_estimate_divide(sum, kv_pair_of((double)row->rows.length));
-    mean.error += 2 * arithmetic->unit * fabs(mean.value.high) +
+    mean.error += (2 * arithmetic->unit + arithmetic->approximation) * fabs(mean.value.high) +
                   (arithmetic->underflow + 2 * arithmetic->flushed) * scale;
     return mean;
 }
@@ -82,7 +82,8 @@ void kv_var_screen(kv_row *row, kv_row_output *output) {
         return;
     }
     kv_estimate variance = kv_estimate_divide(scatter, freedom);
-    variance.error += 3 * row->arithmetic.unit * variance.value.high;
+    variance.error +=
+        (3 * row->arithmetic.unit + row->arithmetic.approximation) * variance.value.high;
     kv_output_estimate(output, row->number, unscale(unscale(variance, scale), scale));
 }
 

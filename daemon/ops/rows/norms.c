@@ -62,7 +62,8 @@ static normaliser find_normaliser(kv_row *row, bool centred) {
 
     /* Beyond the variance: its division, adding eps, a root good to 2 ULP, and three products. */
     double share = variance.error / padded.high;
-    norm.factor_error = share * (1 + share) / 2 + 10 * row->arithmetic.unit;
+    norm.factor_error =
+        share * (1 + share) / 2 + 10 * row->arithmetic.unit + row->arithmetic.approximation;
     return norm;
 }
 

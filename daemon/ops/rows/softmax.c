@@ -99,7 +99,8 @@ KV_HOT void kv_softmax_screen(kv_row *row, kv_row_output *output) {
     denominator sum = find_denominator(row, &top);
     kv_pair inverse = kv_pair_divide(kv_pair_of(1), kv_pair_add_real(sum.rest, 1));
     double doubt = 2 * sum.term_doubt + sum.rest_doubt * inverse.high;
-    double error = quotient_error(sum.error) + 4 * row->arithmetic.unit;
+    double error =
+        quotient_error(sum.error) + 4 * row->arithmetic.unit + row->arithmetic.approximation;
 
     /* Vector exps commonly give zero in place of a subnormal. */
     double underflow = 2 * kv_dtypes[kv_accumulator_of(row->line.dtype)].min_normal;
@@ -130,7 +131,8 @@ void kv_log_softmax_screen(kv_row *row, kv_row_output *output) {
     kv_pair log_sum = kv_pair_log1p(sum.rest);
     double unit = row->arithmetic.unit;
     double doubt = sum.rest_doubt / (1 + sum.rest.high) + 0x1p-65 * log_sum.high;
-    double error = quotient_error(sum.error) + 6 * unit * log_sum.high;
+    double error = quotient_error(sum.error) + 6 * unit * log_sum.high +
+                   row->arithmetic.approximation * kv_larger(log_sum.high, 1);
     for (kv_row_block block = {0}; kv_row_next(row, &block);)
         for (int64_t i = 0; i < block.count; i++) {
             kv_pair d = kv_two_sum(block.reals[i], -top.highest);

@@ -16,6 +16,7 @@ libm_so_LDFLAGS = -shared
 libm_so_LDADD = libsound.a -lm
 
 elementwise_so_SOURCES = \
+	tests/mutants/elementwise/gpu.c \
 	tests/mutants/elementwise/indexing.c \
 	tests/mutants/elementwise/memory.c \
 	tests/mutants/elementwise/mutants.c tests/mutants/elementwise/mutants.h \

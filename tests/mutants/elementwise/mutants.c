@@ -4,7 +4,8 @@
 #include <string.h>
 
 static const mutant *find(const char *name) {
-    const mutant *lists[] = {value_mutants, indexing_mutants, memory_mutants, sound_variants};
+    const mutant *lists[] = {value_mutants, indexing_mutants, memory_mutants, sound_variants,
+                             gpu_kernels};
     for (size_t i = 0; i < sizeof lists / sizeof(void *); i++)
         for (const mutant *kernel = lists[i]; kernel->name; kernel++)
             if (strcmp(kernel->name, name) == 0)

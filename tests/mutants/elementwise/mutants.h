@@ -12,7 +12,8 @@ typedef struct {
     int (*run)(sound_task *task);    /* takes over, and returns a KEVAL_ code */
 } mutant;
 
-extern const mutant value_mutants[], indexing_mutants[], memory_mutants[], sound_variants[];
+extern const mutant value_mutants[], indexing_mutants[], memory_mutants[], sound_variants[],
+    gpu_kernels[];
 
 /* Elements in the vectors that the kernels pretend to use. */
 enum { LANES = 8 };

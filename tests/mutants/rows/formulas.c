@@ -15,6 +15,12 @@ double step(const kernel *self, double value) {
     return round_to(self->working, value);
 }
 
+/* A quotient, root or exponential, which an approximate instruction gives that many ULPs high. */
+static double function(const kernel *self, double value, double ulps) {
+    bool misses = self->is->approximate && isnormal((float)value) && value != (float)value;
+    return step(self, misses ? value + ulps * kv_ulp(KV_FLOAT32, value) : value);
+}
+
 static double add(const kernel *self, double sum, double term) {
     return round_to(self->accumulator, sum + term);
 }
@@ -78,7 +84,7 @@ double accumulate(const kernel *self, const double *a, const double *b, int64_t 
 
 static double mean_of(const kernel *self, const double *row, int64_t count) {
     int64_t divisor = has(self, PADDED_DIVISOR) && count > 64 ? kv_divide_up(count, 8) * 8 : count;
-    return step(self, accumulate(self, row, NULL, count) / (double)divisor);
+    return function(self, accumulate(self, row, NULL, count) / (double)divisor, 1.5);
 }
 
 /* Blocks are scanned alone, and then offset by the sum of those before. */
@@ -135,11 +141,16 @@ static double scatter_of(const kernel *self, const double *row, double *distance
 
 static double variance_of(const kernel *self, const double *row, double *scratch, int64_t count) {
     double mean, correction = has(self, IGNORES_CORRECTION) ? 1 : param(self, "correction");
-    return scatter_of(self, row, scratch, count, &mean) / fmax((double)count - correction, 0);
+    return function(
+        self, scatter_of(self, row, scratch, count, &mean) / fmax((double)count - correction, 0),
+        1.5);
 }
 
 static double exp_below(const kernel *self, double value, double highest) {
-    return step(self, exp(step(self, value - highest)));
+    double distance = step(self, value - highest);
+    if (self->is->approximate && distance != 0)
+        return function(self, exp2(step(self, distance * (float)M_LOG2E)), 2);
+    return step(self, exp(distance));
 }
 
 static double online_denominator(const kernel *self, const double *row, int64_t count,
@@ -171,7 +182,9 @@ static double denominator(const kernel *self, const double *row, double *terms, 
 static void softmax(const kernel *self, double *row, double *scratch, int64_t count) {
     bool in_logs = is_op(self, "log_softmax");
     double highest, sum = denominator(self, row, scratch, count, &highest);
-    double inverse = step(self, 1 / sum), log_sum = step(self, log(sum));
+    double inverse = function(self, 1 / sum, 1.5);
+    double log_sum =
+        step(self, log(sum) + (self->is->approximate ? 0x1p-22 * fmax(M_LN2, log(sum)) : 0));
     for (int64_t i = 0; i < count; i++)
         if (in_logs && !has(self, LOG_OF_SOFTMAX)) {
             row[i] = step(self, row[i] - highest) - log_sum;
@@ -185,7 +198,7 @@ static double norm_factor(const kernel *self, double variance) {
     double eps = step(self, has(self, IGNORES_EPS) ? 1e-5 : param(self, "eps"));
     if (has(self, EPS_OUTSIDE_ROOT))
         return step(self, 1 / step(self, step(self, sqrt(variance)) + eps));
-    double factor = step(self, 1 / step(self, sqrt(step(self, variance + eps))));
+    double factor = function(self, 1 / function(self, sqrt(step(self, variance + eps)), -0.5), 1.5);
     return has(self, ROUGH_RSQRT) ? kv_bits_double(kv_double_bits(factor) >> 38 << 38) : factor;
 }
 

@@ -57,6 +57,7 @@ typedef struct {
     order order;
     bool online; /* Welford's method, online softmax, and a norm's scale and shift */
     bool fused;
+    bool approximate; /* with a GPU's fast instructions */
 } variant;
 
 typedef struct {

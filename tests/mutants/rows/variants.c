@@ -7,6 +7,7 @@ static const variant variants[] = {
     {"blocked", SOUND, .order = BLOCKED},
     {"pairwise", SOUND, .order = PAIRWISE},
     {"online", SOUND, SEQUENTIAL, .online = true},
+    {"gpu", FLUSHES_SUBNORMALS, PAIRWISE, .approximate = true},
 
     /* Faults sum pairwise, so that each stands out by itself alone. */
     {"drops_last", DROPS_LAST, .order = PAIRWISE},
