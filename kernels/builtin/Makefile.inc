@@ -1,8 +1,10 @@
-# The drivers are compiled once, and the kernels once per instruction set.
+# The drivers and the sort are compiled once, and the other kernels once per instruction set.
 libbuiltin_a_SOURCES = \
 	kernels/builtin/builtin.c \
 	kernels/builtin/builtin.h \
 	kernels/builtin/kernel.h \
+	kernels/builtin/sort.c \
+	kernels/builtin/sort.h \
 	kernels/builtin/task.c \
 	kernels/builtin/drivers/elementwise.c \
 	kernels/builtin/drivers/matmul.c \
@@ -79,6 +81,9 @@ unit_builtin_SOURCES = \
 	tests/unit/builtin/test_accuracy.c \
 	tests/unit/builtin/test_drivers.c \
 	tests/unit/builtin/test_exact.c \
+	tests/unit/builtin/test_in_place.c \
+	tests/unit/builtin/test_mixed.c \
+	tests/unit/builtin/test_outputs.c \
 	tests/unit/builtin/test_samplers.c
 unit_builtin_LDADD = $(BUILTIN_LIBS) $(BASE_LIBS) $(MPFR_LIBS) $(CRITERION_LIBS)
 

@@ -10,6 +10,7 @@
 
 enum {
     KV_KERNEL_INPUTS = 3,
+    KV_KERNEL_OUTPUTS = 3,
     KV_KERNEL_PARAMS = 2,
     KV_GROUP = 32,          /* blocks are padded to a multiple of this: two of the widest vectors */
     KV_CHUNK = 2048,        /* the most elements in a block */
@@ -18,10 +19,12 @@ enum {
     KV_TILE_DEPTH = 256
 };
 
+typedef struct kv_kernel kv_kernel;
 typedef struct kv_task kv_task;
 typedef struct kv_row kv_row;
 
-/* Consecutive elements of an elementwise op or a sampler, each tensor in its own lane type. */
+/* Consecutive elements of an elementwise op or a sampler, each tensor in its own lane type.
+ * Promoted inputs are in that of the task's dtype. The output may be the same lanes as an input. */
 typedef struct {
     const kv_task *task;
     const void *inputs[KV_KERNEL_INPUTS];
@@ -52,6 +55,10 @@ typedef struct {
 /* Runs the ops of one shape. */
 typedef struct {
     int min_inputs, max_inputs;
+
+    /* The dtype that the op runs in, or KV_NO_DTYPE if the call's dtypes don't go together. */
+    kv_dtype (*choose_dtype)(const kv_kernel *kernel, const keval_call *call);
+
     int64_t (*count_parts)(const kv_task *task);
     int (*run_part)(const kv_task *task, int64_t part);
 } kv_driver;
@@ -59,17 +66,23 @@ typedef struct {
 extern const kv_driver kv_sampler_driver, kv_unary_driver, kv_binary_driver, kv_ternary_driver;
 extern const kv_driver kv_axis_driver, kv_norm_driver, kv_matmul_driver;
 
+/* What an output holds. */
+typedef enum { KV_VALUES = 1, KV_INDICES } kv_output_kind;
+
 /* An op at one lane width. Its driver decides which of the functions it has. */
-typedef struct {
+struct kv_kernel {
     const char *name; /* NULL ends a table */
     const kv_driver *driver;
-    unsigned dtypes; /* of the last input, or of a sampler's output */
+    unsigned dtypes; /* that it runs in */
     kv_block_function *real, *integer;
     kv_block_function *halves; /* optional: takes and gives 16-bit floats as they are stored */
     kv_row_function *real_row, *integer_row;
-    const kv_multiplier *multiplier;
+    const kv_multiplier *real_multiplier, *integer_multiplier;
     const char *params[KV_KERNEL_PARAMS];
-} kv_kernel;
+
+    /* Left out, there is one, of values. A call may do without any but the first. */
+    kv_output_kind outputs[KV_KERNEL_OUTPUTS];
+};
 
 /* Between packed elements and lanes. Both are NULL for a dtype that is its own lane type. */
 typedef void kv_convert_function(const void *restrict from, int64_t count, void *restrict to);
@@ -87,15 +100,32 @@ typedef struct {
 struct kv_task {
     const keval_call *call;
     const kv_kernel *kernel;
-    const kv_converter *converters;
-    kv_dtype dtype, output_dtype;
-    bool on_halves; /* the kernel's `halves` serves, so nothing is converted */
+    const kv_kernel_set *set;
+    kv_dtype dtype, output_dtype; /* that the op runs in, and of the first output */
+    bool on_halves;               /* the kernel's `halves` serves, so nothing is converted */
     keval_param params[KV_KERNEL_PARAMS]; /* in the kernel's order */
 };
 
 /* False if the set has no kernel for the call. */
 bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *call);
 
+/* A task that casts blocks of `from` to the dtype that `task` runs in. */
+kv_task kv_task_cast_for(const kv_task *task, kv_dtype from);
+
+static inline kv_block_function *kv_task_block_function(const kv_task *task) {
+    if (task->on_halves)
+        return task->kernel->halves;
+    return kv_dtypes[task->dtype].is_float ? task->kernel->real : task->kernel->integer;
+}
+
 static inline size_t kv_lane_size(kv_dtype dtype) {
     return kv_dtypes[dtype].size == 8 || dtype == KV_UINT32 ? 8 : 4;
+}
+
+static inline bool kv_share_lanes(kv_dtype a, kv_dtype b) {
+    return kv_dtypes[a].is_float == kv_dtypes[b].is_float && kv_lane_size(a) == kv_lane_size(b);
+}
+
+static inline kv_dtype kv_tensor_dtype(const DLTensor *tensor) {
+    return kv_dtype_from_dlpack(tensor->dtype);
 }

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+/* The first with that name that takes any of the dtypes. */
 static const kv_kernel *find_kernel(const kv_kernel *const *tables, const char *name,
-                                    kv_dtype dtype) {
+                                    unsigned dtypes) {
     for (; *tables; tables++)
         for (const kv_kernel *kernel = *tables; kernel->name; kernel++)
-            if (kernel->dtypes >> dtype & 1 && kernel->name[0] == name[0] &&
+            if (kernel->dtypes & dtypes && kernel->name[0] == name[0] &&
                 strcmp(kernel->name, name) == 0)
                 return kernel;
     return NULL;
@@ -14,8 +15,8 @@ static const kv_kernel *find_kernel(const kv_kernel *const *tables, const char *
 
 static const kv_kernel *choose_kernel(const kv_kernel_set *set, const char *name, kv_dtype dtype) {
     const kv_kernel *narrow =
-        kv_lane_size(dtype) == 4 ? find_kernel(set->lanes32, name, dtype) : NULL;
-    return narrow ? narrow : find_kernel(set->lanes64, name, dtype);
+        kv_lane_size(dtype) == 4 ? find_kernel(set->lanes32, name, 1U << dtype) : NULL;
+    return narrow ? narrow : find_kernel(set->lanes64, name, 1U << dtype);
 }
 
 static bool find_param(const keval_call *call, const char *name, keval_param *param) {
@@ -35,17 +36,39 @@ static bool find_params(kv_task *task) {
     return true;
 }
 
+/* The set of the tensors' dtypes. */
+static unsigned dtypes_of(const DLTensor *tensors, int count) {
+    unsigned dtypes = 0;
+    for (int i = 0; i < count; i++)
+        dtypes |= 1U << kv_tensor_dtype(&tensors[i]);
+    return dtypes;
+}
+
+static bool takes_counts(const kv_kernel *kernel, const keval_call *call) {
+    int outputs = call->output_count;
+    return call->input_count >= kernel->driver->min_inputs &&
+           call->input_count <= kernel->driver->max_inputs && outputs >= 1 &&
+           outputs <= KV_KERNEL_OUTPUTS && (outputs == 1 || kernel->outputs[outputs - 1]);
+}
+
+/* An op's kernels agree on its driver and outputs, so any of them can choose the dtype. */
 bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *call) {
-    if (call->output_count != 1)
+    const kv_kernel *any = find_kernel(set->lanes64, call->op, ~0U);
+    if (!any || !takes_counts(any, call))
         return false;
-    const DLTensor *typed =
-        call->input_count ? &call->inputs[call->input_count - 1] : call->outputs;
-    kv_dtype dtype = kv_dtype_from_dlpack(typed->dtype);
+    kv_dtype dtype = any->driver->choose_dtype(any, call);
     const kv_kernel *kernel = choose_kernel(set, call->op, dtype);
-    *task = (kv_task){call, kernel, set->converters, dtype,
-                      .output_dtype = kv_dtype_from_dlpack(call->outputs->dtype)};
-    task->on_halves = kernel && kernel->halves && (dtype == KV_FLOAT16 || dtype == KV_BFLOAT16);
-    return kernel && task->output_dtype != KV_NO_DTYPE &&
-           call->input_count >= kernel->driver->min_inputs &&
-           call->input_count <= kernel->driver->max_inputs && find_params(task);
+    unsigned present =
+        dtypes_of(call->inputs, call->input_count) | dtypes_of(call->outputs, call->output_count);
+    if (!kernel || present >> KV_NO_DTYPE & 1)
+        return false;
+    *task = (kv_task){call, kernel, set, dtype, .output_dtype = kv_tensor_dtype(call->outputs)};
+    task->on_halves =
+        kernel->halves && (present == 1U << KV_FLOAT16 || present == 1U << KV_BFLOAT16);
+    return find_params(task);
+}
+
+kv_task kv_task_cast_for(const kv_task *task, kv_dtype from) {
+    return (kv_task){task->call, choose_kernel(task->set, "cast", from), task->set, from,
+                     .output_dtype = task->dtype};
 }

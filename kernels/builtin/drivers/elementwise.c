@@ -1,18 +1,26 @@
 /* Drives elementwise ops, and samplers as the case of no inputs. */
 #include "kernels/builtin/drivers/operand.h"
+#include "kernels/tensor/promotion.h"
 
 /* Short enough that loads, arithmetic and stores of neighbouring blocks overlap. */
 enum { BLOCK = 512 };
 
+/* The last two inputs are promoted. One before them is a condition. */
+static bool is_promoted(const keval_call *call, int input) {
+    return call->input_count >= 2 && input >= call->input_count - 2;
+}
+
+static kv_dtype choose_dtype(const kv_kernel *kernel, const keval_call *call) {
+    (void)kernel;
+    if (call->input_count < 2)
+        return kv_tensor_dtype(call->input_count ? call->inputs : call->outputs);
+    const DLTensor *a = &call->inputs[call->input_count - 2], *b = a + 1;
+    return kv_dtype_promote_operands(kv_tensor_dtype(a), a->ndim, kv_tensor_dtype(b), b->ndim);
+}
+
 static int64_t count_parts(const kv_task *task) {
     kv_layout layout = kv_tensor_layout(task->call->outputs);
     return kv_divide_up(kv_shape_elements(&layout.shape), KV_PART_SIZE);
-}
-
-static kv_block_function *block_function(const kv_task *task) {
-    if (task->on_halves)
-        return task->kernel->halves;
-    return kv_dtypes[task->dtype].is_float ? task->kernel->real : task->kernel->integer;
 }
 
 static void run_block(const kv_task *task, kv_operand *inputs, kv_operand *output, int64_t first,
@@ -21,7 +29,7 @@ static void run_block(const kv_task *task, kv_operand *inputs, kv_operand *outpu
     for (int i = 0; i < task->call->input_count; i++)
         block.inputs[i] = kv_operand_read(&inputs[i], first, count);
     block.output = kv_operand_target(output, first, count);
-    block_function(task)(&block);
+    kv_task_block_function(task)(&block);
     kv_operand_write(output, first, count, block.output);
 }
 
@@ -58,6 +66,8 @@ static int run_part(const kv_task *task, int64_t part) {
     kv_operand_begin(&output, start, end - start, true);
     for (int i = 0; i < call->input_count; i++) {
         open_tensor(&inputs[i], task, &call->inputs[i]);
+        if (is_promoted(call, i))
+            kv_operand_promote(&inputs[i], task);
         kv_operand_begin(&inputs[i], start, end - start, false);
     }
     for (int64_t first = start; first < end; first += BLOCK)
@@ -68,7 +78,7 @@ static int run_part(const kv_task *task, int64_t part) {
     return KEVAL_OK;
 }
 
-const kv_driver kv_sampler_driver = {0, 0, count_parts, run_part};
-const kv_driver kv_unary_driver = {1, 1, count_parts, run_part};
-const kv_driver kv_binary_driver = {2, 2, count_parts, run_part};
-const kv_driver kv_ternary_driver = {3, 3, count_parts, run_part};
+const kv_driver kv_sampler_driver = {0, 0, choose_dtype, count_parts, run_part};
+const kv_driver kv_unary_driver = {1, 1, choose_dtype, count_parts, run_part};
+const kv_driver kv_binary_driver = {2, 2, choose_dtype, count_parts, run_part};
+const kv_driver kv_ternary_driver = {3, 3, choose_dtype, count_parts, run_part};

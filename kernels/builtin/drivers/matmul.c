@@ -58,6 +58,15 @@ static product_shape shape_product(const keval_call *call) {
     return shape;
 }
 
+/* Each tensor has its own dtype, and the lanes that they share are the accumulator's. */
+static kv_dtype choose_dtype(const kv_kernel *kernel, const keval_call *call) {
+    (void)kernel;
+    kv_dtype left = kv_tensor_dtype(call->inputs);
+    bool fits = kv_share_lanes(left, kv_tensor_dtype(&call->inputs[1])) &&
+                kv_share_lanes(left, kv_tensor_dtype(call->outputs));
+    return fits ? left : KV_NO_DTYPE;
+}
+
 static int64_t count_parts(const kv_task *task) {
     return shape_product(task->call).patches;
 }
@@ -144,7 +153,8 @@ static void compute_patch(patch *p) {
 static int run_part(const kv_task *task, int64_t part) {
     const keval_call *call = task->call;
     patch p; /* an initialiser would clear all the operands' buffers */
-    p.multiplier = task->kernel->multiplier;
+    p.multiplier = kv_dtypes[task->dtype].is_float ? task->kernel->real_multiplier
+                                                   : task->kernel->integer_multiplier;
     p.lane_size = kv_lane_size(task->dtype);
     p.shape = shape_product(call);
     if (part >= p.shape.patches)
@@ -161,4 +171,4 @@ static int run_part(const kv_task *task, int64_t part) {
     return KEVAL_OK;
 }
 
-const kv_driver kv_matmul_driver = {2, 2, count_parts, run_part};
+const kv_driver kv_matmul_driver = {2, 2, choose_dtype, count_parts, run_part};

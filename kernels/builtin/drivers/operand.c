@@ -1,6 +1,7 @@
 #include "kernels/builtin/drivers/operand.h"
 
 #include "kernels/builtin/drivers/transpose.h"
+#include "kernels/tensor/promotion.h"
 
 #include <stdlib.h>
 
@@ -17,12 +18,21 @@ kv_layout kv_tensor_layout(const DLTensor *tensor) {
 
 void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *tensor,
                      const kv_layout *layout) {
-    kv_dtype dtype = kv_dtype_from_dlpack(tensor->dtype);
+    kv_dtype dtype = kv_tensor_dtype(tensor);
     operand->view = (kv_view){dtype, kv_layout_coalesce(layout), tensor->data};
-    operand->converter = task->on_halves ? (kv_converter){0} : task->converters[dtype];
+    operand->converter = task->on_halves ? (kv_converter){0} : task->set->converters[dtype];
     operand->lane_size = task->on_halves ? kv_dtypes[dtype].size : kv_lane_size(dtype);
-    operand->held_first = operand->held_count = 0;
+    operand->cast.kernel = NULL;
+    operand->held_first = operand->held_count = operand->first = 0;
+    operand->end = INT64_MAX;
     operand->stage = NULL;
+}
+
+/* Widening to the same lanes is all that a dtype needs if the task's holds its values. */
+void kv_operand_promote(kv_operand *operand, const kv_task *task) {
+    kv_dtype own = operand->view.dtype;
+    if (!kv_share_lanes(own, task->dtype) || kv_dtype_promote(own, task->dtype) != task->dtype)
+        operand->cast = kv_task_cast_for(task, own);
 }
 
 static size_t bytes_of(const kv_operand *operand, int64_t count) {
@@ -31,18 +41,18 @@ static size_t bytes_of(const kv_operand *operand, int64_t count) {
 
 /* Without memory for the copy, the tensor is walked where it lies. */
 void kv_operand_begin(kv_operand *operand, int64_t first, int64_t count, bool is_output) {
+    operand->first = first;
+    operand->end = first + count;
     if (count <= 0 || count > MAX_STAGED || !kv_view_is_transposed(&operand->view))
         return;
     operand->stage = malloc(bytes_of(operand, count));
-    operand->stage_first = first;
-    operand->stage_count = count;
     if (operand->stage && !is_output)
         kv_view_copy_transposed(&operand->view, first, count, operand->stage, false);
 }
 
 void kv_operand_finish(kv_operand *operand, bool is_output) {
     if (operand->stage && is_output)
-        kv_view_copy_transposed(&operand->view, operand->stage_first, operand->stage_count,
+        kv_view_copy_transposed(&operand->view, operand->first, operand->end - operand->first,
                                 operand->stage, true);
     free(operand->stage);
 }
@@ -58,8 +68,8 @@ KV_INLINE run run_from(const kv_operand *operand, int64_t first) {
     int last = view->layout.shape.rank - 1;
     int64_t length = view->layout.shape.extents[last];
     if (operand->stage)
-        return (run){operand->stage + bytes_of(operand, first - operand->stage_first),
-                     operand->stage_first + operand->stage_count - first};
+        return (run){operand->stage + bytes_of(operand, first - operand->first),
+                     operand->end - first};
     if (view->layout.strides[last] != 1)
         return (run){NULL, 0};
     if (last == 0)
@@ -71,6 +81,19 @@ static bool holds(const kv_operand *operand, int64_t first, int64_t count) {
     const kv_layout *layout = &operand->view.layout;
     bool is_constant = layout->shape.rank == 1 && layout->strides[0] == 0;
     return count <= operand->held_count && (first == operand->held_first || is_constant);
+}
+
+/* Narrowing the cast and widening it again leaves what its dtype would have stored. */
+static void cast_lanes(kv_operand *operand, int64_t count) {
+    const kv_task *cast = &operand->cast;
+    kv_block block = {cast, {operand->lanes}, operand->packed, .count = count};
+    kv_task_block_function(cast)(&block);
+    kv_converter converter = cast->set->converters[cast->output_dtype];
+    if (converter.narrow) {
+        converter.narrow(operand->packed, count, operand->lanes);
+        converter.widen(operand->lanes, count, operand->packed);
+    }
+    memcpy(operand->lanes, operand->packed, (size_t)count * kv_lane_size(cast->output_dtype));
 }
 
 /* `packed` is where the elements lie together, or NULL. */
@@ -85,15 +108,20 @@ static void fill_lanes(kv_operand *operand, const void *packed, int64_t first, i
     if (count % KV_GROUP)
         memset((char *)operand->lanes + (size_t)count * operand->lane_size, 0,
                (size_t)(KV_GROUP - count % KV_GROUP) * operand->lane_size);
+    if (operand->cast.kernel)
+        cast_lanes(operand, kv_round_up(count, KV_GROUP));
     operand->held_first = first;
     operand->held_count = count;
 }
 
+/* Padding is never read from past `end`, where another part may be writing in place. */
 const void *kv_operand_read(kv_operand *operand, int64_t first, int64_t count) {
     if (holds(operand, first, count))
         return operand->lanes;
     run source = run_from(operand, first);
-    if (!operand->converter.widen && source.count >= kv_round_up(count, KV_GROUP))
+    bool is_stored_as_lanes = !operand->converter.widen && !operand->cast.kernel;
+    if (is_stored_as_lanes &&
+        kv_min(source.count, operand->end - first) >= kv_round_up(count, KV_GROUP))
         return source.data;
     fill_lanes(operand, source.count >= count ? source.data : NULL, first, count);
     return operand->lanes;

@@ -9,9 +9,10 @@ typedef struct {
     kv_view view;
     kv_converter converter;
     size_t lane_size;
+    kv_task cast;                   /* which each read goes through, if it has a kernel */
     int64_t held_first, held_count; /* the elements that `lanes` has from the last read */
-    char *stage;                    /* NULL, or a packed copy that stands in for some elements */
-    int64_t stage_first, stage_count;
+    int64_t first, end;             /* the elements that may be touched */
+    char *stage;                    /* NULL, or a packed copy that stands in for those */
     _Alignas(64) uint64_t lanes[KV_CHUNK];
     uint64_t packed[KV_CHUNK];
 } kv_operand;
@@ -21,6 +22,9 @@ kv_layout kv_tensor_layout(const DLTensor *tensor);
 /* `layout` is the tensor's own, or a broadcast or transposition of it. */
 void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *tensor,
                      const kv_layout *layout);
+
+/* Has reads give the lanes of the task's dtype, with each value rounded or wrapped to it. */
+void kv_operand_promote(kv_operand *operand, const kv_task *task);
 
 /* Promises that only these elements will be read, or that all of them will be written. A transposed
  * tensor then goes through a packed copy, which kv_operand_finish stores if need be, and frees. */
@@ -35,6 +39,14 @@ void *kv_operand_target(kv_operand *operand, int64_t first, int64_t count);
 
 /* Stores lanes in the tensor, unless they are a target that was there already. */
 void kv_operand_write(kv_operand *operand, int64_t first, int64_t count, const void *lanes);
+
+/* Sets one lane of an output's type to the low bits of `bits`. */
+static inline void kv_set_lane(void *lanes, size_t lane_size, int64_t index, uint64_t bits) {
+    if (lane_size == 8)
+        memcpy((uint64_t *)lanes + index, &bits, 8);
+    else
+        memcpy((uint32_t *)lanes + index, &(uint32_t){(uint32_t)bits}, 4);
+}
 
 static inline int64_t kv_round_up(int64_t count, int64_t size) {
     return kv_divide_up(count, size) * size;

@@ -1,5 +1,7 @@
 #include "kernels/builtin/drivers/rows.h"
 
+#include <stdlib.h>
+
 const void *kv_row_read(kv_row *row, int64_t at) {
     return kv_operand_read(row->inputs, row->index * row->length + at, kv_row_count(row, at));
 }
@@ -10,16 +12,53 @@ const void *kv_row_read_shared(kv_row *row, int input, int64_t at) {
     return kv_operand_read(&row->inputs[input], at, kv_row_count(row, at));
 }
 
-void *kv_row_target(kv_row *row, int64_t at) {
-    return kv_operand_target(&row->output, row->index * row->length + at, kv_row_count(row, at));
+void *kv_row_target(kv_row *row, int output, int64_t at) {
+    int64_t length = row->output_lengths[output];
+    return kv_operand_target(&row->outputs[output], row->index * length + at,
+                             kv_min(KV_CHUNK, length - at));
 }
 
-void kv_row_write(kv_row *row, int64_t at, const void *lanes) {
-    kv_operand_write(&row->output, row->index * row->length + at, kv_row_count(row, at), lanes);
+void kv_row_write(kv_row *row, int output, int64_t at, const void *lanes) {
+    int64_t length = row->output_lengths[output];
+    kv_operand_write(&row->outputs[output], row->index * length + at, kv_min(KV_CHUNK, length - at),
+                     lanes);
 }
 
-void kv_row_write_result(kv_row *row, const void *lane) {
-    kv_operand_write(&row->output, row->index, 1, lane);
+void kv_row_write_result(kv_row *row, int output, const void *lane) {
+    kv_operand_write(&row->outputs[output], row->index, 1, lane);
+}
+
+void kv_row_write_integer(kv_row *row, int output, int64_t value) {
+    if (output >= row->task->call->output_count)
+        return;
+    uint64_t lane = 0;
+    kv_set_lane(&lane, row->outputs[output].lane_size, 0, (uint64_t)value);
+    kv_row_write_result(row, output, &lane);
+}
+
+void *kv_row_scratch(kv_row *row, size_t bytes) {
+    if (!row->scratch)
+        row->scratch = malloc(bytes);
+    row->lacks_memory = !row->scratch;
+    return row->scratch;
+}
+
+static bool can_give(kv_dtype dtype, kv_output_kind kind, const DLTensor *output) {
+    if (kind == KV_INDICES || !kv_dtypes[dtype].is_float)
+        return KV_INTEGERS >> kv_tensor_dtype(output) & 1;
+    return kv_share_lanes(dtype, kv_tensor_dtype(output));
+}
+
+/* The first input's. Other floats may have any dtype that shares its lanes. */
+static kv_dtype choose_dtype(const kv_kernel *kernel, const keval_call *call) {
+    kv_dtype dtype = kv_tensor_dtype(call->inputs);
+    for (int i = 1; i < call->input_count; i++)
+        if (!kv_share_lanes(dtype, kv_tensor_dtype(&call->inputs[i])))
+            return KV_NO_DTYPE;
+    for (int i = 0; i < call->output_count; i++)
+        if (!can_give(dtype, kernel->outputs[i], &call->outputs[i]))
+            return KV_NO_DTYPE;
+    return dtype;
 }
 
 /* The layout with the op's axis moved last. A 0-d tensor is one row of one element. */
@@ -41,11 +80,19 @@ typedef struct {
     int64_t count, length, per_part;
 } row_split;
 
+static bool gives_elements(const keval_call *call) {
+    for (int i = 0; i < call->output_count; i++) {
+        kv_layout output = kv_tensor_layout(&call->outputs[i]);
+        if (kv_shape_elements(&output.shape))
+            return true;
+    }
+    return false;
+}
+
 static row_split split_rows(const kv_task *task) {
     kv_shape shape = layout_by_rows(task, task->call->inputs).shape;
     int64_t length = shape.extents[--shape.rank];
-    kv_layout output = kv_tensor_layout(task->call->outputs);
-    int64_t count = kv_shape_elements(&output.shape) ? kv_shape_elements(&shape) : 0;
+    int64_t count = gives_elements(task->call) ? kv_shape_elements(&shape) : 0;
     return (row_split){count, length, kv_divide_up(KV_PART_SIZE, kv_max(length, KV_GROUP))};
 }
 
@@ -54,43 +101,54 @@ static int64_t count_parts(const kv_task *task) {
     return kv_divide_up(split.count, split.per_part);
 }
 
-static bool gives_rows(const kv_task *task) {
-    return task->call->outputs->ndim == task->call->inputs->ndim;
-}
-
-static void open_operands(kv_row *row) {
+/* For `count` rows from `start`. */
+static void open_inputs(kv_row *row, int64_t start, int64_t count) {
     const kv_task *task = row->task;
-    const DLTensor *inputs = task->call->inputs, *output = task->call->outputs;
+    const DLTensor *inputs = task->call->inputs;
     kv_layout layout = layout_by_rows(task, inputs);
     kv_operand_open(row->inputs, task, inputs, &layout);
+    kv_operand_begin(row->inputs, start * row->length, count * row->length, false);
     for (int i = 1; i < task->call->input_count; i++) {
         kv_layout own = kv_tensor_layout(&inputs[i]);
         layout = kv_layout_broadcast(&own, &(kv_shape){1, {row->length}});
         kv_operand_open(&row->inputs[i], task, &inputs[i], &layout);
     }
-    layout = gives_rows(task) ? layout_by_rows(task, output) : kv_tensor_layout(output);
-    kv_operand_open(&row->output, task, output, &layout);
+}
+
+static void open_outputs(kv_row *row, int64_t start, int64_t count) {
+    const keval_call *call = row->task->call;
+    for (int i = 0; i < call->output_count; i++) {
+        const DLTensor *output = &call->outputs[i];
+        bool has_axis = output->ndim == call->inputs->ndim;
+        kv_layout layout = has_axis ? layout_by_rows(row->task, output) : kv_tensor_layout(output);
+        int64_t length = has_axis ? layout.shape.extents[layout.shape.rank - 1] : 1;
+        row->output_lengths[i] = length;
+        kv_operand_open(&row->outputs[i], row->task, output, &layout);
+        kv_operand_begin(&row->outputs[i], start * length, count * length, true);
+    }
 }
 
 static int run_part(const kv_task *task, int64_t part) {
     row_split split = split_rows(task);
+    int64_t start = part * split.per_part, count = kv_min(split.per_part, split.count - start);
     kv_row row; /* an initialiser would clear all the operands' buffers */
     row.task = task;
     row.length = split.length;
-    open_operands(&row);
+    row.scratch = NULL;
+    row.lacks_memory = false;
+    open_inputs(&row, start, count);
+    open_outputs(&row, start, count);
     kv_row_function *function =
         kv_dtypes[task->dtype].is_float ? task->kernel->real_row : task->kernel->integer_row;
-    int64_t start = part * split.per_part, count = kv_min(split.per_part, split.count - start);
-    kv_operand_begin(row.inputs, start * row.length, count * row.length, false);
-    if (gives_rows(task))
-        kv_operand_begin(&row.output, start * row.length, count * row.length, true);
-    for (row.index = start; row.index < start + count; row.index++)
+    for (row.index = start; row.index < start + count && !row.lacks_memory; row.index++)
         function(&row);
     kv_operand_finish(row.inputs, false);
-    kv_operand_finish(&row.output, true);
-    return KEVAL_OK;
+    for (int i = 0; i < task->call->output_count; i++)
+        kv_operand_finish(&row.outputs[i], !row.lacks_memory);
+    free(row.scratch);
+    return row.lacks_memory ? KEVAL_UNAVAILABLE : KEVAL_OK;
 }
 
 /* The first works along the axis in the op's first parameter, the second along the last axis. */
-const kv_driver kv_axis_driver = {1, 1, count_parts, run_part};
-const kv_driver kv_norm_driver = {1, 3, count_parts, run_part};
+const kv_driver kv_axis_driver = {1, 1, choose_dtype, count_parts, run_part};
+const kv_driver kv_norm_driver = {1, 3, choose_dtype, count_parts, run_part};

@@ -1,5 +1,6 @@
-/* One row of a reduction, scan or normalisation, which its kernel walks in chunks as often as it
- * needs. `at` is a chunk's place in the row: a multiple of KV_CHUNK. */
+/* One row of a reduction, scan, normalisation or sort, which its kernel walks in chunks as often as
+ * it needs. `at` is a chunk's place in the row: a multiple of KV_CHUNK. An output may be an input's
+ * memory, so a kernel reads a chunk for the last time before it writes there. */
 #pragma once
 
 #include "kernels/builtin/drivers/operand.h"
@@ -7,7 +8,10 @@
 struct kv_row {
     const kv_task *task;
     int64_t index, length;
-    kv_operand inputs[KV_KERNEL_INPUTS], output;
+    int64_t output_lengths[KV_KERNEL_OUTPUTS]; /* each one's elements for a row */
+    void *scratch;
+    bool lacks_memory;
+    kv_operand inputs[KV_KERNEL_INPUTS], outputs[KV_KERNEL_OUTPUTS];
 };
 
 static inline int64_t kv_row_count(const kv_row *row, int64_t at) {
@@ -19,9 +23,15 @@ const void *kv_row_read(kv_row *row, int64_t at);
 /* A later input, which is the same for every row. NULL if the call has none. */
 const void *kv_row_read_shared(kv_row *row, int input, int64_t at);
 
-/* For ops that give a whole row: as kv_operand_target and kv_operand_write. */
-void *kv_row_target(kv_row *row, int64_t at);
-void kv_row_write(kv_row *row, int64_t at, const void *lanes);
+/* For outputs that have a row: as kv_operand_target and kv_operand_write. */
+void *kv_row_target(kv_row *row, int output, int64_t at);
+void kv_row_write(kv_row *row, int output, int64_t at, const void *lanes);
 
-/* For ops that give one value, in the output's lane type. */
-void kv_row_write_result(kv_row *row, const void *lane);
+/* For outputs that have one value, in their lane type. */
+void kv_row_write_result(kv_row *row, int output, const void *lane);
+
+/* The same, wrapping to any integer dtype. Does nothing if the call lacks the output. */
+void kv_row_write_integer(kv_row *row, int output, int64_t value);
+
+/* Memory that the rows of a part share, so each asks for the same size. NULL fails the call. */
+void *kv_row_scratch(kv_row *row, size_t bytes);

@@ -57,12 +57,15 @@ static void cast_integers(const integer *restrict x, int64_t count, kv_dtype dty
             ((float *)out)[i] = to_odd_float(to_odd_double(x[i]));
 }
 
+/* A cast in place is to the same dtype, and has nothing to do. */
 static void real_cast(const kv_block *block) {
-    cast_reals(block->inputs[0], block->count, block->task->output_dtype, block->output);
+    if (block->output != block->inputs[0])
+        cast_reals(block->inputs[0], block->count, block->task->output_dtype, block->output);
 }
 
 static void integer_cast(const kv_block *block) {
-    cast_integers(block->inputs[0], block->count, block->task->output_dtype, block->output);
+    if (block->output != block->inputs[0])
+        cast_integers(block->inputs[0], block->count, block->task->output_dtype, block->output);
 }
 
 static const kv_kernel cast_kernels[] = {

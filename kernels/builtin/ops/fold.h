@@ -95,3 +95,15 @@ KV_INLINE extreme row_extreme(kv_row *row, real sign) {
 static extreme row_maximum(kv_row *row) {
     return row_extreme(row, 1);
 }
+
+static extreme row_minimum(kv_row *row) {
+    return row_extreme(row, -1);
+}
+
+/* Rounds once, to the output's dtype. Does nothing if the call lacks the output. */
+KV_INLINE void write_real(kv_row *row, int output, double value) {
+    if (output >= row->task->call->output_count)
+        return;
+    real lane = to_lane(value, row->outputs[output].view.dtype);
+    kv_row_write_result(row, output, &lane);
+}

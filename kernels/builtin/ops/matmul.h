@@ -1,10 +1,24 @@
 /* The matrix product's inner loops. A tile of KV_TILE_ROWS rows by two vectors takes twelve
- * registers for its sums, which leaves AVX2 enough for the operands. */
+ * registers for its sums, which leaves AVX2 enough for the operands. Integers wrap. */
 #pragma once
 
 #include "kernels/builtin/ops/fold.h"
 
 enum { TILE_VECTORS = 2, TILE_COLUMNS = TILE_VECTORS * LANES };
+
+/* x * y + sum, on lanes of either kind. */
+KV_INLINE vreal accumulate(vreal x, vreal y, vreal sum, bool is_float) {
+    return is_float ? mul_add(x, y, sum) : (vreal)((vword)x * (vword)y + (vword)sum);
+}
+
+KV_INLINE void add_to(real *sums, vreal x, bool is_float) {
+    store(sums, is_float ? load(sums) + x : (vreal)((vword)load(sums) + (vword)x));
+}
+
+KV_INLINE vreal splat_lane(const void *lanes, int64_t index, bool is_float) {
+    return is_float ? splat(((const real *)lanes)[index])
+                    : (vreal)splat_integer(((const integer *)lanes)[index]);
+}
 
 static void pack_row(const void *row, int64_t panel_count, int64_t k, int64_t depth, void *panels) {
     for (int64_t panel = 0; panel < panel_count; panel++)
@@ -12,32 +26,42 @@ static void pack_row(const void *row, int64_t panel_count, int64_t k, int64_t de
                (const real *)row + panel * TILE_COLUMNS, sizeof(real) * TILE_COLUMNS);
 }
 
-KV_INLINE void multiply_tile(const real *strip, const real *panel, int64_t depth, real *sums,
-                             int64_t stride) {
+KV_INLINE void multiply_tile(const void *strip, const real *panel, int64_t depth, real *sums,
+                             int64_t stride, bool is_float) {
     vreal tile[KV_TILE_ROWS][TILE_VECTORS] = {0};
     for (int64_t k = 0; k < depth; k++, panel += TILE_COLUMNS) {
 #pragma GCC unroll 6
         for (int row = 0; row < KV_TILE_ROWS; row++) {
-            vreal factor = splat(strip[row * KV_TILE_DEPTH + k]);
-            tile[row][0] = mul_add(factor, load(panel), tile[row][0]);
-            tile[row][1] = mul_add(factor, load(panel + LANES), tile[row][1]);
+            vreal factor = splat_lane(strip, row * KV_TILE_DEPTH + k, is_float);
+            tile[row][0] = accumulate(factor, load(panel), tile[row][0], is_float);
+            tile[row][1] = accumulate(factor, load(panel + LANES), tile[row][1], is_float);
         }
     }
 #pragma GCC unroll 6
     for (int row = 0; row < KV_TILE_ROWS; row++, sums += stride) {
-        store(sums, load(sums) + tile[row][0]);
-        store(sums + LANES, load(sums + LANES) + tile[row][1]);
+        add_to(sums, tile[row][0], is_float);
+        add_to(sums + LANES, tile[row][1], is_float);
     }
 }
 
-static void multiply_strip(const void *strip, const void *panels, int64_t panel_count,
-                           int64_t depth, void *sums) {
+KV_INLINE void multiply_strip(const void *strip, const void *panels, int64_t panel_count,
+                              int64_t depth, void *sums, bool is_float) {
     for (int64_t panel = 0; panel < panel_count; panel++)
         multiply_tile(strip, (const real *)panels + panel * depth * TILE_COLUMNS, depth,
-                      (real *)sums + panel * TILE_COLUMNS, panel_count * TILE_COLUMNS);
+                      (real *)sums + panel * TILE_COLUMNS, panel_count * TILE_COLUMNS, is_float);
 }
 
-static void add_dot(const void *left, const void *right, int64_t count, void *sum) {
+static void real_strip(const void *strip, const void *panels, int64_t panel_count, int64_t depth,
+                       void *sums) {
+    multiply_strip(strip, panels, panel_count, depth, sums, true);
+}
+
+static void integer_strip(const void *strip, const void *panels, int64_t panel_count, int64_t depth,
+                          void *sums) {
+    multiply_strip(strip, panels, panel_count, depth, sums, false);
+}
+
+static void real_dot(const void *left, const void *right, int64_t count, void *sum) {
     const real *x = left, *y = right;
     vreal sums[CHAINS] = {0};
     int64_t i = 0;
@@ -54,9 +78,20 @@ static void add_dot(const void *left, const void *right, int64_t count, void *su
     *(real *)sum += dot;
 }
 
-static const kv_multiplier multiplier = {TILE_COLUMNS, pack_row, multiply_strip, add_dot};
+static void integer_dot(const void *left, const void *right, int64_t count, void *sum) {
+    const word *x = left, *y = right;
+    word dot = 0;
+    for (int64_t i = 0; i < count; i++)
+        dot += x[i] * y[i];
+    *(word *)sum += dot;
+}
+
+static const kv_multiplier real_multiplier = {TILE_COLUMNS, pack_row, real_strip, real_dot};
+static const kv_multiplier integer_multiplier = {TILE_COLUMNS, pack_row, integer_strip,
+                                                 integer_dot};
 
 static const kv_kernel matmul_kernels[] = {
-    {"matmul", &kv_matmul_driver, KV_FLOATS, .multiplier = &multiplier},
+    {"matmul", &kv_matmul_driver, KV_NUMBERS | KV_FLOAT8S, .real_multiplier = &real_multiplier,
+     .integer_multiplier = &integer_multiplier},
     {0},
 };

@@ -1,15 +1,10 @@
-/* Reductions and the running sum. Integer sums have 64 bits, and wrap. */
+/* Reductions and the running sum. Integer sums wrap to their output's dtype. */
 #pragma once
 
 #include "kernels/builtin/ops/fold.h"
 
-static void write_real(kv_row *row, double value) {
-    real lane = to_lane(value, row->task->dtype);
-    kv_row_write_result(row, &lane);
-}
-
 static void real_sum(kv_row *row) {
-    write_real(row, row_sum(row));
+    write_real(row, 0, row_sum(row));
 }
 
 static void integer_sum(kv_row *row) {
@@ -19,35 +14,54 @@ static void integer_sum(kv_row *row) {
         for (int64_t i = 0, count = kv_row_count(row, at); i < count; i++)
             sum += (uint64_t)(int64_t)x[i];
     }
-    kv_row_write_result(row, &sum);
+    kv_row_write_integer(row, 0, (int64_t)sum);
 }
 
 static void real_mean(kv_row *row) {
-    write_real(row, row_mean(row));
+    write_real(row, 0, row_mean(row));
 }
 
 static void real_var(kv_row *row) {
-    double freedom = (double)row->length - row->task->params[1].value;
-    write_real(row, row_squares_about(row, row_mean(row)) / (freedom > 0 ? freedom : 0));
+    double freedom = (double)row->length - row->task->params[1].value, mean = row_mean(row);
+    write_real(row, 0, row_squares_about(row, mean) / (freedom > 0 ? freedom : 0));
+    write_real(row, 1, mean);
 }
 
 static void real_amax(kv_row *row) {
-    write_real(row, row_maximum(row).value);
+    write_real(row, 0, row_maximum(row).value);
 }
 
 static void real_amin(kv_row *row) {
-    write_real(row, row_extreme(row, -1).value);
+    write_real(row, 0, row_minimum(row).value);
 }
 
-static void real_argmax(kv_row *row) {
-    extreme peak = row_maximum(row);
+/* Narrows an extreme's place from its chunk to the first element that has it. Zeros of both signs
+ * tie, so the value becomes that element's. */
+static extreme locate(kv_row *row, extreme peak) {
     const real *x = kv_row_read(row, peak.at);
     int64_t i = 0;
     while (!any((load(x + i) == peak.value) | is_nan(load(x + i))))
         i += LANES;
-    while (x[i] < peak.value || (isnan(peak.value) && !isnan(x[i])))
+    while (x[i] != peak.value && !isnan(x[i]))
         i++;
-    kv_row_write_result(row, &(int64_t){peak.at + i});
+    return (extreme){x[i], peak.at + i};
+}
+
+static void real_argmax(kv_row *row) {
+    kv_row_write_integer(row, 0, locate(row, row_maximum(row)).at);
+}
+
+static void write_extreme(kv_row *row, extreme found) {
+    write_real(row, 0, found.value);
+    kv_row_write_integer(row, 1, found.at);
+}
+
+static void real_max(kv_row *row) {
+    write_extreme(row, locate(row, row_maximum(row)));
+}
+
+static void real_min(kv_row *row) {
+    write_extreme(row, locate(row, row_minimum(row)));
 }
 
 typedef struct {
@@ -72,20 +86,36 @@ static integer_extreme row_integer_extreme(kv_row *row, integer flip) {
 }
 
 static void integer_amax(kv_row *row) {
-    kv_row_write_result(row, &(integer){row_integer_extreme(row, 0).value});
+    kv_row_write_integer(row, 0, row_integer_extreme(row, 0).value);
 }
 
 static void integer_amin(kv_row *row) {
-    kv_row_write_result(row, &(integer){row_integer_extreme(row, -1).value});
+    kv_row_write_integer(row, 0, row_integer_extreme(row, -1).value);
 }
 
-static void integer_argmax(kv_row *row) {
-    integer_extreme peak = row_integer_extreme(row, 0);
+static integer_extreme locate_integer(kv_row *row, integer_extreme peak) {
     const integer *x = kv_row_read(row, peak.at);
     int64_t i = 0;
     while (x[i] != peak.value)
         i++;
-    kv_row_write_result(row, &(int64_t){peak.at + i});
+    return (integer_extreme){peak.value, peak.at + i};
+}
+
+static void integer_argmax(kv_row *row) {
+    kv_row_write_integer(row, 0, locate_integer(row, row_integer_extreme(row, 0)).at);
+}
+
+static void write_integer_extreme(kv_row *row, integer_extreme found) {
+    kv_row_write_integer(row, 0, found.value);
+    kv_row_write_integer(row, 1, found.at);
+}
+
+static void integer_max(kv_row *row) {
+    write_integer_extreme(row, locate_integer(row, row_integer_extreme(row, 0)));
+}
+
+static void integer_min(kv_row *row) {
+    write_integer_extreme(row, locate_integer(row, row_integer_extreme(row, -1)));
 }
 
 /* Two elements a step halve the chain of additions. An odd count's last pair ends in padding. */
@@ -93,25 +123,28 @@ static void real_cumsum(kv_row *row) {
     double sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         const real *x = kv_row_read(row, at);
-        real *out = kv_row_target(row, at);
+        real *out = kv_row_target(row, 0, at);
         for (int64_t i = 0, count = kv_row_count(row, at); i < count; i += 2) {
             double first = x[i], pair = first + x[i + 1];
             out[i] = (real)(sum + first);
             sum += pair;
             out[i + 1] = (real)sum;
         }
-        kv_row_write(row, at, out);
+        kv_row_write(row, 0, at, out);
     }
 }
 
 static void integer_cumsum(kv_row *row) {
+    size_t lane_size = row->outputs[0].lane_size;
     uint64_t sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         const integer *x = kv_row_read(row, at);
-        uint64_t *out = kv_row_target(row, at);
-        for (int64_t i = 0, count = kv_row_count(row, at); i < count; i++)
-            out[i] = sum += (uint64_t)(int64_t)x[i];
-        kv_row_write(row, at, out);
+        void *out = kv_row_target(row, 0, at);
+        for (int64_t i = 0, count = kv_row_count(row, at); i < count; i++) {
+            sum += (uint64_t)(int64_t)x[i];
+            kv_set_lane(out, lane_size, i, sum);
+        }
+        kv_row_write(row, 0, at, out);
     }
 }
 
@@ -120,12 +153,18 @@ static const kv_kernel reduction_kernels[] = {
      .params = {"axis"}},
     {"mean", &kv_axis_driver, KV_FLOATS, .real_row = real_mean, .params = {"axis"}},
     {"var", &kv_axis_driver, KV_FLOATS, .real_row = real_var, .params = {"axis", "correction"}},
+    {"var_mean", &kv_axis_driver, KV_FLOATS, .real_row = real_var, .params = {"axis", "correction"},
+     .outputs = {KV_VALUES, KV_VALUES}},
     {"amax", &kv_axis_driver, KV_NUMBERS, .real_row = real_amax, .integer_row = integer_amax,
      .params = {"axis"}},
     {"amin", &kv_axis_driver, KV_NUMBERS, .real_row = real_amin, .integer_row = integer_amin,
      .params = {"axis"}},
     {"argmax", &kv_axis_driver, KV_NUMBERS, .real_row = real_argmax, .integer_row = integer_argmax,
-     .params = {"axis"}},
+     .params = {"axis"}, .outputs = {KV_INDICES}},
+    {"max", &kv_axis_driver, KV_NUMBERS, .real_row = real_max, .integer_row = integer_max,
+     .params = {"axis"}, .outputs = {KV_VALUES, KV_INDICES}},
+    {"min", &kv_axis_driver, KV_NUMBERS, .real_row = real_min, .integer_row = integer_min,
+     .params = {"axis"}, .outputs = {KV_VALUES, KV_INDICES}},
     {"cumsum", &kv_axis_driver, KV_NUMBERS, .real_row = real_cumsum, .integer_row = integer_cumsum,
      .params = {"axis"}},
     {0},

@@ -13,6 +13,7 @@
 #include "kernels/builtin/ops/power.h"
 #include "kernels/builtin/ops/reductions.h"
 #include "kernels/builtin/ops/samplers.h"
+#include "kernels/builtin/sort.h"
 
 #if KV_LANE_BITS == 64
 #include "kernels/builtin/ops/uint64.h"
@@ -23,6 +24,16 @@ const kv_kernel *const ISA_SYMBOL(BY_WIDTH(kv_lanes32_, kv_lanes64_))[] = {
 #if KV_LANE_BITS == 64
     uint64_kernels,
 #endif
-    activation_kernels, arithmetic_kernels, cast_kernels,    division_kernels,
-    elementary_kernels, logic_kernels,      matmul_kernels,  normalisation_kernels,
-    power_kernels,      reduction_kernels,  sampler_kernels, NULL};
+    activation_kernels,
+    arithmetic_kernels,
+    cast_kernels,
+    division_kernels,
+    elementary_kernels,
+    logic_kernels,
+    matmul_kernels,
+    normalisation_kernels,
+    power_kernels,
+    reduction_kernels,
+    sampler_kernels,
+    kv_sort_kernels,
+    NULL};

@@ -22,6 +22,18 @@ kv_view new_vector(kv_dtype dtype, int64_t length) {
     return new_packed(dtype, (kv_shape){1, {length}});
 }
 
+kv_view new_scattered(kv_dtype dtype, kv_shape shape) {
+    int64_t strides[KV_MAX_RANK] = {2};
+    for (int axis = 1; axis < shape.rank; axis++)
+        strides[axis] = strides[axis - 1] * shape.extents[axis - 1];
+    return new_tensor(dtype, kv_layout_strided(&shape, strides, 0));
+}
+
+kv_view new_transposed(kv_dtype dtype, kv_shape shape) {
+    int64_t height = shape.extents[1], strides[] = {height * shape.extents[2], 1, height};
+    return new_tensor(dtype, kv_layout_strided(&shape, strides, 0));
+}
+
 int64_t elements_of(const kv_view *view) {
     return kv_shape_elements(&view->layout.shape);
 }
@@ -69,17 +81,19 @@ static DLTensor describe(const kv_view *view) {
 }
 
 bool try_kernel(const kv_builtin_isa *isa, kernel_call call) {
-    DLTensor inputs[3], output = describe(call.output);
+    DLTensor inputs[3], outputs[3] = {describe(call.output)};
     keval_call abi = {.size = sizeof abi,
                       .output_count = 1,
                       .op = call.op,
                       .inputs = inputs,
-                      .outputs = &output,
+                      .outputs = outputs,
                       .params = call.params,
                       .seed = call.seed};
     for (; abi.input_count < 3 && call.inputs[abi.input_count]; abi.input_count++)
         inputs[abi.input_count] = describe(call.inputs[abi.input_count]);
-    while (abi.param_count < 2 && call.params[abi.param_count].name)
+    for (; abi.output_count < 3 && call.later_outputs[abi.output_count - 1]; abi.output_count++)
+        outputs[abi.output_count] = describe(call.later_outputs[abi.output_count - 1]);
+    while (abi.param_count < COUNT_OF(call.params) && call.params[abi.param_count].name)
         abi.param_count++;
     int64_t parts = isa->count_parts(&abi);
     for (int64_t part = parts - 1; part >= 0; part--)
@@ -89,6 +103,38 @@ bool try_kernel(const kv_builtin_isa *isa, kernel_call call) {
 
 void run_kernel(const kv_builtin_isa *isa, kernel_call call) {
     cr_assert(try_kernel(isa, call), "%s is unsupported", call.op);
+}
+
+void check_gaps(const kv_view *view) {
+    size_t size = kv_dtypes[view->dtype].size;
+    for (int64_t gap = 1; gap < view->layout.storage; gap += 2)
+        if (((uint8_t *)view->storage)[(size_t)gap * size] != UNWRITTEN)
+            cr_assert_fail("padding was written");
+}
+
+void check_value(const kv_view *out, int64_t index, double exact) {
+    double expected = kv_number_round(kv_number_real(exact), out->dtype).real;
+    if (get_real(out, index) != expected)
+        cr_assert_fail("%s element %ld of %s is %g, not %g", kv_dtypes[out->dtype].name,
+                       (long)index, kv_shape_format(&out->layout.shape).text, get_real(out, index),
+                       expected);
+}
+
+void check_number(const kv_view *out, int64_t index, kv_number expected) {
+    kv_number actual = kv_view_get(out, index), stored = kv_number_round(expected, out->dtype);
+    if (actual.is_integer ? kv_number_widened(actual) != kv_number_widened(stored)
+                          : !same_value(actual.real, stored.real))
+        cr_assert_fail("%s element %ld of %s is %.17g, not %.17g", kv_dtypes[out->dtype].name,
+                       (long)index, kv_shape_format(&out->layout.shape).text, actual.real,
+                       stored.real);
+}
+
+void check_near(const kv_view *out, int64_t index, double exact, double epsilons, double scale) {
+    const kv_dtype_traits *traits = &kv_dtypes[out->dtype];
+    double limit = epsilons * traits->epsilon * fabs(scale) + traits->min_subnormal;
+    if (!(fabs(get_real(out, index) - exact) <= limit))
+        cr_assert_fail("%s element %ld of %s is %.17g, not %.17g", traits->name, (long)index,
+                       kv_shape_format(&out->layout.shape).text, get_real(out, index), exact);
 }
 
 bool same_value(double a, double b) {

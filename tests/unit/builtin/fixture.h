@@ -19,14 +19,22 @@ typedef struct {
     const char *op;
     const kv_view *inputs[3]; /* up to a NULL */
     const kv_view *output;
-    keval_param params[2]; /* up to a NULL name */
+    keval_param params[4]; /* up to a NULL name */
     uint64_t seed;
+    const kv_view *later_outputs[2]; /* up to a NULL */
 } kernel_call;
 
 /* Every byte starts as UNWRITTEN. The memory lasts as long as the test's process. */
 kv_view new_tensor(kv_dtype dtype, kv_layout layout);
 kv_view new_packed(kv_dtype dtype, kv_shape shape);
 kv_view new_vector(kv_dtype dtype, int64_t length);
+
+/* Column-major, with a gap after each element, which check_gaps wants unwritten. */
+kv_view new_scattered(kv_dtype dtype, kv_shape shape);
+void check_gaps(const kv_view *view);
+
+/* Of three axes, the last two of which are swapped in memory. */
+kv_view new_transposed(kv_dtype dtype, kv_shape shape);
 
 int64_t elements_of(const kv_view *view);
 double get_real(const kv_view *view, int64_t index);
@@ -42,6 +50,15 @@ void fill_with_whole_numbers(const kv_view *view, int low, int high);
 /* Runs the parts from last to first. False if the call is unsupported. */
 bool try_kernel(const kv_builtin_isa *isa, kernel_call call);
 void run_kernel(const kv_builtin_isa *isa, kernel_call call);
+
+/* The element must be `exact`, rounded to the tensor's dtype. */
+void check_value(const kv_view *out, int64_t index, double exact);
+
+/* The element must be `expected`, as the tensor's dtype stores it: NaNs and signs of zero count. */
+void check_number(const kv_view *out, int64_t index, kv_number expected);
+
+/* The element must be within some of the dtype's epsilons of `exact`, at the size of `scale`. */
+void check_near(const kv_view *out, int64_t index, double exact, double epsilons, double scale);
 
 /* Equal, with zeros of one sign, or both NaN. */
 bool same_value(double a, double b);

@@ -5,29 +5,6 @@
 
 static const kv_dtype dtypes[] = {KV_FLOAT64, KV_FLOAT32, KV_BFLOAT16, KV_INT64, KV_INT16};
 
-/* Column-major, with a gap after each element. */
-static kv_view new_scattered(kv_dtype dtype, kv_shape shape) {
-    int64_t strides[KV_MAX_RANK] = {2};
-    for (int axis = 1; axis < shape.rank; axis++)
-        strides[axis] = strides[axis - 1] * shape.extents[axis - 1];
-    return new_tensor(dtype, kv_layout_strided(&shape, strides, 0));
-}
-
-static void check_gaps(const kv_view *view) {
-    size_t size = kv_dtypes[view->dtype].size;
-    for (int64_t gap = 1; gap < view->layout.storage; gap += 2)
-        if (((uint8_t *)view->storage)[(size_t)gap * size] != UNWRITTEN)
-            cr_assert_fail("padding was written");
-}
-
-static void check_value(const kv_view *out, int64_t index, double exact) {
-    double expected = kv_number_round(kv_number_real(exact), out->dtype).real;
-    if (get_real(out, index) != expected)
-        cr_assert_fail("%s element %ld of %s is %g, not %g", kv_dtypes[out->dtype].name,
-                       (long)index, kv_shape_format(&out->layout.shape).text, get_real(out, index),
-                       expected);
-}
-
 /* The operands' lengths repeat along the output, which is how they broadcast here. */
 static void check_difference(kv_view a, kv_view b, kv_view out) {
     fill_with_whole_numbers(&a, -50, 50);
@@ -57,11 +34,6 @@ Test(elementwise, follows_strides_and_broadcasts) {
                              out);
             check_gaps(&out);
         }
-}
-
-static kv_view new_transposed(kv_dtype dtype, kv_shape shape) {
-    int64_t height = shape.extents[1], strides[] = {height * shape.extents[2], 1, height};
-    return new_tensor(dtype, kv_layout_strided(&shape, strides, 0));
 }
 
 /* The second part starts in the middle of a row. */
@@ -190,4 +162,39 @@ Test(matmul, crosses_every_tile_edge) {
             check_product(new_scattered(dtype, (kv_shape){2, {m, k}}), new_vector(dtype, k),
                           new_vector(dtype, m));
         }
+}
+
+Test(matmul, gives_each_tensor_its_own_dtype) {
+    const kv_dtype mixes[][3] = {{KV_FLOAT16, KV_FLOAT16, KV_FLOAT32},
+                                 {KV_BFLOAT16, KV_BFLOAT16, KV_FLOAT32},
+                                 {KV_FLOAT8_E4M3FN, KV_FLOAT8_E5M2, KV_BFLOAT16},
+                                 {KV_FLOAT8_E5M2, KV_FLOAT8_E4M3FN, KV_FLOAT16},
+                                 {KV_FLOAT8_E4M3FN, KV_FLOAT8_E4M3FN, KV_FLOAT32},
+                                 {KV_INT8, KV_INT8, KV_INT32},
+                                 {KV_INT8, KV_UINT8, KV_INT32},
+                                 {KV_UINT8, KV_INT8, KV_INT32},
+                                 {KV_INT64, KV_INT64, KV_INT64}};
+    const int64_t sizes[][3] = {{7, 300, 35}, {3, 0, 2}, {2, 2100, 1}};
+    for (int d = 0; d < COUNT_OF(mixes); d++)
+        for (int s = 0; s < COUNT_OF(sizes); s++) {
+            int64_t m = sizes[s][0], k = sizes[s][1], n = sizes[s][2];
+            check_product(new_packed(mixes[d][0], (kv_shape){2, {m, k}}),
+                          new_scattered(mixes[d][1], (kv_shape){2, {k, n}}),
+                          new_scattered(mixes[d][2], (kv_shape){2, {m, n}}));
+        }
+}
+
+Test(matmul, wraps_its_int32_sums) {
+    enum { DEPTH = 40001 };
+    for (int64_t n = 1; n <= 2; n++) {
+        kv_view a = new_vector(KV_UINT8, DEPTH),
+                b = new_packed(KV_UINT8, (kv_shape){2, {DEPTH, n}});
+        kv_view out = new_vector(KV_INT32, n);
+        memset(a.storage, 255, DEPTH);
+        memset(b.storage, 255, (size_t)(DEPTH * n));
+        FOR_EACH_ISA(isa) {
+            run_kernel(isa, (kernel_call){"matmul", {&a, &b}, .output = &out});
+            check_value(&out, n - 1, 255.0 * 255 * DEPTH - 0x1p32);
+        }
+    }
 }
