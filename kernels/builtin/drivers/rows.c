@@ -24,18 +24,6 @@ void kv_row_write(kv_row *row, int output, int64_t at, const void *lanes) {
                      lanes);
 }
 
-void kv_row_write_result(kv_row *row, int output, const void *lane) {
-    kv_operand_write(&row->outputs[output], row->index, 1, lane);
-}
-
-void kv_row_write_integer(kv_row *row, int output, int64_t value) {
-    if (output >= row->task->call->output_count)
-        return;
-    uint64_t lane = 0;
-    kv_set_lane(&lane, row->outputs[output].lane_size, 0, (uint64_t)value);
-    kv_row_write_result(row, output, &lane);
-}
-
 void *kv_row_scratch(kv_row *row, size_t bytes) {
     if (!row->scratch)
         row->scratch = malloc(bytes);

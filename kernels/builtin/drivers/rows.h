@@ -28,10 +28,18 @@ void *kv_row_target(kv_row *row, int output, int64_t at);
 void kv_row_write(kv_row *row, int output, int64_t at, const void *lanes);
 
 /* For outputs that have one value, in their lane type. */
-void kv_row_write_result(kv_row *row, int output, const void *lane);
+static inline void kv_row_write_result(kv_row *row, int output, const void *lane) {
+    kv_operand_write(&row->outputs[output], row->index, 1, lane);
+}
 
 /* The same, wrapping to any integer dtype. Does nothing if the call lacks the output. */
-void kv_row_write_integer(kv_row *row, int output, int64_t value);
+static inline void kv_row_write_integer(kv_row *row, int output, int64_t value) {
+    if (output >= row->task->call->output_count)
+        return;
+    uint64_t lane = 0;
+    kv_set_lane(&lane, row->outputs[output].lane_size, 0, (uint64_t)value);
+    kv_row_write_result(row, output, &lane);
+}
 
 /* Memory that the rows of a part share, so each asks for the same size. NULL fails the call. */
 void *kv_row_scratch(kv_row *row, size_t bytes);

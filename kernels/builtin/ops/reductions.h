@@ -37,12 +37,12 @@ static void real_amin(kv_row *row) {
 
 /* Narrows an extreme's place from its chunk to the first element that has it. Zeros of both signs
  * tie, so the value becomes that element's. */
-static extreme locate(kv_row *row, extreme peak) {
+KV_INLINE extreme locate(kv_row *row, extreme peak) {
     const real *x = kv_row_read(row, peak.at);
     int64_t i = 0;
     while (!any((load(x + i) == peak.value) | is_nan(load(x + i))))
         i += LANES;
-    while (x[i] != peak.value && !isnan(x[i]))
+    while (islessgreater(x[i], peak.value) || (isnan(peak.value) && !isnan(x[i])))
         i++;
     return (extreme){x[i], peak.at + i};
 }
@@ -93,7 +93,7 @@ static void integer_amin(kv_row *row) {
     kv_row_write_integer(row, 0, row_integer_extreme(row, -1).value);
 }
 
-static integer_extreme locate_integer(kv_row *row, integer_extreme peak) {
+KV_INLINE integer_extreme locate_integer(kv_row *row, integer_extreme peak) {
     const integer *x = kv_row_read(row, peak.at);
     int64_t i = 0;
     while (x[i] != peak.value)
