@@ -8,42 +8,57 @@
 
 constexpr unsigned block_size = 256;
 
-/* `blocks` gives each output element a thread. `buffers` has the inputs, then the output. */
+static_assert(sizeof(keval_args) + KEVAL_MAX_TENSORS * sizeof(void *) <= 4096,
+              "a kernel must be able to take keval_args by value, beside its buffers");
+
+/* `blocks` gives each element of the largest output a thread. `buffers` has the inputs, then the
+ * outputs; in place, two of them are the same. */
 using launcher = void (*)(unsigned blocks, void *const *buffers, const keval_args *args);
 
 /* The call's whole spans on the device. Canaries and inputs travel both ways, so that the judge
  * sees every stray write. */
 struct mirror {
     keval_call *call;
-    void *buffers[KEVAL_MAX_TENSORS + 1] = {}; /* the inputs, the output, then the arguments */
+    void *buffers[KEVAL_MAX_TENSORS] = {};
+    void *args = nullptr;
     cudaEvent_t start = nullptr, end = nullptr;
 
     ~mirror() {
-        for (void *buffer : buffers)
-            cudaFree(buffer);
+        for (int i = 0; i < keval_tensor_count(call); i++)
+            if (keval_span_owner(call, i) == i)
+                cudaFree(buffers[i]);
+        cudaFree(args);
         for (cudaEvent_t event : {start, end})
             if (event)
                 cudaEventDestroy(event);
     }
 
-    cudaError_t copy_there(keval_args *args) {
-        int tensors = call->input_count + 1;
+    static cudaError_t upload(keval_span span, void **buffer) {
+        cudaError_t status = cudaMalloc(buffer, span.bytes);
+        return status ? status : cudaMemcpy(*buffer, span.base, span.bytes, cudaMemcpyHostToDevice);
+    }
+
+    cudaError_t copy_there(keval_span host_args) {
         cudaError_t status = cudaEventCreate(&start);
         status = status ? status : cudaEventCreate(&end);
-        for (int i = 0; i <= tensors && !status; i++) {
-            keval_span span = i < tensors ? keval_span_at(call, i) : keval_span{args, sizeof *args};
-            status = cudaMalloc(&buffers[i], span.bytes);
-            if (!status)
-                status = cudaMemcpy(buffers[i], span.base, span.bytes, cudaMemcpyHostToDevice);
+        for (int i = 0; i < keval_tensor_count(call) && !status; i++) {
+            buffers[i] = buffers[keval_span_owner(call, i)];
+            if (!buffers[i])
+                status = upload(keval_span_at(call, i), &buffers[i]);
         }
-        return status;
+        return status ? status : upload(host_args, &args);
+    }
+
+    /* For a call whose tensors are all in the struct itself. */
+    cudaError_t copy_there(keval_args *host_args) {
+        return copy_there(keval_span{host_args, sizeof *host_args});
     }
 
     cudaError_t run(launcher launch, long count) {
         cudaEventRecord(start);
         if (count)
             launch((count + block_size - 1) / block_size, buffers,
-                   (const keval_args *)buffers[call->input_count + 1]);
+                   (const keval_args *)args);
         cudaError_t status = cudaGetLastError();
         cudaEventRecord(end);
         status = status ? status : cudaDeviceSynchronize();
@@ -55,8 +70,9 @@ struct mirror {
 
     cudaError_t copy_back() {
         cudaError_t status = cudaSuccess;
-        for (int i = 0; i <= call->input_count && !status; i++) {
+        for (int i = 0; i < keval_tensor_count(call) && !status; i++) {
             keval_span span = keval_span_at(call, i);
+            if (keval_span_owner(call, i) == i)
             status = cudaMemcpy(span.base, buffers[i], span.bytes, cudaMemcpyDeviceToHost);
         }
         return status;
@@ -70,15 +86,17 @@ inline int refuse(keval_call *call, int code, const char *what, cudaError_t stat
 
 /* Gives the code for keval_run_v1 to return. */
 inline int run_on_device(keval_call *call, launcher launch) {
+    if (!keval_call_fits(call))
+        return KEVAL_UNSUPPORTED;
     if (cudaError_t status = cudaSetDevice(0))
         return refuse(call, KEVAL_UNAVAILABLE, "no usable CUDA device", status);
 
-    keval_args args;
-    keval_args_fill(&args, call);
+    keval_whole_args args;
+    keval_whole_args_fill(&args, call);
     mirror device{call};
-    if (cudaError_t status = device.copy_there(&args))
+    if (cudaError_t status = device.copy_there({&args, sizeof args}))
         return refuse(call, KEVAL_UNAVAILABLE, "can't copy to the device", status);
-    cudaError_t status = device.run(launch, args.count);
+    cudaError_t status = device.run(launch, keval_thread_count(call));
     if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)
         return refuse(call, KEVAL_UNAVAILABLE, "build with -arch=native", status);
     status = status ? status : device.copy_back();

@@ -27,9 +27,15 @@ static float *element(const DLTensor *tensor, const DLTensor *output, int64_t in
     return (float *)tensor->data + position;
 }
 
+static int is_float32(const DLTensor *tensor) {
+    return tensor->dtype.code == kDLFloat && tensor->dtype.bits == 32;
+}
+
+/* A job may give each tensor its own dtype, so all are checked. */
 int keval_run_v1(keval_call *call) {
     const DLTensor *in = call->inputs, *out = call->outputs;
-    if (strcmp(call->op, "remainder") != 0 || in->dtype.code != kDLFloat || in->dtype.bits != 32)
+    if (strcmp(call->op, "remainder") != 0 || call->output_count != 1 || !is_float32(&in[0]) ||
+        !is_float32(&in[1]) || !is_float32(out))
         return KEVAL_UNSUPPORTED;
 
     int64_t count = 1;

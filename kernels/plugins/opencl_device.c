@@ -122,6 +122,12 @@ static int explain_build(const kv_opencl_device *device, cl_program program, kev
     return KEVAL_UNAVAILABLE;
 }
 
+/* A file that ends its choice of types with `#else` would take these for another, unless it knows
+ * of them: the first release had none of them. */
+static bool must_be_named(const dtype_build *dtype) {
+    return dtype->code == kDLUInt && dtype->bits > 8;
+}
+
 static int build(const kv_opencl_device *device, dtype_build *dtype, keval_call *call) {
     if (!*call->argument)
         return kv_opencl_refuse(call, KEVAL_UNAVAILABLE,
@@ -130,6 +136,9 @@ static int build(const kv_opencl_device *device, dtype_build *dtype, keval_call 
     if (!source)
         return kv_opencl_refuse(call, KEVAL_UNAVAILABLE, "can't read %s: %s", call->argument,
                                 strerror(errno));
+    if (must_be_named(dtype) && !strstr(source, dtype->name))
+        return kv_opencl_refuse(call, KEVAL_UNSUPPORTED, "%s doesn't mention %s", call->argument,
+                                dtype->name);
     char names[512];
     const char *file = basename(call->argument);
     snprintf(names, sizeof names,
@@ -157,26 +166,62 @@ static dtype_build *build_of(DLDataType type) {
     return NULL;
 }
 
+typedef struct {
+    char text[256 + KEVAL_MAX_TENSORS * sizeof "_float8_e4m3fn"];
+} kernel_name;
+
+static void append(kernel_name *name, const char *word) {
+    size_t length = strlen(name->text);
+    snprintf(name->text + length, sizeof name->text - length, "%s%s", length ? "_" : "", word);
+}
+
+/* Tensors that all have one dtype name it once. */
+static void append_dtypes(kernel_name *name, const DLTensor *tensors, int count) {
+    bool are_alike = true;
+    for (int i = 1; i < count; i++)
+        are_alike &= keval_same_dtype(tensors[i].dtype, tensors->dtype);
+    for (int i = 0; i < count && (i == 0 || !are_alike); i++)
+        append(name, build_of(tensors[i].dtype)->name);
+}
+
+/* A call that isn't plain spells out its dtypes, so that it never reaches a plain call's kernel.
+ */
+static kernel_name name_kernel(const keval_call *call) {
+    kernel_name name = {""};
+    append(&name, call->op);
+    const dtype_build *plain = build_of(keval_job_dtype(call));
+    if (plain && strcmp(call->op, "cast") == 0) {
+        append(&name, "to");
+        append(&name, build_of(call->outputs->dtype)->name);
+    }
+    if (plain) {
+        append(&name, plain->name);
+        return name;
+    }
+    append_dtypes(&name, call->inputs, call->input_count);
+    append(&name, "to");
+    append_dtypes(&name, call->outputs, call->output_count);
+    return name;
+}
+
 int kv_opencl_find_kernel(const kv_opencl_device *device, keval_call *call, cl_kernel *kernel) {
-    dtype_build *dtype = build_of(keval_job_dtype(call)), *output = build_of(call->outputs->dtype);
-    if (!dtype || !output)
-        return kv_opencl_refuse(call, KEVAL_UNSUPPORTED, "opencl.so doesn't know this dtype");
+    for (int i = 0; i < keval_tensor_count(call); i++)
+        if (!build_of(keval_tensor_at(call, i)->dtype))
+            return kv_opencl_refuse(call, KEVAL_UNSUPPORTED, "opencl.so doesn't know this dtype");
+    dtype_build *dtype =
+        build_of(keval_tensor_at(call, call->input_count ? call->input_count - 1 : 0)->dtype);
     int code = dtype->program ? KEVAL_OK : build(device, dtype, call);
     if (code != KEVAL_OK)
         return code;
 
-    char name[160];
-    if (strcmp(call->op, "cast") == 0)
-        snprintf(name, sizeof name, "cast_to_%s_%s", output->name, dtype->name);
-    else
-        snprintf(name, sizeof name, "%s_%s", call->op, dtype->name);
+    kernel_name name = name_kernel(call);
     cl_int status;
-    *kernel = clCreateKernel(dtype->program, name, &status);
+    *kernel = clCreateKernel(dtype->program, name.text, &status);
     if (status == CL_INVALID_KERNEL_NAME)
         return kv_opencl_refuse(call, KEVAL_UNSUPPORTED, "%s has no kernel %s", call->argument,
-                                name);
+                                name.text);
     if (status != CL_SUCCESS)
-        return kv_opencl_refuse(call, KEVAL_UNAVAILABLE, "can't create %s: OpenCL error %d", name,
-                                status);
+        return kv_opencl_refuse(call, KEVAL_UNAVAILABLE, "can't create %s: OpenCL error %d",
+                                name.text, status);
     return KEVAL_OK;
 }
