@@ -41,11 +41,12 @@ launcher find_launcher(const keval_call *call) {
     static const struct {
         uint8_t code, bits;
         launcher (*find)(std::string_view);
-    } dtypes[] = {{kDLFloat, 64, find_op<double>}, {kDLFloat, 32, find_op<float>},
-                  {kDLFloat, 16, find_op<__half>}, {kDLBfloat, 16, find_op<__nv_bfloat16>},
-                  {kDLInt, 64, find_op<int64_t>},  {kDLInt, 32, find_op<int32_t>},
-                  {kDLInt, 16, find_op<int16_t>},  {kDLInt, 8, find_op<int8_t>},
-                  {kDLUInt, 8, find_op<uint8_t>}};
+    } dtypes[] = {{kDLFloat, 64, find_op<double>},  {kDLFloat, 32, find_op<float>},
+                  {kDLFloat, 16, find_op<__half>},  {kDLBfloat, 16, find_op<__nv_bfloat16>},
+                  {kDLInt, 64, find_op<int64_t>},   {kDLInt, 32, find_op<int32_t>},
+                  {kDLInt, 16, find_op<int16_t>},   {kDLInt, 8, find_op<int8_t>},
+                  {kDLUInt, 64, find_op<uint64_t>}, {kDLUInt, 32, find_op<uint32_t>},
+                  {kDLUInt, 16, find_op<uint16_t>}, {kDLUInt, 8, find_op<uint8_t>}};
     DLDataType type = keval_job_dtype(call);
     for (const auto &dtype : dtypes)
         if (dtype.code == type.code && dtype.bits == type.bits)

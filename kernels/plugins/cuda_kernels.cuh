@@ -3,23 +3,32 @@
 
 #include "device_args.h"
 
+#include <cstdint>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <type_traits>
 
 /* What an element's arithmetic is done in. */
+template <class T> using whole_of = std::conditional_t<std::is_same_v<T, uint64_t>, uint64_t, long>;
 template <class T>
-using value_of = std::conditional_t<std::is_integral_v<T>, long,
+using value_of = std::conditional_t<std::is_integral_v<T>, whole_of<T>,
                                     std::conditional_t<std::is_same_v<T, double>, double, float>>;
+
+template <class V> __device__ bool is_negative(V value) {
+    if constexpr (std::is_signed_v<V>)
+        return value < 0;
+    else
+        return false;
+}
 
 struct remainder_op {
     template <class V> __device__ static V apply(V a, V b, const keval_args &) {
         V rest;
         if constexpr (std::is_integral_v<V>)
-            rest = b == 0 || b == -1 ? 0 : a % b;
+            rest = b == 0 || (std::is_signed_v<V> && b == V(-1)) ? 0 : a % b;
         else
             rest = fmod(a, b);
-        return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+        return rest != 0 && is_negative(rest) != is_negative(b) ? rest + b : rest;
     }
 };
 
@@ -42,8 +51,8 @@ struct heaviside_op {
 struct pow_op {
     template <class V> __device__ static V apply(V base, V exponent, const keval_args &) {
         if constexpr (std::is_integral_v<V>) {
-            if (exponent < 0)
-                return base == 1 || base == -1 ? (exponent % 2 ? base : 1) : 0;
+            if (is_negative(exponent))
+                return base == 1 || base == V(-1) ? (exponent % 2 ? base : 1) : 0;
             unsigned long result = 1;
             for (unsigned long factor = base; exponent; exponent /= 2, factor *= factor)
                 result *= exponent % 2 ? factor : 1;

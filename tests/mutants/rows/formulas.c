@@ -250,7 +250,8 @@ void compute_reals(const kernel *self, double *row, double *scratch, int64_t cou
 static bool beats(const kernel *self, int64_t a, int64_t b) {
     if (has(self, INTEGERS_THROUGH_FLOAT))
         return (float)a > (float)b;
-    return a > b || (a == b && has(self, LAST_TIE));
+    int64_t flip = kv_integer_order(self->dtype);
+    return (a ^ flip) > (b ^ flip) || (a == b && has(self, LAST_TIE));
 }
 
 static void find_integer_extreme(const kernel *self, int64_t *row, int64_t count) {
