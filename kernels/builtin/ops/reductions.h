@@ -148,6 +148,16 @@ static void integer_cumsum(kv_row *row) {
     }
 }
 
+static void real_aminmax(kv_row *row) {
+    write_real(row, 0, row_minimum(row).value);
+    write_real(row, 1, row_maximum(row).value);
+}
+
+static void integer_aminmax(kv_row *row) {
+    kv_row_write_integer(row, 0, row_integer_extreme(row, -1).value);
+    kv_row_write_integer(row, 1, row_integer_extreme(row, 0).value);
+}
+
 static const kv_kernel reduction_kernels[] = {
     {"sum", &kv_axis_driver, KV_NUMBERS, .real_row = real_sum, .integer_row = integer_sum,
      .params = {"axis"}},
@@ -167,5 +177,7 @@ static const kv_kernel reduction_kernels[] = {
      .params = {"axis"}, .outputs = {KV_VALUES, KV_INDICES}},
     {"cumsum", &kv_axis_driver, KV_NUMBERS, .real_row = real_cumsum, .integer_row = integer_cumsum,
      .params = {"axis"}},
+    {"aminmax", &kv_axis_driver, KV_NUMBERS, .real_row = real_aminmax,
+     .integer_row = integer_aminmax, .params = {"axis"}, .outputs = {KV_VALUES, KV_VALUES}},
     {0},
 };
