@@ -179,6 +179,31 @@ Test(outputs, max_and_min_give_the_first_extreme) {
     with_each_dtype_and_length(check_max_and_min);
 }
 
+/* Zeros of either sign tie. */
+static void check_extreme_value(const kv_view *x, const kv_view *out, bool is_max) {
+    for (int64_t column = 0; column < COLUMNS; column++) {
+        kv_number best = kv_view_get(x, find_extreme(x, column, is_max) * COLUMNS + column);
+        if (best.real == 0)
+            check_value(out, column, 0);
+        else
+            check_number(out, column, best);
+    }
+}
+
+static void check_aminmax(const kv_view *x) {
+    kv_view low = new_vector(x->dtype, COLUMNS), high = new_scattered(x->dtype, low.layout.shape);
+    FOR_EACH_ISA(isa) {
+        run_kernel(isa,
+                   (kernel_call){"aminmax", {x}, &low, {{"axis", 0, 0}}, .later_outputs = {&high}});
+        check_extreme_value(x, &low, false);
+        check_extreme_value(x, &high, true);
+    }
+}
+
+Test(outputs, aminmax_gives_both_extremes) {
+    with_each_dtype_and_length(check_aminmax);
+}
+
 /* A stable order leaves no ties. */
 static bool precedes(const kv_view *x, int64_t column, int64_t i, int64_t j, bool descending) {
     bool less = is_less(x, column, i, j), greater = is_less(x, column, j, i);
