@@ -1,14 +1,19 @@
 bin_PROGRAMS += keval
 keval_SOURCES = \
+	clients/cli/commands/cells.c \
+	clients/cli/commands/changes.c \
 	clients/cli/commands/check.c \
 	clients/cli/commands/commands.h \
 	clients/cli/commands/compare.c \
 	clients/cli/commands/history.c \
+	clients/cli/commands/morning.c \
 	clients/cli/commands/ops.c \
+	clients/cli/commands/rulings.c \
 	clients/cli/commands/run.c \
 	clients/cli/commands/shrink.c \
 	clients/cli/commands/submit.c \
 	clients/cli/commands/transfer.c \
+	clients/cli/commands/views.h \
 	clients/cli/exec.c clients/cli/exec.h \
 	clients/cli/files.c clients/cli/files.h \
 	clients/cli/http.c clients/cli/http.h \

@@ -54,14 +54,33 @@ static const kv_command commands[] = {
      "  keval shrink failure.json --plugin ./mine.so\n"},
     {"show", "ID", 1, 1, READING | KV_FOR_SHOW, kv_command_show, "show a job or a run",
      "Shows a stored job or run, and exits as its verdict calls for.\n"},
-    {"history", "[jobs|runs|cases|counts|changes [RUN]]", 0, 2, READING | KV_FOR_HISTORY,
-     kv_command_history, "list past jobs, runs, cases, counts or changes",
-     "Lists what the daemon has stored, newest first. changes compares a run, by\n"
-     "default the latest that matches, with the one before it.\n\n"
+    {"history", "[VIEW [RUN]]", 0, 2, READING | KV_FOR_HISTORY, kv_command_history,
+     "show what is broken, what changed, and past results",
+     "Shows what the daemon has stored. The views are:\n\n"
+     "  morning      what is newly broken, since which build, and who didn't report\n"
+     "  changes      a run, by default the latest that matches, against earlier ones\n"
+     "  cases        each case's status, and the hosts that fail it\n"
+     "  targets      each target's hosts, and when they last reported\n"
+     "  jobs, runs, waivers, retirements\n"
+     "               lists, newest first; jobs is the default\n"
+     "  counts       verdicts, in groups\n\n"
      "  keval history --verdict fail --since -3d\n"
-     "  keval history cases --status failing,flaky\n"
+     "  keval history cases --status failing,flaky --unwaived\n"
      "  keval history counts --group-by target --bucket day\n"
-     "  keval history changes --name nightly --target a100\n"},
+     "  keval history changes --name nightly --gate\n\n"
+     "--gate also judges the other matching runs with that run's key. It exits with 1\n"
+     "on a new failure that isn't waived, or else with 2 if a run is incomplete.\n"},
+    {"waive", "", 0, 0, READING | KV_FOR_RULING | KV_FOR_WAIVER, kv_command_waive,
+     "accept known failures until a date",
+     "Waives the failures that match all of the scope's options. They stay listed, but\n"
+     "neither alert nor shut the gate. keval history waivers lists the waivers.\n\n"
+     "  keval waive --op exp --label driver=550 --reason 'vendor bug' --expires 30d\n"
+     "  keval waive --renew ID --expires 2027-03-31\n"},
+    {"retire", "", 0, 0, READING | KV_FOR_RULING, kv_command_retire,
+     "stop counting a removed case or host",
+     "Retires a --case that left the suite, or a --host that left the farm. Nothing is\n"
+     "deleted, and it is back if it runs again.\n\n"
+     "  keval retire --host board7 --reason 'sent for repair'\n"},
     {"ops", "[OP]", 0, 1, READING, kv_command_ops, "list the ops, or describe one",
      "Lists the catalogue, or gives one op's meaning, params and default limits.\n"},
     {"push", "[FILE|DIR]...", 0, INT_MAX, KV_FOR_SERVER | KV_FOR_RETRY | KV_FOR_JSON,

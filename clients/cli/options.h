@@ -23,7 +23,9 @@ enum {
     KV_FOR_LOCAL = 1 << 13,
     KV_FOR_MACHINE = 1 << 14,
     KV_FOR_JSON = 1 << 15,
-    KV_FINDS_JOBS = 1 << 16 /* no options: --server holds a job that another daemon may judge */
+    KV_FOR_RULING = 1 << 16,
+    KV_FOR_WAIVER = 1 << 17,
+    KV_FINDS_JOBS = 1 << 18 /* no options: --server holds a job that another daemon may judge */
 };
 
 typedef struct kv_arguments kv_arguments;

@@ -16,7 +16,8 @@ void kv_report_job_briefly(const kv_session *session, const json_t *job);
 /* A small run's jobs, any run's failures by cause, and the counts. */
 void kv_report_run(const kv_session *session, const json_t *run);
 
-/* The command that judges a spec again on the same kernel, unless that takes uploads. */
+/* The command that judges a spec again on the same kernel, unless that takes uploads. Where
+ * the daemon lacks the kernel, as it does a pushed job's, it says what to bring instead. */
 void kv_print_replay(const kv_session *session, const json_t *spec);
 
 #define KV_JOB_HEADINGS "verdict,op,dtype,case,max ULP,KS p,time"

@@ -33,12 +33,29 @@ static void print_options(const kv_arguments *arguments, const char *name) {
     }
 }
 
+static bool has_backend(kv_server *server, const char *name) {
+    json_t *backends = kv_get(server, "/v1/backends");
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(kv_at(backends, "items")); i++)
+        found |= kv_text_is(json_array_get(kv_at(backends, "items"), i), "name", name);
+    json_decref(backends);
+    return found;
+}
+
 void kv_print_replay(const kv_session *session, const json_t *spec) {
     const kv_arguments *arguments = session->arguments;
     bool brings_kernel = kv_option(arguments, "plugin") || kv_option(arguments, "exec");
     char *text = brief_text(spec, brings_kernel && session->backend);
     bool is_external = kv_is_external(kv_text_at(spec, "backend"));
-    if (!strstr(text, "\"upload\":true") && (!is_external || kv_option(arguments, "exec"))) {
+    bool is_repeatable =
+        !strstr(text, "\"upload\":true") && (!is_external || kv_option(arguments, "exec"));
+    if (is_repeatable && !brings_kernel &&
+        !has_backend(session->server, kv_text_at(spec, "backend"))) {
+        kv_print_field("note",
+                       "this daemon lacks the plugin %s; to run the job again, give its id and "
+                       "--plugin FILE to keval replay",
+                       kv_text_at(spec, "backend"));
+    } else if (is_repeatable) {
         kv_print(KV_DIM, "  %-9s ", "replay");
         printf("keval replay%s",
                session->is_private && !kv_option(arguments, "plugin") ? " --local" : "");

@@ -100,6 +100,10 @@ static void set_backend(json_t *spec, const kv_session *session) {
         kv_die("with several plugins, --backend must say which one to judge");
 }
 
+void kv_set_labels(json_t *object, const kv_arguments *arguments) {
+    set_pairs(object, "labels", arguments, "label", kv_typed_string);
+}
+
 void kv_spec_apply(json_t *spec, const kv_session *session) {
     const kv_arguments *arguments = session->arguments;
     static const char *const plain[][2] = {{"seed", "seed"},
@@ -112,7 +116,7 @@ void kv_spec_apply(json_t *spec, const kv_session *session) {
     set_shapes(spec, arguments);
     set_backend(spec, session);
     set_pairs(spec, "params", arguments, "param", flag_or_text);
-    set_pairs(spec, "labels", arguments, "label", kv_typed_string);
+    kv_set_labels(spec, arguments);
     if (kv_option(arguments, "tolerance"))
         json_object_set_new(spec, "tolerance", parse_tolerance(arguments));
     if (kv_option(arguments, "output-dtype"))

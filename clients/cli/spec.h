@@ -19,3 +19,6 @@ json_t *kv_parse_shape(const char *text);
 
 /* An op's entry in the catalogue, by any spelling of its name. */
 json_t *kv_describe_op(kv_server *server, const char *name);
+
+/* Adds each --label to the object's "labels". */
+void kv_set_labels(json_t *object, const kv_arguments *arguments);

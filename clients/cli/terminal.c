@@ -33,6 +33,8 @@ kv_style kv_style_of(const char *word) {
                   {"regressed", KV_BAD},      {"error", KV_DOUBTFUL},
                   {"flaky", KV_DOUBTFUL},     {"intermittent", KV_DOUBTFUL},
                   {"cancelled", KV_DOUBTFUL}, {"incomplete", KV_DOUBTFUL},
+                  {"silent", KV_DOUBTFUL},    {"no_verdicts", KV_DOUBTFUL},
+                  {"expired", KV_DOUBTFUL},   {"waived", KV_DIM},
                   {"skip", KV_DIM},           {"skipped", KV_DIM}};
     for (size_t i = 0; i < sizeof styles / sizeof *styles; i++)
         if (strcmp(word, styles[i].word) == 0)

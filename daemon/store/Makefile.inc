@@ -4,8 +4,20 @@ noinst_LIBRARIES += libstore.a
 nodist_libstore_a_SOURCES = migrations.c
 libstore_a_SOURCES = \
 	daemon/store/backup.c daemon/store/backup.h \
-	daemon/store/cases.c \
-	daemon/store/changes.c \
+	daemon/store/cases.h \
+	daemon/store/cases/builds.c \
+	daemon/store/cases/cases.c \
+	daemon/store/cases/changes.c \
+	daemon/store/cases/coverage.c daemon/store/cases/coverage.h \
+	daemon/store/cases/flakiness.c daemon/store/cases/flakiness.h \
+	daemon/store/cases/follows.c daemon/store/cases/follows.h \
+	daemon/store/cases/observations.c daemon/store/cases/observations.h \
+	daemon/store/cases/onset.c daemon/store/cases/onset.h \
+	daemon/store/cases/precedent.c daemon/store/cases/precedent.h \
+	daemon/store/cases/standings.c daemon/store/cases/standings.h \
+	daemon/store/cases/status.c daemon/store/cases/status.h \
+	daemon/store/cases/trends.c daemon/store/cases/trends.h \
+	daemon/store/cases/trim.c \
 	daemon/store/checkpointer.c daemon/store/checkpointer.h \
 	daemon/store/codes.c daemon/store/codes.h \
 	daemon/store/counts.c \
@@ -16,6 +28,7 @@ libstore_a_SOURCES = \
 	daemon/store/group_names.c daemon/store/group_names.h \
 	daemon/store/groups.c daemon/store/groups.h \
 	daemon/store/idempotency_keys.c \
+	daemon/store/items.h \
 	daemon/store/jobs.c \
 	daemon/store/ledger/append.c \
 	daemon/store/ledger/block.c daemon/store/ledger/block.h \
@@ -34,17 +47,19 @@ libstore_a_SOURCES = \
 	daemon/store/ledger/views.c \
 	daemon/store/lists/cases.c \
 	daemon/store/lists/jobs.c \
+	daemon/store/lists/morning.c \
 	daemon/store/lists/picks.c daemon/store/lists/picks.h \
 	daemon/store/lists/run_sets.c daemon/store/lists/run_sets.h \
 	daemon/store/lists/runs.c \
+	daemon/store/lists/targets.c daemon/store/lists/targets.h \
 	daemon/store/lookups.c \
 	daemon/store/metrics.c \
-	daemon/store/observations.c daemon/store/observations.h \
 	daemon/store/query.h \
 	daemon/store/records.h \
 	daemon/store/reports.c \
 	daemon/store/retention.c \
 	daemon/store/rows.c daemon/store/rows.h \
+	daemon/store/rulings.c daemon/store/rulings.h \
 	daemon/store/runs.c \
 	daemon/store/selection.c daemon/store/selection.h \
 	daemon/store/shards.c \

@@ -7,6 +7,9 @@
 const char *const kv_state_names[KV_STATE_END] = {
     "queued", "running", "awaiting_upload", "cancelled", "done", "open", "incomplete"};
 
+const char *const kv_case_status_names[KV_STATUS_END] = {"passing", "failing", "flaky",
+                                                         "intermittent"};
+
 int kv_row_outcome(const char *state, kv_verdict verdict) {
     for (int outcome = 0; outcome < KV_ROW_PASS; outcome++)
         if (strcmp(state, kv_state_names[outcome]) == 0)
@@ -27,7 +30,7 @@ int64_t kv_case_number(const char *case_hash) {
     return number ? number : 1;
 }
 
-uint32_t kv_build_number(const char *hash_or_null) {
+uint32_t kv_code_number(const char *hash_or_null) {
     size_t length = hash_or_null ? strlen(hash_or_null) : 0;
     return length ? (uint32_t)XXH3_64bits(hash_or_null, length) | 1 : 0;
 }

@@ -27,4 +27,4 @@ enum { KV_JUDGED_ROWS = (1 << KV_ROW_END) - (1 << KV_ROW_PASS) };
 int64_t kv_case_number(const char *case_hash);
 
 /* A hash of a backend_hash, or 0 for none. */
-uint32_t kv_build_number(const char *hash_or_null);
+uint32_t kv_code_number(const char *hash_or_null);

@@ -44,18 +44,23 @@ void kv_entries_withdraw(kv_db *db, kv_entry job) {
 /* Once for each stretch of entries from one place. A clock that runs ahead mustn't hide a later
  * silence. */
 static void note_reports(kv_db *db, const kv_entry *entries, int count) {
-    int64_t latest = -1;
+    int64_t reported_ms = -1, judged_ms = 0;
     for (int i = 0; i < count; i++) {
         const int64_t *at = entries[i].at;
         if (KV_JUDGED_ROWS >> at[KV_AT_OUTCOME] & 1)
-            latest = MAX(latest, at[KV_AT_CREATED]);
-        if (latest < 0 || (i + 1 < count && entries[i + 1].at[KV_AT_PLACE] == at[KV_AT_PLACE]))
+            reported_ms = MAX(reported_ms, at[KV_AT_CREATED]);
+        if (at[KV_AT_OUTCOME] == KV_ROW_PASS || at[KV_AT_OUTCOME] == KV_ROW_FAIL)
+            judged_ms = MAX(judged_ms, at[KV_AT_CREATED]);
+        if (reported_ms < 0 || (i + 1 < count && entries[i + 1].at[KV_AT_PLACE] == at[KV_AT_PLACE]))
             continue;
         kv_db_run(db,
-                  "INSERT INTO targets VALUES ((SELECT target FROM places WHERE id = ?), min(?, ?))"
-                  " ON CONFLICT DO UPDATE SET reported_ms = max(reported_ms, excluded.reported_ms)",
-                  "lll", at[KV_AT_PLACE], latest, kv_now_ms());
-        latest = -1;
+                  "INSERT INTO hosts SELECT target, host, min(?2, ?4), min(?3, ?4) FROM places"
+                  " WHERE id = ?1 ON CONFLICT DO UPDATE SET"
+                  " reported_ms = max(reported_ms, excluded.reported_ms),"
+                  " judged_ms = max(judged_ms, excluded.judged_ms)",
+                  "llll", at[KV_AT_PLACE], reported_ms, judged_ms, kv_now_ms());
+        reported_ms = -1;
+        judged_ms = 0;
     }
 }
 

@@ -3,11 +3,11 @@
 #include "daemon/base/embedded.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/cases.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/functions.h"
 #include "daemon/store/ledger/label_strips.h"
 #include "daemon/store/ledger/tree.h"
-#include "daemon/store/rows.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -47,6 +47,16 @@ void kv_where_number(sqlite3_str *sql, const char *column, unsigned set) {
     kv_where_name(sql, column, set, NULL);
 }
 
+void kv_page_fill(kv_db *db, sqlite3_stmt *rows, kv_page *page) {
+    for (int given = 0; kv_db_next(db, rows); given++) {
+        if (given == page->limit || page->full)
+            return;
+        page->visit(page->context, kv_column_text(rows, 0));
+        page->cursor = sqlite3_column_int64(rows, 1);
+    }
+    page->cursor = 0;
+}
+
 static bool admits(unsigned set, int member) {
     return !set || set >> member & 1;
 }

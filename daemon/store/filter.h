@@ -20,5 +20,9 @@ void kv_where_created(sqlite3_str *sql, const kv_filter *filter);
 void kv_where_number(sqlite3_str *sql, const char *column, unsigned set);
 void kv_where_name(sqlite3_str *sql, const char *column, unsigned set, const char *const *names);
 
+/* Visits the first column of the rows until the page is full. The second is where the next page
+ * would start. */
+void kv_page_fill(kv_db *db, sqlite3_stmt *rows, kv_page *page);
+
 /* The outcomes that have one of the filter's states and one of its verdicts. */
 unsigned kv_filter_outcomes(const kv_filter *filter);

@@ -3,9 +3,9 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/text.h"
 #include "daemon/store/codes.h"
-#include "daemon/store/observations.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static void time_text(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
@@ -41,11 +41,11 @@ static void case_number(sqlite3_context *call, int count, sqlite3_value **values
         sqlite3_result_int64(call, kv_case_number(case_hash));
 }
 
-static void build_number(sqlite3_context *call, int count, sqlite3_value **values) {
+static void code_number(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
     const char *backend_hash = text_in(call, values[0]);
     if (backend_hash)
-        sqlite3_result_int64(call, kv_build_number(backend_hash));
+        sqlite3_result_int64(call, kv_code_number(backend_hash));
 }
 
 static void seed_number(sqlite3_context *call, int count, sqlite3_value **values) {
@@ -64,25 +64,22 @@ static void little_endian(sqlite3_context *call, int count, sqlite3_value **valu
     sqlite3_result_int64(call, (int64_t)number);
 }
 
-static kv_observations observations_in(sqlite3_value *value) {
-    const void *blob = sqlite3_value_blob(value);
-    return kv_observations_load(blob, sqlite3_value_bytes(value));
-}
-
+/* These two take a case's `recent`. */
 static void last_outcome(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
-    kv_observations recent = observations_in(values[0]);
-    if (recent.count)
-        sqlite3_result_int(call, recent.items[recent.count - 1].failed ? KV_ROW_FAIL : KV_ROW_PASS);
+    const unsigned char *failed = sqlite3_value_blob(values[0]);
+    if (failed)
+        sqlite3_result_int(call,
+                           failed[sqlite3_value_bytes(values[0]) - 1] ? KV_ROW_FAIL : KV_ROW_PASS);
 }
 
 static void verdicts(sqlite3_context *call, int count, sqlite3_value **values) {
     (void)count;
-    kv_observations recent = observations_in(values[0]);
+    const unsigned char *failed = sqlite3_value_blob(values[0]);
     char text[8 * KV_RECENT] = "[";
-    for (int i = 0; i < recent.count; i++)
+    for (int i = 0; failed && i < MIN(sqlite3_value_bytes(values[0]), KV_RECENT); i++)
         kv_text_append(text, sizeof text, "%s\"%s\"", i ? "," : "",
-                       kv_verdict_names[recent.items[i].failed ? KV_FAIL : KV_PASS]);
+                       kv_verdict_names[failed[i] ? KV_FAIL : KV_PASS]);
     kv_text_append(text, sizeof text, "]");
     sqlite3_result_text(call, text, -1, SQLITE_TRANSIENT);
 }
@@ -99,7 +96,7 @@ void kv_db_add_functions(kv_db *db) {
     add(db, "verdict_name", verdict_name);
     add(db, "status_name", status_name);
     add(db, "case_number", case_number);
-    add(db, "build_number", build_number);
+    add(db, "code_number", code_number);
     add(db, "seed_number", seed_number);
     add(db, "little_endian", little_endian);
     add(db, "last_outcome", last_outcome);

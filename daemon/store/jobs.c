@@ -1,7 +1,7 @@
 #include "daemon/store/records.h"
 
+#include "daemon/store/cases.h"
 #include "daemon/store/entries.h"
-#include "daemon/store/rows.h"
 
 /* False if it is there already. */
 static bool insert(kv_db *db, const kv_job_record *job, kv_job_row *row) {
@@ -40,10 +40,12 @@ static bool update(kv_db *db, const kv_job_record *job, kv_job_row *row) {
     return true;
 }
 
-static void summarise(kv_db *db, const kv_job_record *job, const kv_job_row *row) {
+static void summarise(kv_db *db, const kv_job_record *job, kv_job_row *row) {
     bool replaced =
         row->run && kv_db_integer(db, "SELECT replaced FROM runs WHERE seq = ?", "l", row->run);
-    bool observed = !replaced && (row->outcome == KV_ROW_PASS || row->outcome == KV_ROW_FAIL);
+    bool judged = row->outcome == KV_ROW_PASS || row->outcome == KV_ROW_FAIL;
+    bool observed = judged && !replaced;
+    row->build = judged ? kv_build_observe(db, job, row->created_ms) : 0;
     kv_entry entry = {{[KV_AT_KERNEL] = row->series.kernel,
                        [KV_AT_PLACE] = row->series.place,
                        [KV_AT_LABELS] = row->labels,

@@ -2,7 +2,6 @@
  * describes. */
 #pragma once
 
-#include "daemon/store/observations.h"
 #include "daemon/store/records.h"
 
 enum { KV_MAX_LABEL_FILTERS = 8, KV_MAX_GROUP_KEYS = 12 };
@@ -15,6 +14,14 @@ typedef struct {
     kv_label labels[KV_MAX_LABEL_FILTERS];
     int label_count;
     int64_t from_ms, before_ms; /* of creation */
+
+    /* For cases. */
+    enum { KV_WAIVED_OR_NOT, KV_ONLY_WAIVED, KV_ONLY_UNWAIVED } waived;
+    bool retired;          /* only those, which are otherwise left out */
+    const char *first_bad; /* a build */
+
+    bool withdrawn;     /* for rulings: only those, which are otherwise left out */
+    int64_t silence_ms; /* for targets: how long without a report makes a host silent */
 
     /* For counts: "op", "dtype", "backend", "host", "target", "day" or "label:KEY". */
     const char *group_keys[KV_MAX_GROUP_KEYS];
@@ -37,6 +44,14 @@ typedef bool kv_list(kv_db *db, const kv_filter *filter, kv_page *page, kv_error
 /* The latest to arrive comes first. */
 kv_list kv_db_list_jobs, kv_db_list_runs, kv_db_list_cases;
 
+/* By name. Of the filter, it heeds `target` and `silence_ms`. */
+kv_list kv_db_list_targets;
+
+/* Visits each member of the morning's report, as JSON. It heeds those two, and `backend`. */
+typedef void kv_part_visitor(void *context, const char *name, const char *json);
+bool kv_db_morning(kv_db *db, const kv_filter *filter, kv_part_visitor *visit, void *context,
+                   kv_error *error);
+
 /* Verdicts counted by group, in the order of the keys. */
 kv_list kv_db_list_counts;
 
@@ -55,21 +70,23 @@ bool kv_db_run_jobs(kv_db *db, const char *run_id, kv_item_visitor *visit, void 
                     kv_error *error);
 
 /* The whole run, or one with shards missing, that was created last before this one and had its
- * name, backend and target. "" if there is none. */
+ * name, backend and target. Unless this one is sharded, one that shares a host with it is
+ * preferred. "" if there is none. */
 bool kv_db_previous_run(kv_db *db, const char *run_id, char previous[KV_UUID_SIZE],
                         kv_error *error);
 
-/* `kind` is an index into kv_change_kinds. Without a baseline, every case is new. */
+/* `kind` is an index into kv_change_kinds. Without a baseline, every case is new. With
+ * `looks_back`, a verdict is compared with its case's last, which the baseline may lack. */
 enum { KV_CHANGE_KINDS = 6 };
 extern const char *const kv_change_kinds[KV_CHANGE_KINDS];
 typedef void kv_change_visitor(void *context, int kind, const char *item);
-bool kv_db_changes(kv_db *db, const char *run_id, const char *baseline_id, kv_change_visitor *visit,
-                   void *context, kv_error *error);
+bool kv_db_changes(kv_db *db, const char *run_id, const char *baseline_id, bool looks_back,
+                   kv_change_visitor *visit, void *context, kv_error *error);
 
 /* One figure of a metric, in Prometheus's terms. Those of one name are visited together. */
 typedef struct {
     const char *name, *type, *help;
-    const char *labels[7]; /* a name and a value for each, and then NULL */
+    const char *labels[9]; /* a name and a value for each, and then NULL */
     double value;
 } kv_figure;
 typedef void kv_figure_visitor(void *context, const kv_figure *figure);

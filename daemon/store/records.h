@@ -22,6 +22,11 @@ typedef enum {
 } kv_state;
 extern const char *const kv_state_names[KV_STATE_END];
 
+/* What a case's latest verdicts, of which it shows so many, come to. */
+enum { KV_RECENT = 16 };
+typedef enum { KV_PASSING, KV_FAILING, KV_FLAKY, KV_INTERMITTENT, KV_STATUS_END } kv_case_status;
+extern const char *const kv_case_status_names[KV_STATUS_END];
+
 /* Keys are unique within a record. */
 typedef struct {
     const char *key, *value;

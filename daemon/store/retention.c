@@ -1,6 +1,6 @@
 #include "daemon/store/records.h"
 
-#include "daemon/store/rows.h"
+#include "daemon/store/cases.h"
 
 /* Few enough that other writes wait only milliseconds. A larger run still goes in one piece. */
 enum { SLICE_JOBS = 500 };

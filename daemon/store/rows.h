@@ -6,7 +6,7 @@
 
 /* A job as it is being stored. */
 typedef struct {
-    int64_t seq, run, labels, created_ms;
+    int64_t seq, run, labels, build, created_ms;
     kv_series series;
     int outcome;
 } kv_job_row;
@@ -20,21 +20,6 @@ typedef struct {
     char text[KV_UUID_SIZE];
 } kv_fingerprint;
 kv_fingerprint kv_fingerprint_of(const char *const *strings, int count);
-
-/* Adds a job that passed or failed to its case, and gives the case's row. */
-int64_t kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *job);
-
-/* Writes the pending case. Call it before a commit. */
-void kv_case_close(kv_db *db);
-
-/* Takes a job out of its case. */
-void kv_case_forget(kv_db *db, int64_t job_seq);
-
-/* Before a job expires, deletes those earlier observations that its case can no longer need. */
-void kv_case_trim(kv_db *db, int64_t job_seq);
-
-/* Works out the cases that a migration has left without `recent`. */
-void kv_cases_complete(kv_db *db);
 
 /* Of the run with that id or, if there is none, of a new one that is `arriving`. */
 int64_t kv_row_run(kv_db *db, const char *id, int64_t created_ms);

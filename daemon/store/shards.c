@@ -1,7 +1,7 @@
 /* A shard is a run of its own, and its jobs stay with it. The merged run is made from the shards.
  */
+#include "daemon/store/cases.h"
 #include "daemon/store/entries.h"
-#include "daemon/store/rows.h"
 
 /* The attempt and its jobs stay readable, and only stop counting. */
 static void replace(kv_db *db, int64_t run) {

@@ -2,11 +2,11 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/cases.h"
 #include "daemon/store/checkpointer.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/file.h"
 #include "daemon/store/ledger/tree.h"
-#include "daemon/store/rows.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>

@@ -128,6 +128,22 @@ def use_runs(api):
     api("POST", f"/v1/runs/{api('POST', '/v1/runs?wait=0', {'open': True}, 202)['id']}/cancel")
 
 
+def use_rulings(api):
+    (case, *_) = api("GET", "/v1/cases?status=failing&waived=false&retired=false")["items"]
+    api("GET", "/v1/cases?first_bad=ab12")
+    assert api("GET", "/v1/morning?silent_after=0s")["matrix"]["cases"]
+    assert api("GET", "/v1/targets?silent_after=8d")["items"]
+    why = {"reason": "known", "link": "https://bugs.example/1"}
+    waiver = api("POST", "/v1/waivers", why | {"op": case["op"], "expires": "1d"})
+    api("POST", f"/v1/waivers/{waiver['id']}/renew", {"expires": "2d"})
+    assert api("GET", "/v1/morning")["expiring_waivers"]
+    retirement = api("POST", "/v1/retirements", why | {"case": case["case"]})
+    for kind, made in (("waivers", waiver), ("retirements", retirement)):
+        api("GET", f"/v1/{kind}/{made['id']}")
+        api("POST", f"/v1/{kind}/{made['id']}/withdraw")
+        assert api("GET", f"/v1/{kind}?withdrawn=true")["items"]
+
+
 def use_history(api):
     for path in ("jobs", "runs", "cases", "history?group_by=op,label:commit&bucket=day"):
         assert api("GET", f"/v1/{path}")["items"]
@@ -141,7 +157,7 @@ def use_history(api):
 
 def test_every_route_answers_as_described(daemon):
     api = CheckedApi(daemon)
-    for use in (use_single_jobs, use_external_jobs, use_a_plan, use_runs, use_history):
+    for use in (use_single_jobs, use_external_jobs, use_a_plan, use_runs, use_rulings, use_history):
         use(api)
     for path in ("ops", "ops/div", "backends", "limits", "backup", "openapi.json"):
         api("GET", f"/v1/{path}")

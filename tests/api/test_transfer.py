@@ -68,7 +68,7 @@ def test_an_export_as_people_save_it(source, daemon):
         (lambda lines: lines[:-1] + lines, "cut off"),
         (lambda lines: lines[1:], "header"),
         (lambda lines: [*lines, lines[3]], "header"),
-        (lambda lines: [lines[0].replace(b":1", b":2"), *lines[1:]], "newer"),
+        (lambda lines: [lines[0].replace(b":1", b":3"), *lines[1:]], "newer"),
         (lambda lines: [*lines[:5], b"\0\xff\n", *lines[6:]], "line 6"),
         (lambda lines: [*lines[:5], b'{"job":7}\n', *lines[6:]], "job.id"),
         (lambda lines: [line.replace(b'"1/2"', b'"2/2"') for line in lines], "shard"),

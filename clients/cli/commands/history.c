@@ -1,10 +1,8 @@
 /* history: the daemon's lists, as tables. */
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/commands/views.h"
 #include "clients/cli/files.h"
-#include "clients/cli/report.h"
-#include "clients/cli/task.h"
 #include "clients/cli/terminal.h"
-#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 
@@ -13,41 +11,50 @@
 
 typedef struct {
     const char *name, *route;
-    const char *headings;
+    const char *headings; /* of a plain table, or NULL */
     const char *fields[KV_MAX_COLUMNS];
 } view;
 
-enum { JOBS, RUNS, CASES, COUNTS, CHANGES, VIEW_END };
+enum { JOBS, RUNS, CASES, COUNTS, CHANGES, MORNING, TARGETS, WAIVERS, RETIREMENTS, VIEW_END };
 
 static const view views[VIEW_END] = {
     [JOBS] = {"jobs",
               "/v1/jobs",
-              "verdict,op,dtype,backend,target,created (UTC),job",
-              {"verdict", "spec.op", "spec.dtype", "spec.backend", "env.target", "created_at",
-               "id"}},
-    [RUNS] =
-        {"runs",
-         "/v1/runs",
-         "verdict,name,key,backend,target,pass,fail,skip,error,missing shards,created (UTC),run",
-         {"verdict", "name", "run_key", "backend", "env.target", "counts.pass", "counts.fail",
-          "counts.skip", "counts.error", "missing_shards", "created_at", "id"}},
+              "verdict,op,dtype,backend,target,host,build,created (UTC),job",
+              {"(outcome)", "spec.op", "spec.dtype", "spec.backend", "env.target", "env.host",
+               "(build)", "created_at", "id"}},
+    [RUNS] = {"runs",
+              "/v1/runs",
+              "verdict,name,key,backend,target,hosts,build,pass,fail,skip,error,missing "
+              "shards,created (UTC),run",
+              {"(outcome)", "name", "run_key", "backend", "env.target", "(hosts)", "(build)",
+               "counts.pass", "counts.fail", "counts.skip", "counts.error", "missing_shards",
+               "created_at", "id"}},
     [CASES] = {"cases",
                "/v1/cases",
-               "status,op,dtype,backend,target,since (UTC),case,last job",
-               {"status", "op", "dtype", "backend", "target", "since.at", "case", "last.job"}},
+               "status,note,op,dtype,name,backend,target,hosts,follows,since (UTC),build,case,last "
+               "job,failing job",
+               {"status", "(marks)", "op", "dtype", "name", "backend", "target", "(hosts)",
+                "(follows)", "since.at", "since_build", "case", "last.job", "failure.job"}},
     [COUNTS] = {.name = "counts", .route = "/v1/history"},
-    [CHANGES] = {"changes",
-                 "/v1/runs",
-                 "change,op,dtype,before,after,job,summary",
-                 {"op", "dtype", "before.verdict", "after.verdict", "job", "summary"}},
+    [CHANGES] = {.name = "changes"},
+    [MORNING] = {.name = "morning", .route = "/v1/morning"},
+    [TARGETS] = {.name = "targets", .route = "/v1/targets"},
+    [WAIVERS] = {.name = "waivers", .route = "/v1/waivers"},
+    [RETIREMENTS] = {.name = "retirements", .route = "/v1/retirements"},
 };
 
+static int implied_view(const kv_arguments *arguments) {
+    if (kv_option(arguments, "gate"))
+        return CHANGES;
+    if (kv_option(arguments, "group-by") || kv_option(arguments, "bucket"))
+        return COUNTS;
+    return kv_option(arguments, "status") ? CASES : JOBS;
+}
+
 static int chosen_view(const kv_arguments *arguments) {
-    if (arguments->operand_count == 0) {
-        if (kv_option(arguments, "group-by") || kv_option(arguments, "bucket"))
-            return COUNTS;
-        return kv_option(arguments, "status") ? CASES : JOBS;
-    }
+    if (arguments->operand_count == 0)
+        return implied_view(arguments);
     for (int which = 0; which < VIEW_END; which++)
         if (strcmp(arguments->operands[0], views[which].name) == 0) {
             if (which != CHANGES && arguments->operand_count > 1)
@@ -55,25 +62,33 @@ static int chosen_view(const kv_arguments *arguments) {
                        arguments->operands[1]);
             return which;
         }
-    kv_die("history shows jobs, runs, cases, counts or changes, not \"%s\"; for one op, use --op",
+    kv_die("history shows jobs, runs, cases, counts, changes, morning, targets, waivers or "
+           "retirements, not \"%s\"; for one op, use --op",
            arguments->operands[0]);
 }
 
-static void add_options(char **path, const kv_arguments *arguments, const char *const *names) {
-    for (; *names; names++)
-        if (kv_option(arguments, *names))
-            kv_add_query(path, *names, kv_option(arguments, *names));
+/* A parameter has an underscore where its option has a hyphen, and a switch stands for true. */
+void kv_add_options(char **path, const kv_arguments *arguments, const char *const *names) {
+    for (; *names; names++) {
+        const char *value = kv_option(arguments, *names);
+        char *name = kv_duplicate(*names), *hyphen = strchr(name, '-');
+        if (hyphen)
+            *hyphen = '_';
+        if (value)
+            kv_add_query(path, name, kv_option_takes_value(*names) ? value : "true");
+        free(name);
+    }
 }
 
-/* All but --since. */
-static void add_filters(char **path, const kv_arguments *arguments) {
-    static const char *const same_name[] = {"op",      "dtype", "backend", "host", "target",
-                                            "verdict", "state", "status",  "case", "run",
-                                            "name",    "until", "bucket",  NULL};
+void kv_add_filters(char **path, const kv_arguments *arguments) {
+    static const char *const names[] = {
+        "op",       "dtype",  "backend", "host",      "target",    "verdict",      "state",
+        "status",   "case",   "run",     "name",      "run-key",   "until",        "bucket",
+        "group-by", "waived", "retired", "withdrawn", "first-bad", "silent-after", NULL};
     const char *value;
-    add_options(path, arguments, same_name);
-    if ((value = kv_option(arguments, "group-by")))
-        kv_add_query(path, "group_by", value);
+    kv_add_options(path, arguments, names);
+    if (kv_option(arguments, "unwaived"))
+        kv_add_query(path, "waived", "false");
     for (size_t i = 0; (value = kv_option_at(arguments, "label", i)); i++) {
         char *label = kv_duplicate(value), *equals = strchr(label, '=');
         if (equals)
@@ -83,94 +98,19 @@ static void add_filters(char **path, const kv_arguments *arguments) {
     }
 }
 
-/* It sorts as text. A clock that is far ahead mustn't make one run the latest for good. */
-static const char *start_of(const json_t *run) {
-    enum { DAY_MS = 86400000 };
-    const char *time = kv_text_at(run, "created_at");
-    return strcmp(time, kv_time_format(kv_now_ms() + DAY_MS).text) > 0 ? "" : time;
-}
-
-/* Lists go by arrival, so a run that was spooled may come before later ones. NULL if none matches.
- */
-static json_t *latest_run(kv_server *server, const kv_arguments *arguments) {
-    const char *since = kv_option(arguments, "since") ? kv_option(arguments, "since") : "";
-    json_t *latest = NULL, *page = NULL, *run;
-    size_t i;
-    do {
-        char *path = kv_duplicate("/v1/runs");
-        add_filters(&path, arguments);
-        kv_add_query(&path, "since", *start_of(latest) ? start_of(latest) : since);
-        kv_add_query(&path, "cursor", kv_text_at(page, "next"));
-        json_decref(page);
-        page = kv_ask(server, (kv_call){.path = path});
-        free(path);
-        json_array_foreach(kv_at(page, "items"), i, run) {
-            if (!latest || strcmp(start_of(run), start_of(latest)) > 0) {
-                json_decref(latest);
-                latest = json_incref(run);
-            }
-        }
-    } while (*kv_text_at(page, "next"));
-    json_decref(page);
-    return latest;
-}
-
-/* The run named, or else the latest that the filters match. */
-static char *changes_path(kv_server *server, const kv_arguments *arguments) {
-    if (arguments->operand_count > 1) {
-        if (!kv_is_id(arguments->operands[1]))
-            kv_die("\"%s\" is not a run's id; to go by name, use --name", arguments->operands[1]);
-        return kv_format("/v1/runs/%s/changes", arguments->operands[1]);
-    }
-    json_t *run = latest_run(server, arguments);
-    const char *id = kv_text_at(run, "id");
-    if (!kv_is_id(id))
-        kv_die("no run matches");
-    char *path = kv_format("/v1/runs/%s/changes", id);
-    json_decref(run);
-    return path;
-}
-
-static char *path_of(int which, kv_server *server, const kv_arguments *arguments) {
-    char *path =
-        which == CHANGES ? changes_path(server, arguments) : kv_duplicate(views[which].route);
+static char *path_of(int which, const kv_arguments *arguments) {
+    char *path = kv_duplicate(views[which].route);
     bool is_table = !kv_option(arguments, "json") && !kv_option(arguments, "csv");
-    if (which != CHANGES) {
-        add_filters(&path, arguments);
-        add_options(&path, arguments, (const char *[]){"since", "limit", "cursor", NULL});
-    }
+    kv_add_filters(&path, arguments);
+    kv_add_options(&path, arguments,
+                   (const char *[]){"since", "limit", "cursor", "baseline", NULL});
     if (which < COUNTS && is_table && !kv_option(arguments, "limit"))
         kv_add_query(&path, "limit", "25");
     if (which == COUNTS && !kv_option(arguments, "group-by") && !kv_option(arguments, "bucket"))
         kv_add_query(&path, "group_by", "op");
-    if (kv_option(arguments, "baseline"))
-        kv_add_query(&path, "baseline", kv_option(arguments, "baseline"));
     if (kv_option(arguments, "csv"))
         kv_add_query(&path, "format", "csv");
     return path;
-}
-
-static void add_cells(kv_table *table, const json_t *item, const char *const *fields) {
-    for (; *fields; fields++) {
-        const json_t *value = kv_at(item, *fields);
-        const char *text = kv_text_at(item, *fields);
-        if (strcmp(*fields, "verdict") == 0)
-            kv_table_add(table, "%s",
-                         kv_text_is(item, "state", "done") ? text : kv_text_at(item, "state"));
-        else if ((strstr(*fields, "_at") || strstr(*fields, ".at")) && strlen(text) > 16)
-            kv_table_add(table, "%.10s %.5s", text, text + 11);
-        else if (json_is_array(value) && json_array_size(value) == 0)
-            kv_table_add(table, "%s", "");
-        else
-            kv_table_add(table, "%s", kv_value_format(value, 3).text);
-    }
-}
-
-static void print_list(const view *shown, const json_t *items) {
-    kv_table table = kv_table_start(shown->headings);
-    for (size_t i = 0; i < json_array_size(items); i++)
-        add_cells(&table, json_array_get(items, i), shown->fields);
-    kv_table_print(&table, 0);
 }
 
 /* The columns are whatever was grouped by. */
@@ -191,48 +131,20 @@ static void print_counts(const json_t *items) {
     kv_table_print(&table, 0);
 }
 
-/* Few changes in a run that is only partly there are no good news. */
-static void warn_if_partial(kv_server *server, const char *id) {
-    json_t *run = kv_get(server, "/v1/runs/%s", id);
-    if (!kv_text_is(run, "state", "done"))
-        kv_print_field("note", "the run is %s, so these may not be all: %s",
-                       kv_text_at(run, "state"), kv_text_at(run, "summary"));
-    json_decref(run);
-}
-
-static void print_changes(kv_server *server, const json_t *changes) {
-    static const char *const kinds[] = {"regressed", "missing", "drifted",
-                                        "slower",    "fixed",   "new"};
-    kv_table table = kv_table_start(views[CHANGES].headings);
-    char counts[256] = "";
-    for (size_t k = 0; k < sizeof kinds / sizeof *kinds; k++) {
-        const json_t *items = kv_at(changes, kinds[k]);
-        kv_text_append(counts, sizeof counts, "%s%zu %s", k ? ", " : "", json_array_size(items),
-                       kinds[k]);
-        for (size_t i = 0; i < json_array_size(items); i++) {
-            kv_table_add(&table, "%s", kinds[k]);
-            add_cells(&table, json_array_get(items, i), views[CHANGES].fields);
-        }
-    }
-    kv_table_print(&table, 0);
-    const char *baseline = kv_text_at(changes, "baseline");
-    kv_print(KV_BOLD, "%s", counts);
-    kv_end_line();
-    kv_print_field("run", "%s", kv_text_at(changes, "run"));
-    kv_print_field("baseline", "%s", *baseline ? baseline : "none: this is the first such run");
-    warn_if_partial(server, kv_text_at(changes, "run"));
-}
-
-static void print_reply(int which, kv_server *server, const json_t *reply) {
+static void print_reply(int which, const json_t *reply) {
     const json_t *items = kv_at(reply, "items");
-    if (which == CHANGES)
-        print_changes(server, reply);
+    if (which == MORNING)
+        kv_print_morning(reply);
     else if (json_array_size(items) == 0)
         kv_note("nothing matches");
     else if (which == COUNTS)
         print_counts(items);
+    else if (which == TARGETS)
+        kv_print_hosts(items, 0);
+    else if (which >= WAIVERS)
+        kv_print_rulings(items, 0);
     else
-        print_list(&views[which], items);
+        kv_print_items(items, views[which].headings, views[which].fields, 0);
     if (*kv_text_at(reply, "next"))
         kv_note("there are more: raise --limit, or add --cursor %s", kv_text_at(reply, "next"));
 }
@@ -249,23 +161,46 @@ static void print_csv(kv_server *server, const char *path) {
     free(name);
 }
 
-kv_exit kv_command_history(const kv_arguments *arguments) {
-    int which = chosen_view(arguments);
-    if (kv_option(arguments, "csv") && (which == CHANGES || kv_option(arguments, "json")))
-        kv_die("--csv goes with neither changes nor --json");
-    kv_session session = kv_session_to_read(arguments);
-    char *path = path_of(which, session.server, arguments);
+static void show(int which, kv_server *server, const kv_arguments *arguments) {
+    char *path = path_of(which, arguments);
     if (kv_option(arguments, "csv")) {
-        print_csv(session.server, path);
+        print_csv(server, path);
     } else {
-        json_t *reply = kv_ask(session.server, (kv_call){.path = path});
+        json_t *reply = kv_ask(server, (kv_call){.path = path});
         if (kv_option(arguments, "json"))
             kv_print_json(reply);
         else
-            print_reply(which, session.server, reply);
+            print_reply(which, reply);
         json_decref(reply);
     }
     free(path);
+}
+
+static void refuse_mismatches(int which, const kv_arguments *arguments) {
+    if (kv_option(arguments, "csv") &&
+        ((which >= CHANGES && which <= TARGETS) || kv_option(arguments, "json")))
+        kv_die("--csv goes with neither changes, morning, targets nor --json");
+    if (kv_option(arguments, "gate") && which != CHANGES)
+        kv_die("--gate goes with history changes");
+    if (kv_option(arguments, "waived") && kv_option(arguments, "unwaived"))
+        kv_die("give --waived or --unwaived, not both");
+    /* An empty filter, as from an unset variable, would have the gate judge some other run. */
+    for (const char *const *name = (const char *[]){"run-key", "name", "target", NULL}; *name;
+         name++)
+        if (kv_option(arguments, "gate") && kv_option(arguments, *name) &&
+            !*kv_option(arguments, *name))
+            kv_die("--%s is empty", *name);
+}
+
+kv_exit kv_command_history(const kv_arguments *arguments) {
+    int which = chosen_view(arguments);
+    refuse_mismatches(which, arguments);
+    kv_session session = kv_session_to_read(arguments);
+    kv_exit status = KV_EXIT_PASS;
+    if (which == CHANGES)
+        status = kv_show_changes(session.server, arguments);
+    else
+        show(which, session.server, arguments);
     kv_session_close(&session);
-    return KV_EXIT_PASS;
+    return status;
 }

@@ -8,4 +8,5 @@ libhttp_a_SOURCES += \
 	daemon/http/history/question.c daemon/http/history/question.h \
 	daemon/http/history/replies.c \
 	daemon/http/history/routes.c \
+	daemon/http/history/rulings.c \
 	daemon/http/history/run_reports.c

@@ -5,6 +5,7 @@
 #include "daemon/http/history/question.h"
 #include "daemon/jobs/backup.h"
 #include "daemon/jobs/jobs.h"
+#include "daemon/store/rulings.h"
 #include "daemon/store/transfer.h"
 #include "daemon/wire/history/export.h"
 
@@ -19,25 +20,48 @@ typedef struct {
     char *run_id;
     FILE *out;
     bool begun;
+    kv_export_kind ruling_kind; /* of those being written */
     int64_t count;
 } export_stream;
 
+static void begin(export_stream *self, bool has_rulings) {
+    if (!self->begun)
+        kv_export_begin(self->out, has_rulings);
+    self->begun = true;
+}
+
 static void add_record(void *context, bool is_run, const char *document) {
     export_stream *self = context;
-    kv_export_add(self->out, is_run, document);
+    kv_export_add(self->out, is_run ? KV_EXPORTED_RUN : KV_EXPORTED_JOB, document);
     self->count++;
 }
 
+static void add_ruling(void *context, const char *document) {
+    export_stream *self = context;
+    begin(self, true);
+    kv_export_add(self->out, self->ruling_kind, document);
+    self->count++;
+}
+
+static bool add_rulings(kv_db *db, export_stream *self, kv_error *error) {
+    self->ruling_kind = KV_EXPORTED_WAIVER;
+    if (!kv_db_export_rulings(db, KV_WAIVER, add_ruling, self, error))
+        return false;
+    self->ruling_kind = KV_EXPORTED_RETIREMENT;
+    return kv_db_export_rulings(db, KV_RETIREMENT, add_ruling, self, error);
+}
+
+/* The rulings go first, as the header depends on them. One run's export has none. */
 static bool read_slice(kv_db *db, void *context, kv_error *error) {
     export_stream *self = context;
+    if (!self->begun && !self->run_id && !add_rulings(db, self, error))
+        return false;
+    begin(self, false);
     return kv_db_export(db, &self->progress, add_record, self, error);
 }
 
 static kv_stream_step next_piece(kv_stream *stream, FILE *piece) {
     export_stream *self = (export_stream *)stream;
-    if (!self->begun)
-        kv_export_begin(piece);
-    self->begun = true;
     self->out = piece;
     if (!kv_store_read_now(self->store, read_slice, self, &(kv_error){0}))
         return KV_STREAM_FAILED;

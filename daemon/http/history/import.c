@@ -3,6 +3,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/jobs/labels.h"
+#include "daemon/store/rulings.h"
 #include "daemon/store/transfer.h"
 #include "daemon/wire/history/export.h"
 
@@ -11,7 +12,7 @@
 
 enum { SLICE_ENTRIES = 250, SLICE_BYTES = 4 << 20 };
 
-/* Where the runs' lines start, or the jobs'. */
+/* Where the lines of one kind start. */
 typedef struct {
     off_t *offsets;
     int64_t count, capacity, fresh;
@@ -83,6 +84,19 @@ static bool write_run(kv_db *db, const kv_export_entry *entry, bool *fresh, kv_e
     return kv_db_import_run(db, &run, fresh, error);
 }
 
+static bool write_ruling(kv_db *db, const kv_export_entry *entry, bool *fresh, kv_error *error) {
+    const kv_ruling *read = &entry->ruling;
+    kv_ruling_record ruling = {.kind =
+                                   entry->kind == KV_EXPORTED_WAIVER ? KV_WAIVER : KV_RETIREMENT,
+                               .id = entry->id,
+                               .terms = read->terms,
+                               .created_ms = read->created_ms,
+                               .updated_ms = read->updated_ms,
+                               .expires_ms = read->expires_ms,
+                               .withdrawn = read->withdrawn};
+    return kv_db_import_ruling(db, &ruling, fresh, error);
+}
+
 static bool write_slice(kv_db *db, void *context, kv_error *error) {
     slice *self = context;
     self->fresh = 0;
@@ -123,12 +137,12 @@ static bool store_lines(kv_store *store, kv_export_reader *reader, lines *all, e
     return stored;
 }
 
-static bool survey(kv_export_reader *reader, lines *runs, lines *jobs, kv_error *error) {
+static bool survey(kv_export_reader *reader, lines by_kind[KV_EXPORTED_END], kv_error *error) {
     kv_export_entry entry;
     for (off_t offset; kv_export_next(reader, &entry, &offset, error);) {
         if (offset < 0)
             return true;
-        lines *list = entry.is_run ? runs : jobs;
+        lines *list = &by_kind[entry.kind];
         kv_export_entry_free(&entry);
         if (list->count == list->capacity) {
             list->capacity = 2 * list->capacity + SLICE_ENTRIES;
@@ -139,39 +153,49 @@ static bool survey(kv_export_reader *reader, lines *runs, lines *jobs, kv_error 
     return false;
 }
 
-static void write_counts(kv_writer *out, const char *key, const lines *list) {
-    kv_begin_object(out, key);
-    kv_write_integer(out, "imported", list->fresh);
-    kv_write_integer(out, "skipped", list->count - list->fresh);
-    kv_end_object(out);
-}
-
-static void reply_with_counts(kv_exchange *exchange, const lines *jobs, const lines *runs) {
+/* Waivers and retirements are named only if the file had some. */
+static void reply_with_counts(kv_exchange *exchange, const lines by_kind[KV_EXPORTED_END]) {
+    static const char *const keys[KV_EXPORTED_END] = {"jobs", "runs", "waivers", "retirements"};
     kv_writer out = {0};
     kv_begin_object(&out, NULL);
-    write_counts(&out, "jobs", jobs);
-    write_counts(&out, "runs", runs);
+    for (kv_export_kind kind = 0; kind < KV_EXPORTED_END; kind++) {
+        if (kind >= KV_EXPORTED_WAIVER && !by_kind[kind].count)
+            continue;
+        kv_begin_object(&out, keys[kind]);
+        kv_write_integer(&out, "imported", by_kind[kind].fresh);
+        kv_write_integer(&out, "skipped", by_kind[kind].count - by_kind[kind].fresh);
+        kv_end_object(&out);
+    }
     kv_end_object(&out);
     kv_reply_json(exchange, 200, &out);
 }
 
+/* The rulings go first, so that no failure that they cover ever shows as broken. */
+static const struct {
+    kv_export_kind kind;
+    entry_writer *write;
+} steps[] = {{KV_EXPORTED_WAIVER, write_ruling},
+             {KV_EXPORTED_RETIREMENT, write_ruling},
+             {KV_EXPORTED_RUN, announce_run},
+             {KV_EXPORTED_JOB, write_job},
+             {KV_EXPORTED_RUN, write_run}};
+
 void kv_serve_import(kv_exchange *exchange) {
     kv_store *store = kv_exchange_services(exchange)->store;
     kv_export_reader reader = {.file = fopen(kv_exchange_body_path(exchange), "re")};
-    lines runs = {0}, jobs = {0};
+    lines by_kind[KV_EXPORTED_END] = {0};
     kv_error error;
     bool stored = (reader.file || kv_fail(&error, KV_UNAVAILABLE, "can't read the export: %m")) &&
-                  survey(&reader, &runs, &jobs, &error) &&
-                  store_lines(store, &reader, &runs, announce_run, &error) &&
-                  store_lines(store, &reader, &jobs, write_job, &error) &&
-                  store_lines(store, &reader, &runs, write_run, &error);
+                  survey(&reader, by_kind, &error);
+    for (size_t i = 0; stored && i < sizeof steps / sizeof *steps; i++)
+        stored = store_lines(store, &reader, &by_kind[steps[i].kind], steps[i].write, &error);
     if (reader.file)
         fclose(reader.file);
     kv_export_reader_free(&reader);
-    free(runs.offsets);
-    free(jobs.offsets);
+    for (kv_export_kind kind = 0; kind < KV_EXPORTED_END; kind++)
+        free(by_kind[kind].offsets);
     if (stored)
-        reply_with_counts(exchange, &jobs, &runs);
+        reply_with_counts(exchange, by_kind);
     else
         kv_reply_error(exchange, &error);
 }

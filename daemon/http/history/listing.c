@@ -1,9 +1,10 @@
-/* Lists, as a page of JSON or as CSV. */
+/* Lists, as a page of JSON or as CSV, and the morning's report. */
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/memory.h"
 #include "daemon/http/history/cursor.h"
 #include "daemon/http/history/question.h"
+#include "daemon/store/rulings.h"
 #include "daemon/wire/history/csv.h"
 
 #include <stdlib.h>
@@ -155,6 +156,19 @@ void kv_serve_case_list(kv_exchange *exchange) {
     serve(exchange, "cases", kv_db_list_cases, kv_case_columns, NULL);
 }
 
+void kv_serve_target_list(kv_exchange *exchange) {
+    static const kv_csv_column no_csv[] = {{0}};
+    serve(exchange, "targets", kv_db_list_targets, no_csv, NULL);
+}
+
+void kv_serve_waiver_list(kv_exchange *exchange) {
+    serve(exchange, "waivers", kv_db_list_waivers, kv_ruling_columns, NULL);
+}
+
+void kv_serve_retirement_list(kv_exchange *exchange) {
+    serve(exchange, "retirements", kv_db_list_retirements, kv_ruling_columns, NULL);
+}
+
 void kv_serve_counts(kv_exchange *exchange) {
     serve(exchange, "counts", kv_db_list_counts, NULL, NULL);
 }
@@ -162,4 +176,31 @@ void kv_serve_counts(kv_exchange *exchange) {
 void kv_serve_failures(kv_exchange *exchange) {
     serve(exchange, "failures", kv_db_list_failures, kv_failure_columns,
           kv_exchange_capture(exchange, 0));
+}
+
+typedef struct {
+    kv_question question;
+    kv_writer out;
+} morning;
+
+static void write_part(void *out, const char *name, const char *json) {
+    kv_write_verbatim(out, name, json);
+}
+
+static bool read_morning(kv_db *db, void *context, kv_error *error) {
+    morning *self = context;
+    return kv_db_morning(db, &self->question.filter, write_part, &self->out, error);
+}
+
+void kv_serve_morning(kv_exchange *exchange) {
+    morning self = {0};
+    kv_error error;
+    kv_begin_object(&self.out, NULL);
+    bool read =
+        kv_question_read(look_up, exchange, &self.question, &error) &&
+        kv_question_resolve(&self.question, kv_exchange_services(exchange)->store, &error) &&
+        kv_exchange_read(exchange, read_morning, &self, &error);
+    kv_end_object(&self.out);
+    kv_question_free(&self.question);
+    kv_json_send(&self.out, exchange, read ? NULL : &error);
 }

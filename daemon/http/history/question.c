@@ -12,17 +12,22 @@
 
 enum { TEXT_SIZE = 2048, MOST_VALUES = 32 };
 
+/* A night, and some hours for a slow one. */
+enum { USUAL_SILENCE_MS = 30 * 3600 * 1000 };
+
 typedef enum { ONCE, REPEATS, COMMAS } arity;
 
 static const struct {
     const char *name;
     arity arity;
 } parameters[] = {
-    {"op", ONCE},      {"dtype", ONCE},     {"backend", ONCE},  {"host", ONCE},
-    {"target", ONCE},  {"case", ONCE},      {"run", ONCE},      {"name", ONCE},
-    {"run_key", ONCE}, {"since", ONCE},     {"until", ONCE},    {"limit", ONCE},
-    {"cursor", ONCE},  {"format", ONCE},    {"bucket", ONCE},   {"label", REPEATS},
-    {"state", COMMAS}, {"verdict", COMMAS}, {"status", COMMAS}, {"group_by", COMMAS},
+    {"op", ONCE},           {"dtype", ONCE},     {"backend", ONCE},   {"host", ONCE},
+    {"target", ONCE},       {"case", ONCE},      {"run", ONCE},       {"name", ONCE},
+    {"run_key", ONCE},      {"since", ONCE},     {"until", ONCE},     {"limit", ONCE},
+    {"cursor", ONCE},       {"format", ONCE},    {"bucket", ONCE},    {"label", REPEATS},
+    {"state", COMMAS},      {"verdict", COMMAS}, {"status", COMMAS},  {"group_by", COMMAS},
+    {"waived", ONCE},       {"retired", ONCE},   {"first_bad", ONCE}, {"withdrawn", ONCE},
+    {"silent_after", ONCE},
 };
 
 /* An empty value, as a form sends for an empty box, is none. */
@@ -196,6 +201,25 @@ static bool read_groups(const kv_field *query, kv_filter *filter) {
     return true;
 }
 
+static bool read_flag(const kv_field *query, const char *name, bool *flag) {
+    kv_field field = kv_field_member(query, name);
+    return kv_read_flag(&field, flag);
+}
+
+static bool read_standing(const kv_field *query, kv_filter *filter) {
+    kv_field silent_after = kv_field_member(query, "silent_after");
+    bool waived = false;
+    if (!read_flag(query, "waived", &waived))
+        return false;
+    if (kv_field_member(query, "waived").json)
+        filter->waived = waived ? KV_ONLY_WAIVED : KV_ONLY_UNWAIVED;
+    filter->silence_ms = USUAL_SILENCE_MS;
+    return read_flag(query, "retired", &filter->retired) &&
+           read_flag(query, "withdrawn", &filter->withdrawn) &&
+           read_text(query, "first_bad", &filter->first_bad) &&
+           kv_read_span(&silent_after, &filter->silence_ms);
+}
+
 static bool read_paging(const kv_field *query, kv_question *question) {
     static const char *const formats[] = {"json", "csv"};
     kv_field limit = kv_field_member(query, "limit");
@@ -224,7 +248,7 @@ bool kv_question_read(kv_query_lookup *lookup, const void *query, kv_question *q
                     &filter->verdicts) &&
            read_set(&all, "status", kv_case_status_names, 0, KV_STATUS_END, &filter->statuses) &&
            read_labels(&all, filter) && read_period(&all, filter) && read_groups(&all, filter) &&
-           read_paging(&all, question);
+           read_standing(&all, filter) && read_paging(&all, question);
 }
 
 void kv_question_free(kv_question *question) {

@@ -20,7 +20,8 @@ static bool compare(kv_db *db, void *context, kv_error *error) {
     comparison *self = context;
     if (!kv_db_require_run(db, self->run_id, error))
         return false;
-    if (self->baseline_id) {
+    bool is_chosen = self->baseline_id;
+    if (is_chosen) {
         if (!kv_db_require_run(db, self->baseline_id, error))
             return false;
     } else {
@@ -28,7 +29,7 @@ static bool compare(kv_db *db, void *context, kv_error *error) {
             return false;
         self->baseline_id = *self->previous ? self->previous : NULL;
     }
-    return kv_db_changes(db, self->run_id, self->baseline_id, add_change, self, error);
+    return kv_db_changes(db, self->run_id, self->baseline_id, !is_chosen, add_change, self, error);
 }
 
 void kv_serve_changes(kv_exchange *exchange) {

@@ -1,6 +1,9 @@
 /* A page of cases. It is first looked for among the latest, where a common filter fills it. The
- * rest come from their status's index, or from the ledger's entries for their last jobs. */
+ * rest come from their status's index, or if they pass, from the ledger's entries for their last
+ * jobs. */
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
+#include "daemon/store/items.h"
 #include "daemon/store/ledger/tree.h"
 #include "daemon/store/lists/picks.h"
 #include "daemon/store/selection.h"
@@ -9,23 +12,34 @@
 #include <sys/param.h>
 
 enum { WINDOW_PER_ITEM = 16, LEAST_WINDOW = 1000 };
-enum { ANY_STATUS = (1 << KV_STATUS_END) - 1, UNSTEADY = 1 << KV_FLAKY | 1 << KV_INTERMITTENT };
+enum { ANY_STATUS = (1 << KV_STATUS_END) - 1, PASSING = 1 << KV_PASSING };
 
-static const char case_item[] =
-    "SELECT json_object('case', case_hash, 'op', op, 'dtype', dtype, 'backend', s.backend,"
-    " 'target', s.target, 'host', host, 'status', status_name(status),"
-    " 'since', json_object('job', since_id, 'at', time_text(since_ms)),"
-    " 'last', json_object('job', last_id, 'at', time_text(x.created_ms),"
-    "  'verdict', verdict_name(last_outcome(recent)), 'summary', (SELECT document ->> 'summary'"
-    "   FROM jobs JOIN job_documents USING (seq) WHERE jobs.id = last_id)),"
-    " 'recent', json(verdicts(recent)))"
-    " FROM cases x JOIN series s ON s.id = x.series WHERE x.seq = ?";
+/* Hosts and labels are those of a case's failures that count or, with none, of its last job. */
+static void where_results(sqlite3_str *sql, const kv_filter *filter) {
+    if (!filter->host && !filter->label_count && !filter->first_bad)
+        return;
+    sqlite3_str_appendall(sql, " AND iif(x.speaker IS NULL, ");
+    sqlite3_str_appendall(sql, filter->first_bad ? "0" : "1");
+    kv_where_equal(sql, "s.host", filter->host);
+    kv_where_labels(sql, filter);
+    sqlite3_str_appendall(sql,
+                          ", EXISTS (SELECT 1 FROM (SELECT x.seq wanted) CROSS JOIN standings x"
+                          " WHERE case_seq = wanted AND +x.status");
+    kv_where_equal(sql, "(SELECT host FROM places WHERE id = x.place)", filter->host);
+    kv_where_equal(sql, KV_BUILD_NAME("x.since_build"), filter->first_bad);
+    kv_where_labels(sql, filter);
+    sqlite3_str_appendall(sql, "))");
+}
 
 static sqlite3_str *select_cases(const kv_filter *filter, const char *index, unsigned statuses) {
     sqlite3_str *sql =
         kv_sql("SELECT x.seq FROM cases x %s CROSS JOIN series s WHERE s.id = x.series", index);
     if (statuses != ANY_STATUS)
         kv_where_number(sql, "x.status", statuses);
+    sqlite3_str_appendf(sql, " AND x.retired = %d", filter->retired);
+    if (filter->waived)
+        sqlite3_str_appendf(sql, " AND (x.waived_until_ms > %lld) = %d", (long long)kv_now_ms(),
+                            filter->waived == KV_ONLY_WAIVED);
     kv_where_equal(sql, "x.case_hash", filter->case_hash);
     if (filter->verdicts)
         kv_where_number(sql, "last_outcome(x.recent)", kv_filter_outcomes(filter));
@@ -37,9 +51,10 @@ static sqlite3_str *select_cases(const kv_filter *filter, const char *index, uns
             " USING (case_hash, backend, target) WHERE run IN " KV_PARTS_OF("%Q") ")",
             filter->run_id, filter->run_id);
     kv_where_created(sql, filter);
-    kv_where_labels(sql, filter);
     kv_where_kernel(sql, filter);
-    kv_where_place(sql, filter);
+    kv_where_equal(sql, "s.backend", filter->backend);
+    kv_where_equal(sql, "s.target", filter->target);
+    where_results(sql, filter);
     return sql;
 }
 
@@ -77,16 +92,14 @@ static void pick_by_jobs(kv_db *db, const kv_filter *jobs, sqlite3_str *cases, k
     free(self.checked);
 }
 
-/* A passing or failing case's status is its last job's verdict. Where matching jobs outnumber the
- * cases, it is quicker to read the cases. */
-static void pick_steady(kv_db *db, const kv_filter *filter, unsigned statuses, kv_picks *picks) {
+/* A passing case's last job passed. Where matching jobs outnumber the cases, it is quicker to read
+ * the cases. */
+static void pick_passing(kv_db *db, const kv_filter *filter, kv_picks *picks) {
     kv_filter jobs = *filter;
-    jobs.verdicts = (statuses >> KV_PASSING & 1) << KV_PASS | (statuses >> KV_FAILING & 1)
-                                                                  << KV_FAIL;
-    jobs.verdicts &= filter->verdicts ? filter->verdicts : ~0U;
-    if (!jobs.verdicts)
+    jobs.verdicts = 1 << KV_PASS & (filter->verdicts ? filter->verdicts : ~0U);
+    if (!jobs.verdicts || filter->waived == KV_ONLY_WAIVED || filter->first_bad)
         return;
-    sqlite3_str *cases = select_cases(filter, "NOT INDEXED", statuses);
+    sqlite3_str *cases = select_cases(filter, "NOT INDEXED", PASSING);
     if (kv_filter_count(db, &jobs, (int64_t[KV_ROW_END]){0}) > 2 * picks->open.high)
         kv_picks_offer_rows(db, picks, cases);
     else
@@ -101,11 +114,11 @@ static void pick_among_all(kv_db *db, const kv_filter *filter, unsigned statuses
     if (picks->count == picks->wanted || below < 1)
         return;
     picks->open = (kv_range){1, below};
-    if (statuses & ~UNSTEADY)
-        pick_steady(db, filter, statuses & ~UNSTEADY, picks);
-    if (statuses & UNSTEADY)
+    if (statuses & PASSING)
+        pick_passing(db, filter, picks);
+    if (statuses & ~PASSING)
         kv_picks_offer_rows(
-            db, picks, select_cases(filter, "INDEXED BY cases_by_status", statuses & UNSTEADY));
+            db, picks, select_cases(filter, "INDEXED BY cases_by_status", statuses & ~PASSING));
 }
 
 bool kv_db_list_cases(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
@@ -118,5 +131,5 @@ bool kv_db_list_cases(kv_db *db, const kv_filter *filter, kv_page *page, kv_erro
         kv_picks_offer_rows(db, &picks, select_cases(filter, "NOT INDEXED", statuses));
     else
         pick_among_all(db, filter, statuses, &picks);
-    return kv_picks_deliver(db, &picks, case_item, page, error);
+    return kv_picks_deliver(db, &picks, KV_CASE_ITEM("?2"), page, error);
 }

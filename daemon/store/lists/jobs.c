@@ -50,6 +50,6 @@ bool kv_db_list_jobs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error
     kv_criteria_free(&self.criteria);
     if (kv_filter_outcomes(filter) & ~KV_FINAL_ROWS)
         kv_picks_offer_rows(db, &self.picks, kv_select_unfinished(filter, "x.seq"));
-    return kv_picks_deliver(db, &self.picks, "SELECT document FROM job_documents WHERE seq = ?",
+    return kv_picks_deliver(db, &self.picks, "SELECT document FROM job_documents WHERE seq = ?2",
                             page, error);
 }

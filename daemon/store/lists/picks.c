@@ -1,5 +1,6 @@
 #include "daemon/store/lists/picks.h"
 
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
 
 #include <stdlib.h>
@@ -37,8 +38,9 @@ void kv_picks_offer_rows(kv_db *db, kv_picks *picks, sqlite3_str *sql) {
 bool kv_picks_deliver(kv_db *db, kv_picks *picks, const char *item_sql, kv_page *page,
                       kv_error *error) {
     int given = 0;
+    int64_t now_ms = kv_now_ms();
     while (given < picks->count && given < page->limit && !page->full) {
-        sqlite3_stmt *item = kv_db_query(db, item_sql, "l", picks->seqs[given++]);
+        sqlite3_stmt *item = kv_db_query(db, item_sql, "ll", now_ms, picks->seqs[given++]);
         if (kv_db_next(db, item))
             page->visit(page->context, kv_column_text(item, 0));
     }

@@ -22,6 +22,7 @@ void kv_picks_offer(kv_picks *picks, int64_t seq);
 /* Consumes a query for x.seq that ends in a condition, and offers its best rows. */
 void kv_picks_offer_rows(kv_db *db, kv_picks *picks, sqlite3_str *sql);
 
-/* Visits the text that `item_sql` gives for each seq, sets the cursor, and frees the picks. */
+/* Visits the text that `item_sql` gives for the time and each seq, sets the cursor, and frees the
+ * picks. */
 bool kv_picks_deliver(kv_db *db, kv_picks *picks, const char *item_sql, kv_page *page,
                       kv_error *error);

@@ -106,6 +106,6 @@ bool kv_db_list_runs(kv_db *db, const kv_filter *filter, kv_page *page, kv_error
         kv_run_set_free(each->set);
     }
     sqlite3_finalize(self.check);
-    return kv_picks_deliver(db, &picks, "SELECT document FROM run_documents WHERE seq = ?", page,
+    return kv_picks_deliver(db, &picks, "SELECT document FROM run_documents WHERE seq = ?2", page,
                             error);
 }

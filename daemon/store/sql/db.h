@@ -7,7 +7,7 @@
 
 #include <sqlite3.h>
 
-enum { KV_CACHED_STATEMENTS = 192 };
+enum { KV_CACHED_STATEMENTS = 256 };
 
 typedef struct kv_db {
     sqlite3 *connection;

@@ -1,6 +1,7 @@
 /* What a transaction holds in memory, so that a group of jobs shares its statements. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <xxhash.h>
 
@@ -9,10 +10,17 @@ typedef struct {
     int64_t id, kernel, place;
 } kv_series;
 
+/* What has happened to one host's observations of a case. */
+typedef struct {
+    int64_t seq, place;
+    int64_t earliest_ms; /* of those that were added; INT64_MIN if any was taken out */
+    bool passed;         /* one that was added is a pass */
+} kv_case_news;
+
 /* A rollback zeroes it. */
 typedef struct {
     int entry_count;
     XXH128_hash_t series_hash;
-    kv_series series;  /* the last to be looked up */
-    int64_t open_case; /* a row of `cases`, whose update waits until another case is met */
+    kv_series series;       /* the last to be looked up */
+    kv_case_news open_case; /* its update waits until another case or host is met */
 } kv_pending;

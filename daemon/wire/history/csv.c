@@ -31,6 +31,7 @@ const kv_csv_column kv_job_columns[] = {
     {.name = "kernel_ns", .within = "timing"},
     {.name = "labels", .within = "spec"},
     {.name = "summary"},
+    {.name = "backend_hash", .within = "env"},
     {0},
 };
 
@@ -72,7 +73,22 @@ const kv_csv_column kv_case_columns[] = {
     {"last_at", "last", "at"},
     {"last_verdict", "last", "verdict"},
     {.name = "summary", .within = "last"},
+    {.name = "waived"},
+    {.name = "since_build"},
+    {"last_build", "last", "build"},
+    {"last_host", "last", "host"},
+    {"failure_job", "failure", "job"},
+    {"failure_summary", "failure", "summary"},
+    {.name = "follows"},
     {0},
+};
+
+const kv_csv_column kv_ruling_columns[] = {
+    {.name = "id"},         {.name = "state"}, {.name = "case"},
+    {.name = "op"},         {.name = "dtype"}, {.name = "backend"},
+    {.name = "target"},     {.name = "host"},  {.name = "labels"},
+    {.name = "reason"},     {.name = "link"},  {.name = "created_at"},
+    {.name = "expires_at"}, {.name = "cases"}, {0},
 };
 
 const kv_csv_column kv_failure_columns[] = {

@@ -16,18 +16,18 @@ static void end_line(kv_writer *line, FILE *out) {
     free(text);
 }
 
-void kv_export_begin(FILE *out) {
+void kv_export_begin(FILE *out, bool has_rulings) {
     kv_writer line = {0};
     kv_begin_object(&line, NULL);
     kv_write_text(&line, "format", format_name);
-    kv_write_integer(&line, "version", KV_EXPORT_VERSION);
+    kv_write_integer(&line, "version", has_rulings ? KV_EXPORT_VERSION : 1);
     end_line(&line, out);
 }
 
-void kv_export_add(FILE *out, bool is_run, const char *document) {
+void kv_export_add(FILE *out, kv_export_kind kind, const char *document) {
     kv_writer line = {0};
     kv_begin_object(&line, NULL);
-    kv_write_verbatim(&line, is_run ? "run" : "job", document);
+    kv_write_verbatim(&line, kv_export_kinds[kind], document);
     end_line(&line, out);
 }
 
@@ -101,19 +101,16 @@ static bool read_count(kv_export_reader *reader, const json_t *json, kv_error *e
     if (json_object_get(json, "format"))
         return fail_cut_off(error);
     if (!json_is_integer(count))
-        return kv_fail(error, KV_INVALID, "it must hold a \"run\", a \"job\" or the \"count\"");
+        return kv_fail(
+            error, KV_INVALID,
+            "it must hold a \"run\", \"job\", \"waiver\" or \"retirement\", or the \"count\"");
     if (json_integer_value(count) != reader->count)
         return kv_invalid(error, "/count",
                           "the export is cut off or changed: its count is %lld, but it has %" PRId64
-                          " runs and jobs",
+                          " records",
                           json_integer_value(count), reader->count);
     reader->inside = false;
     return true;
-}
-
-static bool is_entry(const json_t *json) {
-    return json_object_size(json) == 1 &&
-           (json_object_get(json, "run") || json_object_get(json, "job"));
 }
 
 static bool next_entry(kv_export_reader *reader, kv_export_entry *entry, off_t *offset,
@@ -123,7 +120,7 @@ static bool next_entry(kv_export_reader *reader, kv_export_entry *entry, off_t *
             *offset = -1;
             return (reader->begun && !reader->inside) || fail_cut_off(error);
         }
-        if (reader->inside && is_entry(json)) {
+        if (reader->inside && kv_export_kind_of(json) != KV_EXPORTED_END) {
             reader->count++;
             return kv_export_entry_read(json, reader->line, entry, error);
         }

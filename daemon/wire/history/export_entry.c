@@ -47,8 +47,7 @@ static bool read_ending(const kv_field *record, kv_export_entry *entry) {
 
 static bool read_common(const kv_field *record, kv_export_entry *entry) {
     kv_field created = kv_field_member(record, "created_at"), env = kv_field_member(record, "env");
-    return read_required(record, "id", &entry->id) && check_id(record, "id", entry->id) &&
-           read_ending(record, entry) && is_given(&created) &&
+    return read_ending(record, entry) && is_given(&created) &&
            kv_read_moment(&created, &entry->created_ms) &&
            read_optional(&env, "host", &entry->host) &&
            read_optional(&env, "target", &entry->target) &&
@@ -113,11 +112,29 @@ static bool read_run(const kv_field *run, kv_export_entry *entry) {
            kv_read_labels(&labels, &entry->labels);
 }
 
+const char *const kv_export_kinds[KV_EXPORTED_END] = {"job", "run", "waiver", "retirement"};
+
+kv_export_kind kv_export_kind_of(const json_t *line) {
+    kv_export_kind kind = json_object_size(line) == 1 ? 0 : KV_EXPORTED_END;
+    while (kind < KV_EXPORTED_END && !json_object_get(line, kv_export_kinds[kind]))
+        kind++;
+    return kind;
+}
+
+static bool read_record(const kv_field *record, kv_export_entry *entry) {
+    if (!read_required(record, "id", &entry->id) || !check_id(record, "id", entry->id))
+        return false;
+    if (entry->kind >= KV_EXPORTED_WAIVER)
+        return kv_read_exported_ruling(record, entry->kind == KV_EXPORTED_WAIVER, &entry->ruling);
+    return read_common(record, entry) &&
+           (entry->kind == KV_EXPORTED_RUN ? read_run : read_job)(record, entry);
+}
+
 bool kv_export_entry_read(json_t *line, const char *text, kv_export_entry *entry, kv_error *error) {
-    *entry = (kv_export_entry){.is_run = json_object_get(line, "run"), .line = line};
+    *entry = (kv_export_entry){.kind = kv_export_kind_of(line), .line = line};
     kv_field root = {.json = line, .error = error};
-    kv_field record = kv_field_member(&root, entry->is_run ? "run" : "job");
-    if (!read_common(&record, entry) || !(entry->is_run ? read_run : read_job)(&record, entry)) {
+    kv_field record = kv_field_member(&root, kv_export_kinds[entry->kind]);
+    if (!read_record(&record, entry)) {
         kv_export_entry_free(entry);
         return false;
     }
@@ -131,4 +148,5 @@ void kv_export_entry_free(kv_export_entry *entry) {
     json_decref(entry->line);
     json_decref(entry->labels);
     free(entry->document);
+    free(entry->ruling.terms);
 }

@@ -9,15 +9,24 @@ enum { MINUTE_MS = 60000, HOUR_MS = 60 * MINUTE_MS, DAY_MS = 24 * HOUR_MS };
 enum { TIME_SIZE = 64 };
 
 static const char digits[] = "0123456789";
+static const int64_t year_10000_ms = 253402300800000;
 
-static bool read_ago(const char *text, int64_t now_ms, int64_t *ms) {
+/* A number and its unit, such as 3d. */
+static bool read_span(const char *text, int64_t *ms) {
     static const char units[] = "smhdw";
     static const int64_t unit_ms[] = {1000, MINUTE_MS, HOUR_MS, DAY_MS, 7LL * DAY_MS};
-    size_t length = *text == '-' ? strspn(text + 1, digits) : 0;
-    const char *unit = length && length <= 9 ? text + 1 + length : "";
+    size_t length = strspn(text, digits);
+    const char *unit = length && length <= 9 ? text + length : "";
     if (strlen(unit) != 1 || !strchr(units, *unit))
         return false;
-    *ms = now_ms + strtoll(text, NULL, 10) * unit_ms[strchr(units, *unit) - units];
+    *ms = strtoll(text, NULL, 10) * unit_ms[strchr(units, *unit) - units];
+    return true;
+}
+
+static bool read_ago(const char *text, int64_t now_ms, int64_t *ms) {
+    if (*text != '-' || !read_span(text + 1, ms))
+        return false;
+    *ms = now_ms - *ms;
     return true;
 }
 
@@ -96,7 +105,6 @@ bool kv_read_period(const kv_field *field, int64_t now_ms, kv_period *period) {
 }
 
 bool kv_read_moment(const kv_field *field, int64_t *ms) {
-    static const int64_t year_10000_ms = 253402300800000;
     char text[TIME_SIZE] = "";
     if (!read_time_text(field, text))
         return false;
@@ -104,4 +112,27 @@ bool kv_read_moment(const kv_field *field, int64_t *ms) {
         return kv_field_must_be(field, "a time with its zone, such as 2026-01-31T02:00:00Z");
     return (*ms >= 0 && *ms < year_10000_ms) ||
            kv_field_must_be(field, "in the years 1970 to 9999");
+}
+
+bool kv_read_span(const kv_field *field, int64_t *ms) {
+    char text[TIME_SIZE] = "";
+    return !field->json ||
+           (kv_read_name(field, text, TIME_SIZE) &&
+            (read_span(text, ms) || kv_field_must_be(field, "a span of time, such as 30h or 8d")));
+}
+
+bool kv_read_deadline(const kv_field *field, int64_t now_ms, int64_t *ms) {
+    char text[TIME_SIZE] = "";
+    int64_t length;
+    if (!read_time_text(field, text))
+        return false;
+    if (read_span(text + (*text == '+'), ms))
+        *ms += now_ms;
+    else if (read_absolute(text, ms, &length))
+        *ms += length - 1;
+    else
+        return kv_field_must_be(field, "a span (30d, 12h), a date (2026-01-31) or a time with its "
+                                       "zone (2026-01-31T02:00:00Z)");
+    return (*ms > now_ms && *ms < year_10000_ms) ||
+           kv_field_must_be(field, "in the future, and before the year 10000");
 }

@@ -7,13 +7,14 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 TestSuite(arrival, .init = start_store, .fini = remove_store);
 
-enum { FARMS = 6, ORDERS = 3, PUSHES = 90, CASES = 3, NIGHTS = 30, DAY_MS = 86400000 };
+enum { FARMS = 9, ORDERS = 3, PUSHES = 90, CASES = 4, NIGHTS = 30, DAY_MS = 86400000 };
 
-static const char *const case_names[CASES] = {"steady", "moody", "broken"};
+static const char *const case_names[CASES] = {"steady", "moody", "broken", "left alone"};
 
 /* A run, with a job for each case. */
 typedef struct {
@@ -24,13 +25,16 @@ typedef struct {
 
 static push pushes[PUSHES];
 static unsigned random_state;
+static int nights_per_build;
 
 static int below(int end) {
     return rand_r(&random_state) % end;
 }
 
 static void invent_job(push *self, int which, int night) {
-    static const int failures_in_40[CASES] = {1, 20, 39};
+    static const int failures_in_40[CASES] = {1, 20, 39, 2};
+    static const char *const builds[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i", NULL};
+    static const kv_label drivers[] = {{"driver", "1"}, {"driver", "2"}};
     kv_job_record *job = &self->jobs[which];
     *job = a_job(0);
     sprintf(self->job_ids[which], "%s.%d", self->id, which);
@@ -42,8 +46,12 @@ static void invent_job(push *self, int which, int night) {
     job->host = self->run.host;
     job->case_hash = case_names[which];
     job->verdict = !below(10) ? KV_SKIP : below(40) < failures_in_40[which] ? KV_FAIL : KV_PASS;
+    if (which == CASES - 1 && *job->host == 'l' && night > 9)
+        job->verdict = KV_FAIL;
     job->seed = below(2);
-    job->backend_hash = night < NIGHTS - 5 ? "old" : "new";
+    job->backend_hash = builds[MAX(0, night / nights_per_build - !below(4))];
+    job->labels = &drivers[below(6) ? *job->host == 'l' : 0];
+    job->label_count = 1;
     job->kernel_ns = 100000L << below(2) * below(4);
 }
 
@@ -59,7 +67,7 @@ static void invent_push(int number) {
     self->run.document = self->document;
     self->run.created_ms = (int64_t)night * DAY_MS + below(3);
     self->run.state = below(8) ? "done" : "cancelled";
-    self->run.host = below(2) ? "left" : "right";
+    self->run.host = below(2) ? "left" : below(2) ? "right" : "rare";
     self->run.run_key = night % 3 ? self->key : NULL;
     self->run.shard_count = night % 3;
     self->run.shard_index = night % 3 == 2 && below(2);
@@ -103,7 +111,7 @@ static bool add_changes(kv_db *db, void *runs, kv_error *error) {
         json_t *changes = json_array();
         json_object_set_new(run, "changes", changes);
         if (!kv_db_previous_run(db, id, previous, error) ||
-            !kv_db_changes(db, id, previous, note_change, changes, error))
+            !kv_db_changes(db, id, previous, true, note_change, changes, error))
             return false;
         json_object_set_new(run, "previous", json_string(previous));
     }
@@ -143,6 +151,7 @@ static json_t *answers_after_a_shuffle(void) {
 Test(arrival, its_order_changes_no_answer) {
     for (int farm = 0; farm < FARMS; farm++) {
         random_state = farm;
+        nights_per_build = 3 + farm % 3 * 4;
         for (int number = 0; number < PUSHES; number++)
             invent_push(number);
         json_t *first = answers_after_a_shuffle();

@@ -58,6 +58,26 @@ static bool is_in_run(const char *run_id, const kv_job_record *last) {
     return false;
 }
 
+/* The host and the labels are those of the case's failures, if any count. */
+static bool case_matches(const kv_filter *filter, const json_t *item) {
+    const json_t *hosts = json_object_get(item, "hosts");
+    kv_filter of_last = *filter, of_failure = *filter;
+    of_last.run_id = NULL;
+    of_failure.from_ms = of_failure.before_ms = 0;
+    bool has_failure = !json_array_size(hosts);
+    if (!has_failure) {
+        of_last.host = NULL;
+        of_last.label_count = 0;
+    }
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        const kv_job_record *job =
+            &jobs[strtol(text_at(json_array_get(hosts, i), "job"), NULL, 10)].record;
+        has_failure |= is(filter->host, job->host) &&
+                       has_labels_and_time(&of_failure, job->labels, job->label_count, 0);
+    }
+    return has_failure && job_matches(&of_last, &jobs[last_job_number(item)].record);
+}
+
 static void check_cases(void) {
     static int expected[JOBS], lasts[JOBS], statuses[JOBS];
     json_t *cases = list_all(kv_db_list_cases, (kv_filter){0}, 1000);
@@ -68,21 +88,19 @@ static void check_cases(void) {
         while (!is(kv_case_status_names[statuses[i]], text_at(json_array_get(cases, i), "status")))
             statuses[i]++;
     }
-    json_decref(cases);
     for (int trial = 0; trial < TRIALS; trial++) {
         kv_filter filter = invent_filter();
         filter.states = 0;
         filter.statuses = below(2) * below(1 << KV_STATUS_END);
-        kv_filter of_last = filter;
-        of_last.run_id = NULL;
         int count = 0;
         for (int i = 0; i < case_count; i++)
             if (admits(filter.statuses, statuses[i]) &&
-                job_matches(&of_last, &jobs[lasts[i]].record) &&
+                case_matches(&filter, json_array_get(cases, i)) &&
                 (!filter.run_id || is_in_run(filter.run_id, &jobs[lasts[i]].record)))
                 expected[count++] = lasts[i];
         expect_pages(kv_db_list_cases, filter, last_job_number, expected, count, "cases", trial);
     }
+    json_decref(cases);
 }
 
 static int run_number(const json_t *run) {

@@ -118,7 +118,7 @@ static bool read_changes(kv_db *db, void *text, kv_error *error) {
     snprintf(latest, sizeof latest, "%s", (char *)text);
     *(char *)text = '\0';
     return kv_db_previous_run(db, latest, previous, error) &&
-           kv_db_changes(db, latest, previous, note_change, text, error);
+           kv_db_changes(db, latest, previous, true, note_change, text, error);
 }
 
 /* The changes in the last of these runs of a new case. */
