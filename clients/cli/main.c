@@ -91,9 +91,9 @@ static const kv_command commands[] = {
      "  keval push --server https://central:7411 /shared/unsent\n"},
     {"backup", "FILE", 1, 1, READING | KV_FOR_BACKUP, kv_command_backup,
      "copy a running daemon's database",
-     "Writes a consistent copy of the database and its stored tensors, which kevald --db\n"
-     "can open, while the daemon goes on serving. Only you can read the file. It needs a\n"
-     "write token where there are tokens.\n"},
+     "Writes a consistent copy of the database and its stored tensors, which kevald\n"
+     "--db can open, while the daemon goes on serving. Only you can read the file.\n"
+     "It needs a write token where there are tokens.\n"},
     {0}};
 
 static void print_usage(FILE *stream) {
