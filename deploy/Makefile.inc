@@ -12,7 +12,11 @@ dist_systemdexamples_DATA = \
 	deploy/systemd/nightly.env
 
 prometheusdir = $(pkgdatadir)/prometheus
-dist_prometheus_DATA = deploy/prometheus/alerts.yml
+dist_prometheus_DATA = \
+	deploy/prometheus/alertmanager.yml deploy/prometheus/alerts.yml deploy/prometheus/prometheus.yml
+
+grafanadir = $(pkgdatadir)/grafana
+dist_grafana_DATA = deploy/grafana/kevald.json
 
 pkgconfigdir = $(datadir)/pkgconfig
 pkgconfig_DATA = keval.pc

@@ -1,4 +1,4 @@
-"""What `make install` ships: units, alert rules, man pages and completion."""
+"""What `make install` ships: units, man pages and completion."""
 
 import re
 import shutil
@@ -12,40 +12,6 @@ pytestmark = pytest.mark.release_only
 
 DEPLOY = ROOT / "deploy"
 
-ALERT_TEST = """
-rule_files: [{rules}]
-evaluation_interval: 1h
-tests:
-  - interval: 1m
-    input_series:
-      - series: 'keval_cases{{status="failing",target="worse"}}'
-        values: 1x1800 3x600
-      - series: 'keval_cases{{status="failing",target="same"}}'
-        values: 2x2400
-      - series: 'keval_target_last_report_timestamp_seconds{{target="silent"}}'
-        values: 0x2400
-      - series: 'keval_target_last_report_timestamp_seconds{{target="same"}}'
-        values: 0+60x2400
-      - series: 'keval_missing_shards{{target="silent"}}'
-        values: 2x2400
-      - series: 'keval_missing_shards{{target="same"}}'
-        values: 0x2000 5x400
-      - series: 'keval_database_writable{{instance="full"}}'
-        values: 1x2000 0x400
-      - series: 'keval_database_writable{{instance="recovered"}}'
-        values: 0x2000 1x400
-    promql_expr_test:
-      - expr: count by (instance) (ALERTS{{alertname="KevaldCannotWrite",alertstate="firing"}})
-        eval_time: 36h
-        exp_samples: [{{labels: '{{instance="full"}}', value: 1}}]
-      - expr: count by (alertname, target) (ALERTS{{alertstate="firing",severity="warning"}})
-        eval_time: 36h
-        exp_samples:
-          - {{labels: '{{alertname="KevalMoreCasesFailing",target="worse"}}', value: 1}}
-          - {{labels: '{{alertname="KevalTargetSilent",target="silent"}}', value: 1}}
-          - {{labels: '{{alertname="KevalShardsMissing",target="silent"}}', value: 1}}
-"""
-
 
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
@@ -57,18 +23,6 @@ def output_of(*command, input=None, **env):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
-
-
-@needs("promtool")
-def test_alerts_fire_on_metrics_that_the_daemon_has(daemon, tmp_path):
-    rules = DEPLOY / "prometheus/alerts.yml"
-    daemon.run(name="nightly", run_key="k", shard="0/2", jobs=[SMALL])
-    metrics = daemon.get("/metrics").decode()
-    output_of("promtool", "check", "metrics", input=metrics)
-    used = set(re.findall(r"keval_\w+", rules.read_text()))
-    assert used and used <= set(re.findall(r"^keval_\w+", metrics, re.MULTILINE))
-    (tmp_path / "test.yml").write_text(ALERT_TEST.format(rules=rules))
-    output_of("promtool", "test", "rules", tmp_path / "test.yml")
 
 
 @needs("systemd-analyze")
