@@ -6,6 +6,7 @@ dashboard_files = \
 	$(srcdir)/clients/dashboard/page.css \
 	$(srcdir)/clients/dashboard/api.js \
 	$(srcdir)/clients/dashboard/case.js \
+	$(srcdir)/clients/dashboard/case_parts.js \
 	$(srcdir)/clients/dashboard/changes.js \
 	$(srcdir)/clients/dashboard/charts.js \
 	$(srcdir)/clients/dashboard/dom.js \
@@ -16,14 +17,18 @@ dashboard_files = \
 	$(srcdir)/clients/dashboard/job.js \
 	$(srcdir)/clients/dashboard/lists.js \
 	$(srcdir)/clients/dashboard/main.js \
+	$(srcdir)/clients/dashboard/matrix.js \
 	$(srcdir)/clients/dashboard/overview.js \
 	$(srcdir)/clients/dashboard/progress.js \
 	$(srcdir)/clients/dashboard/replay.js \
 	$(srcdir)/clients/dashboard/route.js \
+	$(srcdir)/clients/dashboard/rulings.js \
 	$(srcdir)/clients/dashboard/run.js \
 	$(srcdir)/clients/dashboard/spec.js \
 	$(srcdir)/clients/dashboard/submit.js \
+	$(srcdir)/clients/dashboard/targets.js \
 	$(srcdir)/clients/dashboard/token.js \
+	$(srcdir)/clients/dashboard/trends.js \
 	$(srcdir)/clients/dashboard/widgets.js
 
 EXTRA_DIST += $(dashboard_files) clients/dashboard/.eslintrc.json \

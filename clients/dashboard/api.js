@@ -87,6 +87,22 @@ export async function post(path, body) {
 }
 
 /**
+ * @param {string} path
+ * @param {object} body
+ */
+export async function postJson(path, body = {}) {
+  return (await send(path, { method: "POST", body: JSON.stringify(body) })).json();
+}
+
+/**
+ * @param {string} path
+ * @param {AbortSignal} signal
+ */
+export function exists(path, signal) {
+  return send(path, { method: "HEAD", signal }).then(() => true, () => false);
+}
+
+/**
  * Saves a reply as a file. A plain link couldn't carry the token.
  * @param {string} path
  * @param {string} name

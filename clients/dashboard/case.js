@@ -1,15 +1,21 @@
 // One case's history on one backend and target.
 import { get } from "./api.js";
+import { build, caseTable, followed, statusBadge } from "./case_parts.js";
 import { caption, chart, dots, line, roundUp, share, ticks } from "./charts.js";
 import { h } from "./dom.js";
-import { duration, extent, figure, limitUsed, place, shortDate, toNumber } from "./format.js";
-import { caseTable, jobTable } from "./lists.js";
+import {
+  caseName, duration, extent, figure, limitUsed, place, shortDate, toNumber,
+} from "./format.js";
+import { groupBy } from "./grid.js";
+import { jobTable } from "./lists.js";
 import { address } from "./route.js";
 import {
-  badge, card, chips, columns, empty, heading, link, mark, muted, outcome, when,
+  card, chips, columns, empty, facts, heading, link, mark, muted, outcome, row, table, when,
 } from "./widgets.js";
 
 const MOST_JOBS = "90";
+/** Up to so many hosts each get a line of verdicts. */
+const MOST_HOSTS = 12;
 /** Errors beyond this many times the limit would flatten the rest, and are drawn at the top. */
 const HIGHEST_ERROR = 4;
 
@@ -44,13 +50,21 @@ function trend(jobs, { name, of, format, top, limit }) {
       ` Dashed: the limit. Errors over ${HIGHEST_ERROR} times it are drawn at the top.`));
 }
 
+/** @param {Job[]} jobs One host's, oldest first. */
+function verdicts(jobs) {
+  return h("div", { class: "nights" }, jobs.map((job) => h("div", {},
+    mark(outcome(job),
+      { href: address("jobs", job.id), title: `${job.created_at}: ${outcome(job)}` }),
+    h("small", {}, shortDate(job.created_at)))));
+}
+
 /** @param {Job[]} jobs Oldest first. */
 function charts(jobs) {
+  const hosts = groupBy(jobs, (job) => job.env.host || "");
   return [
-    card("Verdicts, oldest first", h("div", { class: "nights" }, jobs.map((job) => h("div", {},
-      mark(outcome(job),
-        { href: address("jobs", job.id), title: `${job.created_at}: ${outcome(job)}` }),
-      h("small", {}, shortDate(job.created_at)))))),
+    card("Verdicts, oldest first", hosts.length > 1 && hosts.length <= MOST_HOSTS
+      ? facts(hosts.map((own) => [own[0].env.host || "unnamed", verdicts(own)]))
+      : verdicts(jobs)),
     columns(
       trend(jobs, {
         name: "Error against its limit", format: figure, limit: 1, of: limitUsed,
@@ -63,11 +77,46 @@ function charts(jobs) {
   ];
 }
 
+/** @param {Moment | null} moment */
+function momentLink(moment) {
+  return moment
+    ? [build(moment.build), " ", link(address("jobs", moment.job), when(moment.at))]
+    : muted("–");
+}
+
+/** @param {Case} item */
+function failingHosts(item) {
+  const { backend, target } = item;
+  return item.hosts.length > 0 && card("Where it fails", row(followed(item)), table(item.hosts, {
+    Status: (host) => statusBadge(host),
+    Host: ({ host }) =>
+      link(address("jobs", null, { case: item.case, backend, target, host }), host),
+    "Last good": (host) => momentLink(host.last_good),
+    "First bad": (host) => momentLink(host.first_bad),
+    Failure: (host) => link(address("jobs", host.job), "Latest job"),
+    Waiver: ({ host, waived, waiver }) => waived
+      ? waiver ? link(address("waivers"), "On this daemon") : "The job's expect"
+      : link(address("waive", null, { case: item.case, backend, target, host }), "Waive here"),
+  }));
+}
+
+/** @param {Case} item */
+function decisions(item) {
+  const scope = { case: item.case, backend: item.backend, target: item.target };
+  return !item.retired && [
+    item.hosts.length > 0 && !item.waived &&
+      h("a", { class: "button", href: address("waive", null, scope) }, "Waive"),
+    h("a", { class: "button", href: address("retire", null, scope) }, "Retire"),
+  ];
+}
+
 /** @type {View} */
 export async function caseView({ id, query, signal }) {
-  /** @type {Page<Case>} */
-  const everywhere = await get("cases", { case: id }, signal);
-  const here = everywhere.items.find((item) => item.backend === (query.backend || item.backend) &&
+  /** @type {Page<Case>[]} */
+  const pages = await Promise.all(["false", "true"].map((retired) =>
+    get("cases", { case: id, retired, limit: "1000" }, signal)));
+  const everywhere = pages.flatMap((page) => page.items);
+  const here = everywhere.find((item) => item.backend === (query.backend || item.backend) &&
     item.target === (query.target || item.target));
   const { backend, target } = here || query;
   const filters = { case: id, backend, target };
@@ -76,13 +125,15 @@ export async function caseView({ id, query, signal }) {
   const spec = jobs.length ? jobs[0].spec : undefined;
   const subject = here || spec;
   if (!subject) return [heading("Unknown case"), empty(`No job has run the case ${id} there.`)];
-  const elsewhere = everywhere.items.filter((item) => item !== here);
+  const elsewhere = everywhere.filter((item) => item !== here);
   jobs.sort((a, b) => b.created_at.localeCompare(a.created_at));
   return [
-    heading(`${subject.op} ${subject.dtype}`, here && badge(here.status),
+    heading(caseName(subject), here && statusBadge(here),
       muted(spec && `${extent(spec)} · `, place(subject)), spec && chips(spec.params),
       here && h("a", { class: "end", href: address("jobs", here.since.job) },
-        "First job of this streak: ", when(here.since.at))),
+        "First job of this streak: ", when(here.since.at)),
+      here && decisions(here)),
+    here && !here.retired && failingHosts(here),
     spec ? charts([...jobs].reverse()) : empty("Its jobs are no longer retained."),
     elsewhere.length > 0 && card("On other backends and targets", caseTable(elsewhere)),
     spec && card("Jobs", jobTable(jobs), next && link(address("jobs", null, filters), "All →")),

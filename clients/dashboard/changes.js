@@ -1,5 +1,6 @@
 // What differs between a run and its baseline.
-import { count, duration, figure } from "./format.js";
+import { build } from "./case_parts.js";
+import { caseName, count, duration, few, figure } from "./format.js";
 import { address } from "./route.js";
 import { badge, link, muted, row, table } from "./widgets.js";
 
@@ -22,7 +23,11 @@ export function changeCounts(changes) {
   if (!changes.baseline) return muted("No earlier run to compare with.");
   const kinds = KINDS.filter((kind) => changes[kind].length);
   if (!kinds.length) return muted("Nothing changed.");
-  return row(kinds.map((kind) => badge(kind, `${count(changes[kind].length)} ${kind}`)));
+  const waived = changes.regressed.filter((change) => change.waived).length;
+  return row(kinds.map((kind) => {
+    const unwaived = changes[kind].length - (kind === "regressed" ? waived : 0);
+    return unwaived > 0 && badge(kind, `${count(unwaived)} ${kind}`);
+  }), waived > 0 && badge("waived", `${count(waived)} waived`));
 }
 
 /**
@@ -33,11 +38,11 @@ export function changeTable(changes, most) {
   const all = KINDS.flatMap((kind) => changes[kind].map((change) => ({ kind, ...change })));
   return Boolean(changes.baseline) && all.length > 0 && [
     table(all.slice(0, most), {
-      Change: (item) => badge(item.kind),
-      Case: (item) =>
-        link(address("jobs", item.job || item.baseline_job), `${item.op} ${item.dtype}`),
-      Before: (item) => describe(item.kind, item.before),
-      After: (item) => describe(item.kind, item.after),
+      Change: (item) => item.waived ? badge("waived", `${item.kind}, waived`) : badge(item.kind),
+      Case: (item) => link(address("jobs", item.job || item.baseline_job), caseName(item)),
+      Host: (item) => few(item.hosts),
+      Before: ({ kind, before }) => [describe(kind, before), " ", build(before && before.build)],
+      After: ({ kind, after }) => [describe(kind, after), " ", build(after && after.build)],
     }),
     all.length > most && muted(`and ${count(all.length - most)} more`),
   ];

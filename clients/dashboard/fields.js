@@ -41,6 +41,19 @@ export function valuesOf(form) {
 }
 
 /**
+ * Marks and focuses the control that a refusal points at.
+ * @param {HTMLFormElement} form
+ * @param {string} pointer
+ */
+export function blame(form, pointer) {
+  for (const control of form.querySelectorAll("[name]")) {
+    const guilty = `${pointer}/`.startsWith(`/${control.getAttribute("name")}/`);
+    control.setAttribute("aria-invalid", String(guilty));
+    if (guilty && control instanceof HTMLElement) control.focus();
+  }
+}
+
+/**
  * @param {() => void} work
  * @returns {EventListener}
  */

@@ -68,14 +68,19 @@ export function shortDate(time) {
   return date.toLocaleDateString("en", { month: "short", day: "numeric", timeZone: "UTC" });
 }
 
+/** @param {number} minutes */
+function span(minutes) {
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h`;
+  return plural(Math.floor(minutes / (24 * 60)), "day");
+}
+
 /** @param {string} time */
 export function ago(time) {
   const minutes = Math.floor((Date.now() - Date.parse(time)) / 60000);
-  if (minutes < -5 || minutes >= 30 * 24 * 60) return time.slice(0, 10);
-  if (minutes < 1) return "just now";
-  if (minutes < 60) return `${minutes} min ago`;
-  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
-  return `${plural(Math.floor(minutes / (24 * 60)), "day")} ago`;
+  if (Math.abs(minutes) >= 30 * 24 * 60) return time.slice(0, 10);
+  if (minutes < -5) return `in ${span(-minutes)}`;
+  return minutes < 1 ? "just now" : `${span(minutes)} ago`;
 }
 
 /** @param {string} name */
@@ -110,4 +115,26 @@ export function limitUsed({ stats }) {
 /** @param {{backend: string, target?: string}} where */
 export function place({ backend, target }) {
   return target ? `${backend} on ${target}` : backend;
+}
+
+/** @param {{op: string, dtype: string, name?: string | null}} item */
+export function caseName({ op, dtype, name }) {
+  return `${op} ${dtype}${name ? ` · ${name}` : ""}`;
+}
+
+/**
+ * A hash is cut short, as git does it.
+ * @param {string} name
+ */
+export function buildName(name) {
+  return /^[0-9a-f]+$/.test(name) ? name.slice(0, 12) : name;
+}
+
+/**
+ * The first few names, and how many more there are.
+ * @param {string[]} names
+ */
+export function few(names) {
+  const more = names.length - 3;
+  return more > 1 ? `${names.slice(0, 3).join(", ")} and ${count(more)} more` : names.join(", ");
 }

@@ -1,10 +1,12 @@
 // The op-by-dtype grid of each backend and target.
+import { get, getAll } from "./api.js";
 import { disclosure, h } from "./dom.js";
+import { filterBar } from "./fields.js";
 import { count, place } from "./format.js";
 import { address, caseAddress } from "./route.js";
-import { badge, mark, muted, row } from "./widgets.js";
+import { badge, card, empty, heading, mark, muted, notice, row } from "./widgets.js";
 
-const WORST_FIRST = ["failing", "flaky", "intermittent", "passing"];
+const WORST_FIRST = ["failing", "flaky", "intermittent", "waived", "passing"];
 const OPEN_AT_FIRST = 4;
 const SHORT_DTYPES = new Map(Object.entries({
   float64: "f64", float32: "f32", float16: "f16", bfloat16: "bf16", float8_e4m3fn: "e4m3",
@@ -53,7 +55,7 @@ function cell(cases) {
  * A grid is one tab stop, and the arrow keys move within it.
  * @param {Event} event
  */
-function moveFocus(event) {
+export function moveFocus(event) {
   const step = ARROWS.get(/** @type {KeyboardEvent} */ (event).key);
   const from = /** @type {HTMLElement} */ (event.target);
   const [start, line] = [from.closest("td"), from.closest("tr")];
@@ -88,7 +90,7 @@ function grid(cases) {
  * What is broken comes first, among the grids and within each.
  * @param {Case[]} cases
  */
-export function grids(cases) {
+function grids(cases) {
   const sorted = [...cases].sort((a, b) =>
     WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status) || a.op.localeCompare(b.op));
   const groups = groupBy(sorted, (item) => JSON.stringify([item.backend, item.target]));
@@ -97,6 +99,29 @@ export function grids(cases) {
       [h("strong", {}, place(group[0])), tally(group).map((part) => badge(part.status, part.text))],
       index < OPEN_AT_FIRST, () => grid(group)))),
     row(muted(mark("passing"), " passing"), muted(mark("failing"), " failing"),
-      muted(mark("flaky"), " flaky or intermittent"), muted("· not tested")),
+      muted(mark("flaky"), " flaky or intermittent"), muted(mark("waived"), " waived"),
+      muted("· not tested")),
+  ];
+}
+
+/** @type {View} */
+export async function gridView({ query, signal }) {
+  const filters = { backend: query.backend, target: query.target };
+  /** @type {[Page<Case>, Page<Case>, Page<Case>]} */
+  const [unwell, passing, places] = await Promise.all([
+    getAll("cases", { ...filters, status: "failing,flaky,intermittent" }, signal),
+    getAll("cases", { ...filters, status: "passing" }, signal),
+    get("history", { group_by: "backend,target" }, signal),
+  ]);
+  const cases = [...unwell.items, ...passing.items]
+    .map((item) => item.waived ? { ...item, status: "waived" } : item);
+  return [
+    heading("Ops", filterBar("ops", filters, {
+      backend: places.items.map((item) => item.backend).sort(),
+      target: places.items.map((item) => item.target).sort(),
+    })),
+    (unwell.next || passing.next) && notice("incomplete",
+      `Only the latest ${count(cases.length)} cases are shown. Choose a backend or a target.`),
+    card("Ops by dtype", cases.length ? grids(cases) : empty("No case has passed or failed.")),
   ];
 }

@@ -1,10 +1,10 @@
 // One job: its verdict, the evidence for it, and how to replay it.
-import { get, post } from "./api.js";
+import { exists, get, post } from "./api.js";
 import { disclosure, h } from "./dom.js";
 import { checks, evidence } from "./evidence.js";
 import { count, duration, extent, figure, limitUsed, percent, words } from "./format.js";
 import { liveProgress } from "./progress.js";
-import { curlBlock, specJson } from "./replay.js";
+import { curlBlock, kernelPrompt, kevalBlock, specJson } from "./replay.js";
 import { address, caseAddress, go } from "./route.js";
 import {
   action, badge, card, chips, columns, facts, heading, link, muted, notice, outcome, tiles, when,
@@ -46,13 +46,38 @@ function headlines(job) {
 }
 
 /** @param {Spec} spec */
-function replay(spec) {
-  const runsHere = !/^external(:|$)/.test(spec.backend);
-  return curlBlock(spec, runsHere && action("Run again", () => startJob(spec)));
+function uploadsOf({ op, inputs }) {
+  const listed = Array.isArray(inputs) ? inputs : [];
+  const uploads = listed.flatMap((tensor, index) => tensor.upload ? [`inputs/${index}`] : []);
+  return op.startsWith("custom:") ? [...uploads, "expected"] : uploads;
 }
 
-/** @param {Job} job */
-function planFailures({ failures = [] }) {
+/**
+ * Gives what offers the job, or one of its failing cases, again: only in ways that work from here.
+ * @param {Job} job
+ * @param {AbortSignal} signal
+ * @returns {Promise<(spec: Spec) => Child>}
+ */
+async function replayer({ id, spec: whole, env }, signal) {
+  const uploads = uploadsOf(whole);
+  /** @type {[Page<{name: string, kind: string}>, boolean[]]} */
+  const [backends, stored] = await Promise.all([get("backends", {}, signal),
+    Promise.all(uploads.map((leaf) => exists(`jobs/${id}/${leaf}`, signal)))]);
+  const runsHere =
+    backends.items.some(({ name, kind }) => name === whole.backend && kind !== "external");
+  if (stored.includes(false))
+    return () => muted("It needs uploaded tensors that this daemon doesn't have. A push leaves " +
+      "them behind, so run it again from its files.");
+  if (!runsHere) return (spec) => kernelPrompt(spec, uploads.length > 0 && id, env.host);
+  if (uploads.length) return (spec) => kevalBlock(spec, id);
+  return (spec) => curlBlock(spec, action("Run again", () => startJob(spec)));
+}
+
+/**
+ * @param {Job} job
+ * @param {(spec: Spec) => Child} replay
+ */
+function planFailures({ failures = [] }, replay) {
   return failures.length > 0 && card("Failing cases, smallest first",
     failures.map((failure, index) => disclosure(
       [h("code", {}, extent(failure.spec)), muted(failure.summary)], index === 0,
@@ -87,6 +112,7 @@ export async function jobView({ id, signal }) {
   /** @type {Job} */
   const job = await get(`jobs/${id}`, {}, signal);
   const { spec, failures = [] } = job;
+  const replay = await replayer(job, signal);
   const history = caseAddress({ case: job.case, backend: spec.backend, target: job.env.target });
   const ended = job.state === "done" || job.state === "cancelled";
   return [
@@ -98,7 +124,7 @@ export async function jobView({ id, signal }) {
     headlines(job),
     // A plan's worst elements are those of one of its failures, and are shown there.
     evidence(failures.length ? { ...job, worst: [], stats: undefined } : job),
-    planFailures(job),
+    planFailures(job, replay),
     job.log && card("Plugin log", h("pre", { class: "tall" }, job.log)),
     card("Replay", replay(spec)),
     particulars(job),

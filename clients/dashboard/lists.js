@@ -1,32 +1,22 @@
 // Cases, runs and jobs as tables, and the paged views of them.
 import { Problem, download, get } from "./api.js";
+import { build, caseTable } from "./case_parts.js";
 import { h } from "./dom.js";
 import { filterBar } from "./fields.js";
-import { count, duration, extent, figure, limitUsed, place } from "./format.js";
-import { address, caseAddress, keysOf, search } from "./route.js";
+import { count, duration, extent, few, figure, limitUsed, place } from "./format.js";
+import { address, keysOf, search } from "./route.js";
 import {
-  action, badge, empty, heading, link, mark, muted, notice, outcome, prose, row, table, when,
+  action, badge, empty, heading, link, muted, notice, outcome, prose, row, table, when,
 } from "./widgets.js";
 
 const PAGE_SIZE = "50";
 const VERDICTS = ["pass", "fail", "skip", "error"];
 const COMMON_FILTERS = {
-  op: "remainder", dtype: "bf16", backend: "", target: "", label: "commit:ab12", since: "-7d",
+  op: "remainder", dtype: "bf16", backend: "", target: "", host: "", label: "commit:ab12",
+  since: "-7d",
 };
 
-/** @param {Case[]} cases */
-export function caseTable(cases) {
-  return table(cases, {
-    Status: (item) => badge(item.status),
-    Case: (item) => link(caseAddress(item), `${item.op} ${item.dtype}`),
-    Where: place,
-    Since: (item) => link(address("jobs", item.since.job), when(item.since.at)),
-    Recent: (item) => h("span", { class: "marks" }, item.recent.slice(-8).map((one) => mark(one))),
-    "Last result": (item) => prose(link(address("jobs", item.last.job), item.last.summary)),
-  });
-}
-
-/** @param {Run} run */
+/** @param {{name: string}} run */
 export function runName(run) {
   return run.name || "unnamed run";
 }
@@ -34,6 +24,11 @@ export function runName(run) {
 /** @param {Run} run */
 export function runPlace(run) {
   return place({ backend: run.backend, target: run.env.target });
+}
+
+/** @param {Run} run */
+function runHosts({ shards, env }) {
+  return shards ? few([...new Set(shards.map((shard) => shard.host))]) : env.host;
 }
 
 /** @param {Run} run */
@@ -55,7 +50,8 @@ export function runTable(runs) {
   return table(runs, {
     Verdict: (run) => badge(outcome(run)),
     Run: (run) => [link(address("runs", run.id), runName(run)), " ", muted(run.run_key)],
-    Where: runPlace,
+    Where: (run) => [runPlace(run), h("div", {}, muted(runHosts(run)))],
+    Build: (run) => build(run.labels && run.labels.commit) || muted("–"),
     Jobs: runCounts,
     Shards: (run) => shardReport(run) || muted("–"),
     Started: (run) => when(run.created_at),
@@ -68,7 +64,10 @@ export function jobTable(jobs) {
     Verdict: (job) => badge(job.counts_as || outcome(job)),
     Job: ({ id, spec }) =>
       [link(address("jobs", id), `${spec.op} ${spec.dtype}`), h("div", {}, muted(extent(spec)))],
-    Where: (job) => place({ backend: job.spec.backend, target: job.env.target }),
+    Where: ({ spec, env }) =>
+      [place({ backend: spec.backend, target: env.target }), h("div", {}, muted(env.host))],
+    Build: ({ spec, env }) =>
+      build((spec.labels && spec.labels.commit) || env.backend_hash) || muted("–"),
     "Error ÷ limit": (job) => figure(limitUsed(job)),
     Kernel: (job) => duration(job.timing && job.timing.kernel_ns),
     Created: (job) => when(job.created_at),
@@ -110,8 +109,9 @@ function listView(title, controls, tabulate) {
   };
 }
 
-export const casesView =
-  listView("Cases", { status: ["failing", "flaky", "intermittent", "passing"] }, caseTable);
+export const casesView = listView("Cases", {
+  status: ["failing", "flaky", "intermittent", "passing"], waived: ["false", "true"],
+}, caseTable);
 export const runsView = listView("Runs", {
   verdict: VERDICTS, state: ["running", "open", "incomplete", "done", "cancelled"], name: "nightly",
 }, runTable);

@@ -2,18 +2,22 @@
 import { Problem, token } from "./api.js";
 import { caseView } from "./case.js";
 import { fill, h } from "./dom.js";
+import { gridView } from "./grid.js";
 import { jobView } from "./job.js";
 import { casesView, jobsView, runsView } from "./lists.js";
 import { overview } from "./overview.js";
 import { address, currentRoute, refresh } from "./route.js";
+import { retireView, rulingsView, waiveView } from "./rulings.js";
 import { runView } from "./run.js";
 import { submitView } from "./submit.js";
+import { targetsView } from "./targets.js";
 import { tokenForm, tokenView } from "./token.js";
 import { heading, link, muted, notice, row } from "./widgets.js";
 
 const VIEWS = new Map(Object.entries({
   "": overview, cases: casesView, "cases/ID": caseView, runs: runsView, "runs/ID": runView,
-  jobs: jobsView, "jobs/ID": jobView, submit: submitView, token: tokenView,
+  jobs: jobsView, "jobs/ID": jobView, submit: submitView, token: tokenView, ops: gridView,
+  targets: targetsView, waivers: rulingsView, waive: waiveView, retire: retireView,
 }));
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));

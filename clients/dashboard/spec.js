@@ -24,7 +24,7 @@ function parseShapes(text) {
 }
 
 /** @param {string} text One NAME=VALUE or NAME:VALUE on each line. */
-function parseLabels(text) {
+export function parseLabels(text) {
   /** @type {Map<string, string>} */
   const labels = new Map();
   for (const line of text.split("\n").filter((each) => each.trim())) {

@@ -1,7 +1,7 @@
 // The form that submits a job. What is typed is kept in the address, so Back returns to it.
 import { Problem, get } from "./api.js";
 import { fill, h } from "./dom.js";
-import { field, input, instead, options, valuesOf } from "./fields.js";
+import { blame, field, input, instead, options, valuesOf } from "./fields.js";
 import { groupBy } from "./grid.js";
 import { startJob } from "./job.js";
 import { address } from "./route.js";
@@ -52,19 +52,6 @@ function commonFields(backends, values) {
     field("Labels", h("textarea", { name: "labels", rows: 2 }, values.labels),
       "One NAME=VALUE on each line."),
   ];
-}
-
-/**
- * Marks and focuses the control that a refusal points at.
- * @param {HTMLFormElement} form
- * @param {string} pointer
- */
-function blame(form, pointer) {
-  for (const control of form.querySelectorAll("[name]")) {
-    const guilty = `${pointer}/`.startsWith(`/${control.getAttribute("name")}/`);
-    control.setAttribute("aria-invalid", String(guilty));
-    if (guilty && control instanceof HTMLElement) control.focus();
-  }
 }
 
 /** @type {View} */

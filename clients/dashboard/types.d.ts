@@ -16,7 +16,7 @@ interface Env { host?: string; target?: string; [name: string]: string | undefin
 interface Spec {
   op: string; dtype: string; backend: string; seed: Figure; shapes?: Figure[][]; plan?: string;
   params?: Record<string, Figure | boolean>; labels?: Record<string, string>; reason?: string;
-  output?: { dtype?: string };
+  output?: { dtype?: string }; inputs?: string | { upload?: boolean }[];
 }
 
 interface Stats {
@@ -48,7 +48,7 @@ interface Job extends Finding {
 
 interface Run {
   id: string; name: string; state: string; verdict: string | null; summary?: string; backend: string;
-  seed: Figure; labels: Record<string, string>; total: number; counts: Record<string, number>;
+  seed: Figure; labels?: Record<string, string>; total: number; counts: Record<string, number>;
   run_key?: string; shard?: string; merged_run?: string; shard_count?: number;
   replaced?: boolean; missing_shards?: number[]; env: Env; created_at: string;
   shards?: { index: number; id: string; host: string; verdict: string | null }[];
@@ -56,14 +56,55 @@ interface Run {
 
 interface Case {
   case: string; op: string; dtype: string; backend: string; target: string; status: string;
-  since: { job: string; at: string }; last: { job: string; at: string; summary: string | null };
-  recent: string[];
+  name: string | null; host: string; since: { job: string; at: string }; since_build: string | null;
+  last: Moment; failure: Moment | null; recent: string[]; waived: boolean; retired: boolean;
+  follows: { hosts: string[]; labels: Record<string, string> } | null;
+  hosts: {
+    host: string; status: string; waived: boolean; waiver: string | null; job: string;
+    first_bad: Moment; last_good: Moment | null;
+  }[];
+}
+interface Edge { at: string; build: string | null }
+interface Moment extends Edge { job: string; summary?: string | null }
+
+interface Board { target: string; host: string }
+interface Host {
+  host: string; status: string; failing: number; last_report_at: string;
+  last_verdict_at: string | null;
+}
+interface Target { target: string; status: string; hosts: Host[] }
+
+type Scope = Partial<Record<"case" | "op" | "dtype" | "backend" | "target" | "host", string>>;
+interface Ruling extends Scope {
+  id: string; state: string; labels?: Record<string, string>; reason: string; link?: string;
+  created_at: string;
+}
+interface Waiver extends Ruling { expires_at: string; cases: number }
+
+interface Regression {
+  backend: string; count: number; first_bad: Edge; last_good: Edge; targets: string[]; cases: Case[];
+}
+interface MatrixRow {
+  case: string; op: string; dtype: string; backend: string; name: string | null;
+  cells: (string | null)[];
+}
+interface Morning {
+  counts: Record<"passing" | "failing" | "regressed" | "flaky" | "waived", number>;
+  regressions: Regression[]; other_failures: Case[]; flaky: Case[]; silent: Target[];
+  matrix: { case_count: number; board_count: number; boards: Board[]; cases: MatrixRow[] };
+  incomplete_runs: {
+    id: string; name: string; backend: string; target: string; summary: string | null;
+    created_at: string;
+  }[];
+  expiring_waivers: Waiver[];
 }
 
-interface Side { verdict: string | null; limit_used: number | null; kernel_ns: number | null }
+interface Side {
+  verdict: string | null; limit_used: number | null; kernel_ns: number | null; build: string | null;
+}
 interface Change {
   op: string; dtype: string; job: string | null; baseline_job: string | null;
-  before: Side | null; after: Side | null;
+  before: Side | null; after: Side | null; name: string | null; waived: boolean; hosts: string[];
 }
 type ChangeKind = "regressed" | "fixed" | "new" | "missing" | "drifted" | "slower";
 type Changes = Record<ChangeKind, Change[]> & { baseline: string | null };

@@ -4,9 +4,12 @@ import { ago, words } from "./format.js";
 
 /** Each status has a sign as well as a colour. */
 const LOOKS = [
-  { tone: "good", sign: "✓", statuses: ["pass", "passing", "fixed"] },
+  { tone: "good", sign: "✓", statuses: ["pass", "passing", "fixed", "reporting", "active"] },
   { tone: "bad", sign: "✕", statuses: ["fail", "failing", "regressed", "xpass", "wrong"] },
-  { tone: "warn", sign: "!", statuses: ["error", "incomplete", "missing"] },
+  { tone: "warn", sign: "!", statuses: ["error", "incomplete", "missing", "expired"] },
+  { tone: "warn", sign: "?", statuses: ["silent", "no_verdicts"] },
+  { tone: "plain", sign: "w", statuses: ["waived"] },
+  { tone: "plain", sign: "○", statuses: ["cleared"] },
   { tone: "warn", sign: "~", statuses: ["flaky", "intermittent"] },
   { tone: "warn", sign: "↑", statuses: ["drifted", "slower"] },
   { tone: "busy", sign: "+", statuses: ["new"] },
@@ -129,11 +132,12 @@ export function action(label, work) {
 
 /**
  * Headline figures.
- * @param {{label: string, value: string, note?: Child}[]} items
+ * @param {{label: string, value: string, note?: Child, tone?: string}[]} items
  */
 export function tiles(items) {
-  return h("dl", { class: "tiles" }, items.map(({ label, value, note }) =>
-    h("div", {}, h("dt", {}, label), h("dd", {}, h("strong", {}, value), muted(note)))));
+  return h("dl", { class: "tiles" }, items.map(({ label, value, note, tone }) =>
+    h("div", { class: tone }, h("dt", {}, label),
+      h("dd", {}, h("strong", {}, value), muted(note)))));
 }
 
 /**

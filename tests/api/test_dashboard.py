@@ -10,7 +10,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from command_line import Keval, mutant, user_environment
+from exports import export_of
 from harness import BUILD, SMALL
+from nights import Nights, case_of
 from playwright.sync_api import expect, sync_playwright
 
 pytestmark = pytest.mark.release_only
@@ -110,22 +113,129 @@ def replay(page, folder, **env):
 
 def test_the_first_screen_says_what_is_broken_and_what_changed(page, farm):
     visit(page, farm.daemon, "", "Overview")
-    expect(card(page, "Broken now").get_by_role("listitem")).to_have_count(2)
-    expect(card(page, "Broken now")).to_contain_text(farm.job["summary"])
+    expect(card(page, "Regressions").get_by_role("listitem")).to_have_count(2)
+    expect(card(page, "Regressions")).to_contain_text(farm.job["summary"])
     expect(card(page, "Changed since")).to_contain_text("2 regressed")
+    expect(card(page, "Incomplete runs")).to_contain_text("1 of 3 shards")
     expect(card(page, "Recent runs")).to_contain_text("2 of 3 missing: 0, 2")
     expect(card(page, "Pass rate").locator("circle")).not_to_have_count(0)
-    grid = page.get_by_role("table", name="mine on board")
-    expect(grid.get_by_role("link", name="remainder float16: 1 failing")).to_have_text("✕")
-    expect(grid.get_by_role("link", name="exp float32: 1 passing")).to_have_text("✓")
 
     page.get_by_label("backend").select_option("builtin")
-    expect(card(page, "Broken now")).to_contain_text("Nothing is broken")
+    expect(page.locator(".notice")).to_contain_text("some results are missing")
     assert page.url.endswith("#/?backend=builtin")
 
 
+@pytest.fixture
+def boards(daemon, scratch):
+    """On the board with driver 2, exp regressed with c4. Another board went silent."""
+    nights = Nights(daemon, scratch)
+    nights.push(2, "dead", "PP", labels={"driver": "1"})
+    for night, letters in ((3, "PP"), (4, "FP"), (5, "FP")):
+        nights.push(night, "bad", letters, labels={"driver": "2"})
+        nights.push(night, "good", "PP", labels={"driver": "1"})
+    return daemon
+
+
+def test_the_morning_names_the_build_the_board_and_the_silent(page, boards):
+    visit(page, boards, "", "Overview")
+    for text in (r"last good c3 .*first bad c4", "npu: bad", "follows driver 2"):
+        expect(card(page, "Regressions")).to_contain_text(re.compile(text))
+    matrix = card(page, "Failing cases by board")
+    expect(matrix.locator("tbody a")).to_have_text(["✕", "✓", "✓"])
+    expect(matrix.get_by_role("columnheader", name="dead")).to_contain_text("?")
+    expect(card(page, "Silent boards").get_by_role("listitem")).to_contain_text(["dead"])
+    matrix.get_by_role("link", name="bad", exact=True).click()
+    arrive(page, "Cases")
+    expect(page.locator("tbody tr")).to_contain_text([re.compile("exp float32.*bad.*c4")])
+    for view in ("Runs", "Jobs"):
+        click(page, "link", view)
+        arrive(page, view)
+        expect(page.locator("tbody tr").first).to_contain_text(re.compile("good.*c5"))
+
+
+def test_waiving_and_retiring_clear_the_morning(page, boards):
+    visit(page, boards, f"cases/{case_of('exp')}", "exp float32")
+    expect(card(page, "Where it fails").locator("code")).to_have_text(["c3", "c4"])
+    click(page, "link", "Waive here")
+    page.get_by_label("Reason").fill(HOSTILE)
+    page.get_by_label("Link").fill("javascript:alert(1)")
+    page.get_by_label("Labels").fill("driver = 2")
+    page.get_by_label("Expires").fill("3d")
+    click(page, "button", "Waive")
+    expect(page.get_by_label("Link")).to_be_focused()
+    page.get_by_label("Link").fill("https://bugs.example/1")
+    click(page, "button", "Waive")
+    expect(card(page, "Waived failures")).to_contain_text(HOSTILE)
+    (waiver,) = boards.items("/v1/waivers")
+    assert (waiver["host"], waiver["labels"], waiver["cases"]) == ("bad", {"driver": "2"}, 1)
+
+    click(page, "link", "Overview")
+    expect(page.locator(".notice")).to_contain_text("some results are missing")
+    card(page, "Waivers about to expire").get_by_role("button", name="Add 30 days").click()
+    expect(card(page, "Waivers about to expire")).to_have_count(0)
+    card(page, "Silent boards").get_by_role("link", name="Retire").click()
+    page.get_by_label("Reason").fill("scrapped")
+    page.keyboard.press("Enter")
+    expect(card(page, "Retired cases and hosts")).to_contain_text("scrapped")
+    click(page, "link", "Overview")
+    expect(page.locator(".notice")).to_contain_text("Nothing is broken")
+    click(page, "link", "Boards")
+    expect(page.get_by_role("row", name="dead")).to_contain_text("retired")
+
+    click(page, "link", "Waivers")
+    page.on("dialog", lambda dialog: dialog.accept())
+    card(page, "Waived failures").get_by_role("button", name="Withdraw").click()
+    expect(card(page, "Waived failures")).to_contain_text("Nothing is waived")
+    visit(page, boards, f"cases/{case_of('exp')}", "exp float32")
+    click(page, "link", "Retire")
+    page.get_by_label("Reason").fill("left the suite")
+    page.keyboard.press("Enter")
+    arrive(page, "Waivers")
+    visit(page, boards, f"cases/{case_of('exp')}", "exp float32")
+    expect(page.locator(".heading .badge")).to_contain_text("retired")
+
+
+def test_a_pushed_job_offers_only_what_works(page, daemon, scratch, tmp_path):
+    def run_line():
+        line = card(page, "Replay").locator("pre").text_content() + " --json"
+        done = subprocess.run(["sh", "-c", line], env=user_environment(), capture_output=True)
+        return json.loads(done.stdout)
+
+    def open_replay(where, job):
+        visit(page, where, f"jobs/{job['id']}", "neg float32")
+        expect(card(page, "Case")).to_contain_text(job["id"])
+        expect(card(page, "Replay").get_by_role("button", name="Run again")).to_have_count(0)
+
+    keval = Keval(tmp_path, daemon.url)
+    spec = {"op": "neg", "dtype": "float32", "shapes": [[1003]]}
+    keval.write("suite.json", {"jobs": [spec]})
+    keval("run", "suite.json", "--plugin", mutant("no_tail_loop"), "--push", daemon.url, status=1)
+    (job,) = daemon.items("/v1/jobs")
+    open_replay(daemon, job)
+    expect(card(page, "Replay").locator("pre")).to_have_count(0)
+    page.get_by_label("Plugin's file").fill(mutant("no_tail_loop"))
+    assert run_line()["summary"] == job["summary"]
+
+    job = scratch.post("jobs", spec | {"inputs": [{"upload": True}]})
+    scratch.ok("PUT", f"/v1/jobs/{job['id']}/inputs/0", np.ones(1003, "f4"))
+    job = scratch.finish("jobs", job)
+    open_replay(scratch, job)
+    assert run_line()["stats"] == job["stats"]
+    daemon.ok("POST", "/v1/import", export_of(jobs=[job]))
+    open_replay(daemon, job)
+    expect(card(page, "Replay")).to_contain_text("tensors that this daemon doesn't have")
+
+    job = daemon.judge(np.zeros(1003, "f4"), **spec)
+    open_replay(daemon, job)
+    page.get_by_label("Command that runs").fill("cp {dir}/input0.bin {dir}/output.bin")
+    assert run_line()["case"] == job["case"]
+
+
 def test_the_keyboard_leads_from_the_grid_to_a_cases_history(page, farm):
-    visit(page, farm.daemon, "", "Overview")
+    visit(page, farm.daemon, "ops", "Ops")
+    grid = page.get_by_role("table", name="mine on board")
+    expect(grid.get_by_role("link", name="remainder float16: 1 failing")).to_have_text("✕")
+    expect(grid.get_by_role("link", name="exp float32: 1 passing")).to_have_text("✓")
     page.locator("summary", has_text="mine on board").focus()
     for key in ("Tab", "ArrowDown", "ArrowUp", "ArrowRight", "Enter"):
         page.keyboard.press(key)
@@ -299,6 +409,8 @@ def test_hostile_text_stays_text_in_every_view(page, start_daemon):
         "": "Overview",
         "cases": "Cases",
         f"cases/{job['case']}": "remainder float32",
+        "ops": "Ops",
+        "targets": "Boards",
         "runs": "Runs",
         f"runs/{run['id']}": HOSTILE,
         "jobs": "Jobs",
@@ -388,6 +500,9 @@ def test_every_view_fits_a_phone_in_the_dark(page, farm):
         f"runs/{farm.run['id']}": "nightly",
         f"jobs/{farm.job['id']}": "remainder float32",
         "submit": "Submit a job",
+        "targets": "Boards",
+        "waivers": "Waivers",
+        "waive": "Waive failures",
     }.items():
         visit(page, farm.daemon, view, title)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view

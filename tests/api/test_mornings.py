@@ -69,6 +69,8 @@ def test_a_case_that_moves_between_hosts_breaks_and_is_fixed_once(farm):
     ]
     kinds = [" ".join(farm.changes(run)) for run in runs]
     assert kinds == ["new", "", "regressed", "", "fixed", "", "regressed", "fixed"]
+    (first,) = farm.central.get(f"/v1/runs/{runs[6]}/changes")["regressed"]
+    assert (first["before"]["build"], first["after"]["build"]) == ("c3", "c4")
 
 
 @pytest.mark.parametrize("lost", [" P", "EP", "SP"])

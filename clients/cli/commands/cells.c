@@ -44,12 +44,29 @@ static void hosts(const json_t *item, kv_value_text *cell) {
         APPEND(cell, "%s", kv_text_at(item, kv_at(item, "env") ? "env.host" : "host"));
 }
 
+/* Without the boards that were already bad, whose failures began with another build. */
+static void regressed_hosts(const json_t *item, kv_value_text *cell) {
+    json_t *all = kv_at(item, "hosts"), *regressed = json_array(), *host;
+    const char *build = kv_text_at(json_array_get(all, 0), "first_bad.build");
+    size_t i;
+    json_array_foreach(all, i, host) {
+        if (kv_at(host, "last_good.job") && strcmp(kv_text_at(host, "first_bad.build"), build) == 0)
+            json_array_append(regressed, host);
+    }
+    add_hosts(cell, regressed);
+    json_decref(regressed);
+}
+
 static void follows(const json_t *item, kv_value_text *cell) {
     const json_t *followed = kv_at(item, "follows.hosts");
     APPEND(cell, "%s", kv_pairs_format(kv_at(item, "follows.labels"), "=", 0).text);
     if (json_array_size(followed))
         APPEND(cell, "%shost ", *cell->text ? ", " : "");
     add_hosts(cell, followed);
+}
+
+static void job_of_case(const json_t *item, kv_value_text *cell) {
+    APPEND(cell, "%s", kv_text_at(item, kv_at(item, "failure.job") ? "failure.job" : "last.job"));
 }
 
 static void marks(const json_t *item, kv_value_text *cell) {
@@ -81,10 +98,15 @@ static void scope(const json_t *ruling, kv_value_text *cell) {
 static const struct {
     const char *name;
     void (*write)(const json_t *item, kv_value_text *cell);
-} made_up[] = {{"(outcome)", outcome}, {"(build)", build_of_job_or_run},
-               {"(hosts)", hosts},     {"(follows)", follows},
-               {"(marks)", marks},     {"(change's marks)", marks_of_change},
-               {"(scope)", scope}};
+} made_up[] = {{"(outcome)", outcome},
+               {"(build)", build_of_job_or_run},
+               {"(hosts)", hosts},
+               {"(follows)", follows},
+               {"(marks)", marks},
+               {"(change's marks)", marks_of_change},
+               {"(scope)", scope},
+               {"(job)", job_of_case},
+               {"(regressed hosts)", regressed_hosts}};
 
 static void plain(const json_t *item, const char *field, kv_value_text *cell) {
     const json_t *value = kv_at(item, field);

@@ -32,10 +32,9 @@ static const view views[VIEW_END] = {
                "created_at", "id"}},
     [CASES] = {"cases",
                "/v1/cases",
-               "status,note,op,dtype,name,backend,target,hosts,follows,since (UTC),build,case,last "
-               "job,failing job",
+               "status,note,op,dtype,name,backend,target,hosts,follows,since (UTC),build,case,job",
                {"status", "(marks)", "op", "dtype", "name", "backend", "target", "(hosts)",
-                "(follows)", "since.at", "since_build", "case", "last.job", "failure.job"}},
+                "(follows)", "since.at", "since_build", "case", "(job)"}},
     [COUNTS] = {.name = "counts", .route = "/v1/history"},
     [CHANGES] = {.name = "changes"},
     [MORNING] = {.name = "morning", .route = "/v1/morning"},

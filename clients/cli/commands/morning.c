@@ -10,10 +10,10 @@ static void start_section(const char *title) {
     kv_end_line();
 }
 
-static void print_cases(const json_t *cases) {
+static void print_cases(const json_t *cases, const char *hosts) {
     kv_print_items(cases, "op,dtype,name,backend,target,hosts,follows,case,failing job",
-                   (const char *[]){"op", "dtype", "name", "backend", "target", "(hosts)",
-                                    "(follows)", "case", "failure.job", NULL},
+                   (const char *[]){"op", "dtype", "name", "backend", "target", hosts, "(follows)",
+                                    "case", "failure.job", NULL},
                    INDENT);
 }
 
@@ -30,7 +30,7 @@ static void print_regression(const json_t *regression) {
     print_side(": last good", kv_at(regression, "last_good"));
     print_side(", first bad", kv_at(regression, "first_bad"));
     kv_end_line();
-    print_cases(cases);
+    print_cases(cases, "(regressed hosts)");
     if (more > 0) {
         kv_print(KV_DIM, "%*sand %lld more", INDENT, "", more);
         kv_end_line();
@@ -59,7 +59,7 @@ void kv_print_morning(const json_t *morning) {
     for (size_t i = 0; i < json_array_size(list); i++)
         print_regression(json_array_get(list, i));
     if (start_list(list = kv_at(morning, "other_failures"), "Other failures"))
-        print_cases(list);
+        print_cases(list, "(hosts)");
     if (start_list(list = kv_at(morning, "silent"), "Silent boards"))
         kv_print_hosts(list, INDENT);
     if (start_list(list = kv_at(morning, "incomplete_runs"), "Incomplete runs"))
@@ -68,7 +68,7 @@ void kv_print_morning(const json_t *morning) {
             (const char *[]){"name", "backend", "target", "created_at", "id", "summary", NULL},
             INDENT);
     if (start_list(list = kv_at(morning, "flaky"), "Flaky or intermittent"))
-        print_cases(list);
+        print_cases(list, "(hosts)");
     if (start_list(list = kv_at(morning, "expiring_waivers"), "Waivers about to expire"))
         kv_print_rulings(list, INDENT);
 }

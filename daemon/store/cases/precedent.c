@@ -61,7 +61,7 @@ static bool is_hosts_own(const question *self, const kv_observation *failure,
 static bool supersedes(const question *self, const kv_observation *other, const kv_observation *own,
                        bool is_sharded) {
     if (other->failed == own->failed)
-        return false;
+        return is_sharded && !own->failed;
     if (own->failed)
         return (is_sharded && !own->build) ||
                kv_was_fixed_between(self->db, self->seq, own, other, &self->now);

@@ -7,6 +7,9 @@ enum { PERSISTENT = 3 };
  * was seen within one build. */
 enum { BROKEN = 2, SURELY_BROKEN = 3 };
 
+/* After so many failures in a row, earlier flakes across builds no longer hide a regression. */
+enum { LASTING = 4 };
+
 /* Which signs of flakiness count. */
 typedef struct {
     bool in_one_run, in_one_build, across_builds;
@@ -30,13 +33,16 @@ static int64_t unanimous_failures(kv_db *db, int64_t seq, const kv_observation *
                          "llli", seq, failure->build_ms, failure->build, (int)SURELY_BROKEN);
 }
 
-static trust trust_of(kv_db *db, int64_t seq, const kv_follows *follows,
+static trust trust_of(kv_db *db, int64_t seq, const kv_recent *recent, const kv_follows *follows,
                       const kv_standing *latest) {
     int64_t failures = unanimous_failures(db, seq, &latest->failure);
     bool surely_broken = latest->stands && failures >= SURELY_BROKEN;
+    bool lasts = latest->stands && (latest->streak >= LASTING ||
+                                    (recent->items[recent->count - 1].failed &&
+                                     kv_streak_length(recent->items, recent->count) >= LASTING));
     return (trust){.in_one_run = !surely_broken,
                    .in_one_build = !surely_broken && !follows->labels_explain,
-                   .across_builds = failures < BROKEN && !follows->labels_explain};
+                   .across_builds = failures < BROKEN && !lasts && !follows->labels_explain};
 }
 
 /* A rare flake strikes each host once. One-off failures of the same build may be one break. */
@@ -73,7 +79,7 @@ kv_case_status kv_status_of(kv_db *db, int64_t seq, const kv_recent *recent,
                             const kv_follows *follows, kv_standings *standings) {
     if (!standings->count)
         return KV_PASSING;
-    trust trusted = trust_of(db, seq, follows, standings->items);
+    trust trusted = trust_of(db, seq, recent, follows, standings->items);
     kv_case_status sign = joint_sign(recent, follows, standings, trusted);
     bool persists = false;
     for (kv_standing *each = standings->items; each < standings->items + standings->count; each++) {

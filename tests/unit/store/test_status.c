@@ -156,6 +156,9 @@ Test(status, a_long_streak_or_a_broken_build_settles_it) {
     expect_status("Pa1 Fa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1", "flaky");
     expect_status("Pa1 Fa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1 Pa1", "passing");
     expect_status("Fa1r1 Pa1r1 Fa2r2 Fa2r2 Fa2r2", "failing");
+    expect_status("Pa1 Fa2 Pa3 Fa4 Pa5 Fa6 Fa7 Fa8", "flaky");
+    expect_status("Pa1 Fa2 Pa3 Fa4 Pa5 Fa6 Fa7 Fa8 Fa9", "failing");
+    expect_status("Pa1 Fb2 Pc3 Fd4 Pe5 Ff6 Fg7 Fh8 Fi9", "failing");
 }
 
 Test(status, good_hosts_settle_no_flake_until_its_host_has_left) {
