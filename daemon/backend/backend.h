@@ -46,7 +46,7 @@ typedef struct {
     uint64_t bytes;
 } kv_region;
 
-/* Gives `count` regions (at most KV_MAX_INPUTS + 1) of bytes[i] rounded up to a page, with any
+/* Gives `count` regions (at most KV_MAX_TENSORS) of bytes[i] rounded up to a page, with any
  * contents. They replace the session's earlier ones. */
 bool kv_session_reserve(kv_session *session, const uint64_t *bytes, int count, kv_region *regions,
                         kv_error *error);
@@ -78,7 +78,7 @@ typedef struct {
     bool protection_fault;
 } kv_call_outcome;
 
-/* One kernel call. Input k lies in region k, and the output in the last. `argument` is ignored. */
+/* One kernel call. Each tensor's span is one of the regions. `argument` is ignored. */
 void kv_session_call(kv_session *session, const keval_call *call, double timeout_s,
                      kv_call_outcome *outcome);
 

@@ -6,7 +6,7 @@
 
 #include "daemon/backend/backend.h"
 
-enum { KV_MAX_REGIONS = KV_MAX_INPUTS + 1 };
+enum { KV_MAX_REGIONS = KV_MAX_TENSORS };
 
 typedef struct {
     char *base;

@@ -128,7 +128,10 @@ static bool start_runner(kv_plugin *plugin, double timeout_s, kv_executor *execu
 }
 
 static void pack_tensor(kv_runner_tensor *packed, const DLTensor *tensor, const keval_span *span,
-                        const kv_bank *bank, int region) {
+                        const kv_bank *bank) {
+    int region = 0;
+    while (region < bank->count - 1 && bank->buffers[region].base != span->base)
+        region++;
     const char *base = bank->buffers[region].base;
     packed->region = region;
     packed->rank = tensor->ndim;
@@ -145,12 +148,14 @@ static void pack_tensor(kv_runner_tensor *packed, const DLTensor *tensor, const 
 static void pack_call(kv_runner_request *request, const keval_call *call, const kv_bank *bank) {
     request->seed = call->seed;
     request->input_count = call->input_count;
+    request->output_count = call->output_count;
     request->param_count = call->param_count;
     snprintf(request->op, sizeof request->op, "%s", call->op);
     for (int k = 0; k < call->input_count; k++)
-        pack_tensor(&request->tensors[k], &call->inputs[k], &call->input_spans[k], bank, k);
-    pack_tensor(&request->tensors[call->input_count], call->outputs, call->output_spans, bank,
-                bank->count - 1);
+        pack_tensor(&request->tensors[k], &call->inputs[k], &call->input_spans[k], bank);
+    for (int j = 0; j < call->output_count; j++)
+        pack_tensor(&request->tensors[call->input_count + j], &call->outputs[j],
+                    &call->output_spans[j], bank);
     for (int i = 0; i < call->param_count; i++) {
         snprintf(request->params[i].name, sizeof request->params[i].name, "%s",
                  call->params[i].name);

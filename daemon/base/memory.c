@@ -35,3 +35,17 @@ char *kv_format(const char *format, ...) {
     va_end(arguments);
     return kv_required(length < 0 ? NULL : text);
 }
+
+void *kv_copy(const void *items, size_t count, size_t size) {
+    return items ? memcpy(kv_reallocate(NULL, count, size), items, count * size) : NULL;
+}
+
+void kv_retain(kv_counted *counted) {
+    if (counted)
+        counted->users++;
+}
+
+void kv_release(kv_counted *counted) {
+    if (counted && --counted->users == 0)
+        counted->destroy(counted);
+}

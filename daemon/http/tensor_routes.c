@@ -3,6 +3,7 @@
 #include "daemon/http/routes.h"
 #include "daemon/jobs/download.h"
 #include "daemon/jobs/files.h"
+#include "daemon/jobs/shrinking.h"
 #include "daemon/jobs/upload.h"
 
 #include <stdlib.h>
@@ -23,23 +24,34 @@ static bool read_probe(const kv_exchange *exchange, int *probe, kv_error *error)
     return true;
 }
 
+/* The first of several outputs has two names. */
+static bool is_named(int tensor, const char *leaf) {
+    return strcmp(leaf, kv_tensor_name(tensor).text) == 0 ||
+           (tensor == KV_TENSOR_OUTPUT && strcmp(leaf, "outputs/0") == 0) ||
+           (tensor == KV_TENSOR_EXPECTED && strcmp(leaf, "expected/0") == 0);
+}
+
 static bool read_tensor(const kv_exchange *exchange, int probe, int *tensor, bool *as_npy,
                         kv_error *error) {
+    static const char *const folders[] = {"inputs/", "outputs/", "expected/", ""};
+    const char *const *folder = folders;
+    while (!strstr(kv_exchange_pattern(exchange), *folder))
+        folder++;
     char leaf[48];
-    snprintf(leaf, sizeof leaf, "%s%s",
-             strstr(kv_exchange_pattern(exchange), "/inputs/") ? "inputs/" : "",
+    snprintf(leaf, sizeof leaf, "%s%s", *folder,
              kv_exchange_capture(exchange, probe == KV_NO_PROBE ? 1 : 2));
     char *suffix = strchrnul(leaf, '.');
     *as_npy = strcmp(suffix, ".npy") == 0;
     if (*as_npy)
         *suffix = '\0';
     for (*tensor = 0; *tensor < KV_TENSOR_END; ++*tensor)
-        if (strcmp(leaf, kv_tensor_name(*tensor)) == 0)
+        if (is_named(*tensor, leaf))
             return true;
-    return kv_fail(error, KV_NOT_FOUND,
-                   "there is no \"%s\"; the tensors are inputs/K, expected and output, each also "
-                   "with .npy",
-                   leaf);
+    return kv_fail(
+        error, KV_NOT_FOUND,
+        "there is no \"%s\"; the tensors are inputs/K, outputs/K and expected/K, or output "
+        "and expected for the first, each also with .npy",
+        leaf);
 }
 
 static bool open_job(kv_exchange *exchange, kv_stored_job *job, kv_error *error) {
@@ -77,9 +89,10 @@ static void get_tensor(kv_exchange *exchange) {
     download->client = exchange;
     kv_exchange_keep(exchange, download, release_download);
     kv_error error;
-    int file;
-    if (!open_tensor(exchange, &download->job, &download->tensor, &download->as_npy, &error) ||
-        !kv_download_prepare(download, &file, &error))
+    int probe, file;
+    if (!open_job(exchange, &download->job, &error) || !read_probe(exchange, &probe, &error) ||
+        !read_tensor(exchange, probe, &download->tensor, &download->as_npy, &error) ||
+        !kv_download_prepare(download, probe, &file, &error))
         kv_reply_error(exchange, &error);
     else if (file >= 0)
         kv_reply_file(exchange, BYTES, file);
@@ -94,6 +107,20 @@ static void get_probes(kv_exchange *exchange) {
     kv_stored_job_close(&job);
     if (probes)
         kv_reply_json_text(exchange, probes);
+    else
+        kv_reply_error(exchange, &error);
+}
+
+static void get_shrink_step(kv_exchange *exchange) {
+    kv_stored_job job;
+    kv_error error;
+    const char *answers = kv_exchange_query(exchange, "failed", 0);
+    char *step = open_job(exchange, &job, &error)
+                     ? kv_shrink_step(&job, answers ? answers : "", &error)
+                     : NULL;
+    kv_stored_job_close(&job);
+    if (step)
+        kv_reply_json_text(exchange, step);
     else
         kv_reply_error(exchange, &error);
 }
@@ -168,21 +195,23 @@ static void post_report(kv_exchange *exchange) {
     end_upload(exchange, &job, stored ? NULL : &error);
 }
 
+#define TENSOR_ROUTES(path)                                                                        \
+    {"GET", path, get_tensor, .pool = KV_ON_READER}, {                                             \
+        "PUT", path, put_tensor, KV_ON_DISK, "wait", .spooled = true, .precheck = precheck_tensor  \
+    }
+
 const kv_route kv_tensor_routes[] = {
     {"GET", "/v1/jobs/{}/probes", get_probes, .pool = KV_ON_READER},
     {"POST", "/v1/jobs/{}/report", post_report, KV_ON_DISK, .query = "wait"},
     {"POST", "/v1/jobs/{}/probes/{}/report", post_report, KV_ON_DISK, .query = "wait"},
-    {"GET", "/v1/jobs/{}/{}", get_tensor, .pool = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .precheck = precheck_tensor},
-    {"GET", "/v1/jobs/{}/inputs/{}", get_tensor, .pool = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .precheck = precheck_tensor},
-    {"GET", "/v1/jobs/{}/probes/{}/{}", get_tensor, .pool = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/probes/{}/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .precheck = precheck_tensor},
-    {"GET", "/v1/jobs/{}/probes/{}/inputs/{}", get_tensor, .pool = KV_ON_READER},
-    {"PUT", "/v1/jobs/{}/probes/{}/inputs/{}", put_tensor, KV_ON_DISK, "wait", .spooled = true,
-     .precheck = precheck_tensor},
+    {"GET", "/v1/jobs/{}/shrink", get_shrink_step, KV_ON_READER, .query = "failed"},
+    TENSOR_ROUTES("/v1/jobs/{}/{}"),
+    TENSOR_ROUTES("/v1/jobs/{}/inputs/{}"),
+    TENSOR_ROUTES("/v1/jobs/{}/outputs/{}"),
+    TENSOR_ROUTES("/v1/jobs/{}/expected/{}"),
+    TENSOR_ROUTES("/v1/jobs/{}/probes/{}/{}"),
+    TENSOR_ROUTES("/v1/jobs/{}/probes/{}/inputs/{}"),
+    TENSOR_ROUTES("/v1/jobs/{}/probes/{}/outputs/{}"),
+    TENSOR_ROUTES("/v1/jobs/{}/probes/{}/expected/{}"),
     {0},
 };

@@ -18,6 +18,8 @@ libjobs_a_SOURCES = \
 	daemon/jobs/labels.c daemon/jobs/labels.h \
 	daemon/jobs/lane.c daemon/jobs/lane.h \
 	daemon/jobs/load.h \
+	daemon/jobs/plans.c daemon/jobs/plans.h \
+	daemon/jobs/shrinking.c daemon/jobs/shrinking.h \
 	daemon/jobs/recovery.c daemon/jobs/recovery.h \
 	daemon/jobs/run.c daemon/jobs/run.h \
 	daemon/jobs/run_record.c \

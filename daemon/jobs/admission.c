@@ -2,6 +2,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
+#include "daemon/judge/plan/plan.h"
 
 #include <inttypes.h>
 
@@ -17,7 +18,8 @@ static bool fits_memory(const kv_spec *spec, uint64_t limit, kv_error *error) {
 static bool fits_quota(const kv_spec *spec, uint64_t quota, kv_error *error) {
     uint64_t needed = 0;
     for (int tensor = 0; spec->plan == KV_SINGLE_CASE && tensor < KV_TENSOR_END; tensor++)
-        if (kv_upload_is_needed(spec, tensor) || (tensor == KV_TENSOR_OUTPUT && spec->keep))
+        if (kv_upload_is_needed(spec, tensor) ||
+            (tensor >= KV_TENSOR_OUTPUT && spec->keep && kv_tensor_of(spec, tensor)))
             needed += kv_tensor_bytes(kv_tensor_of(spec, tensor));
     return needed <= quota ||
            kv_invalid(error, "/shapes",
@@ -26,9 +28,26 @@ static bool fits_quota(const kv_spec *spec, uint64_t quota, kv_error *error) {
                       needed, quota);
 }
 
+/* Each bound has been checked alone. Together, or with the job's params, they may leave nothing. */
+static bool has_probes(const kv_spec *spec, kv_error *error) {
+    if (!spec->plan || (!spec->offer.bound_count && !spec->offer.ranks))
+        return true;
+    kv_plan plan;
+    bool found = false;
+    kv_plan_build(&plan, spec);
+    for (int i = 0; !found && i < plan.count; i++)
+        found = kv_shape_elements(&plan.probes[i].spec.outputs->shape) > 0;
+    kv_plan_free(&plan);
+    char limits[sizeof error->detail] = "";
+    kv_offer_describe(&spec->offer, limits, sizeof limits);
+    return found ||
+           kv_invalid(error, spec->offer.bound_count ? "/bounds" : "/rank",
+                      "no shape with an element suits this job's op and params, and %s", limits);
+}
+
 bool kv_job_is_feasible(void *jobs, const kv_spec *spec, kv_error *error) {
     const kv_jobs_settings *settings = &((kv_jobs *)jobs)->settings;
-    return kv_registry_find(settings->registry, spec->backend, error) &&
+    return kv_registry_find(settings->registry, spec->backend, error) && has_probes(spec, error) &&
            fits_memory(spec, settings->memory_limit, error) &&
            fits_quota(spec, settings->upload_quota, error);
 }

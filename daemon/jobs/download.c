@@ -2,6 +2,7 @@
 
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
+#include "daemon/ops/reference.h"
 #include "daemon/wire/npy.h"
 
 #include <inttypes.h>
@@ -23,8 +24,10 @@ static double packed_bytes(const kv_tensor_spec *tensor) {
 static double memory_needed(const kv_download *self) {
     const kv_spec *spec = &self->job.chosen;
     const kv_tensor_spec *tensor = kv_tensor_of(spec, self->tensor);
-    double inputs = 0;
-    for (int k = 0; self->tensor == KV_TENSOR_EXPECTED && k < spec->input_count; k++)
+    const kv_reference *reference = kv_op_reference(spec->op, 0);
+    bool computes = kv_is_expected(self->tensor) && reference && reference->working_bytes;
+    double inputs = computes ? (double)reference->working_bytes(spec) : 0;
+    for (int k = 0; kv_is_expected(self->tensor) && k < spec->input_count; k++)
         inputs += kv_tensor_bytes(&spec->inputs[k]);
     return kv_tensor_bytes(tensor) + fmax(inputs, self->as_npy ? packed_bytes(tensor) : 0);
 }
@@ -36,43 +39,45 @@ static bool lacks_upload(const kv_download *self, int tensor, kv_error *error) {
                     self->job.awaits_uploads ? "%s hasn't been uploaded yet"
                                              : "%s isn't stored here: it was never uploaded, or "
                                                "the job had no \"keep\" and the room was needed",
-                    kv_tensor_name(tensor));
+                    kv_tensor_name(tensor).text);
 }
 
 static bool can_generate(const kv_download *self, kv_error *error) {
     const kv_spec *spec = &self->job.chosen;
     if (lacks_upload(self, self->tensor, error))
         return false;
-    if (self->tensor == KV_TENSOR_OUTPUT)
+    if (self->tensor >= KV_TENSOR_OUTPUT)
         return kv_fail(error, KV_NOT_FOUND, "the output isn't stored: %s",
                        !self->job.request.spec.keep ? "post the job with \"keep\":true"
                        : self->job.has_ended        ? "the kernel gave none, or it ran elsewhere"
                                                     : "the job hasn't finished");
-    if (self->tensor == KV_TENSOR_EXPECTED && spec->op->kind == KV_SAMPLER)
+    if (kv_is_expected(self->tensor) && spec->op->sampler)
         return kv_fail(error, KV_NOT_FOUND, "a sampler has no expected output");
-    for (int k = 0; self->tensor == KV_TENSOR_EXPECTED && k < spec->input_count; k++)
+    for (int k = 0; kv_is_expected(self->tensor) && k < spec->input_count; k++)
         if (lacks_upload(self, k, error))
             return false;
     return true;
 }
 
-bool kv_download_prepare(kv_download *self, int *file, kv_error *error) {
+bool kv_download_prepare(kv_download *self, int probe, int *file, kv_error *error) {
     kv_jobs *jobs = self->job.jobs;
     *file = -1;
-    if (!kv_stored_job_tensor(&self->job, self->tensor, error))
-        return false;
+    self->job.probe = probe;
     bool stored = is_stored(self, self->tensor);
     if (stored && !self->as_npy) {
         *file = kv_spool_read(jobs->spool, file_of(self, self->tensor));
         return *file >= 0 || kv_disk_fail(error, "read a stored file");
     }
+    if (!kv_stored_job_choose(&self->job, probe, error) ||
+        !kv_stored_job_tensor(&self->job, self->tensor, error))
+        return false;
     if (!stored && !can_generate(self, error))
         return false;
     return memory_needed(self) <= jobs->settings.memory_limit ||
            kv_invalid(error, "",
                       "making %s needs %.0f bytes of memory, and the limit is %" PRIu64
                       " (--memory-limit)",
-                      kv_tensor_name(self->tensor), memory_needed(self),
+                      kv_tensor_name(self->tensor).text, memory_needed(self),
                       jobs->settings.memory_limit);
 }
 

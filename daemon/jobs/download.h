@@ -23,7 +23,7 @@ struct kv_download {
 
 /* Blocks. Tells whether the tensor can be had. If its file can be sent as it is, `file` is a
  * descriptor for it; else it is -1, and the download is to be started. */
-bool kv_download_prepare(kv_download *self, int *file, kv_error *error);
+bool kv_download_prepare(kv_download *self, int probe, int *file, kv_error *error);
 
 /* These two on the loop. */
 void kv_download_start(kv_download *self);

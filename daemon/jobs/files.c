@@ -1,41 +1,48 @@
 #include "daemon/jobs/files.h"
 
 #include "daemon/base/text.h"
-#include "daemon/judge/plan.h"
+#include "daemon/jobs/plans.h"
 #include "daemon/wire/report.h"
 
 #include <string.h>
 
-const char *kv_tensor_name(int tensor) {
-    static const char *const names[] = {"inputs/0", "inputs/1", "inputs/2", "expected",
-                                        "output",   "report",   "verdict"};
-    _Static_assert(sizeof names / sizeof *names == KV_VERDICT_FILE + 1, "a name for each file");
-    return names[tensor];
+kv_tensor_text kv_tensor_name(int tensor) {
+    kv_tensor_text name = {""};
+    int output = (tensor - KV_TENSOR_EXPECTED) % KV_MAX_OUTPUTS;
+    if (tensor < KV_TENSOR_EXPECTED)
+        kv_text_append(name.text, sizeof name, "inputs/%d", tensor);
+    else if (tensor >= KV_TENSOR_END)
+        kv_text_append(name.text, sizeof name, tensor == KV_REPORT_FILE ? "report" : "verdict");
+    else if (output == 0)
+        kv_text_append(name.text, sizeof name, kv_is_expected(tensor) ? "expected" : "output");
+    else
+        kv_text_append(name.text, sizeof name, "%s/%d",
+                       kv_is_expected(tensor) ? "expected" : "outputs", output);
+    return name;
 }
 
 kv_file_name kv_file_of(const char *job, int probe, int tensor) {
     kv_file_name file = {.job = job};
     if (probe != KV_NO_PROBE)
         kv_text_append(file.name, sizeof file.name, "probe%d-", probe);
-    if (tensor < KV_MAX_INPUTS)
+    int output = (tensor - KV_TENSOR_EXPECTED) % KV_MAX_OUTPUTS;
+    if (tensor < KV_TENSOR_EXPECTED)
         kv_text_append(file.name, sizeof file.name, "input%d", tensor);
+    else if (tensor < KV_TENSOR_END && output > 0)
+        kv_text_append(file.name, sizeof file.name, "%s%d",
+                       kv_is_expected(tensor) ? "expected" : "output", output);
     else
-        kv_text_append(file.name, sizeof file.name, "%s", kv_tensor_name(tensor));
+        kv_text_append(file.name, sizeof file.name, "%s", kv_tensor_name(tensor).text);
     return file;
 }
 
-const kv_tensor_spec *kv_tensor_of(const kv_spec *spec, int tensor) {
-    if (tensor >= KV_MAX_INPUTS)
-        return &spec->output;
-    return tensor < spec->input_count ? &spec->inputs[tensor] : NULL;
-}
-
 bool kv_upload_is_needed(const kv_spec *spec, int tensor) {
-    if (tensor == KV_TENSOR_OUTPUT)
-        return kv_is_external(spec->backend);
-    if (tensor == KV_TENSOR_EXPECTED)
-        return spec->op->kind == KV_CUSTOM;
-    return tensor < spec->input_count && spec->inputs[tensor].fill == KV_FILL_UPLOAD;
+    const kv_tensor_spec *held = kv_tensor_of(spec, tensor);
+    if (tensor >= KV_TENSOR_OUTPUT)
+        return held && kv_is_external(spec->backend);
+    if (tensor >= KV_TENSOR_EXPECTED)
+        return held && !spec->op->sampler && !kv_op_reference(spec->op, 0);
+    return held && held->fill == KV_FILL_UPLOAD;
 }
 
 bool kv_needs_uploads(const kv_spec *spec) {
@@ -94,13 +101,13 @@ bool kv_uploads_are_complete(kv_spool *spool, const char *job, const kv_spec *sp
         return true;
     if (spec->plan == KV_SINGLE_CASE)
         return has_tensors(&files, KV_NO_PROBE, spec);
-    kv_plan plan;
-    kv_plan_build(&plan, spec);
-    int probe = plan.count - 1; /* clients go in order, so the last is the likeliest to lack */
-    while (probe >= 0 &&
-           (has_tensors(&files, probe, &plan.probes[probe].spec) || has_verdict(&files, probe)))
+    kv_shared_plan *shared = kv_shared_plan_of(job, spec);
+    int probe =
+        shared->plan.count - 1; /* clients go in order, so the last is the likeliest to lack */
+    while (probe >= 0 && (has_tensors(&files, probe, &shared->plan.probes[probe].spec) ||
+                          has_verdict(&files, probe)))
         probe--;
-    kv_plan_free(&plan);
+    kv_release(&shared->counted);
     return probe < 0;
 }
 
@@ -121,10 +128,10 @@ static const void *map_upload(kv_job_files *files, int probe, int tensor) {
     return self->uploads[tensor].bytes;
 }
 
-static bool keep_output(kv_job_files *files, int probe, const void *storage, uint64_t bytes,
-                        kv_error *error) {
+static bool keep_output(kv_job_files *files, int probe, int tensor, const void *storage,
+                        uint64_t bytes, kv_error *error) {
     kv_spooled_files *self = (kv_spooled_files *)files;
-    kv_file_name name = kv_file_of(self->job, probe, KV_TENSOR_OUTPUT);
+    kv_file_name name = kv_file_of(self->job, probe, tensor);
     kv_spool_withdraw(self->spool, name); /* from a try that a crash cut short */
     kv_scratch scratch = {.spool = self->spool};
     bool existed;

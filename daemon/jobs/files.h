@@ -11,11 +11,15 @@ enum { KV_REPORT_FILE = KV_TENSOR_END, KV_VERDICT_FILE };
 
 kv_file_name kv_file_of(const char *job, int probe, int tensor);
 
-/* "inputs/0", "expected", "output" and so on, as in the routes. */
-const char *kv_tensor_name(int tensor);
+/* "inputs/0", "expected", "output", "outputs/1" and so on, as in the routes. */
+typedef struct {
+    char text[24];
+} kv_tensor_text;
+kv_tensor_text kv_tensor_name(int tensor);
 
-/* Of a validated single case; NULL for an input that it lacks. */
-const kv_tensor_spec *kv_tensor_of(const kv_spec *spec, int tensor);
+static inline bool kv_is_expected(int tensor) {
+    return tensor >= KV_TENSOR_EXPECTED && tensor < KV_TENSOR_OUTPUT;
+}
 
 /* Whether a case, or each probe of a plan, can't be judged without that upload, or without any. */
 bool kv_upload_is_needed(const kv_spec *spec, int tensor);

@@ -9,13 +9,6 @@ static kv_job *job_of(kv_task *task) {
     return (kv_job *)((char *)task - offsetof(kv_job, task));
 }
 
-static bool is_exhaustive(const kv_spec *spec) {
-    bool found = spec->input_class == KV_CLASS_EXHAUSTIVE;
-    for (int k = 0; k < spec->input_count; k++)
-        found |= spec->inputs[k].input_class == KV_CLASS_EXHAUSTIVE;
-    return found;
-}
-
 static double tensor_elements(const kv_tensor_spec *tensor) {
     return fmax(tensor->layout.storage, kv_shape_elements(&tensor->layout.shape));
 }
@@ -23,15 +16,15 @@ static double tensor_elements(const kv_tensor_spec *tensor) {
 /* A matrix product of tensors with up to n elements takes up to n^1.5 steps, each far cheaper than
  * judging an element. */
 static double effort(const kv_spec *spec) {
-    double elements = tensor_elements(&spec->output);
-    for (int k = 0; k < spec->input_count; k++)
-        elements = fmax(elements, tensor_elements(&spec->inputs[k]));
-    bool is_product = spec->op->kind == KV_ROW_OP && spec->op->input_count > 1;
+    double elements = 0;
+    for (int t = 0; t < kv_tensor_count(spec); t++)
+        elements = fmax(elements, tensor_elements(&spec->tensors[t]));
+    bool is_product = !spec->op->signature->broadcasts && spec->op->signature->inputs.required > 1;
     return elements * spec->repeat * (is_product ? fmax(1, sqrt(elements) / 32) : 1);
 }
 
 kv_task_size kv_task_size_of(const kv_spec *spec) {
-    if (spec->plan == KV_DEEP_PLAN || is_exhaustive(spec))
+    if (spec->plan == KV_DEEP_PLAN || kv_spec_is_exhaustive(spec))
         return KV_LONG;
     if (spec->plan == KV_STANDARD_PLAN)
         return KV_MEDIUM;

@@ -6,6 +6,7 @@
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/run.h"
 #include "daemon/jobs/stored.h"
+#include "daemon/ops/catalogue/catalogue.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -101,6 +102,7 @@ static kv_job *stand_in_for_job(kv_jobs *jobs, const json_t *document, const kv_
                           .labels = json_incref(json_object_get(posted, "labels"))};
     kv_text_append(request.spec.custom_name, KV_NAME_SIZE, "%s", text_of(posted, "op"));
     kv_text_append(request.spec.backend, KV_NAME_SIZE, "%s", text_of(posted, "backend"));
+    kv_spec_resize(&request.spec, 0, 1);
     kv_job *job = kv_job_new(jobs, &request);
     kv_text_append(job->case_id.text, sizeof job->case_id.text, "%s", text_of(document, "case"));
     job->canonical = posted ? kv_json_dump(posted) : kv_duplicate("{}");
@@ -115,6 +117,9 @@ static void resume_job(void *jobs, const kv_unfinished *record) {
     json_t *document = kv_json_parse(record->document, strlen(record->document), &error);
     bool read = document && kv_request_recover(document, &request, &error);
     kv_job *job = read ? kv_job_new(jobs, &request) : stand_in_for_job(jobs, document, &error);
+    if (read && kv_is_external(request.spec.backend) && kv_is_from_older_planner(document))
+        job->unreadable =
+            kv_duplicate("its uploads are for another release's probes, so post it again");
     json_decref(document);
     if (read)
         kv_job_seal(job);

@@ -1,8 +1,8 @@
 #include "daemon/jobs/stored.h"
 
 #include "daemon/jobs/files.h"
+#include "daemon/jobs/plans.h"
 #include "daemon/jobs/state.h"
-#include "daemon/judge/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,16 +46,14 @@ bool kv_request_recover(const json_t *document, kv_request *request, kv_error *e
 
 bool kv_stored_job_open(kv_stored_job *job, kv_jobs *jobs, const char *id, kv_error *error) {
     *job = (kv_stored_job){.jobs = jobs, .probe = KV_NO_PROBE};
-    json_t *document = read_document(jobs, id, error);
+    json_t *document = job->document = read_document(jobs, id, error);
     if (!document)
         return false;
     snprintf(job->id, sizeof job->id, "%s", id);
     job->awaits_uploads = is_in_state(document, KV_AWAITING_UPLOAD);
     job->has_ended = has_ended(document);
     kv_request request;
-    bool recovered = kv_request_recover(document, &request, error);
-    json_decref(document);
-    if (!recovered)
+    if (!kv_request_recover(document, &request, error))
         return kv_fail(error, KV_CONFLICT, "this release can't read the job's spec: %s",
                        error->detail);
     job->request = request;
@@ -65,11 +63,40 @@ bool kv_stored_job_open(kv_stored_job *job, kv_jobs *jobs, const char *id, kv_er
 void kv_stored_job_close(kv_stored_job *job) {
     kv_request_free(&job->request);
     kv_spec_free(&job->chosen);
+    json_decref(job->document);
+    job->document = NULL;
 }
 
-static bool is_plan(const kv_stored_job *job, kv_error *error) {
-    return job->request.spec.plan != KV_SINGLE_CASE ||
-           kv_fail(error, KV_NOT_FOUND, "the job is a single case, so it has no probes");
+bool kv_is_from_older_planner(const json_t *document) {
+    return json_object_get(json_object_get(document, "spec"), "plan") &&
+           json_integer_value(json_object_get(document, "planner")) != KV_PLANNER;
+}
+
+static bool has_probes(const kv_stored_job *job, kv_error *error) {
+    if (job->request.spec.plan == KV_SINGLE_CASE)
+        return kv_fail(error, KV_NOT_FOUND, "the job is a single case, so it has no probes");
+    return !kv_is_from_older_planner(job->document) ||
+           kv_fail(error, KV_CONFLICT,
+                   "another release planned this job, so only its listed failures and "
+                   "its stored outputs' raw bytes can be given; post its spec again for today's "
+                   "probes");
+}
+
+static bool choose_listed_failure(kv_stored_job *job, int probe) {
+    size_t i;
+    json_t *failure;
+    json_array_foreach(json_object_get(job->document, "failures"), i, failure) {
+        const json_t *number = json_object_get(failure, "probe");
+        kv_request request;
+        kv_error ignored;
+        if (!json_is_integer(number) || json_integer_value(number) != probe ||
+            !kv_request_recover(failure, &request, &ignored))
+            continue;
+        kv_spec_copy(&job->chosen, &request.spec);
+        kv_request_free(&request);
+        return true;
+    }
+    return false;
 }
 
 bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error) {
@@ -82,14 +109,15 @@ bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error) {
                        "the job is a plan, so its tensors are under /v1/jobs/%s/probes/P/",
                        job->id);
     }
-    if (!is_plan(job, error))
+    if (choose_listed_failure(job, probe))
+        return true;
+    if (!has_probes(job, error))
         return false;
-    kv_plan plan;
-    kv_plan_build(&plan, spec);
-    int count = plan.count;
+    kv_shared_plan *shared = kv_shared_plan_of(job->id, spec);
+    int count = shared->plan.count;
     if (probe < count)
-        kv_spec_copy(&job->chosen, &plan.probes[probe].spec);
-    kv_plan_free(&plan);
+        kv_spec_copy(&job->chosen, &shared->plan.probes[probe].spec);
+    kv_release(&shared->counted);
     return probe < count ||
            kv_fail(error, KV_NOT_FOUND, "the plan has %d probes, numbered from 0", count);
 }
@@ -97,16 +125,18 @@ bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error) {
 const kv_tensor_spec *kv_stored_job_tensor(const kv_stored_job *job, int tensor, kv_error *error) {
     const kv_tensor_spec *found = kv_tensor_of(&job->chosen, tensor);
     if (!found)
-        kv_fail(error, KV_NOT_FOUND, "there is no %s: the case has %d inputs, numbered from 0",
-                kv_tensor_name(tensor), job->chosen.input_count);
+        kv_fail(error, KV_NOT_FOUND, "there is no %s: the case has %d %s, numbered from 0",
+                kv_tensor_name(tensor).text,
+                tensor < KV_TENSOR_EXPECTED ? job->chosen.input_count : job->chosen.output_count,
+                tensor < KV_TENSOR_EXPECTED ? "inputs" : "outputs");
     return found;
 }
 
 char *kv_stored_job_probes(const kv_stored_job *job, kv_error *error) {
-    if (!is_plan(job, error))
+    if (!has_probes(job, error))
         return NULL;
-    kv_plan plan;
-    kv_plan_build(&plan, &job->request.spec);
+    kv_shared_plan *shared = kv_shared_plan_of(job->id, &job->request.spec);
+    const kv_plan plan = shared->plan;
     kv_writer out = {0};
     kv_begin_object(&out, NULL);
     kv_begin_list(&out, "items");
@@ -114,7 +144,7 @@ char *kv_stored_job_probes(const kv_stored_job *job, kv_error *error) {
         kv_write_probe(&out, i, plan.probes[i].purpose, &plan.probes[i].spec);
     kv_end_list(&out);
     kv_end_object(&out);
-    kv_plan_free(&plan);
+    kv_release(&shared->counted);
     return kv_writer_finish(&out);
 }
 

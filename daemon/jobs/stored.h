@@ -8,6 +8,7 @@
 typedef struct {
     kv_jobs *jobs;
     char id[KV_UUID_SIZE];
+    json_t *document;
     kv_request request; /* validated */
     bool awaits_uploads, has_ended;
 
@@ -23,7 +24,7 @@ void kv_stored_job_close(kv_stored_job *job);
 /* Picks a probe of a plan or, with KV_NO_PROBE, a job that is a single case. */
 bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error);
 
-/* Of the chosen case; NULL with KV_NOT_FOUND for an input that it lacks. */
+/* Of the chosen case; NULL with KV_NOT_FOUND for a tensor that it lacks. */
 const kv_tensor_spec *kv_stored_job_tensor(const kv_stored_job *job, int tensor, kv_error *error);
 
 /* The reply that lists a plan's probes. */
@@ -31,6 +32,9 @@ char *kv_stored_job_probes(const kv_stored_job *job, kv_error *error);
 
 /* The validated request in a job's document. On failure there is nothing to free. */
 bool kv_request_recover(const json_t *document, kv_request *request, kv_error *error);
+
+/* Whether it is a plan's, whose probes aren't the ones that this release would number so. */
+bool kv_is_from_older_planner(const json_t *document);
 
 /* Spool filters, whose context is the kv_jobs. */
 bool kv_stored_job_is_gone(void *jobs, const char *id);

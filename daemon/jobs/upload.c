@@ -33,7 +33,8 @@ static bool store(const kv_stored_job *job, int tensor, kv_scratch *scratch, kv_
     bool too_late = kv_upload_is_complete(job), existed = false;
     if (!too_late && !kv_spool_publish(scratch, name, &existed, error))
         return false;
-    return !(too_late || existed) || matches_stored(scratch, name, kv_tensor_name(tensor), error);
+    return !(too_late || existed) ||
+           matches_stored(scratch, name, kv_tensor_name(tensor).text, error);
 }
 
 static bool store_npy(const kv_stored_job *job, int tensor, const kv_mapping *npy,
@@ -58,17 +59,17 @@ static bool has_right_size(const kv_tensor_spec *spec, int tensor, uint64_t size
     return size == kv_tensor_bytes(spec) ||
            kv_invalid(error, "",
                       "%s needs %" PRIu64 " bytes (%s %s%s), and the upload has %" PRIu64,
-                      kv_tensor_name(tensor), kv_tensor_bytes(spec), kv_dtypes[spec->dtype].name,
-                      kv_shape_format(&spec->layout.shape).text,
+                      kv_tensor_name(tensor).text, kv_tensor_bytes(spec),
+                      kv_dtypes[spec->dtype].name, kv_shape_format(&spec->layout.shape).text,
                       padded ? " in its whole storage" : "", size);
 }
 
 static bool is_wanted(const kv_spec *spec, int tensor, kv_error *error) {
-    if (tensor == KV_TENSOR_EXPECTED && spec->op->kind == KV_SAMPLER)
+    if (kv_is_expected(tensor) && spec->op->sampler)
         return kv_fail(error, KV_CONFLICT, "a sampler has no expected output");
-    if (tensor == KV_TENSOR_EXPECTED || kv_upload_is_needed(spec, tensor))
+    if (kv_is_expected(tensor) || kv_upload_is_needed(spec, tensor))
         return true;
-    if (tensor == KV_TENSOR_OUTPUT)
+    if (tensor >= KV_TENSOR_OUTPUT)
         return kv_fail(error, KV_CONFLICT,
                        "the output comes from the backend %s; only \"external\" takes an upload",
                        spec->backend);

@@ -1,19 +1,21 @@
 #include "daemon/judge/judge.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/judge/explain/diagnose.h"
+#include "daemon/base/memory.h"
 #include "daemon/judge/explain/summary.h"
-#include "daemon/judge/plan.h"
+#include "daemon/judge/plan/plan.h"
+#include "daemon/judge/run/case.h"
+#include "daemon/judge/run/experiments.h"
 #include "daemon/judge/run/plan_run.h"
 
 uint64_t kv_spec_footprint(const kv_spec *spec, uint64_t memory_limit) {
     if (spec->plan == KV_SINGLE_CASE)
-        return kv_trial_footprint(spec);
+        return kv_case_footprint(spec);
     kv_plan plan;
     kv_plan_build(&plan, spec);
     uint64_t largest = 0;
     for (int i = 0; i < plan.count; i++) {
-        uint64_t bytes = kv_trial_footprint(&plan.probes[i].spec);
+        uint64_t bytes = kv_case_footprint(&plan.probes[i].spec);
         largest = bytes > largest && bytes <= memory_limit ? bytes : largest;
     }
     kv_plan_free(&plan);
@@ -23,11 +25,15 @@ uint64_t kv_spec_footprint(const kv_spec *spec, uint64_t memory_limit) {
 static void judge_case(const kv_spec *spec, const kv_judge_context *context, kv_session *session,
                        kv_result *result) {
     kv_trial trial = {context, session, KV_NO_PROBE, true, .result = result};
-    kv_spec smallest;
-    kv_trial_run(&trial, spec);
-    if (kv_diagnose_by_experiment(&trial, &smallest))
-        kv_spec_free(&smallest);
-    kv_summarise_trial(&trial);
+    kv_failure smallest;
+    kv_case_run(&trial, spec);
+    kv_diagnose_by_experiment(&trial);
+    kv_summarise_case(spec, &trial.evidence, result);
+    if (trial.comparison.operands.golden ||
+        !kv_find_smallest(context, session, spec, result, false, &smallest))
+        return;
+    result->failures = kv_copy(&smallest, 1, sizeof smallest);
+    result->failure_count = 1;
 }
 
 void kv_judge(const kv_spec *spec, const kv_judge_context *context, kv_result *result) {

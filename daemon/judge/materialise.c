@@ -1,57 +1,53 @@
 /* Tensors for download: regenerated, not stored. */
+#include "daemon/judge/judge.h"
 #include "daemon/judge/run/trial.h"
-
-#include "daemon/judge/validate.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* An input depends on the others only where it is kept from making a result undefined. */
-static bool needs_input(const kv_spec *spec, int tensor, int k) {
-    return tensor == KV_TENSOR_EXPECTED || k == tensor || spec->inputs[k].fill != KV_FILL_UPLOAD;
-}
-
-static bool build(kv_trial *trial, int tensor, void *storage, void **buffers, kv_error *error) {
-    const kv_spec *spec = trial->comparison.operands.spec;
+static bool build(kv_trial *trial, int tensor, void *storage, kv_error *error) {
+    kv_operands *operands = &trial->comparison.operands;
+    const kv_spec *spec = operands->spec;
     for (int k = 0; k < spec->input_count; k++) {
-        if (k != tensor && !(buffers[k] = calloc(kv_tensor_bytes(&spec->inputs[k]) + 1, 1)))
+        void *buffer = k == tensor ? storage : calloc(kv_tensor_bytes(&spec->inputs[k]) + 1, 1);
+        operands->inputs[k] = kv_tensor_view(&spec->inputs[k], buffer);
+        if (!buffer)
             return kv_fail(error, KV_UNAVAILABLE, "there is no memory for the job's inputs");
-        trial->comparison.operands.inputs[k] =
-            kv_tensor_view(&spec->inputs[k], k == tensor ? storage : buffers[k]);
     }
-    if (!kv_trial_load_inputs(trial))
-        return kv_fail(error, KV_CONFLICT, "%s", trial->reason);
-    if (tensor != KV_TENSOR_EXPECTED)
+    bool is_input = tensor < KV_TENSOR_EXPECTED;
+    if (!kv_trial_load_inputs(trial) || !(is_input || kv_trial_prepare(trial)))
+        return kv_fail(error, KV_CONFLICT, "%s", trial->evidence.reason);
+    if (is_input)
         return true;
-    memset(storage, 0, kv_tensor_bytes(&spec->output));
-    trial->comparison.output = kv_tensor_view(&spec->output, storage);
+    kv_trial_select(trial, tensor - KV_TENSOR_EXPECTED);
+    memset(storage, 0, kv_tensor_bytes(kv_wanted_output(operands)));
+    trial->comparison.output = kv_tensor_view(kv_wanted_output(operands), storage);
     return kv_compare_write_expected(&trial->comparison, trial->context->executor) ||
            kv_fail(error, KV_UNAVAILABLE, "it was cancelled");
 }
 
 bool kv_tensor_materialise(const kv_spec *spec, int probe, int tensor,
                            const kv_judge_context *context, void *storage, kv_error *error) {
-    kv_spec wanted = *spec; /* shares the spec's values */
+    kv_spec wanted;
     kv_trial trial = {.context = context, .probe = probe, .comparison.operands.spec = &wanted};
     const void *upload = kv_trial_upload(&trial, tensor);
     if (upload) {
-        memcpy(
-            storage, upload,
-            kv_tensor_bytes(tensor == KV_TENSOR_EXPECTED ? &spec->output : &spec->inputs[tensor]));
+        memcpy(storage, upload, kv_tensor_bytes(kv_tensor_of(spec, tensor)));
         return true;
     }
-    if (tensor == KV_TENSOR_EXPECTED && spec->op->input_count == 0)
+    if (tensor >= KV_TENSOR_EXPECTED && !kv_op_reference(spec->op, 0))
         return kv_fail(error, KV_NOT_FOUND, "%s has no reference output", kv_spec_op_name(spec));
+    /* An input depends on the others only where it is kept from making a result undefined. */
     kv_number one = kv_number_integer(1);
+    kv_spec_copy(&wanted, spec);
+    for (int k = 0; tensor < KV_TENSOR_EXPECTED && k < spec->input_count; k++)
+        if (k != tensor && spec->inputs[k].fill == KV_FILL_UPLOAD && !kv_trial_upload(&trial, k))
+            kv_fill_values(&wanted.inputs[k], &one, 1);
+    bool built = build(&trial, tensor, storage, error);
+    kv_trial_release(&trial);
     for (int k = 0; k < spec->input_count; k++)
-        if (!needs_input(spec, tensor, k) && !kv_trial_upload(&trial, k)) {
-            wanted.inputs[k].fill = KV_FILL_VALUES;
-            wanted.inputs[k].values = &one;
-            wanted.inputs[k].value_count = 1;
-        }
-    void *buffers[KV_MAX_INPUTS] = {0};
-    bool built = build(&trial, tensor, storage, buffers, error);
-    for (int k = 0; k < KV_MAX_INPUTS; k++)
-        free(buffers[k]);
+        if (k != tensor)
+            free(trial.comparison.operands.inputs[k].storage);
+    kv_spec_free(&wanted);
     return built;
 }

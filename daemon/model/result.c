@@ -28,12 +28,22 @@ void kv_result_diagnose(kv_result *result, const char *kind, const char *format,
     va_end(arguments);
 }
 
+kv_check kv_first_failed_check(const kv_result *result) {
+    kv_check check = 0;
+    while (check < KV_CHECK_END && result->checks[check] != KV_FAILED)
+        check++;
+    return check;
+}
+
 void kv_result_free(kv_result *result) {
     for (int i = 0; i < result->failure_count; i++) {
         kv_spec_free(&result->failures[i].spec);
         kv_result_free(&result->failures[i].result);
     }
     free(result->failures);
+    if (result->suggested)
+        kv_offer_free(result->suggested);
+    free(result->suggested);
     free(result->log);
     *result = (kv_result){0};
 }

@@ -43,7 +43,7 @@ typedef struct {
 typedef struct {
     kv_shape index; /* coordinates */
     int input_count;
-    kv_number inputs[KV_MAX_INPUTS];
+    kv_number inputs[KV_MAX_OPERANDS];
     kv_number expected, actual;
     double ulp;
     bool wrong;
@@ -53,6 +53,12 @@ typedef struct {
     const char *kind; /* a static name, such as "tail_unwritten" */
     char detail[256];
 } kv_diagnosis;
+
+/* How one of several outputs fared. */
+typedef struct {
+    int64_t elements, mismatches;
+    double max_ulp, limit_used;
+} kv_output_stats;
 
 typedef struct kv_failure kv_failure;
 
@@ -65,6 +71,11 @@ typedef struct {
     kv_outcome checks[KV_CHECK_END];
     kv_value_stats stats;
     kv_sample_stats sample;
+
+    /* The limits, stats and worst elements are those of the first output that fails, or else of the
+     * first. */
+    int shown_output;
+    kv_output_stats outputs[KV_MAX_OUTPUTS];
 
     /* The worst mismatches or, with none, the element with the largest error. */
     int worst_count;
@@ -80,8 +91,11 @@ typedef struct {
 
     /* Plans only. `probes` counts by verdict, with the total at KV_NO_VERDICT. */
     int64_t probes[KV_VERDICT_END];
+    kv_offer *suggested; /* owned, or NULL: what the kernel's skips imply */
+
+    /* Smallest first. A single case has only the case that it shrank to. */
     int failure_count;
-    kv_failure *failures; /* owned; smallest first */
+    kv_failure *failures; /* owned */
 
     /* From the backend; empty where unknown. The log and the device may hold any bytes. */
     char isa[16], backend_hash[33], device[256];
@@ -100,5 +114,8 @@ void kv_result_diagnose(kv_result *result, const char *kind, const char *format,
 
 /* The diagnosis of that kind, or NULL. */
 const kv_diagnosis *kv_result_diagnosis(const kv_result *result, const char *kind);
+
+/* KV_CHECK_END if none failed. */
+kv_check kv_first_failed_check(const kv_result *result);
 
 void kv_result_free(kv_result *result);

@@ -2,14 +2,19 @@
  * kv_spec_validate checks it and fills in the rest. */
 #pragma once
 
+#include "daemon/model/offer.h"
 #include "daemon/model/tolerance.h"
 #include "kernels/tensor/view.h"
 
 enum {
-    KV_MAX_INPUTS = 3,
-    KV_MAX_PARAMS = 4,
+    KV_MAX_INPUTS = 32,
+    KV_MAX_OUTPUTS = 16,
+    KV_MAX_TENSORS = KV_MAX_INPUTS + KV_MAX_OUTPUTS,
+    KV_MAX_OPERANDS = 3, /* of an elementwise op */
+    KV_MAX_PARAMS = 16,
     KV_NAME_SIZE = 96,
     KV_NEWEST_GENERATOR = 1,
+    KV_PLANNER = 2, /* rises when a plan's probes change, since their numbers name stored files */
     KV_MAX_REPEAT = 1000
 };
 
@@ -32,6 +37,7 @@ typedef enum {
     KV_FILL_NORMAL,   /* range: mean, standard deviation */
     KV_FILL_INTEGERS, /* range: whole numbers, both ends included, in any dtype */
     KV_FILL_VALUES,
+    KV_FILL_BITS, /* values: each an element's bit pattern */
     KV_FILL_UPLOAD,
     KV_FILL_END
 } kv_fill;
@@ -53,7 +59,13 @@ typedef struct {
     int64_t offset;   /* may stand without strides */
     bool ignore_padding;
 
-    kv_layout layout; /* derived */
+    /* An output that the kernel writes over input number `alias`. */
+    bool in_place;
+    int alias;
+
+    /* Derived. `along` is the position of the axis that the op works along, or -1. */
+    kv_layout layout;
+    int along;
 } kv_tensor_spec;
 
 typedef enum { KV_SINGLE_CASE, KV_STANDARD_PLAN, KV_DEEP_PLAN } kv_plan_kind;
@@ -65,17 +77,22 @@ typedef struct {
     char custom_name[KV_NAME_SIZE]; /* "custom:NAME", for the custom op */
     kv_dtype dtype;
 
-    /* Shapes are written to inputs[k].shape, even for a sampler or a custom op, where validation
-     * moves the one shape to the output. With none, it makes the job a plan. */
+    /* How many of the first tensors were given shapes. With none, the job is a plan. */
     int shape_count;
     kv_plan_kind plan;
 
-    /* Before validation, the tensor objects given. After it, a single case has one per input, the
-     * scalar last; a plan keeps those it was given, whose fills replace its probes' own. */
-    int input_count;
-    kv_tensor_spec inputs[KV_MAX_INPUTS];
+    kv_offer offer;
+    double min_coverage; /* the share of a plan's probes that must run */
+
+    /* One list, which kv_spec_resize keeps: the inputs, and then the outputs. Before validation it
+     * has the tensors given. After it, a single case has one per input, the scalar last; a plan
+     * keeps the inputs it was given, whose fills replace its probes' own. */
+    int input_count, output_count;
+    union {
+        kv_tensor_spec *tensors, *inputs; /* owned */
+    };
+    kv_tensor_spec *outputs;
     kv_input_class input_class; /* for inputs without a fill; a plan keeps it unset if omitted */
-    kv_tensor_spec output;
 
     bool has_scalar;
     bool scalar_drawn; /* derived from the seed, so no part of the case's identity */
@@ -97,10 +114,33 @@ typedef struct {
 void kv_spec_copy(kv_spec *copy, const kv_spec *spec);
 void kv_spec_free(kv_spec *spec);
 
+/* A copy with no tensors. */
+void kv_spec_copy_settings(kv_spec *copy, const kv_spec *spec);
+
+/* Drops tensors from the end of each part of the list, or adds blank ones. */
+void kv_spec_resize(kv_spec *spec, int inputs, int outputs);
+
+static inline int kv_tensor_count(const kv_spec *spec) {
+    return spec->input_count + spec->output_count;
+}
+
+/* The inputs that aren't the scalar. */
+static inline int kv_spec_operands(const kv_spec *spec) {
+    return spec->input_count - spec->has_scalar;
+}
+
+/* Of a validated single case's largest tensor. */
+int64_t kv_spec_elements(const kv_spec *spec);
+
+bool kv_spec_is_exhaustive(const kv_spec *spec);
+
+bool kv_tensor_has_layout(const kv_tensor_spec *tensor);
+
 /* Replaces a tensor's fill. */
 void kv_fill_class(kv_tensor_spec *tensor, kv_input_class input_class);
 void kv_fill_range(kv_tensor_spec *tensor, kv_fill fill, double first, double second);
 void kv_fill_values(kv_tensor_spec *tensor, const kv_number *values, int64_t count);
+void kv_fill_copy(kv_tensor_spec *tensor, const kv_tensor_spec *from, int64_t most_values);
 
 /* Of a validated single case's tensor. */
 uint64_t kv_tensor_bytes(const kv_tensor_spec *tensor);

@@ -1,9 +1,13 @@
 noinst_LIBRARIES += libops.a
 libops_a_CFLAGS = $(UNROLLED_CFLAGS)
 libops_a_SOURCES = \
-	daemon/ops/catalogue.c daemon/ops/limits.c daemon/ops/op.h daemon/ops/reference.h \
+	daemon/ops/axes.c \
+	daemon/ops/axes.h \
+	daemon/ops/catalogue/catalogue.c \
+	daemon/ops/catalogue/catalogue.h \
 	daemon/ops/elementwise/activations.c \
-	daemon/ops/elementwise/approximations.c daemon/ops/elementwise/approximations.h \
+	daemon/ops/elementwise/approximations.c \
+	daemon/ops/elementwise/approximations.h \
 	daemon/ops/elementwise/arithmetic.c \
 	daemon/ops/elementwise/basic.c \
 	daemon/ops/elementwise/cast.c \
@@ -12,9 +16,51 @@ libops_a_SOURCES = \
 	daemon/ops/elementwise/elementary.c \
 	daemon/ops/elementwise/elementwise.h \
 	daemon/ops/elementwise/evaluate.c \
-	daemon/ops/elementwise/fast_screens.c daemon/ops/elementwise/fast_screens.h \
+	daemon/ops/elementwise/fast_screens.c \
+	daemon/ops/elementwise/fast_screens.h \
 	daemon/ops/elementwise/power.c \
-	daemon/ops/elementwise/selection.c
-
-include daemon/ops/rows/Makefile.inc
-include daemon/ops/samplers/Makefile.inc
+	daemon/ops/elementwise/screen_table.c \
+	daemon/ops/elementwise/screen_table.h \
+	daemon/ops/elementwise/selection.c \
+	daemon/ops/elementwise/signatures.c \
+	daemon/ops/limits.c \
+	daemon/ops/limits.h \
+	daemon/ops/op.c \
+	daemon/ops/op.h \
+	daemon/ops/reference.c \
+	daemon/ops/reference.h \
+	daemon/ops/rows/bound.c \
+	daemon/ops/rows/bound.h \
+	daemon/ops/rows/exact.c \
+	daemon/ops/rows/exact.h \
+	daemon/ops/rows/extremes.c \
+	daemon/ops/rows/inputs.h \
+	daemon/ops/rows/matmul.c \
+	daemon/ops/rows/matrix_ops.c \
+	daemon/ops/rows/moments.c \
+	daemon/ops/rows/moments.h \
+	daemon/ops/rows/normalisation_ops.c \
+	daemon/ops/rows/norms.c \
+	daemon/ops/rows/order.c \
+	daemon/ops/rows/output.c \
+	daemon/ops/rows/output.h \
+	daemon/ops/rows/pair.c \
+	daemon/ops/rows/pair.h \
+	daemon/ops/rows/pair_sum.c \
+	daemon/ops/rows/pair_sum.h \
+	daemon/ops/rows/ranking_ops.c \
+	daemon/ops/rows/reduction_ops.c \
+	daemon/ops/rows/references.h \
+	daemon/ops/rows/row.c \
+	daemon/ops/rows/row.h \
+	daemon/ops/rows/rows.c \
+	daemon/ops/rows/rows.h \
+	daemon/ops/rows/softmax.c \
+	daemon/ops/rows/sums.c \
+	daemon/ops/rows/walk.c \
+	daemon/ops/samplers/continuous.c \
+	daemon/ops/samplers/discrete.c \
+	daemon/ops/samplers/sampler.h \
+	daemon/ops/samplers/sampler_ops.c \
+	daemon/ops/signature.c \
+	daemon/ops/signature.h

@@ -1,25 +1,16 @@
-/* The catalogue: each op's signature, and the way to its reference, inputs and tolerance. */
+/* An op: its signature, and the way to its references, inputs and tolerance. */
 #pragma once
 
 #include "daemon/base/error.h"
 #include "daemon/model/spec.h"
+#include "daemon/ops/signature.h"
 
-typedef enum {
-    KV_ELEMENTWISE,
-    KV_ROW_OP, /* reductions, scans, softmax, norms and matmul: outputs come from whole rows */
-    KV_SAMPLER,
-    KV_CUSTOM /* judged against an uploaded `expected` */
-} kv_op_kind;
-
-/* The output's dtype, given the inputs'. */
-typedef enum {
-    KV_GIVES_SAME,
-    KV_GIVES_BOOL,
-    KV_GIVES_INT64,
-    KV_GIVES_FLOAT32_FOR_INTEGERS,
-    KV_GIVES_INT64_FOR_INTEGERS,
-    KV_GIVES_CHOSEN /* by output.dtype */
-} kv_result_dtype;
+typedef struct {
+    const double *values;
+    int count;
+} kv_points;
+#define KV_POINTS(...)                                                                             \
+    { (const double[]){__VA_ARGS__}, sizeof(double[]){__VA_ARGS__} / sizeof(double) }
 
 typedef enum { KV_PARAM_REAL, KV_PARAM_INTEGER, KV_PARAM_BOOLEAN } kv_param_type;
 
@@ -29,60 +20,74 @@ typedef struct {
     kv_param_type type;
     double default_value;
     const char *meaning;
+
+    /* What a plan tries besides the default. Setting N takes each param's Nth. */
+    kv_points probes;
 } kv_param_info;
 
 typedef struct kv_elementwise kv_elementwise;
-typedef struct kv_row_op kv_row_op;
+typedef struct kv_row_inputs kv_row_inputs;
 typedef struct kv_sampler kv_sampler;
 
 struct kv_op {
     const char *name;    /* NULL ends a family's list */
     const char *aliases; /* separated by spaces, or NULL */
     const char *meaning;
-    kv_op_kind kind;
+    const kv_signature *signature;
     unsigned dtypes;
-    int input_count;
-    int optional_inputs; /* beyond input_count, present when `shapes` or `inputs` lists them */
-    kv_result_dtype gives;
     kv_param_info params[KV_MAX_PARAMS];
+    int usual_setting; /* of most probes, where the defaults would test little */
 
-    /* Optional: refuses parameters that make no sense. They are of the right type, and not NaN. */
+    /* Optional: these refuse params that make no sense, which are of the right type and not NaN;
+     * and shapes that suit the signature but not the op. */
     bool (*check_params)(const kv_number *params, kv_dtype dtype, kv_error *error);
+    bool (*check_shapes)(const kv_spec *spec, kv_error *error);
+
+    bool signed_zero; /* a zero's sign counts under any tolerance */
 
     /* For the op table, where the default tolerance isn't plain numbers, and where sound libraries
      * differ. Either may be NULL. */
     const char *tolerance_note, *alternatives_note;
 
-    /* The one for its kind. */
+    /* Each output's, unless the signature has one for all. */
+    const kv_reference *references[KV_MAX_OUTPUTS];
+
+    /* How its inputs are made, or for a sampler its law. A custom op has none of these. */
     const kv_elementwise *elementwise;
-    const kv_row_op *rows;
+    const kv_row_inputs *rows;
     const kv_sampler *sampler;
+    bool is_custom; /* each job names it */
 };
 
-/* The catalogue in order, without the custom op. NULL past the last. */
-const kv_op *kv_op_at(size_t index);
-
-/* Takes any letter case and the spellings that frameworks use; any "custom:NAME" gives the custom
- * op. NULL if unknown. */
-const kv_op *kv_op_find(const char *name);
-
-/* The heading that it stands under, such as "activation". */
-const char *kv_op_family(const kv_op *op);
-
-/* The op's name or, for the custom op, the job's "custom:NAME". */
+/* The op's name or, for a custom op, the job's "custom:NAME". */
 const char *kv_spec_op_name(const kv_spec *spec);
+
+/* By name or alias, in any letter case. */
+bool kv_is_named(const char *name, const char *aliases, const char *wanted);
 
 int kv_op_param_count(const kv_op *op);
 
-/* By name or alias, in any letter case. -1 if unknown. */
+/* -1 if unknown. */
 int kv_op_param_index(const kv_op *op, const char *name);
 
 kv_dtype kv_op_default_dtype(const kv_op *op);
 
-/* For an op that lets the job choose, the default. */
-kv_dtype kv_op_output_dtype(const kv_op *op, kv_dtype dtype);
+/* NULL for a sampler, and where only an uploaded `expected` says what is right. */
+const kv_reference *kv_op_reference(const kv_op *op, int output);
 
-/* What a tolerance comes to for an op and its output dtype. `reduced_length` is 1 if there is none.
+/* Whether its second input is always a scalar. */
+bool kv_op_takes_scalar(const kv_op *op);
+
+/* Whether input k has the first output's axes, so that a kernel could write over it. */
+bool kv_op_can_alias(const kv_op *op, int k);
+
+/* These take a tensor's number in the spec's list. The dtype is the one given, or else the usual.
  */
-kv_limits kv_op_limits(const kv_op *op, kv_dtype output, const kv_tolerance *tolerance,
-                       int64_t reduced_length);
+const kv_tensor_info *kv_tensor_info_of(const kv_spec *spec, int t);
+kv_dtype kv_tensor_dtype(const kv_spec *spec, int t);
+
+/* Whether tensor t's dtype is anything but what its op and the job's dtype imply. */
+bool kv_dtype_is_chosen(const kv_spec *spec, int t);
+
+/* Gives the next tensor of the list its shape. */
+void kv_spec_add_shape(kv_spec *spec, kv_shape shape);

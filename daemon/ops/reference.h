@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "daemon/base/executor.h"
 #include "daemon/ops/op.h"
 
 #include <mpfr.h>
@@ -9,11 +10,28 @@
 /* Enough bits that MPFR's own rounding never decides a verdict. */
 enum { KV_EXACT_BITS = 256 };
 
-/* A validated single case, and its inputs in memory in their own shapes. */
+enum {
+    KV_CHUNK = 1 << 16,          /* elements in one chunk of work */
+    KV_MOST_CHUNKS_AT_ONCE = 256 /* of a reference */
+};
+
+/* A validated single case, with its tensors in memory. An output has no storage where there is no
+ * kernel. */
 typedef struct {
     const kv_spec *spec;
-    kv_view inputs[KV_MAX_INPUTS];
+    union {
+        kv_view tensors[KV_MAX_TENSORS], inputs[KV_MAX_TENSORS];
+    };
+    int output;         /* the one whose reference is wanted */
+    const void *golden; /* an uploaded storage that replaces that reference, or NULL */
+    void *prepared;     /* what the reference's `prepare` gave, or NULL */
 } kv_operands;
+
+static inline const kv_tensor_spec *kv_wanted_output(const kv_operands *operands) {
+    return &operands->spec->outputs[operands->output];
+}
+
+typedef struct kv_arguments kv_arguments;
 
 /* The reference for up to KV_BLOCK output elements, at row-major indices first + i * step. */
 typedef struct {
@@ -34,6 +52,9 @@ typedef struct {
 
     /* Nonzero where the element isn't judged, or NULL. */
     const uint8_t *undefined;
+
+    /* Each element's own inputs, where it has any. */
+    const kv_arguments *arguments;
 } kv_reference_block;
 
 typedef struct kv_reference_sink kv_reference_sink;
@@ -42,34 +63,52 @@ struct kv_reference_sink {
     bool (*take)(kv_reference_sink *self, const kv_reference_block *block);
 };
 
-struct kv_row_op {
-    /* Checks the inputs' shapes and the axis, and gives the output's shape. */
-    bool (*output_shape)(const kv_spec *spec, kv_shape *shape, kv_error *error);
+/* One element that missed its reference. */
+typedef struct {
+    int64_t index;
+    const kv_number *inputs; /* or NULL */
+    kv_number actual;
+    bool is_strict; /* the job asked for the exact answer */
+} kv_miss;
 
-    /* Optional: input k's shape when one shape serves every input, such as a norm's weight. */
-    kv_shape (*shared_shape)(const kv_shape *given, int k);
+typedef struct kv_row kv_row;
+typedef struct kv_row_output kv_row_output;
+typedef struct kv_row_memo kv_row_memo;
 
-    /* How many elements are summed or compared for one result. */
-    int64_t (*reduced_length)(const kv_spec *spec);
-
-    /* The default tolerance's ULP limit, which stands beside the blocks' `bound`. 0 is exact. */
+/* What one output should be, and how closely. */
+struct kv_reference {
+    /* The default tolerance's ULP limit, which stands beside the blocks' `bound`. 0 is exact. Where
+     * it depends on the op or the dtype, `set_limits` gives it instead. */
     double ulp;
     bool has_bound;
+    void (*set_limits)(const kv_op *op, kv_dtype output, kv_limits *limits);
 
-    /* The reference comes in independent chunks, of about a millisecond where rows allow, which
-     * cover each output element once. They depend on the spec alone. */
-    int64_t (*count_chunks)(const kv_spec *spec);
-    void (*reference)(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink);
+    /* Optional: work that serves all chunks and outputs, to be released with free. */
+    void *(*prepare)(const kv_operands *operands, kv_executor *executor);
 
-    /* One float output, into a number of KV_EXACT_BITS. */
-    void (*exact)(const kv_operands *operands, int64_t index, mpfr_t result);
+    /* Optional: memory that grows with the case. */
+    uint64_t (*working_bytes)(const kv_spec *spec);
+
+    /* It comes in independent chunks, of about a millisecond where rows allow, which cover each
+     * element once. They depend on the spec alone. */
+    int64_t (*count_chunks)(const kv_operands *operands);
+    void (*read)(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink);
+
+    /* One float element, into a number from mpfr_init2. NULL where the blocks have no doubt. */
+    void (*exact)(const kv_operands *operands, int64_t index, const kv_number *inputs,
+                  mpfr_t result);
 
     /* Optional: whether a value that missed is another answer that sound libraries give. */
-    bool (*accepts)(const kv_operands *operands, int64_t index, kv_number actual);
+    bool (*accepts)(const kv_operands *operands, const kv_miss *miss);
 
-    /* Whatever else the op's inputs and probes need to know. */
-    const struct kv_row_traits *traits;
+    /* For a reference that is read row by row: a row's results, and the one at `position` (the
+     * last, for a reduction) into a number of KV_UNROUNDED_BITS. */
+    void (*screen_row)(kv_row *row, kv_row_output *output);
+    void (*exact_in_row)(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result);
 };
 
-/* The families of row ops and samplers. Each ends with a NULL name. */
-extern const kv_op kv_reduction_ops[], kv_normalisation_ops[], kv_matrix_ops[], kv_sampler_ops[];
+/* For a reference whose chunks are KV_CHUNK elements in order. */
+int64_t kv_count_element_chunks(const kv_operands *operands);
+
+/* As an integer dtype or bool stores them. */
+void kv_wrap_integers(kv_dtype dtype, int64_t *integers, int64_t count);

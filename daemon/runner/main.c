@@ -65,7 +65,7 @@ typedef struct {
 
 static void unpack(kv_runner_request *request, const char *argument, call_frame *frame) {
     int inputs = request->input_count;
-    for (int i = 0; i <= inputs; i++) {
+    for (int i = 0; i < inputs + request->output_count; i++) {
         kv_runner_tensor *tensor = &request->tensors[i];
         char *base = kv_regions_base(tensor->region);
         frame->tensors[i] = (DLTensor){.data = base + tensor->data_offset,
@@ -81,7 +81,7 @@ static void unpack(kv_runner_request *request, const char *argument, call_frame 
                                          request->params[i].integer};
     frame->call = (keval_call){.size = sizeof(keval_call),
                                .input_count = inputs,
-                               .output_count = 1,
+                               .output_count = request->output_count,
                                .param_count = request->param_count,
                                .op = request->op,
                                .argument = argument,

@@ -14,8 +14,8 @@ enum {
     KV_RUNNER_IMAGE_FD = 4, /* the plugin's private copy */
     KV_RUNNER_MAGIC = 0x6b65766c,
     KV_RUNNER_EXIT_CUT_OFF = 113, /* the plugin closed or replaced the socket */
-    KV_RUNNER_REGIONS = 4,
-    KV_RUNNER_PARAMS = 4,
+    KV_RUNNER_REGIONS = 48,
+    KV_RUNNER_PARAMS = 16,
     KV_RUNNER_RANK = 8
 };
 
@@ -36,10 +36,10 @@ typedef struct {
 
 typedef struct {
     uint64_t sequence, seed;
-    int32_t input_count, param_count;
+    int32_t input_count, output_count, param_count;
     char op[96];
     kv_runner_region regions[KV_RUNNER_REGIONS];
-    kv_runner_tensor tensors[KV_RUNNER_REGIONS]; /* the inputs, then the output */
+    kv_runner_tensor tensors[KV_RUNNER_REGIONS]; /* the inputs, then the outputs */
     struct {
         char name[32];
         double value;

@@ -12,6 +12,7 @@ libwire_a_SOURCES = \
 	daemon/wire/json.c daemon/wire/json.h \
 	daemon/wire/json_parse.c \
 	daemon/wire/npy.c daemon/wire/npy.h \
+	daemon/wire/offer.c \
 	daemon/wire/parts.h \
 	daemon/wire/posted.h \
 	daemon/wire/problem.c daemon/wire/problem.h \

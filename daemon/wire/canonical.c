@@ -14,7 +14,7 @@ static void write_shapes(kv_writer *out, const kv_spec *spec) {
     for (int k = 0; k < kv_listed_inputs(spec); k++)
         kv_write_shape(out, NULL, &spec->inputs[k].shape);
     if (spec->input_count == 0)
-        kv_write_shape(out, NULL, &spec->output.shape);
+        kv_write_shape(out, NULL, &spec->outputs->shape);
     kv_end_list(out);
 }
 
@@ -27,17 +27,26 @@ static void write_inputs(kv_writer *out, const kv_spec *spec) {
     kv_begin_list(out, names[KV_JOB_INPUTS]);
     for (int k = 0; k < kv_listed_inputs(spec); k++) {
         kv_begin_object(out, NULL);
-        kv_write_tensor_members(out, &spec->inputs[k], spec->dtype);
+        kv_write_tensor_members(out, spec, k);
         kv_end_object(out);
     }
     kv_end_list(out);
 }
 
-static void write_output(kv_writer *out, const kv_spec *spec) {
-    size_t place = kv_begin_object(out, names[KV_JOB_OUTPUT]);
-    kv_write_tensor_members(out, &spec->output,
-                            spec->op->gives == KV_GIVES_CHOSEN ? KV_NO_DTYPE : spec->dtype);
-    kv_end_or_omit_object(out, place);
+static void write_outputs(kv_writer *out, const kv_spec *spec) {
+    if (spec->output_count == 1) {
+        size_t place = kv_begin_object(out, names[KV_JOB_OUTPUT]);
+        kv_write_tensor_members(out, spec, spec->input_count);
+        kv_end_or_omit_object(out, place);
+        return;
+    }
+    kv_begin_list(out, names[KV_JOB_OUTPUTS]);
+    for (int t = spec->input_count; t < kv_tensor_count(spec); t++) {
+        kv_begin_object(out, NULL);
+        kv_write_tensor_members(out, spec, t);
+        kv_end_object(out);
+    }
+    kv_end_list(out);
 }
 
 void kv_write_param(kv_writer *out, const char *key, const kv_param_info *param, kv_number value) {
@@ -71,7 +80,8 @@ static void write_case(kv_writer *out, const kv_spec *spec) {
     if (spec->scalar_drawn)
         kv_write_flag(out, names[KV_JOB_SCALAR_DRAWN], true);
     write_inputs(out, spec);
-    write_output(out, spec);
+    write_outputs(out, spec);
+    kv_write_offer(out, &spec->offer);
 }
 
 static void write_settings(kv_writer *out, const kv_spec *spec) {
@@ -82,10 +92,12 @@ static void write_settings(kv_writer *out, const kv_spec *spec) {
     kv_write_integer(out, names[KV_JOB_REPEAT], spec->repeat);
     kv_write_real(out, names[KV_JOB_TIMEOUT], spec->timeout_s);
     kv_write_flag(out, names[KV_JOB_KEEP], spec->keep);
+    if (spec->min_coverage > 0)
+        kv_write_real(out, names[KV_JOB_MIN_COVERAGE], spec->min_coverage);
 }
 
-void kv_write_spec(kv_writer *out, const kv_spec *spec) {
-    kv_begin_object(out, "spec");
+void kv_write_spec(kv_writer *out, const char *key, const kv_spec *spec) {
+    kv_begin_object(out, key);
     write_case(out, spec);
     write_settings(out, spec);
     kv_end_object(out);

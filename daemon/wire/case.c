@@ -47,6 +47,7 @@ static uint64_t add_fill(uint64_t hash, const kv_tensor_spec *tensor, kv_dtype d
     case KV_FILL_CLASS:
         return add_text(hash, kv_class_names[tensor->input_class]);
     case KV_FILL_VALUES:
+    case KV_FILL_BITS:
         for (int64_t i = 0; i < tensor->value_count; i++)
             hash = add_number(hash, tensor->values[i], dtype);
         return hash;
@@ -62,11 +63,15 @@ static uint64_t add_layout(uint64_t hash, const kv_layout *layout) {
     return add_word(add_word(hash, (uint64_t)layout->offset), (uint64_t)layout->storage);
 }
 
-static uint64_t add_tensor(uint64_t hash, const kv_spec *spec, const kv_tensor_spec *tensor) {
+/* A plan's first output has its dtype hashed with the plan. */
+static uint64_t add_tensor(uint64_t hash, const kv_spec *spec, int t) {
+    const kv_tensor_spec *tensor = &spec->tensors[t];
     hash = add_fill(hash, tensor, spec->dtype);
-    if (spec->plan)
-        return hash;
-    return add_layout(add_text(hash, kv_dtypes[tensor->dtype].name), &tensor->layout);
+    if (!spec->plan || (t != spec->input_count && kv_dtype_is_chosen(spec, t)))
+        hash = add_text(hash, kv_dtypes[tensor->dtype].name);
+    if (tensor->in_place)
+        hash = add_word(add_text(hash, "alias"), (uint64_t)tensor->alias);
+    return spec->plan ? hash : add_layout(hash, &tensor->layout);
 }
 
 /* A sum, which doesn't depend on their order. A single case leaves defaults out, so that an op can
@@ -81,11 +86,25 @@ static uint64_t hash_params(const kv_spec *spec) {
     return sum;
 }
 
+/* An offer that limits nothing adds nothing. */
+static uint64_t add_offer(uint64_t hash, const kv_offer *offer) {
+    for (const kv_bound *bound = offer->bounds; bound && bound < offer->bounds + offer->bound_count;
+         bound++) {
+        int64_t rules[] = {bound->min, bound->max, bound->multiple_of, bound->power_of_two};
+        hash = add_list(add_list(add_text(hash, bound->axis), rules, 4), bound->one_of,
+                        bound->choice_count);
+    }
+    hash = offer->layouts ? add_text(hash, kv_layouts_names[offer->layouts]) : hash;
+    hash = offer->ranks ? add_word(add_text(hash, "rank"), offer->ranks) : hash;
+    return offer->in_place ? add_text(hash, "in_place") : hash;
+}
+
 static uint64_t add_plan(uint64_t hash, const kv_spec *spec) {
     hash = add_text(hash, kv_plan_names[spec->plan]);
     hash = add_text(hash, kv_class_names[spec->input_class]);
-    bool chosen = spec->op->gives == KV_GIVES_CHOSEN && spec->output.dtype;
-    return add_text(hash, chosen ? kv_dtypes[spec->output.dtype].name : "");
+    bool chosen = kv_dtype_is_chosen(spec, spec->input_count);
+    return add_offer(add_text(hash, chosen ? kv_dtypes[spec->outputs->dtype].name : ""),
+                     &spec->offer);
 }
 
 kv_case_id kv_case_of(const kv_spec *spec) {
@@ -98,8 +117,9 @@ kv_case_id kv_case_of(const kv_spec *spec) {
     else if (spec->has_scalar)
         hash = add_number(hash, spec->scalar, spec->dtype);
     for (int k = 0; k < kv_listed_inputs(spec); k++)
-        hash = add_tensor(add_text(hash, "input"), spec, &spec->inputs[k]);
-    hash = add_tensor(add_text(hash, "output"), spec, &spec->output);
+        hash = add_tensor(add_text(hash, "input"), spec, k);
+    for (int t = spec->input_count; t < kv_tensor_count(spec); t++)
+        hash = add_tensor(add_text(hash, "output"), spec, t);
     kv_case_id id;
     snprintf(id.text, sizeof id.text, "%016" PRIx64, hash);
     return id;

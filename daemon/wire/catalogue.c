@@ -1,6 +1,8 @@
 #include "daemon/wire/catalogue.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/ops/axes.h"
+#include "daemon/ops/limits.h"
 #include "daemon/wire/parts.h"
 
 #include <stdlib.h>
@@ -31,17 +33,21 @@ static void write_params(kv_writer *out, const kv_op *op) {
     kv_end_object(out);
 }
 
+static kv_dtype usual_output(const kv_op *op, kv_dtype dtype) {
+    return kv_dtype_rule_apply(op->signature->outputs.at->dtype, dtype).usual;
+}
+
 static void write_name(kv_writer *out, const kv_op *op, kv_dtype dtype) {
     (void)op;
     kv_write_text(out, NULL, kv_dtypes[dtype].name);
 }
 
 static void write_output_dtype(kv_writer *out, const kv_op *op, kv_dtype dtype) {
-    kv_write_text(out, kv_dtypes[dtype].name, kv_dtypes[kv_op_output_dtype(op, dtype)].name);
+    kv_write_text(out, kv_dtypes[dtype].name, kv_dtypes[usual_output(op, dtype)].name);
 }
 
 static void write_default_limits(kv_writer *out, const kv_op *op, kv_dtype dtype) {
-    kv_limits limits = kv_op_limits(op, kv_op_output_dtype(op, dtype), &(kv_tolerance){0}, 1);
+    kv_limits limits = kv_op_limits(op, 0, usual_output(op, dtype), &(kv_tolerance){0}, 1);
     kv_write_limits(out, kv_dtypes[dtype].name, &limits);
 }
 
@@ -64,17 +70,70 @@ static void write_dtypes(kv_writer *out, const kv_op *op) {
     kv_end_object(out);
 }
 
+/* By the job's dtype, the usual one first. Where that is all there is, the job's is left out. */
+static void write_tensor_dtypes(kv_writer *out, const kv_op *op, kv_dtype_rule rule) {
+    size_t place = kv_begin_object(out, "dtypes");
+    for (kv_dtype job = KV_FLOAT64; job < KV_DTYPE_END; job++) {
+        kv_dtype_choice choice = kv_dtype_rule_apply(rule, job);
+        if (!(op->dtypes >> job & 1) || choice.offered == 1U << job || rule == KV_PROMOTED ||
+            rule == KV_ANY_DTYPE)
+            continue;
+        kv_begin_list(out, kv_dtypes[job].name);
+        write_name(out, op, choice.usual);
+        for (kv_dtype other = KV_FLOAT64; other < KV_DTYPE_END; other++)
+            if (other != choice.usual && choice.offered >> other & 1)
+                write_name(out, op, other);
+        kv_end_list(out);
+    }
+    kv_end_or_omit_object(out, place);
+}
+
+static void write_tensors(kv_writer *out, const char *key, const kv_op *op,
+                          const kv_tensor_infos *tensors) {
+    kv_begin_list(out, key);
+    for (int i = 0; i < tensors->count; i++) {
+        const kv_tensor_info *info = &tensors->at[i];
+        kv_begin_object(out, NULL);
+        kv_write_text(out, "name", info->name);
+        kv_write_text(out, "shape", info->shape);
+        kv_write_text(out, "domain", kv_domain_names[info->domain]);
+        kv_write_flag(out, "optional", i >= tensors->required);
+        kv_write_text(out, "dtype",
+                      info->dtype == KV_PROMOTED    ? "promoted"
+                      : info->dtype == KV_ANY_DTYPE ? "any"
+                      : info->dtype                 ? "listed"
+                                                    : "job");
+        write_tensor_dtypes(out, op, info->dtype);
+        kv_end_object(out);
+    }
+    kv_end_list(out);
+}
+
+static void write_signature(kv_writer *out, const kv_op *op) {
+    kv_axes axes;
+    kv_axes_of(&axes, op);
+    kv_begin_object(out, "signature");
+    write_tensors(out, "inputs", op, &op->signature->inputs);
+    write_tensors(out, "outputs", op, &op->signature->outputs);
+    kv_begin_list(out, "axes");
+    for (int axis = !axes.has_batch; axis < axes.count; axis++)
+        kv_write_text(out, NULL, axes.names[axis]);
+    kv_end_list(out);
+    kv_write_known(out, "along", op->signature->along);
+    kv_end_object(out);
+}
+
 static void write_op(kv_writer *out, const kv_op *op) {
-    static const char *const kinds[] = {
-        [KV_ELEMENTWISE] = "elementwise", [KV_ROW_OP] = "rows", [KV_SAMPLER] = "sampler"};
+    const kv_tensor_infos *inputs = &op->signature->inputs;
     kv_begin_object(out, NULL);
     kv_write_text(out, "name", op->name);
     write_aliases(out, op->aliases);
     kv_write_text(out, "family", kv_op_family(op));
-    kv_write_text(out, "kind", kinds[op->kind]);
+    kv_write_text(out, "kind", op->sampler ? "sampler" : op->elementwise ? "elementwise" : "rows");
     kv_write_text(out, "meaning", op->meaning);
-    kv_write_integer(out, "inputs", op->input_count);
-    kv_write_integer(out, "optional_inputs", op->optional_inputs);
+    kv_write_integer(out, "inputs", inputs->required);
+    kv_write_integer(out, "optional_inputs", inputs->count - inputs->required);
+    write_signature(out, op);
     write_params(out, op);
     write_dtypes(out, op);
     kv_write_known(out, "tolerance_note", op->tolerance_note);
@@ -95,7 +154,7 @@ char *kv_catalogue_text(void) {
 
 char *kv_op_text(const char *name, kv_error *error) {
     const kv_op *op = kv_op_find(name);
-    if (!op || op->kind == KV_CUSTOM) {
+    if (!op || op->is_custom) {
         kv_suggestion suggestion = kv_suggest_op(name);
         kv_fail(error, KV_NOT_FOUND, "the catalogue has no op \"%.96s\"%s", name,
                 kv_suggestion_hint(&suggestion).text);

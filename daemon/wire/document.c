@@ -5,14 +5,18 @@
 #include <math.h>
 #include <string.h>
 
-static void write_layout(kv_writer *out, const char *key, const kv_tensor_spec *tensor) {
+static void write_layout(kv_writer *out, const char *key, const kv_spec *spec, int t) {
+    const kv_tensor_spec *tensor = &spec->tensors[t];
     const kv_layout *layout = &tensor->layout;
     kv_begin_object(out, key);
+    kv_write_text(out, "name", kv_tensor_info_of(spec, t)->name);
     kv_write_text(out, "dtype", kv_dtypes[tensor->dtype].name);
     kv_write_shape(out, "shape", &layout->shape);
     kv_write_integers(out, "strides", layout->strides, layout->shape.rank);
     kv_write_integer(out, "offset", layout->offset);
     kv_write_unsigned(out, "bytes", kv_tensor_bytes(tensor));
+    if (tensor->in_place)
+        kv_write_integer(out, "alias", tensor->alias);
     kv_end_object(out);
 }
 
@@ -21,9 +25,13 @@ static void write_tensors(kv_writer *out, const kv_spec *spec) {
     kv_begin_object(out, "tensors");
     kv_begin_list(out, "inputs");
     for (int k = 0; k < spec->input_count; k++)
-        write_layout(out, NULL, &spec->inputs[k]);
+        write_layout(out, NULL, spec, k);
     kv_end_list(out);
-    write_layout(out, "output", &spec->output);
+    write_layout(out, "output", spec, spec->input_count);
+    kv_begin_list(out, "outputs");
+    for (int t = spec->input_count; t < kv_tensor_count(spec); t++)
+        write_layout(out, NULL, spec, t);
+    kv_end_list(out);
     kv_end_object(out);
 }
 
@@ -31,9 +39,21 @@ void kv_write_probe(kv_writer *out, int number, const char *purpose, const kv_sp
     kv_begin_object(out, NULL);
     kv_write_integer(out, "probe", number);
     kv_write_text(out, "purpose", purpose);
-    kv_write_spec(out, spec);
+    kv_write_spec(out, "spec", spec);
     write_tensors(out, spec);
     kv_end_object(out);
+}
+
+char *kv_shrink_step_text(const char *check, const kv_spec *next) {
+    kv_writer out = {0};
+    kv_begin_object(&out, NULL);
+    kv_write_text(&out, "check", check);
+    if (next)
+        kv_write_spec(&out, "next", next);
+    else
+        kv_write_text(&out, "next", NULL);
+    kv_end_object(&out);
+    return kv_writer_finish(&out);
 }
 
 void kv_write_environment(kv_writer *out, const kv_environment *environment,
@@ -74,6 +94,8 @@ char *kv_job_text(const kv_job_facts *job) {
     kv_write_text(&out, "case", job->case_id);
     kv_write_known(&out, "run", job->request->run);
     kv_write_verbatim(&out, "spec", job->canonical);
+    if (spec->plan)
+        kv_write_integer(&out, "planner", KV_PLANNER);
     if (!spec->plan && strcmp(job->state, "awaiting_upload") == 0)
         write_tensors(&out, spec);
     if (job->result)

@@ -32,5 +32,8 @@ void kv_write_result(kv_writer *out, const kv_spec *spec, const kv_result *resul
 void kv_write_environment(kv_writer *out, const kv_environment *environment,
                           const kv_result *result);
 
+/* A step of shrinking: {"check","next"}, where `next` is a spec, or null at the end. */
+char *kv_shrink_step_text(const char *check, const kv_spec *next);
+
 /* An item of a plan's probes: {"probe","purpose","spec","tensors"}. */
 void kv_write_probe(kv_writer *out, int number, const char *purpose, const kv_spec *spec);

@@ -178,10 +178,9 @@ void kv_entry_free(kv_entry *entry) {
 }
 
 void kv_drop_shared_inputs(kv_spec *spec) {
-    if (spec->op->input_count > 0)
+    if (spec->op->signature->inputs.count > 0)
         return;
-    kv_spec_free(spec);
-    spec->input_count = 0;
+    kv_spec_resize(spec, 0, spec->output_count);
     spec->input_class = KV_CLASS_NONE;
 }
 

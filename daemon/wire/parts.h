@@ -1,7 +1,7 @@
 /* The parts of a job, read and written, for the rest of this folder. */
 #pragma once
 
-#include "daemon/ops/op.h"
+#include "daemon/ops/catalogue/catalogue.h"
 #include "daemon/wire/field.h"
 #include "daemon/wire/posted.h"
 #include "daemon/wire/writer.h"
@@ -17,6 +17,7 @@ typedef enum {
     KV_JOB_SCALAR,
     KV_JOB_SCALAR_DRAWN,
     KV_JOB_OUTPUT,
+    KV_JOB_OUTPUTS,
     KV_JOB_RUN,
     KV_JOB_EXPECT,
     KV_JOB_REASON,
@@ -28,6 +29,11 @@ typedef enum {
     KV_JOB_REPEAT,
     KV_JOB_TIMEOUT,
     KV_JOB_KEEP,
+    KV_JOB_BOUNDS,
+    KV_JOB_LAYOUTS,
+    KV_JOB_RANK,
+    KV_JOB_IN_PLACE,
+    KV_JOB_MIN_COVERAGE,
     KV_JOB_FIELD_END,
     KV_JOB_MATRIX = KV_JOB_FIELD_END, /* only a suite's entry has one */
     KV_ENTRY_FIELD_END
@@ -54,7 +60,8 @@ bool kv_read_op(const kv_field *field, const kv_op **op, char *name);
 bool kv_read_dtype(const kv_field *field, kv_dtype *dtype);
 bool kv_read_backend(const kv_field *field, char *name);
 bool kv_read_inputs(const kv_field *field, kv_spec *spec);
-bool kv_read_output(const kv_field *field, kv_tensor_spec *output);
+bool kv_read_outputs(const kv_field *first, const kv_field *all, kv_spec *spec);
+bool kv_read_offer(const kv_field *at, kv_offer *offer); /* `at` has a job's fields */
 bool kv_read_tolerance(const kv_field *field, kv_tolerance *tolerance);
 bool kv_read_expectation(const kv_field *field, kv_expectation *expect);
 
@@ -64,8 +71,12 @@ bool kv_read_labels(const kv_field *field, json_t **labels);
 /* The inputs but for a single case's scalar, which has a field of its own. */
 int kv_listed_inputs(const kv_spec *spec);
 
-/* It leaves the dtype out if that is `implied`, so that a replay can change the job's. */
-void kv_write_tensor_members(kv_writer *out, const kv_tensor_spec *tensor, kv_dtype implied);
+/* Of tensor t. It leaves out a dtype that the job's implies, so that a replay can change that. */
+void kv_write_tensor_members(kv_writer *out, const kv_spec *spec, int t);
+
+/* As a job's members. */
+void kv_write_offer(kv_writer *out, const kv_offer *offer);
+
 void kv_write_tolerance(kv_writer *out, const char *key, const kv_tolerance *tolerance);
 void kv_write_limits(kv_writer *out, const char *key, const kv_limits *limits);
 void kv_write_param(kv_writer *out, const char *key, const kv_param_info *param, kv_number value);
@@ -73,5 +84,5 @@ void kv_write_param(kv_writer *out, const char *key, const kv_param_info *param,
 /* Nothing if no failure is expected. */
 void kv_write_expectation(kv_writer *out, const char *key, const kv_expectation *expect);
 
-/* The member "spec", in canonical form. */
-void kv_write_spec(kv_writer *out, const kv_spec *spec);
+/* In canonical form. */
+void kv_write_spec(kv_writer *out, const char *key, const kv_spec *spec);

@@ -5,9 +5,10 @@
 #include <strings.h>
 
 const char *const kv_job_field_names[KV_ENTRY_FIELD_END] = {
-    "op",           "dtype",     "shapes", "shape",     "plan",   "seed",    "params",    "scalar",
-    "scalar_drawn", "output",    "run",    "expect",    "reason", "backend", "tolerance", "inputs",
-    "labels",       "generator", "repeat", "timeout_s", "keep",   "matrix"};
+    "op",      "dtype",        "shapes",  "shape",   "plan",      "seed",         "params",
+    "scalar",  "scalar_drawn", "output",  "outputs", "run",       "expect",       "reason",
+    "backend", "tolerance",    "inputs",  "labels",  "generator", "repeat",       "timeout_s",
+    "keep",    "bounds",       "layouts", "rank",    "in_place",  "min_coverage", "matrix"};
 
 static void lower(char *text, size_t length) {
     for (size_t i = 0; i < length; i++)
@@ -130,25 +131,29 @@ static bool read_params(const kv_field *field, kv_spec *spec) {
     return true;
 }
 
+static bool add_shape(const kv_field *field, kv_spec *spec) {
+    kv_shape shape = {0};
+    bool read = kv_read_shape(field, &shape);
+    kv_spec_add_shape(spec, shape);
+    return read;
+}
+
 static bool read_shapes(const kv_field *shapes, const kv_field *shape, kv_spec *spec) {
     if (shapes->json && shape->json)
         return kv_field_fail(shape, "can't stand beside shapes: give one of them");
     if (json_is_array(shapes->json) && json_array_size(shapes->json) == 0)
         return kv_field_fail(shapes, "is empty: write [[]] for 0-d, or omit it for the probe plan");
     const kv_field *field = shapes->json ? shapes : shape;
-    if (!json_is_array(json_array_get(field->json, 0))) {
-        spec->shape_count = field->json != NULL;
-        return kv_read_shape(field, &spec->inputs[0].shape);
-    }
+    if (!json_is_array(json_array_get(field->json, 0)))
+        return !field->json || add_shape(field, spec);
     if (json_array_size(field->json) > KV_MAX_INPUTS)
         return kv_field_fail(field, "lists %zu shapes, and no op takes more than %d inputs",
                              json_array_size(field->json), KV_MAX_INPUTS);
-    spec->shape_count = (int)json_array_size(field->json);
-    for (int k = 0; k < spec->shape_count; k++) {
-        kv_field item = kv_field_item(field, (size_t)k);
+    for (size_t k = 0; k < json_array_size(field->json); k++) {
+        kv_field item = kv_field_item(field, k);
         if (!json_is_array(item.json))
             return kv_field_must_be(&item, "a list like the one before it ([] for 0-d)");
-        if (!kv_read_shape(&item, &spec->inputs[k].shape))
+        if (!add_shape(&item, spec))
             return false;
     }
     return true;
@@ -159,7 +164,7 @@ static bool read_case(const kv_field *at, kv_spec *spec) {
     int plan = KV_SINGLE_CASE;
     if (!kv_read_op(&at[KV_JOB_OP], &spec->op, name))
         return false;
-    if (spec->op->kind == KV_CUSTOM)
+    if (spec->op->is_custom)
         kv_text_append(spec->custom_name, sizeof spec->custom_name, "%s", name);
     spec->has_scalar = at[KV_JOB_SCALAR].json;
     bool read = kv_read_dtype(&at[KV_JOB_DTYPE], &spec->dtype) &&
@@ -168,7 +173,8 @@ static bool read_case(const kv_field *at, kv_spec *spec) {
                 kv_read_number(&at[KV_JOB_SCALAR], &spec->scalar) &&
                 kv_read_flag(&at[KV_JOB_SCALAR_DRAWN], &spec->scalar_drawn) &&
                 kv_read_inputs(&at[KV_JOB_INPUTS], spec) &&
-                kv_read_output(&at[KV_JOB_OUTPUT], &spec->output);
+                kv_read_outputs(&at[KV_JOB_OUTPUT], &at[KV_JOB_OUTPUTS], spec) &&
+                kv_read_offer(at, &spec->offer);
     spec->plan = plan;
     spec->scalar_drawn &= spec->has_scalar;
     return read;
@@ -183,6 +189,7 @@ static bool read_settings(const kv_field *at, kv_spec *spec) {
                 kv_read_backend(&at[KV_JOB_BACKEND], spec->backend) &&
                 kv_read_integer(&at[KV_JOB_REPEAT], 1, KV_MAX_REPEAT, &repeat) &&
                 kv_read_real(&at[KV_JOB_TIMEOUT], &spec->timeout_s) &&
+                kv_read_real(&at[KV_JOB_MIN_COVERAGE], &spec->min_coverage) &&
                 kv_read_flag(&at[KV_JOB_KEEP], &spec->keep);
     spec->generator = (int)generator;
     spec->repeat = (int)repeat;

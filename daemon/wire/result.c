@@ -104,7 +104,7 @@ static void write_sample_stats(kv_writer *out, const kv_sample_stats *sample) {
 static void write_stats(kv_writer *out, const kv_spec *spec, const kv_result *result) {
     kv_begin_object(out, "stats");
     kv_write_integer(out, "elements", result->stats.elements);
-    if (spec->op->kind != KV_SAMPLER)
+    if (!spec->op->sampler)
         write_value_stats(out, &result->stats);
     else if (result->sample.present)
         write_sample_stats(out, &result->sample);
@@ -126,9 +126,26 @@ static void write_worst(kv_writer *out, const kv_result *result) {
     kv_end_list(out);
 }
 
+static void write_outputs(kv_writer *out, const kv_spec *spec, const kv_result *result) {
+    kv_write_integer(out, "shown_output", result->shown_output);
+    kv_begin_list(out, "outputs");
+    for (int j = 0; j < spec->output_count; j++) {
+        kv_begin_object(out, NULL);
+        kv_write_text(out, "name", spec->op->signature->outputs.at[j].name);
+        kv_write_integer(out, "elements", result->outputs[j].elements);
+        kv_write_integer(out, "mismatches", result->outputs[j].mismatches);
+        kv_write_real(out, "max_ulp", result->outputs[j].max_ulp);
+        kv_write_rounded(out, "limit_used", result->outputs[j].limit_used);
+        kv_end_object(out);
+    }
+    kv_end_list(out);
+}
+
 static void write_findings(kv_writer *out, const kv_spec *spec, const kv_result *result) {
     write_checks(out, result);
     write_stats(out, spec, result);
+    if (spec->output_count > 1)
+        write_outputs(out, spec, result);
     write_worst(out, result);
     kv_begin_list(out, "diagnosis");
     for (int i = 0; i < result->diagnosis_count; i++) {
@@ -147,12 +164,40 @@ static void write_failure(kv_writer *out, const kv_failure *failure) {
     else
         kv_write_integer(out, "probe", failure->probe);
     kv_write_text(out, "summary", failure->result.summary);
-    kv_write_spec(out, &failure->spec);
+    kv_write_spec(out, "spec", &failure->spec);
     write_findings(out, &failure->spec, &failure->result);
     kv_end_object(out);
 }
 
-static void write_plan(kv_writer *out, const kv_result *result) {
+static void write_smallest(kv_writer *out, const kv_failure *failure) {
+    kv_begin_object(out, "smallest");
+    kv_write_text(out, "summary", failure->result.summary);
+    kv_write_spec(out, "spec", &failure->spec);
+    kv_end_object(out);
+}
+
+static void write_untried(kv_writer *out, const kv_offer *offer) {
+    char all[KV_SUMMARY_SIZE] = "";
+    kv_offer_describe(offer, all, sizeof all);
+    if (!*all)
+        return;
+    kv_begin_list(out, "untried");
+    for (int i = 0; i < kv_offer_limit_count(offer); i++) {
+        char text[KV_SUMMARY_SIZE] = "";
+        if (*kv_offer_limit(offer, i).text)
+            kv_text_append(text, sizeof text, "anything but %s", kv_offer_limit(offer, i).text);
+        kv_write_known(out, NULL, text);
+    }
+    kv_end_list(out);
+}
+
+static void write_plan(kv_writer *out, const kv_spec *spec, const kv_result *result) {
+    write_untried(out, &spec->offer);
+    if (result->suggested) {
+        kv_begin_object(out, "suggested");
+        kv_write_offer(out, result->suggested);
+        kv_end_object(out);
+    }
     kv_begin_object(out, "probes");
     for (kv_verdict verdict = KV_NO_VERDICT; verdict < KV_VERDICT_END; verdict++)
         kv_write_integer(out, verdict ? kv_verdict_names[verdict] : "total",
@@ -182,7 +227,9 @@ void kv_write_result(kv_writer *out, const kv_spec *spec, const kv_result *resul
     kv_write_names(out, "passes_under", result->passes_under, kv_rule_names, KV_RULE_END);
     write_findings(out, spec, result);
     if (spec->plan)
-        write_plan(out, result);
+        write_plan(out, spec, result);
+    if (result->failure_count)
+        write_smallest(out, result->failures);
     write_timing(out, result);
     kv_write_known(out, "log", result->log);
 }

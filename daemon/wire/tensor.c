@@ -4,7 +4,7 @@
 #include "daemon/base/memory.h"
 
 /* The fills come first, numbered as kv_fill is. */
-enum { DTYPE = KV_FILL_END, STORAGE, STRIDES, OFFSET, PADDING, FIELD_END };
+enum { DTYPE = KV_FILL_END, STORAGE, STRIDES, OFFSET, PADDING, ALIAS, FIELD_END };
 
 static const char *const padding_names[] = {"zero", "ignore"};
 
@@ -65,7 +65,7 @@ static bool read_fill(const kv_field *field, kv_fill fill, kv_tensor_spec *tenso
         return true;
     if (fill == KV_FILL_CLASS)
         return read_class(field, &tensor->input_class);
-    if (fill == KV_FILL_VALUES)
+    if (fill == KV_FILL_VALUES || fill == KV_FILL_BITS)
         return read_values(field, tensor);
     if (json_array_size(field->json) != 2)
         return kv_field_must_be(field, fill == KV_FILL_NORMAL ? "[mean, sd]" : "[low, high]");
@@ -74,25 +74,31 @@ static bool read_fill(const kv_field *field, kv_fill fill, kv_tensor_spec *tenso
 
 static bool read_layout(const kv_field *fields, kv_tensor_spec *tensor) {
     int padding = 0;
+    int64_t alias = 0;
     tensor->has_storage = fields[STORAGE].json;
     tensor->has_strides = fields[STRIDES].json;
     bool read = kv_read_shape(&fields[STORAGE], &tensor->storage) &&
                 kv_read_shape(&fields[STRIDES], &tensor->strides) &&
                 kv_read_integer(&fields[OFFSET], 0, INT64_MAX, &tensor->offset) &&
-                kv_read_choice(&fields[PADDING], "padding rule", padding_names, 2, &padding);
+                kv_read_choice(&fields[PADDING], "padding rule", padding_names, 2, &padding) &&
+                kv_read_integer(&fields[ALIAS], 0, KV_MAX_INPUTS - 1, &alias);
+    tensor->in_place = fields[ALIAS].json;
+    tensor->alias = (int)alias;
     tensor->ignore_padding = padding;
     return read;
 }
 
 static bool read_tensor(const kv_field *field, bool is_output, kv_tensor_spec *tensor) {
-    const char *names[FIELD_END] = {[DTYPE] = "dtype", "storage", "strides", "offset", "padding"};
+    const char *names[FIELD_END] = {[DTYPE] = "dtype", "storage", "strides",
+                                    "offset",          "padding", "alias"};
     for (kv_fill fill = KV_FILL_NONE; fill < KV_FILL_END; fill++)
         names[fill] = kv_fill_names[fill];
     kv_field fields[FIELD_END];
     if (!kv_read_members(field, names, FIELD_END, fields))
         return false;
-    if (!is_output && fields[PADDING].json)
-        return kv_field_fail(&fields[PADDING], "applies to the output only");
+    for (int i = PADDING; !is_output && i <= ALIAS; i++)
+        if (fields[i].json)
+            return kv_field_fail(&fields[i], "applies to the output only");
     for (kv_fill fill = KV_FILL_CLASS; fill < KV_FILL_END; fill++) {
         if (is_output && fields[fill].json)
             return kv_field_fail(&fields[fill],
@@ -103,8 +109,19 @@ static bool read_tensor(const kv_field *field, bool is_output, kv_tensor_spec *t
     return kv_read_dtype(&fields[DTYPE], &tensor->dtype) && read_layout(fields, tensor);
 }
 
-bool kv_read_output(const kv_field *field, kv_tensor_spec *output) {
-    return !field->json || read_tensor(field, true, output);
+bool kv_read_outputs(const kv_field *first, const kv_field *all, kv_spec *spec) {
+    size_t count = all->json ? json_array_size(all->json) : 1;
+    if (first->json && all->json)
+        return kv_field_fail(first, "can't stand beside outputs: give one of them");
+    if (count == 0 || count > KV_MAX_OUTPUTS)
+        return kv_field_must_be(all, "a list with one tensor object per output");
+    kv_spec_resize(spec, spec->input_count, (int)count);
+    for (size_t j = 0; j < count; j++) {
+        kv_field output = all->json ? kv_field_item(all, j) : *first;
+        if (output.json && !read_tensor(&output, true, &spec->outputs[j]))
+            return false;
+    }
+    return true;
 }
 
 static bool read_input(const kv_field *field, kv_tensor_spec *input) {
@@ -123,8 +140,10 @@ bool kv_read_inputs(const kv_field *field, kv_spec *spec) {
     if (json_array_size(field->json) > KV_MAX_INPUTS)
         return kv_field_fail(field, "lists %zu tensors, and no op takes more than %d",
                              json_array_size(field->json), KV_MAX_INPUTS);
-    spec->input_count = (int)json_array_size(field->json);
-    for (int k = 0; k < spec->input_count; k++) {
+    int listed = (int)json_array_size(field->json);
+    kv_spec_resize(spec, listed > spec->input_count ? listed : spec->input_count,
+                   spec->output_count);
+    for (int k = 0; k < listed; k++) {
         kv_field input = kv_field_item(field, (size_t)k);
         if (!read_input(&input, &spec->inputs[k]))
             return false;
@@ -136,7 +155,7 @@ static void write_fill(kv_writer *out, const kv_tensor_spec *tensor) {
     const char *key = kv_fill_names[tensor->fill];
     if (tensor->fill == KV_FILL_CLASS)
         kv_write_text(out, key, kv_class_names[tensor->input_class]);
-    else if (tensor->fill == KV_FILL_VALUES)
+    else if (tensor->values)
         kv_write_numbers(out, key, tensor->values, tensor->value_count);
     else if (tensor->fill == KV_FILL_UPLOAD)
         kv_write_flag(out, key, true);
@@ -144,9 +163,10 @@ static void write_fill(kv_writer *out, const kv_tensor_spec *tensor) {
         kv_write_numbers(out, key, tensor->range, 2);
 }
 
-void kv_write_tensor_members(kv_writer *out, const kv_tensor_spec *tensor, kv_dtype implied) {
+void kv_write_tensor_members(kv_writer *out, const kv_spec *spec, int t) {
+    const kv_tensor_spec *tensor = &spec->tensors[t];
     write_fill(out, tensor);
-    if (tensor->dtype && tensor->dtype != implied)
+    if (tensor->dtype && (tensor->dtype != spec->dtype || kv_dtype_is_chosen(spec, t)))
         kv_write_text(out, "dtype", kv_dtypes[tensor->dtype].name);
     if (tensor->has_storage)
         kv_write_shape(out, "storage", &tensor->storage);
@@ -154,6 +174,8 @@ void kv_write_tensor_members(kv_writer *out, const kv_tensor_spec *tensor, kv_dt
         kv_write_shape(out, "strides", &tensor->strides);
     if (tensor->offset)
         kv_write_integer(out, "offset", tensor->offset);
+    if (tensor->in_place)
+        kv_write_integer(out, "alias", tensor->alias);
     if (tensor->ignore_padding)
         kv_write_text(out, "padding", padding_names[1]);
 }

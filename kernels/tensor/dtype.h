@@ -70,6 +70,10 @@ static inline uint64_t kv_integer_top(kv_dtype dtype) {
     return dtype == KV_UINT64 ? UINT64_MAX : (uint64_t)kv_dtypes[dtype].max;
 }
 
+static inline kv_dtype kv_unsigned_of_size(size_t size) {
+    return size == 1 ? KV_UINT8 : size == 2 ? KV_UINT16 : size == 4 ? KV_UINT32 : KV_UINT64;
+}
+
 /* Takes any letter case and the spellings that frameworks use. KV_NO_DTYPE if unknown. */
 kv_dtype kv_dtype_find(const char *name);
 

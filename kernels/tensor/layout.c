@@ -155,3 +155,10 @@ int64_t kv_layout_position(const kv_layout *layout, int64_t index) {
     }
     return layout->shape.rank ? position + index * layout->strides[0] : position;
 }
+
+bool kv_layout_equal(const kv_layout *a, const kv_layout *b) {
+    bool equal = kv_shape_equal(&a->shape, &b->shape) && a->offset == b->offset;
+    for (int axis = 0; equal && axis < a->shape.rank; axis++)
+        equal = a->strides[axis] == b->strides[axis];
+    return equal;
+}

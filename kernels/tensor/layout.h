@@ -37,6 +37,8 @@ kv_shape_text kv_shape_format(const kv_shape *shape);
 
 kv_layout kv_layout_contiguous(const kv_shape *shape);
 
+bool kv_layout_equal(const kv_layout *a, const kv_layout *b);
+
 /* `shape` as the leading corner of a row-major tile. */
 kv_layout kv_layout_tile(const kv_shape *shape, const kv_shape *tile);
 

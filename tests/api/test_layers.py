@@ -42,8 +42,7 @@ def test_a_layer_includes_only_those_below_it(layer):
     assert used - {layer.split("/")[1], *MAY_USE[layer].split()} == set()
 
 
-STILL_CIRCULAR = {"daemon/judge", "daemon/ops"}
-LAYERS = sorted({"daemon", *MAY_USE} - STILL_CIRCULAR)
+LAYERS = sorted({"daemon", *MAY_USE})
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
+#include "daemon/ops/catalogue/catalogue.h"
 #include "daemon/wire/history/times.h"
 #include "daemon/wire/parts.h"
 
@@ -97,7 +98,7 @@ static void read_names(const kv_field *query, kv_question *question) {
     const kv_op *found = NULL;
     kv_dtype type = KV_NO_DTYPE;
     if (op.json && kv_read_op(&op, &found, question->op.text))
-        question->op.usual = found->kind == KV_CUSTOM ? question->op.text : found->name;
+        question->op.usual = found->is_custom ? question->op.text : found->name;
     if (dtype.json && kv_read_dtype(&dtype, &type))
         question->dtype.usual = kv_dtypes[type].name;
     if (backend.json && kv_read_backend(&backend, question->backend.text))

@@ -2,26 +2,25 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/judge/compare/element.h"
-#include "daemon/judge/compare/screen_table.h"
 #include "daemon/judge/compare/sieve.h"
+#include "daemon/ops/elementwise/elementwise.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Chunks whose tallies are held at once. */
-enum { WAVE = 256 };
+enum { WAVE = KV_MOST_CHUNKS_AT_ONCE };
 
 typedef struct {
     const kv_comparison *comparison;
     kv_executor *executor;
-    const kv_rider *rider;
+    const kv_chunk_hook *hook;
     int64_t first_chunk, count;
     kv_tally *tallies;
 } wave;
 
 typedef struct {
-    kv_block_reader reader;
+    kv_reference_sink sink;
     const kv_comparison *comparison;
     kv_executor *executor;
     kv_tally *tally;
@@ -29,7 +28,6 @@ typedef struct {
 
     /* The block in hand. */
     const kv_reference_block *block;
-    const kv_arguments *arguments;
     const char *packed;
     uint8_t classes[KV_BLOCK];
 } chunk_judge;
@@ -44,9 +42,9 @@ static kv_worst describe_element(const chunk_judge *judge, int64_t slot) {
     kv_worst element = {
         .index = {1, {judge->comparison->base + judge->block->first + slot * judge->block->step}}};
     element.actual = kv_number_load(dtype, judge->packed + (size_t)slot * kv_dtypes[dtype].size);
-    if (judge->arguments) {
-        element.input_count = judge->arguments->spec->input_count;
-        kv_arguments_get(judge->arguments, slot, element.inputs);
+    if (judge->block->arguments) {
+        element.input_count = judge->block->arguments->spec->input_count;
+        kv_arguments_get(judge->block->arguments, slot, element.inputs);
     }
     return element;
 }
@@ -118,9 +116,9 @@ static void judge_carefully(chunk_judge *judge, int64_t slot) {
         return;
     }
     kv_worst element = describe_element(judge, slot);
-    kv_ruling ruling =
-        kv_element_judge(&(kv_element){judge->comparison, judge->block, slot,
-                                       judge->arguments ? element.inputs : NULL, element.actual});
+    kv_ruling ruling = kv_element_judge(
+        &(kv_element){judge->comparison, judge->block, slot,
+                      judge->block->arguments ? element.inputs : NULL, element.actual});
     element.expected = ruling.expected;
     element.ulp = ruling.excused ? 0 : ruling.ulps;
     element.wrong = !ruling.passes;
@@ -197,19 +195,28 @@ static void sieve(const chunk_judge *judge, kv_sieved *sieved) {
     }
 }
 
-static bool judge_block(kv_block_reader *self, const kv_reference_block *block,
-                        const kv_arguments *arguments) {
+static const void *gather(const kv_view *output, const kv_reference_block *block, void *scratch) {
+    if (block->step == 1)
+        return kv_view_packed(output, block->first, block->count, scratch);
+    size_t size = kv_dtypes[output->dtype].size;
+    for (int64_t i = 0; i < block->count; i++)
+        memcpy((char *)scratch + (size_t)i * size,
+               kv_view_element(output, block->first + i * block->step), size);
+    return scratch;
+}
+
+static bool judge_block(kv_reference_sink *self, const kv_reference_block *block) {
     chunk_judge *judge = (chunk_judge *)self;
     if (block->count == 0)
         return !judge->executor->is_cancelled(judge->executor);
     uint64_t scratch[KV_BLOCK];
     kv_sieved sieved;
     judge->block = block;
-    judge->arguments = arguments;
-    judge->packed = kv_block_gather(&judge->output, block, scratch);
+
+    judge->packed = gather(&judge->output, block, scratch);
     kv_view_prefetch(&judge->output, block->first + KV_BLOCK, KV_BLOCK);
     judge->tally->stats.elements += block->count;
-    kv_output_classes(judge->comparison->operands.spec, block->first, block->step, block->count,
+    kv_output_classes(&judge->comparison->operands, block->first, block->step, block->count,
                       judge->classes);
     count_classes(judge->classes, block->count, &judge->tally->stats);
     try_zeros(judge);
@@ -235,19 +242,20 @@ static void judge_chunk(void *context, int64_t turn) {
                          &tally,
                          .output = work->comparison->output};
     judge.output.layout = kv_layout_coalesce(&judge.output.layout);
-    kv_reference_read(work->comparison, work->first_chunk + chunk, &judge.reader);
+    kv_reference_read(work->comparison, work->first_chunk + chunk, &judge.sink);
     work->tallies[chunk] = tally;
-    if (work->rider)
-        work->rider->function(work->rider->context, work->first_chunk + chunk);
+    if (work->hook)
+        work->hook->function(work->hook->context, work->first_chunk + chunk);
 }
 
 static bool compare_in_waves(const kv_comparison *comparison, kv_executor *executor,
-                             const kv_rider *rider, bool stop_early, kv_tally *tally) {
-    int64_t chunks = kv_reference_chunks(comparison), size = stop_early ? 1 : WAVE;
+                             const kv_chunk_hook *hook, bool stop_early, kv_tally *tally) {
+    int64_t chunks = kv_reference_of(comparison)->count_chunks(&comparison->operands),
+            size = stop_early ? 1 : WAVE;
     double hopeless =
         comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
     wave work = {comparison, executor,
-                 rider,      0,
+                 hook,       0,
                  0,          kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
     bool running = true;
     while (running && work.first_chunk < chunks &&
@@ -264,14 +272,9 @@ static bool compare_in_waves(const kv_comparison *comparison, kv_executor *execu
     return running;
 }
 
-bool kv_compare(const kv_comparison *comparison, kv_executor *executor, const kv_rider *rider,
+bool kv_compare(const kv_comparison *comparison, kv_executor *executor, const kv_chunk_hook *hook,
                 kv_tally *tally) {
-    kv_screen_table *table = kv_screen_table_new(comparison, executor);
-    kv_comparison tabled = *comparison;
-    tabled.table = table;
-    bool finished = compare_in_waves(&tabled, executor, rider, false, tally);
-    free(table);
-    return finished;
+    return compare_in_waves(comparison, executor, hook, false, tally);
 }
 
 bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor) {
@@ -281,7 +284,7 @@ bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor) {
 }
 
 void kv_compare_confirm(const kv_comparison *comparison, kv_tally *tally) {
-    if (comparison->golden || !kv_dtypes[comparison->output.dtype].is_float)
+    if (!kv_reference_of(comparison)->exact || !kv_dtypes[comparison->output.dtype].is_float)
         return;
     for (int i = 0; i < tally->worst_count; i++) {
         kv_worst *element = &tally->worst[i];

@@ -1,5 +1,6 @@
 #include "daemon/judge/compare/element.h"
 
+#include "daemon/ops/elementwise/elementwise.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
@@ -7,7 +8,7 @@
 static const double cann_floor = 1e-7;
 
 static kv_dtype output_dtype(const kv_comparison *comparison) {
-    return comparison->operands.spec->output.dtype;
+    return comparison->output.dtype;
 }
 
 static bool is_against_expected(const kv_limits *limits) {
@@ -83,18 +84,14 @@ static double round_exact(kv_dtype dtype, const mpfr_t exact) {
 
 static kv_ruling rule_exactly(const kv_comparison *comparison, int64_t index,
                               const kv_number *inputs, double actual, double bound) {
-    const kv_spec *spec = comparison->operands.spec;
     mpfr_t exact;
     mpfr_init2(exact, KV_EXACT_BITS);
-    if (spec->op->rows)
-        spec->op->rows->exact(&comparison->operands, index, exact);
-    else
-        kv_elementwise_exact(spec, inputs, exact);
+    kv_reference_of(comparison)->exact(&comparison->operands, index, inputs, exact);
     MPFR_DECL_INIT(error, 64);
     mpfr_d_sub(error, actual, exact, MPFR_RNDA);
-    kv_ruling ruling =
-        rule_on(comparison, mpfr_get_ld(exact, MPFR_RNDZ), round_exact(spec->output.dtype, exact),
-                mpfr_get_ld(error, MPFR_RNDA), actual, bound);
+    kv_ruling ruling = rule_on(comparison, mpfr_get_ld(exact, MPFR_RNDZ),
+                               round_exact(output_dtype(comparison), exact),
+                               mpfr_get_ld(error, MPFR_RNDA), actual, bound);
     mpfr_clear(exact);
     return ruling;
 }
@@ -225,14 +222,15 @@ static bool is_explained_by_flushing(const kv_element *element, const kv_ruling 
     const kv_spec *spec = element->comparison->operands.spec;
     if (is_flushed_output(element, ruling, flushable))
         return true;
-    if (!element->inputs || element->comparison->golden || !kv_dtypes[spec->dtype].is_float)
+    if (!element->inputs || element->comparison->operands.golden ||
+        !kv_dtypes[spec->dtype].is_float)
         return false;
     unsigned tiny = 0;
     for (int k = 0; k < spec->input_count; k++)
         tiny |= (unsigned)may_flush(flushable, spec->inputs[k].dtype, element->inputs[k].real, 0)
                 << k;
     for (unsigned subset = tiny; subset; subset = (subset - 1) & tiny) {
-        kv_number flushed[KV_MAX_INPUTS];
+        kv_number flushed[KV_MAX_OPERANDS];
         for (int k = 0; k < spec->input_count; k++)
             flushed[k] = subset >> k & 1 ? kv_number_real(copysign(0, element->inputs[k].real))
                                          : element->inputs[k];
@@ -244,15 +242,10 @@ static bool is_explained_by_flushing(const kv_element *element, const kv_ruling 
 
 static bool is_accepted_alternative(const kv_element *element) {
     const kv_comparison *comparison = element->comparison;
-    const kv_op *op = comparison->operands.spec->op;
-    if (comparison->golden)
-        return false;
-    if (op->rows)
-        return comparison->limits.alternatives && op->rows->accepts &&
-               op->rows->accepts(&comparison->operands, index_of(element), element->actual);
-    return op->elementwise->accepts &&
-           (comparison->limits.alternatives || op->elementwise->accepts_under_exact) &&
-           op->elementwise->accepts(comparison->operands.spec, element->inputs, element->actual);
+    const kv_reference *reference = kv_reference_of(comparison);
+    kv_miss miss = {index_of(element), element->inputs, element->actual,
+                    !comparison->limits.alternatives};
+    return reference->accepts && reference->accepts(&comparison->operands, &miss);
 }
 
 kv_ruling kv_element_judge(const kv_element *element) {

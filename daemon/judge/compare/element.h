@@ -1,7 +1,7 @@
 /* The rules for one element, applied with care. The sieve spares most elements this. */
 #pragma once
 
-#include "daemon/judge/compare/source.h"
+#include "daemon/judge/compare/comparison.h"
 
 /* One output element and its reference. */
 typedef struct {

@@ -1,7 +1,8 @@
 /* The fast pass over a block: tallies the elements that pass beyond doubt, and marks the rest. */
 #pragma once
 
-#include "daemon/judge/compare/source.h"
+#include "daemon/judge/compare/comparison.h"
+#include "daemon/judge/compare/tally.h"
 
 /* Stands in `ulps` for an element that is left to element.h. */
 enum { KV_UNSETTLED = -1 };

@@ -1,7 +1,8 @@
 /* The sums behind the limits on an output as a whole: its bias, and those of cann and pto. */
 #pragma once
 
-#include "daemon/judge/compare/compare.h"
+#include "daemon/judge/compare/comparison.h"
+#include "daemon/judge/compare/tally.h"
 
 bool kv_limits_have_trends(const kv_limits *limits);
 

@@ -2,7 +2,7 @@
  * docs/numerics.md lists the kinds. */
 #pragma once
 
-#include "daemon/judge/run/trial.h"
+#include "daemon/judge/compare/compare.h"
 
 /* From an output that missed its limits and is still in memory. Also sets passes_under. */
 void kv_diagnose_output(const kv_comparison *comparison, const kv_tally *tally,
@@ -17,7 +17,3 @@ void kv_diagnose_unwritten_sample(const kv_comparison *comparison, kv_result *re
 void kv_diagnose_second_call(const kv_tally *first, const kv_tally *second, kv_result *result);
 
 void kv_diagnose_classes(const kv_value_stats *stats, kv_result *result);
-
-/* Calls the kernel on a failed trial's worst inputs, alone and as a long vector. If they fail
- * alone, gives that one-element case, for the caller to free, and returns true. */
-bool kv_diagnose_by_experiment(const kv_trial *trial, kv_spec *smallest);

@@ -5,11 +5,12 @@
 
 #include <inttypes.h>
 
-enum { EMPTY, ZERO_D, BROADCAST, MISALIGNED, STRIDED, OTHER_PARAMS };
+enum { IN_PLACE, EMPTY, ZERO_D, BROADCAST, MISALIGNED, STRIDED, OTHER_PARAMS };
 
 static const struct {
     const char *kind, *detail;
 } traits[KV_PROBE_TRAITS] = {
+    [IN_PLACE] = {"only_in_place", "it fails only when the output is written over an input"},
     [EMPTY] = {"only_empty", "it fails only on empty tensors"},
     [ZERO_D] = {"only_0d", "it fails only with a 0-d or scalar operand"},
     [BROADCAST] = {"only_broadcast", "it fails only when an operand is broadcast"},
@@ -25,12 +26,15 @@ static unsigned tensor_traits(const kv_tensor_spec *tensor) {
 }
 
 static unsigned probe_traits(const kv_spec *probe) {
-    unsigned found = tensor_traits(&probe->output);
+    unsigned found = (unsigned)probe->outputs->in_place << IN_PLACE;
+    for (int j = 0; j < probe->output_count; j++)
+        found |= tensor_traits(&probe->outputs[j]);
     for (int k = 0; k < probe->input_count; k++) {
         const kv_shape *shape = &probe->inputs[k].shape;
         found |= tensor_traits(&probe->inputs[k]) | (unsigned)(shape->rank == 0) << ZERO_D;
-        found |= (unsigned)(probe->op->elementwise && !kv_shape_equal(shape, &probe->output.shape))
-                 << BROADCAST;
+        found |=
+            (unsigned)(probe->op->elementwise && !kv_shape_equal(shape, &probe->outputs->shape))
+            << BROADCAST;
     }
     for (int i = 0; i < kv_op_param_count(probe->op); i++)
         found |= (unsigned)(probe->params[i].real != probe->op->params[i].default_value)
@@ -51,7 +55,7 @@ static void note_diagnosis(kv_plan_causes *causes, const kv_diagnosis *diagnosis
 
 void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_result *result) {
     unsigned found = probe_traits(probe);
-    int64_t elements = kv_shape_elements(&probe->output.shape);
+    int64_t elements = kv_shape_elements(&probe->outputs->shape);
     for (int trait = 0; trait < KV_PROBE_TRAITS; trait++) {
         causes->failed_with[trait] += result->verdict == KV_FAIL && (found & 1U << trait);
         causes->passed_without[trait] += result->verdict == KV_PASS && !(found & 1U << trait);

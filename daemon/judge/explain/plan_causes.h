@@ -3,7 +3,7 @@
 
 #include "daemon/model/result.h"
 
-enum { KV_MAX_CAUSES = 24, KV_PROBE_TRAITS = 6 };
+enum { KV_MAX_CAUSES = 24, KV_PROBE_TRAITS = 7 };
 
 typedef struct {
     int failed;

@@ -1,7 +1,7 @@
 #include "daemon/judge/explain/quote_rows.h"
 
 #include "daemon/base/text.h"
-#include "daemon/judge/rows/recipe.h"
+#include "daemon/judge/inputs/row_recipe.h"
 #include "daemon/ops/rows/row.h"
 
 #include <inttypes.h>
@@ -70,14 +70,14 @@ static void quote_values(const kv_row *row, int64_t most, char *text, size_t siz
 
 void kv_quote_rows(const kv_operands *operands, int64_t output_index, char *text, size_t size) {
     const kv_spec *spec = operands->spec;
-    int count = spec->op->rows->traits->form == KV_ROWS_MULTIPLIED ? 2 : 1;
+    int count = kv_rows_are_multiplied(spec) ? 2 : 1;
     for (int k = 0; k < count; k++) {
         kv_row row;
         kv_row_open(&row, operands, k, NULL);
         kv_text_append(text, size, "%s of %" PRId64, k ? " and a column" : "a row",
                        row.rows.length);
         if (row.rows.length > 0) {
-            kv_row_select(&row, kv_row_behind(spec, k, output_index));
+            kv_row_select(&row, kv_row_behind(operands, k, output_index));
             if (spec->inputs[k].fill == KV_FILL_CLASS)
                 kv_text_append(text, size, " (%s)", pattern_name(spec, k, row.number));
             quote_values(&row, MOST_VALUES_QUOTED - 2 * (count - 1), text, size);

@@ -1,7 +1,9 @@
 #include "daemon/judge/explain/rejudge.h"
 
-#include "daemon/judge/validate.h"
+#include "daemon/judge/validate/validate.h"
+#include "daemon/ops/catalogue/catalogue.h"
 #include "daemon/ops/elementwise/elementwise.h"
+#include "daemon/ops/limits.h"
 
 #include <string.h>
 
@@ -12,10 +14,10 @@ enum { FEWEST_ELEMENTS = 7 };
 static bool passes_under(const kv_comparison *comparison, kv_tolerance tolerance,
                          kv_executor *executor) {
     kv_spec spec = *comparison->operands.spec;
-    kv_comparison other = *comparison;
+    kv_comparison other = kv_comparison_variant(comparison);
     spec.tolerance = tolerance;
     other.operands.spec = &spec;
-    other.limits = kv_spec_limits(&spec, &tolerance);
+    other.limits = kv_spec_limits(&spec, comparison->operands.output, &tolerance);
     return kv_compare_passes(&other, executor);
 }
 
@@ -47,8 +49,9 @@ bool kv_diagnose_strides(const kv_comparison *comparison, kv_executor *executor,
                          kv_result *result) {
     static const char *const culprits[] = {"", "its inputs", "its output", "its inputs and output"};
     enum { INPUTS = 1, OUTPUT = 2 };
-    for (int ignored = INPUTS; ignored <= (INPUTS | OUTPUT) && !comparison->golden; ignored++) {
-        kv_comparison other = *comparison;
+    for (int ignored = INPUTS; ignored <= (INPUTS | OUTPUT) && !comparison->operands.golden;
+         ignored++) {
+        kv_comparison other = kv_comparison_variant(comparison);
         int changed = ignored & OUTPUT && take_as_packed(&other.output) ? OUTPUT : 0;
         for (int k = 0; ignored & INPUTS && k < comparison->operands.spec->input_count; k++)
             changed |= take_as_packed(&other.operands.inputs[k]) ? INPUTS : 0;
@@ -64,9 +67,9 @@ bool kv_diagnose_strides(const kv_comparison *comparison, kv_executor *executor,
 
 /* `spec` shares the original's values. */
 static bool passes_as(const kv_comparison *comparison, const kv_spec *spec, kv_executor *executor) {
-    kv_comparison other = *comparison;
+    kv_comparison other = kv_comparison_variant(comparison);
     other.operands.spec = spec;
-    other.limits = kv_spec_limits(spec, &(kv_tolerance){0});
+    other.limits = kv_spec_limits(spec, comparison->operands.output, &(kv_tolerance){0});
     return kv_compare_passes(&other, executor);
 }
 
@@ -83,7 +86,7 @@ static bool diagnose_lookalike(const kv_comparison *comparison, kv_executor *exe
     for (size_t i = 0; lookalikes && (other.op = kv_op_at(i)); i++) {
         if (!kv_words_contain(lookalikes, other.op->name) ||
             !(other.op->dtypes & 1U << spec->dtype) ||
-            kv_op_output_dtype(other.op, spec->dtype) != spec->output.dtype)
+            other.op->signature->outputs.at->dtype != spec->op->signature->outputs.at->dtype)
             continue;
         set_default_params(&other);
         if (passes_as(comparison, &other, executor)) {
@@ -98,9 +101,10 @@ static bool diagnose_lookalike(const kv_comparison *comparison, kv_executor *exe
 static bool diagnose_swap(const kv_comparison *comparison, kv_executor *executor,
                           kv_result *result) {
     int last = comparison->operands.spec->input_count - 1;
-    if (last < 1)
+    if (last < 1 ||
+        comparison->operands.inputs[last].dtype != comparison->operands.inputs[last - 1].dtype)
         return false;
-    kv_comparison other = *comparison;
+    kv_comparison other = kv_comparison_variant(comparison);
     other.operands.inputs[last] = comparison->operands.inputs[last - 1];
     other.operands.inputs[last - 1] = comparison->operands.inputs[last];
     if (!kv_compare_passes(&other, executor))
@@ -110,34 +114,40 @@ static bool diagnose_swap(const kv_comparison *comparison, kv_executor *executor
     return true;
 }
 
+/* A param may place an axis, or size one. `other` is the caller's to free. */
+static bool keeps_shapes(const kv_spec *spec, int param, kv_spec *other) {
+    kv_error error;
+    kv_spec_copy(other, spec);
+    other->params[param] = kv_number_real(spec->op->params[param].default_value);
+    bool same =
+        other->params[param].real != spec->params[param].real && kv_spec_validate(other, &error);
+    for (int j = 0; same && j < spec->output_count; j++)
+        same = kv_shape_equal(&other->outputs[j].shape, &spec->outputs[j].shape);
+    return same;
+}
+
 static bool diagnose_ignored_param(const kv_comparison *comparison, kv_executor *executor,
                                    kv_result *result) {
     const kv_spec *spec = comparison->operands.spec;
-    for (int i = 0; i < kv_op_param_count(spec->op); i++) {
+    bool found = false;
+    for (int i = 0; !found && i < kv_op_param_count(spec->op); i++) {
         const kv_param_info *info = &spec->op->params[i];
-        kv_spec other = *spec;
-        kv_shape shape = spec->output.shape;
-        kv_error error;
-        other.params[i] = kv_number_real(info->default_value);
-        if (other.params[i].real == spec->params[i].real ||
-            (spec->op->rows && !spec->op->rows->output_shape(&other, &shape, &error)))
-            continue;
-        if (kv_shape_equal(&shape, &spec->output.shape) &&
-            passes_as(comparison, &other, executor)) {
+        kv_spec other;
+        found = keeps_shapes(spec, i, &other) && passes_as(comparison, &other, executor);
+        kv_spec_free(&other);
+        if (found)
             kv_result_diagnose(result, "param_ignored",
                                "it ignores %s: the result is right for the default, %g", info->name,
                                info->default_value);
-            return true;
-        }
     }
-    return false;
+    return found;
 }
 
 bool kv_diagnose_other_meaning(const kv_comparison *comparison, const kv_tally *tally,
                                kv_executor *executor, kv_result *result) {
     const kv_spec *spec = comparison->operands.spec;
     /* An output that meets the default tolerance is only less accurate than the job asked. */
-    if (comparison->golden || tally->stats.elements < FEWEST_ELEMENTS ||
+    if (comparison->operands.golden || tally->stats.elements < FEWEST_ELEMENTS ||
         tally->stats.mismatches < 2 || passes_as(comparison, spec, executor))
         return false;
     if (diagnose_ignored_param(comparison, executor, result))

@@ -18,8 +18,8 @@ void kv_summary_add(kv_result *result, const char *format, ...) {
 void kv_summary_begin(const kv_spec *spec, kv_result *result) {
     result->summary[0] = '\0';
     kv_summary_add(result, "%s %s", kv_spec_op_name(spec), kv_dtypes[spec->dtype].name);
-    if (spec->op->gives == KV_GIVES_CHOSEN && spec->output.dtype)
-        kv_summary_add(result, " to %s", kv_dtypes[spec->output.dtype].name);
+    if (spec->output_count > 0 && kv_dtype_is_chosen(spec, spec->input_count))
+        kv_summary_add(result, " to %s", kv_dtypes[spec->outputs->dtype].name);
     kv_summary_add(result, " on %s: ", spec->backend);
 }
 
@@ -80,9 +80,8 @@ void kv_summary_add_accuracy(kv_result *result) {
                        ceil(100 * stats->limit_used));
 }
 
-static void add_example(const kv_trial *trial) {
-    const kv_spec *spec = trial->comparison.operands.spec;
-    kv_result *result = trial->result;
+static void add_example(const kv_spec *spec, const kv_evidence *evidence, kv_result *result) {
+    kv_dtype dtype = spec->outputs[result->shown_output].dtype;
     const kv_worst *worst = &result->worst[0];
     if (worst->input_count == 0)
         kv_summary_add(result, "; element %s", kv_shape_format(&worst->index).text);
@@ -90,17 +89,15 @@ static void add_example(const kv_trial *trial) {
         kv_summary_add(result, "%s%s%s%s%s", k ? ", " : "; ", k ? "" : spec->op->name, k ? "" : "(",
                        kv_number_format(worst->inputs[k], spec->dtype).text,
                        k + 1 == worst->input_count ? ")" : "");
-    kv_summary_add(
-        result, " gave %s, not %s",
-        kv_number_format_beside(worst->actual, worst->expected, spec->output.dtype).text,
-        kv_number_format_beside(worst->expected, worst->actual, spec->output.dtype).text);
-    if (trial->worst_rows[0])
-        kv_summary_add(result, ", for %s", trial->worst_rows);
+    kv_summary_add(result, " gave %s, not %s",
+                   kv_number_format_beside(worst->actual, worst->expected, dtype).text,
+                   kv_number_format_beside(worst->expected, worst->actual, dtype).text);
+    if (evidence->worst_rows[0])
+        kv_summary_add(result, ", for %s", evidence->worst_rows);
 }
 
-static void add_shortfall(const kv_trial *trial) {
-    kv_result *result = trial->result;
-    const kv_tally *tally = &trial->tally;
+static void add_shortfall(const kv_spec *spec, const kv_evidence *evidence, kv_result *result) {
+    const kv_tally *tally = &evidence->tally;
     switch (kv_tally_shortfall(tally, &result->limits)) {
     case KV_BIASED:
         kv_summary_add(result, "errors lean %s zero by %.2f ULP on average, over the limit of %g",
@@ -122,23 +119,25 @@ static void add_shortfall(const kv_trial *trial) {
                            result->stats.mismatches, result->stats.elements,
                            result->stats.elements == 1 ? "" : "s");
         if (!tally->signs[KV_SIGN_POISON])
-            add_example(trial);
+            add_example(spec, evidence, result);
     }
 }
 
-static void add_failure(const kv_trial *trial) {
-    kv_result *result = trial->result;
+static void add_failure(const kv_spec *spec, const kv_evidence *evidence, kv_result *result) {
     bool values_failed = result->checks[KV_CHECK_VALUES] == KV_FAILED;
+    if (values_failed && spec->output_count > 1)
+        kv_summary_add(result, "in %s, ",
+                       spec->op->signature->outputs.at[result->shown_output].name);
     if (values_failed)
-        add_shortfall(trial);
+        add_shortfall(spec, evidence, result);
     const char *separator = values_failed ? "; " : "";
-    if (trial->reason[0])
-        kv_summary_add(result, "%s%s", separator, trial->reason);
+    if (evidence->reason[0])
+        kv_summary_add(result, "%s%s", separator, evidence->reason);
     for (int i = 0; i < result->diagnosis_count; i++) {
         const kv_diagnosis *cause = &result->diagnoses[i];
         if (strcmp(cause->kind, "one_class") != 0 &&
-            strncmp(cause->detail, trial->reason, sizeof cause->detail - 4) != 0 &&
-            (values_failed || !trial->reason[0])) {
+            strncmp(cause->detail, evidence->reason, sizeof cause->detail - 4) != 0 &&
+            (values_failed || !evidence->reason[0])) {
             kv_summary_add(result, "%s%s", separator, cause->detail);
             break;
         }
@@ -156,21 +155,23 @@ static void add_pass(const kv_spec *spec, kv_result *result) {
         kv_summary_add(result, ", KS p = %.3g", result->sample.ks.p_value);
     if (!spec->op->sampler && right + stats->mismatches > 0)
         kv_summary_add_accuracy(result);
+    for (int j = 1; j < spec->output_count; j++)
+        kv_summary_add(result, "%s %s", j > 1 ? " and" : "; so do those of",
+                       spec->op->signature->outputs.at[j].name);
     if (stats->undefined)
         kv_summary_add(result, "; %" PRId64 " are undefined, and not judged", stats->undefined);
     if (result->diagnosis_count)
         kv_summary_add(result, "; but %s", result->diagnoses[0].detail);
 }
 
-void kv_summarise_trial(const kv_trial *trial) {
-    const kv_spec *spec = trial->comparison.operands.spec;
-    kv_result *result = trial->result;
+void kv_summarise_case(const kv_spec *spec, const kv_evidence *evidence, kv_result *result) {
     kv_summary_begin(spec, result);
     if (result->verdict == KV_PASS)
         add_pass(spec, result);
     else if (result->verdict == KV_FAIL)
-        add_failure(trial);
+        add_failure(spec, evidence, result);
     else
         kv_summary_add(result, "%s: %s", result->verdict == KV_SKIP ? "skipped" : "not judged",
-                       trial->reason[0] ? trial->reason : "the kernel doesn't offer this case");
+                       evidence->reason[0] ? evidence->reason
+                                           : "the kernel doesn't offer this case");
 }

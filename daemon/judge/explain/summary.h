@@ -1,7 +1,8 @@
 /* A result in one sentence. */
 #pragma once
 
-#include "daemon/judge/run/trial.h"
+#include "daemon/judge/compare/tally.h"
+#include "daemon/ops/op.h"
 
 /* Starts a summary: "remainder float32 on mine: ". */
 void kv_summary_begin(const kv_spec *spec, kv_result *result);
@@ -15,8 +16,14 @@ void kv_summary_add_accuracy(kv_result *result);
 /* Where other arithmetic would have passed a failure, says so ahead of the rest of its summary. */
 void kv_summary_lead_with_compute(kv_result *result);
 
-/* Writes a finished trial's whole summary. */
-void kv_summarise_trial(const kv_trial *trial);
+/* What a single case's summary tells besides its result. */
+typedef struct {
+    kv_tally tally;
+    char reason[400];     /* why it ended, or failed a check other than `values` */
+    char worst_rows[256]; /* the inputs behind a row op's worst element */
+} kv_evidence;
+
+void kv_summarise_case(const kv_spec *spec, const kv_evidence *evidence, kv_result *result);
 
 /* What follows the start. */
 const char *kv_summary_body(const kv_result *result);

@@ -1,6 +1,6 @@
 #include "daemon/judge/inputs/classes.h"
 
-#include "daemon/judge/random.h"
+#include "daemon/judge/inputs/random.h"
 
 #include <float.h>
 #include <math.h>

@@ -2,9 +2,9 @@
 
 #include "daemon/judge/inputs/classes.h"
 #include "daemon/judge/inputs/parts.h"
+#include "daemon/judge/inputs/random.h"
+#include "daemon/judge/inputs/row_values.h"
 #include "daemon/judge/inputs/uniform.h"
-#include "daemon/judge/random.h"
-#include "daemon/judge/rows/generate.h"
 
 #include <math.h>
 
@@ -13,7 +13,7 @@ typedef struct {
     int k;
     kv_view view; /* the distinct elements, coalesced */
     int64_t elements, base;
-    const kv_rider *rider;
+    const kv_chunk_hook *hook;
     kv_class_source source;
 } input_job;
 
@@ -38,15 +38,16 @@ static void draw_normal(const kv_tensor_spec *input, int64_t count, const uint64
 static void write_values(const input_job *job, int64_t first, int64_t count) {
     const kv_tensor_spec *input = &job->spec->inputs[job->k];
     size_t size = kv_dtypes[input->dtype].size;
+    kv_dtype stored = input->fill == KV_FILL_BITS ? kv_unsigned_of_size(size) : input->dtype;
     int64_t period = kv_min(input->value_count, count);
     uint64_t packed[KV_BLOCK];
     for (int64_t i = 0; i < count; i++) {
         char *element = (char *)packed + (size_t)i * size;
-        if (i < period)
-            kv_number_store(input->dtype,
-                            input->values[(job->base + first + i) % input->value_count], element);
-        else
+        if (i >= period)
             memcpy(element, element - (size_t)period * size, size);
+        else
+            kv_number_store(stored, input->values[(job->base + first + i) % input->value_count],
+                            element);
     }
     kv_view_scatter(&job->view, first, count, packed);
 }
@@ -120,7 +121,7 @@ static void write_chunk(void *context, int64_t chunk) {
     for (int64_t first = chunk * KV_CHUNK; first < end; first += KV_BLOCK) {
         int64_t count = kv_min(KV_BLOCK, end - first);
         kv_view_prefetch(&job->view, first + KV_BLOCK, KV_BLOCK);
-        if (input->fill == KV_FILL_VALUES)
+        if (input->values)
             write_values(job, first, count);
         else if (input->input_class == KV_CLASS_EXHAUSTIVE)
             write_patterns(job, first, count);
@@ -129,8 +130,8 @@ static void write_chunk(void *context, int64_t chunk) {
         else
             write_drawn(job, first, count);
     }
-    if (job->rider)
-        job->rider->function(job->rider->context, chunk);
+    if (job->hook)
+        job->hook->function(job->hook->context, chunk);
 }
 
 /* Padding spoils the result of a kernel that reads it, without making a division trap. */
@@ -159,7 +160,7 @@ bool kv_run_in_order(kv_executor *executor, int64_t chunks, kv_chunk_function *f
 }
 
 static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_executor *executor,
-                           const kv_rider *rider) {
+                           const kv_chunk_hook *hook) {
     const kv_tensor_spec *input = &operands->spec->inputs[k];
     kv_layout layout = operands->spec->op->rows ? input->layout : kv_distinct_layout(input);
     input_job job; /* not zeroed: the source is large, and most fills don't use it */
@@ -169,7 +170,7 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_
     job.elements = kv_shape_elements(&layout.shape);
     job.base = base;
     bool is_whole = kv_layout_is_packed(&layout) && layout.storage == job.elements;
-    job.rider = is_whole && !kv_may_repair(job.spec, k) ? rider : NULL;
+    job.hook = is_whole && !kv_may_repair(job.spec, k) ? hook : NULL;
     if (input->fill == KV_FILL_CLASS && job.spec->op->elementwise)
         kv_class_source_init(&job.source, job.spec, k, job.elements);
     bool overlaps = kv_layout_may_overlap(&layout);
@@ -180,20 +181,11 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_
         executor, kv_divide_up(job.elements, KV_CHUNK), write_chunk, &job);
 }
 
-void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast) {
-    for (int k = 0; k < operands->spec->input_count; k++) {
-        kv_layout wide =
-            kv_layout_broadcast(&operands->inputs[k].layout, &operands->spec->output.shape);
-        broadcast[k] = operands->inputs[k];
-        broadcast[k].layout = kv_layout_coalesce(&wide);
-    }
-}
-
 bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor,
-                        const kv_rider *riders) {
+                        const kv_chunk_hook *hooks) {
     for (int k = 0; k < operands->spec->input_count; k++)
         if (operands->spec->inputs[k].fill != KV_FILL_UPLOAD &&
-            !generate_input(operands, k, base, executor, riders ? &riders[k] : NULL))
+            !generate_input(operands, k, base, executor, hooks ? &hooks[k] : NULL))
             return false;
     return kv_repair_undefined(operands, executor);
 }

@@ -1,30 +1,23 @@
 /* A case's inputs, from its spec alone. The bytes don't depend on the host or the thread count. */
 #pragma once
 
-#include "daemon/base/executor.h"
 #include "daemon/ops/reference.h"
-
-/* Elements in one chunk of work. */
-enum { KV_CHUNK = 1 << 16 };
 
 /* More work for each chunk of a pass, done while its elements are in the cache. */
 typedef struct {
     kv_chunk_function *function;
     void *context;
-} kv_rider;
+} kv_chunk_hook;
 
 /* Writes the whole storage of each input that isn't an upload; uploads must be in place already.
- * A slab of an exhaustive sweep starts at element `base`. With `riders`, input k's follows each
+ * A slab of an exhaustive sweep starts at element `base`. With `hooks`, input k's follows each
  * chunk of its storage where the chunks are written once and whole, and else isn't called. False if
  * cancelled. */
 bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor,
-                        const kv_rider *riders);
-
-/* The inputs as the output's shape sees them, coalesced. */
-void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast);
+                        const kv_chunk_hook *hooks);
 
 /* The class behind each of up to KV_BLOCK output elements: the hardest of its inputs'. */
-void kv_output_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
+void kv_output_classes(const kv_operands *operands, int64_t first, int64_t step, int64_t count,
                        uint8_t *classes);
 
 /* Sets the whole storage, padding included, to the element in the low bytes. False if cancelled. */

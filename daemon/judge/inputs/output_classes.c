@@ -2,14 +2,15 @@
 #include "daemon/judge/inputs/parts.h"
 
 #include "daemon/judge/inputs/classes.h"
-#include "daemon/judge/rows/generate.h"
+#include "daemon/judge/inputs/generate.h"
+#include "daemon/judge/inputs/row_values.h"
 #include "kernels/tensor/bits.h"
 
 static void mixed_classes_of(const kv_spec *spec, int k, int64_t first, int64_t count,
                              uint8_t *classes) {
     kv_shape shape = kv_distinct_layout(&spec->inputs[k]).shape;
     kv_layout own = kv_layout_contiguous(&shape),
-              wide = kv_layout_broadcast(&own, &spec->output.shape);
+              wide = kv_layout_broadcast(&own, &spec->outputs->shape);
     kv_layout indices = kv_layout_coalesce(&wide);
     int last = indices.shape.rank - 1;
     for (int64_t done = 0, run; done < count; done += run) {
@@ -29,10 +30,11 @@ KV_HOT static void keep_harder(uint8_t *restrict classes, const uint8_t *restric
         classes[i] = other[i] > classes[i] ? other[i] : classes[i];
 }
 
-void kv_output_classes(const kv_spec *spec, int64_t first, int64_t step, int64_t count,
+void kv_output_classes(const kv_operands *operands, int64_t first, int64_t step, int64_t count,
                        uint8_t *classes) {
+    const kv_spec *spec = operands->spec;
     if (spec->op->rows) {
-        kv_rows_classes(spec, first, step, count, classes);
+        kv_rows_classes(operands, first, step, count, classes);
         return;
     }
     uint8_t own[KV_BLOCK];

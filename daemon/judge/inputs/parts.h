@@ -1,7 +1,7 @@
 /* What the generator's files share. */
 #pragma once
 
-#include "daemon/judge/inputs/generate.h"
+#include "daemon/ops/reference.h"
 
 /* An axis with stride 0 has one distinct element. */
 kv_layout kv_distinct_layout(const kv_tensor_spec *input);

@@ -6,7 +6,7 @@
 
 typedef struct {
     const kv_spec *spec;
-    kv_view inputs[KV_MAX_INPUTS];
+    kv_view inputs[KV_MAX_OPERANDS];
 } repair_job;
 
 static bool is_within_fill(const kv_tensor_spec *input, kv_number value) {
@@ -29,7 +29,7 @@ static void repair_element(const repair_job *job, int64_t index) {
 
 static void repair_chunk(void *context, int64_t chunk) {
     const repair_job *job = context;
-    int64_t end = kv_min(kv_shape_elements(&job->spec->output.shape), (chunk + 1) * KV_CHUNK);
+    int64_t end = kv_min(kv_shape_elements(&job->spec->outputs->shape), (chunk + 1) * KV_CHUNK);
     kv_arguments arguments;
     uint8_t undefined[KV_BLOCK];
     for (int64_t first = chunk * KV_CHUNK; first < end; first += KV_BLOCK) {
@@ -45,11 +45,11 @@ static void repair_chunk(void *context, int64_t chunk) {
 bool kv_may_repair(const kv_spec *spec, int k) {
     const kv_elementwise *op = spec->op->elementwise;
     if (!op || !op->undefined.find || op->undefined.input != k ||
-        kv_dtypes[spec->output.dtype].is_float)
+        kv_dtypes[spec->outputs->dtype].is_float)
         return false;
     const kv_tensor_spec *input = &spec->inputs[k];
     bool excludes_zero = !op->undefined.repair && !is_within_fill(input, kv_number_integer(0));
-    return input->fill != KV_FILL_VALUES && input->fill != KV_FILL_UPLOAD && !excludes_zero;
+    return !input->values && input->fill != KV_FILL_UPLOAD && !excludes_zero;
 }
 
 bool kv_repair_undefined(const kv_operands *operands, kv_executor *executor) {
@@ -60,6 +60,6 @@ bool kv_repair_undefined(const kv_operands *operands, kv_executor *executor) {
     repair_job job = {.spec = spec};
     kv_inputs_broadcast(operands, job.inputs);
     bool overlaps = kv_layout_may_overlap(&job.inputs[op->undefined.input].layout);
-    int64_t chunks = kv_divide_up(kv_shape_elements(&spec->output.shape), KV_CHUNK);
+    int64_t chunks = kv_divide_up(kv_shape_elements(&spec->outputs->shape), KV_CHUNK);
     return (overlaps ? kv_run_in_order : executor->run)(executor, chunks, repair_chunk, &job);
 }

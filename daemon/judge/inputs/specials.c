@@ -2,7 +2,7 @@
  * the third is drawn near one of them, on a tie, or as a multiple of the other operand. */
 #include "daemon/judge/inputs/classes.h"
 
-#include "daemon/judge/random.h"
+#include "daemon/judge/inputs/random.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
@@ -54,9 +54,10 @@ static void list_reals(const kv_spec *spec, kv_dtype dtype, kv_specials *special
         if (spec->op->params[i].type == KV_PARAM_REAL)
             add_both_signs(specials, dtype, spec->params[i].real);
     /* The last whole numbers that a wide unsigned output holds, which no hard point is near. */
-    if (KV_UNSIGNED & 1U << spec->output.dtype && spec->output.dtype != KV_UINT8)
-        add_both_signs(specials, dtype,
-                       ldexp(1 - traits->epsilon / 2, 8 * (int)kv_dtypes[spec->output.dtype].size));
+    if (KV_UNSIGNED & 1U << spec->outputs->dtype && spec->outputs->dtype != KV_UINT8)
+        add_both_signs(
+            specials, dtype,
+            ldexp(1 - traits->epsilon / 2, 8 * (int)kv_dtypes[spec->outputs->dtype].size));
 }
 
 /* Small values, the ends of each integer type, and the first that each float type loses. */
@@ -133,11 +134,11 @@ static double near_a_special(const kv_class_source *source, kv_dtype dtype, uint
 
 /* Halfway between two values of a narrower output, or else between two whole numbers. */
 static double on_a_tie(const kv_spec *spec, kv_dtype dtype, uint64_t *word) {
-    const kv_dtype_traits *output = &kv_dtypes[spec->output.dtype];
+    const kv_dtype_traits *output = &kv_dtypes[spec->outputs->dtype];
     if (output->is_float && output->precision < kv_dtypes[dtype].precision) {
         double below =
-            kv_round_to(spec->output.dtype, kv_wide_draw(spec->output.dtype, *word).real);
-        return below + copysign(kv_ulp(spec->output.dtype, below) / 2, below);
+            kv_round_to(spec->outputs->dtype, kv_wide_draw(spec->outputs->dtype, *word).real);
+        return below + copysign(kv_ulp(spec->outputs->dtype, below) / 2, below);
     }
     int64_t reach = INT64_C(1) << choose(word, kv_dtypes[dtype].precision);
     return (double)(choose(word, 2 * reach) - reach) + 0.5;
@@ -168,9 +169,9 @@ static int64_t related_integer(kv_dtype dtype, bool is_first, uint64_t *word) {
 static int64_t integer_near_a_tie(const kv_spec *spec, kv_dtype dtype, uint64_t *word) {
     kv_number drawn = kv_wide_draw(dtype, *word);
     int64_t value = kv_number_widened(drawn);
-    if (!kv_dtypes[spec->output.dtype].is_float)
+    if (!kv_dtypes[spec->outputs->dtype].is_float)
         return value;
-    uint64_t half = (uint64_t)(kv_ulp(spec->output.dtype, drawn.real) / 2);
+    uint64_t half = (uint64_t)(kv_ulp(spec->outputs->dtype, drawn.real) / 2);
     return (int64_t)(((uint64_t)value & ~(2 * half - (half > 0))) + half +
                      (uint64_t)(choose(word, 3) - 1));
 }

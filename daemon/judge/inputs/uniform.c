@@ -1,6 +1,6 @@
 #include "daemon/judge/inputs/uniform.h"
 
-#include "daemon/judge/random.h"
+#include "daemon/judge/inputs/random.h"
 #include "kernels/tensor/convert.h"
 
 KV_INLINE double blend(double low, double high, double unit) {

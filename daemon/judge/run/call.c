@@ -1,30 +1,36 @@
 #include "daemon/judge/run/call.h"
 
 #include "daemon/judge/inputs/generate.h"
+#include "kernels/tensor/bits.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-/* Tensors are numbered as their regions are: the inputs, then the output. */
 static int tensor_count(const kv_trial *trial) {
-    return trial->comparison.operands.spec->input_count + 1;
+    return kv_tensor_count(trial->comparison.operands.spec);
 }
 
 static kv_view *view_at(kv_trial *trial, int t) {
-    return t < tensor_count(trial) - 1 ? &trial->comparison.operands.inputs[t]
-                                       : &trial->comparison.output;
+    return &trial->comparison.operands.tensors[t];
 }
 
 static const kv_tensor_spec *tensor_at(const kv_trial *trial, int t) {
-    const kv_spec *spec = trial->comparison.operands.spec;
-    return t < spec->input_count ? &spec->inputs[t] : &spec->output;
+    return &trial->comparison.operands.spec->tensors[t];
 }
 
-static const char *name_at(const kv_trial *trial, int t) {
-    if (t == tensor_count(trial) - 1)
-        return "the output";
-    return t == 0 ? "input 0" : t == 1 ? "input 1" : "input 2";
+typedef struct {
+    char text[24];
+} tensor_name;
+
+static tensor_name name_at(const kv_trial *trial, int t) {
+    const kv_spec *spec = trial->comparison.operands.spec;
+    tensor_name name = {"the output"};
+    if (t < spec->input_count)
+        snprintf(name.text, sizeof name.text, "input %d", t);
+    else if (spec->output_count > 1)
+        snprintf(name.text, sizeof name.text, "output %d", t - spec->input_count);
+    return name;
 }
 
 /* Each differs, so that a kernel that copies one tensor's canaries over another's is seen. */
@@ -50,21 +56,47 @@ static DLTensor describe_tensor(kv_view *view) {
                       .strides = view->layout.strides};
 }
 
+/* The input itself stays as it was, for the reference to read. */
+static void copy_elements(const kv_view *from, const kv_view *to) {
+    uint64_t scratch[KV_BLOCK];
+    int64_t elements = kv_shape_elements(&from->layout.shape);
+    for (int64_t first = 0; first < elements; first += KV_BLOCK) {
+        int64_t count = kv_min(KV_BLOCK, elements - first);
+        kv_view_scatter(to, first, count, kv_view_packed(from, first, count, scratch));
+    }
+}
+
+static bool poison_outputs(kv_trial *trial, int number) {
+    const kv_spec *spec = trial->comparison.operands.spec;
+    trial->is_poisoned = true;
+    for (int j = 0; j < spec->output_count; j++) {
+        const kv_view *output = view_at(trial, spec->input_count + j);
+        trial->poisons[j] = kv_poison(output->dtype, number);
+        if (!kv_storage_fill(output, trial->poisons[j], trial->context->executor))
+            return false;
+        if (spec->outputs[j].in_place)
+            copy_elements(view_at(trial, spec->outputs[j].alias), output);
+    }
+    return true;
+}
+
 kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed) {
     const kv_spec *spec = trial->comparison.operands.spec;
     kv_call_outcome outcome = {.status = KV_CALL_CANCELLED};
-    trial->poison = kv_poison(spec->output.dtype, number);
-    trial->comparison.poison = &trial->poison;
-    if (!kv_storage_fill(&trial->comparison.output, trial->poison, trial->context->executor))
+    if (!poison_outputs(trial, number))
         return outcome;
 
-    DLTensor tensors[KV_MAX_INPUTS + 1];
-    keval_span spans[KV_MAX_INPUTS + 1];
+    DLTensor tensors[KV_MAX_TENSORS];
+    keval_span spans[KV_MAX_TENSORS];
     keval_param params[KV_MAX_PARAMS];
     for (int t = 0; t < tensor_count(trial); t++) {
         kv_canaries_set(trial->regions[t], view_at(trial, t), canary_at(t, number));
         tensors[t] = describe_tensor(view_at(trial, t));
         spans[t] = (keval_span){trial->regions[t].base, trial->regions[t].bytes};
+    }
+    if (spec->outputs->in_place) {
+        tensors[spec->outputs->alias] = tensors[spec->input_count];
+        spans[spec->outputs->alias] = spans[spec->input_count];
     }
     for (int i = 0; i < kv_op_param_count(spec->op); i++)
         params[i] = (keval_param){spec->op->params[i].name, spec->params[i].real,
@@ -72,9 +104,9 @@ kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed) {
                                                            : spec->params[i].integer};
     keval_call call = {.size = sizeof call,
                        .input_count = spec->input_count,
-                       .output_count = 1,
+                       .output_count = spec->output_count,
                        .param_count = kv_op_param_count(spec->op),
-                       .op = spec->op->name,
+                       .op = kv_spec_op_name(spec),
                        .argument = "",
                        .inputs = tensors,
                        .outputs = tensors + spec->input_count,
@@ -98,7 +130,7 @@ static void report_guard_hit(kv_trial *trial, const kv_call_outcome *outcome) {
     kv_trial_fail(trial, KV_CHECK_BOUNDS, kinds[outcome->fault_was_write][after],
                   "it %s %s of %s, by at least %" PRId64 " byte%s, and hit a guard page",
                   outcome->fault_was_write ? "wrote" : "read",
-                  after ? "past the end" : "before the start", name_at(trial, t), distance,
+                  after ? "past the end" : "before the start", name_at(trial, t).text, distance,
                   distance == 1 ? "" : "s");
 }
 
@@ -144,12 +176,13 @@ static bool padding_is_intact(kv_trial *trial, int64_t position) {
 bool kv_check_uploaded_padding(kv_trial *trial) {
     const kv_comparison *comparison = &trial->comparison;
     int64_t position = kv_padding_find_change(&comparison->output, 0);
-    if (position >= 0 && comparison->golden)
-        position = kv_padding_find_difference(&comparison->output, comparison->golden);
+    if (position >= 0 && comparison->operands.golden)
+        position = kv_padding_find_difference(&comparison->output, comparison->operands.golden);
     return padding_is_intact(trial, position);
 }
 
 bool kv_call_check_bounds(kv_trial *trial, int number) {
+    int inputs = trial->comparison.operands.spec->input_count;
     bool intact = true;
     for (int t = 0; t < tensor_count(trial); t++) {
         kv_overrun overrun =
@@ -157,16 +190,17 @@ bool kv_call_check_bounds(kv_trial *trial, int number) {
         if (overrun.after)
             kv_trial_fail(trial, KV_CHECK_BOUNDS, "write_past_end",
                           "it wrote %" PRId64 " bytes past the end of %s", overrun.after,
-                          name_at(trial, t));
+                          name_at(trial, t).text);
         if (overrun.before)
             kv_trial_fail(trial, KV_CHECK_BOUNDS, "write_before_start",
                           "it wrote %" PRId64 " bytes before the start of %s", overrun.before,
-                          name_at(trial, t));
+                          name_at(trial, t).text);
         intact &= !overrun.after && !overrun.before;
     }
-    if (!trial->comparison.operands.spec->output.ignore_padding)
-        intact &= padding_is_intact(
-            trial, kv_padding_find_change(&trial->comparison.output, trial->poison));
+    for (int t = inputs; t < tensor_count(trial); t++)
+        if (!tensor_at(trial, t)->ignore_padding)
+            intact &= padding_is_intact(
+                trial, kv_padding_find_change(view_at(trial, t), trial->poisons[t - inputs]));
     if (!intact)
         kv_session_distrust(trial->session);
     return intact;

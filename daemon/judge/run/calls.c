@@ -1,9 +1,9 @@
-/* The calls that one case makes, and what is checked between them. The output's memory serves every
- * call: a checksum tells whether a later output needs judging again. */
+/* The outputs' memory serves every call: a checksum tells whether later ones need judging again. */
+#include "daemon/judge/run/calls.h"
+
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/run/call.h"
 #include "daemon/judge/run/checksum.h"
-#include "daemon/judge/sampler/battery.h"
 
 /* Moving tensors against the guard pages takes two more calls, which larger cases are spared. */
 enum { MOST_BYTES_MOVED = 1 << 20 };
@@ -22,37 +22,36 @@ typedef struct {
 
 /* What a call left in memory. */
 typedef struct {
-    int input_count;
-    kv_checksum inputs[KV_MAX_INPUTS], output;
+    int count;
+    kv_checksum tensors[KV_MAX_TENSORS];
     bool compared;
     kv_tally tally; /* once compared */
-} aftermath;
+} after_call;
 
 static void take_checksums(void *context, int64_t chunk) {
-    aftermath *after = context;
-    for (int k = 0; k < after->input_count; k++)
-        kv_checksum_take(&after->inputs[k], chunk);
-    kv_checksum_take(&after->output, chunk);
+    after_call *after = context;
+    for (int t = 0; t < after->count; t++)
+        kv_checksum_take(&after->tensors[t], chunk);
 }
 
-/* A first output is always compared, so that pass takes the checksums too. */
-static void survey(const call_series *series, aftermath *after) {
-    const kv_comparison *comparison = &series->trial->comparison;
-    *after =
-        (aftermath){series->spec->input_count, .output = kv_checksum_of_view(&comparison->output)};
-    for (int k = 0; k < after->input_count; k++)
-        after->inputs[k] = kv_checksum_of_storage(&comparison->operands.inputs[k]);
-    if (series->calls == 1 && !series->battery)
-        after->compared = kv_compare(comparison, series->executor,
-                                     &(kv_rider){take_checksums, after}, &after->tally);
+/* A first call's outputs are always compared, so that pass takes the checksums too. */
+static void survey(const call_series *series, after_call *after) {
+    const kv_view *tensors = series->trial->comparison.operands.tensors;
+    after->count = kv_tensor_count(series->spec);
+    for (int t = 0; t < after->count; t++)
+        after->tensors[t] = t < series->spec->input_count ? kv_checksum_of_storage(&tensors[t])
+                                                          : kv_checksum_of_view(&tensors[t]);
+    after->compared =
+        series->calls == 1 && !series->battery &&
+        kv_trial_compare(series->trial, &(kv_chunk_hook){take_checksums, after}, &after->tally);
 }
 
 /* The reference reads the inputs, so changed ones are put back, and void a comparison. */
-static bool check_inputs(call_series *series, aftermath *after) {
+static bool check_inputs(call_series *series, after_call *after) {
     kv_trial *trial = series->trial;
     bool intact = true;
-    for (int k = after->input_count - 1; k >= 0; k--)
-        intact &= kv_checksum_finish(&after->inputs[k], series->executor) == trial->input_sums[k];
+    for (int k = series->spec->input_count - 1; k >= 0; k--)
+        intact &= kv_checksum_finish(&after->tensors[k], series->executor) == trial->input_sums[k];
     if (!kv_trial_continues(trial))
         return false;
     if (intact) {
@@ -60,25 +59,25 @@ static bool check_inputs(call_series *series, aftermath *after) {
         return true;
     }
     after->compared = false;
-    after->tally = (kv_tally){0};
+    kv_trial_release(trial);
+
     kv_trial_fail(trial, KV_CHECK_INPUTS_INTACT, "inputs_modified", "it changed its inputs");
     return kv_trial_load_inputs(trial);
 }
 
-static bool judge_output(call_series *series, aftermath *after) {
+static bool judge_outputs(call_series *series, after_call *after) {
     kv_trial *trial = series->trial;
     if (series->battery)
         return series->calls > 1 || kv_trial_judge_sample(trial, series->battery, false);
     kv_tally *tally = &after->tally;
-    if (!after->compared && !kv_compare(&trial->comparison, series->executor, NULL, tally))
-        return kv_trial_continues(trial);
+    if (!after->compared && !kv_trial_compare(trial, NULL, tally))
+        return false;
     if (series->failed) {
         if (series->calls == 2)
             kv_diagnose_second_call(&series->tally, tally, trial->result);
         return true;
     }
-    kv_trial_judge_values(trial, tally);
-    series->failed = kv_tally_shortfall(tally, &trial->comparison.limits) != KV_MEETS_LIMITS;
+    series->failed = !kv_trial_judge_values(trial, tally);
     if (series->failed && series->calls > 1 && !tally->signs[KV_SIGN_POISON])
         kv_result_diagnose(trial->result, "later_call",
                            "the first call was right, and call %d on the same inputs was wrong",
@@ -88,7 +87,7 @@ static bool judge_output(call_series *series, aftermath *after) {
     return true;
 }
 
-/* A row op may sum in any order, so a difference there proves nothing. */
+/* An op with an axis to work along may sum in any order, so a difference there proves nothing. */
 static void check_repeat(call_series *series, bool same) {
     kv_trial *trial = series->trial;
     if (series->battery && !same && (trial->comparison.limits.tests & 1U << KV_CHECK_SEEDING))
@@ -97,7 +96,7 @@ static void check_repeat(call_series *series, bool same) {
         kv_trial_mark(trial, KV_CHECK_REPEATABLE, true);
     else if (series->failed && series->tally.signs[KV_SIGN_POISON])
         kv_trial_mark(trial, KV_CHECK_REPEATABLE, false); /* the poison is what differs */
-    else if (!series->spec->op->rows)
+    else if (series->spec->op->signature->broadcasts || series->battery)
         kv_trial_fail(trial, KV_CHECK_REPEATABLE, "not_repeatable",
                       "two calls with the same %s gave different bits",
                       series->battery ? "seed" : "inputs");
@@ -128,35 +127,40 @@ static bool call_and_judge(call_series *series, bool timed) {
         series->kernel_ns = faster(series->kernel_ns, outcome.kernel_ns);
         series->device_ns = faster(series->device_ns, outcome.device_ns);
     }
-    aftermath after;
+    after_call after;
     survey(series, &after);
-    uint64_t sum = kv_checksum_finish(&after.output, series->executor);
+    uint64_t sum = 0;
+    for (int t = series->spec->input_count; t < after.count; t++)
+        sum = 3 * sum + kv_checksum_finish(&after.tensors[t], series->executor);
     bool same = number > 0 && sum == series->output_sum;
     if (number == 0)
         series->output_sum = sum;
-    if (!check_inputs(series, &after) || (!same && !judge_output(series, &after)))
+    if (!check_inputs(series, &after) || (!same && !judge_outputs(series, &after)))
         return false;
     if (number > 0 && timed)
         check_repeat(series, same);
     return in_bounds;
 }
 
-static bool keep_output(call_series *series) {
+static bool keep_outputs(call_series *series) {
     kv_trial *trial = series->trial;
+    const kv_spec *spec = series->spec;
     kv_job_files *files = trial->context->files;
     kv_error error;
-    if (!series->spec->keep || !files || !files->keep)
-        return true;
-    kv_padding_zero(&trial->comparison.output);
-    return files->keep(files, trial->probe, trial->comparison.output.storage,
-                       kv_tensor_bytes(&series->spec->output), &error) ||
-           kv_trial_end(trial, KV_ERROR, error.detail);
+    for (int j = 0; spec->keep && files && files->keep && j < spec->output_count; j++) {
+        const kv_view *output = &trial->comparison.operands.tensors[spec->input_count + j];
+        kv_padding_zero(output);
+        if (!files->keep(files, trial->probe, KV_TENSOR_OUTPUT + j, output->storage,
+                         kv_tensor_bytes(&spec->outputs[j]), &error))
+            return kv_trial_end(trial, KV_ERROR, error.detail);
+    }
+    return true;
 }
 
 static uint64_t tensor_bytes(const kv_spec *spec) {
-    uint64_t bytes = kv_tensor_bytes(&spec->output);
-    for (int k = 0; k < spec->input_count; k++)
-        bytes += kv_tensor_bytes(&spec->inputs[k]);
+    uint64_t bytes = 0;
+    for (int t = 0; t < kv_tensor_count(spec); t++)
+        bytes += kv_tensor_bytes(&spec->tensors[t]);
     return bytes;
 }
 
@@ -186,20 +190,17 @@ static void call_with_next_seed(call_series *series) {
         kv_trial_judge_sample(trial, series->battery, true);
 }
 
-static uint64_t view_bytes(const kv_tensor_spec *tensor) {
-    return (uint64_t)kv_shape_elements(&tensor->shape) * kv_dtypes[tensor->dtype].size;
-}
-
 uint64_t kv_call_bytes(const kv_spec *spec) {
-    uint64_t bytes = view_bytes(&spec->output);
-    for (int k = 0; k < spec->input_count; k++)
-        bytes += view_bytes(&spec->inputs[k]);
+    uint64_t bytes = 0;
+    for (int t = 0; t < kv_tensor_count(spec); t++)
+        bytes += (uint64_t)kv_shape_elements(&spec->tensors[t].shape) *
+                 kv_dtypes[spec->tensors[t].dtype].size;
     return bytes;
 }
 
 static void record_series(const call_series *series) {
     kv_result *result = series->trial->result;
-    kv_tally_merge(&series->trial->tally, &series->tally);
+    kv_tally_merge(&series->trial->evidence.tally, &series->tally);
     result->kernel_ns += series->kernel_ns;
     result->device_ns += series->device_ns;
     if (series->kernel_ns)
@@ -218,7 +219,7 @@ void kv_trial_call_kernel(kv_trial *trial) {
         /* The output that the figures describe: the first, or the first to fail. */
         if (trial->result->checks[KV_CHECK_COMPLETED] == KV_PASSED && !trial->early_verdict &&
             !kept && (number == 0 || series.failed)) {
-            going &= keep_output(&series);
+            going &= keep_outputs(&series);
             kept = series.failed;
         }
     }

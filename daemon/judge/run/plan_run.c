@@ -2,16 +2,20 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
-#include "daemon/judge/explain/diagnose.h"
+#include "daemon/judge/explain/coverage.h"
 #include "daemon/judge/explain/plan_causes.h"
 #include "daemon/judge/explain/summary.h"
-#include "daemon/judge/plan.h"
-#include "daemon/judge/validate.h"
+#include "daemon/judge/plan/plan.h"
+#include "daemon/judge/run/case.h"
+#include "daemon/judge/run/experiments.h"
+#include "daemon/ops/limits.h"
 #include "kernels/tensor/bits.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+
+static const double low_coverage = 0.25;
 
 typedef struct {
     const kv_judge_context *context;
@@ -20,15 +24,15 @@ typedef struct {
     kv_plan_causes causes;
     int vacuous, judged;
     uint64_t bytes_moved; /* by the untimed probes too */
-    bool has_shrunk, stopped, cancelled;
+    kv_verdict *verdicts; /* by probe */
+    bool none_fitted;     /* the job's bounds leave no probe that the memory holds */
+    bool stopped, cancelled;
     char first_reason[KV_VERDICT_END][KV_SUMMARY_SIZE];
 } plan_run;
 
 /* An empty case says least, so it counts as larger than the short ones. */
 static int64_t size_of(const kv_spec *spec) {
-    int64_t size = kv_shape_elements(&spec->output.shape);
-    for (int k = 0; k < spec->input_count; k++)
-        size = kv_max(size, kv_shape_elements(&spec->inputs[k].shape));
+    int64_t size = kv_spec_elements(spec);
     return size ? size : 64;
 }
 
@@ -38,12 +42,12 @@ static void list_failure(kv_result *total, int probe, const kv_spec *spec,
         total->failures = kv_allocate(KV_MAX_FAILURES, sizeof *total->failures);
     kv_failure *failures = total->failures;
     if (total->failure_count == KV_MAX_FAILURES) {
-        if (size_of(spec) >= size_of(&failures[KV_MAX_FAILURES - 1].spec))
+        if (probe >= 0 && size_of(spec) >= size_of(&failures[KV_MAX_FAILURES - 1].spec))
             return;
         kv_spec_free(&failures[--total->failure_count].spec);
     }
     int slot = total->failure_count++;
-    for (; slot > 0 && size_of(&failures[slot - 1].spec) > size_of(spec); slot--)
+    for (; slot > 0 && (probe < 0 || size_of(&failures[slot - 1].spec) > size_of(spec)); slot--)
         failures[slot] = failures[slot - 1];
     failures[slot].probe = probe;
     failures[slot].result = *result; /* a single case's result owns nothing */
@@ -64,6 +68,13 @@ static void fold_figures(kv_result *total, const kv_result *probe) {
     if (probe->sample.present &&
         (!total->sample.present || probe->sample.ks.n > total->sample.ks.n))
         total->sample = probe->sample;
+    for (int j = 0; j < KV_MAX_OUTPUTS && probe->outputs[j].elements; j++) {
+        kv_output_stats *sum = &total->outputs[j];
+        const kv_output_stats *part = &probe->outputs[j];
+        *sum = (kv_output_stats){sum->elements + part->elements, sum->mismatches + part->mismatches,
+                                 fmax(sum->max_ulp, part->max_ulp),
+                                 fmax(sum->limit_used, part->limit_used)};
+    }
     for (kv_check check = 0; check < KV_CHECK_END; check++)
         total->checks[check] = (kv_outcome)kv_max(total->checks[check], probe->checks[check]);
     total->kernel_ns += probe->kernel_ns;
@@ -80,29 +91,14 @@ static void fold_figures(kv_result *total, const kv_result *probe) {
     }
 }
 
-static void list_shrunk_case(plan_run *run, const kv_spec *spec) {
-    kv_judge_context context = *run->context;
-    context.files = NULL;
-    kv_result result = {0};
-    kv_trial trial = {&context, run->session, KV_NO_PROBE, true, .result = &result};
-    kv_trial_run(&trial, spec);
-    kv_summarise_trial(&trial);
-    run->has_shrunk = result.verdict == KV_FAIL;
-    if (run->has_shrunk)
-        list_failure(run->total, -1, spec, &result);
-}
-
 static void run_probe(plan_run *run, int number, const kv_spec *spec) {
     kv_result result = {0};
     kv_trial trial = {run->context, run->session, number, true, .result = &result};
-    kv_spec smallest;
-    kv_trial_run(&trial, spec);
-    if (kv_diagnose_by_experiment(&trial, &smallest)) {
-        if (!run->has_shrunk && size_of(spec) > 1)
-            list_shrunk_case(run, &smallest);
-        kv_spec_free(&smallest);
-    }
-    kv_summarise_trial(&trial);
+    kv_case_run(&trial, spec);
+    kv_diagnose_by_experiment(&trial);
+    kv_summarise_case(spec, &trial.evidence, &result);
+    run->verdicts[number] = result.verdict;
+    run->none_fitted = false;
     run->cancelled = trial.cancelled;
     run->stopped = trial.fatal || trial.cancelled;
     if (trial.cancelled)
@@ -110,7 +106,7 @@ static void run_probe(plan_run *run, int number, const kv_spec *spec) {
     if (run->total->probes[result.verdict]++ == 0)
         kv_text_append(run->first_reason[result.verdict], KV_SUMMARY_SIZE, "%s",
                        kv_summary_body(&result));
-    run->judged += trial.tally.nonzero > 0;
+    run->judged += trial.evidence.tally.nonzero > 0;
     run->vacuous += kv_result_diagnosis(&result, "vacuous_tolerance") != NULL;
     run->bytes_moved += result.bytes_moved;
     fold_figures(run->total, &result);
@@ -124,12 +120,13 @@ static void summarise_failure(kv_result *total) {
     const kv_spec *spec = &smallest->spec;
     if (kv_summary_add_classes(total))
         kv_summary_add(total, ", in ");
-    kv_summary_add(
-        total, "%" PRId64 " of %" PRId64 " probes%s. Smallest, at shape %s: %s",
-        total->probes[KV_FAIL], total->probes[KV_NO_VERDICT],
-        strstr(total->summary, "typical inputs pass") ? "" : " fail",
-        kv_shape_format(spec->op->rows ? &spec->inputs[0].shape : &spec->output.shape).text,
-        kv_summary_body(&smallest->result));
+    kv_summary_add(total, "%" PRId64 " of %" PRId64 " probes%s. Smallest, at shape %s: %s",
+                   total->probes[KV_FAIL], total->probes[KV_NO_VERDICT],
+                   strstr(total->summary, "typical inputs pass") ? "" : " fail",
+                   kv_shape_format(spec->op->signature->broadcasts ? &spec->outputs->shape
+                                                                   : &spec->tensors->shape)
+                       .text,
+                   kv_summary_body(&smallest->result));
     const kv_diagnosis *cause = &total->diagnoses[0];
     if (total->diagnosis_count && strcmp(cause->kind, "one_class") != 0 &&
         !(kv_result_diagnosis(&smallest->result, cause->kind) &&
@@ -148,36 +145,89 @@ static void summarise_pass(const plan_run *run, const kv_spec *job) {
     if (total->probes[KV_SKIP])
         kv_summary_add(total, "; %" PRId64 " %s", total->probes[KV_SKIP],
                        run->first_reason[KV_SKIP]);
+    char limits[KV_SUMMARY_SIZE] = "";
+    kv_offer_describe(&job->offer, limits, sizeof limits);
+    if (*limits)
+        kv_summary_add(total, "; tried only with %s", limits);
     if (2 * run->vacuous > run->judged) {
         kv_result_diagnose(
             total, "vacuous_tolerance",
             "the tolerance is vacuous: an output of all zeros would have passed %d probes",
             run->vacuous);
-        kv_summary_add(total, "; but %s", total->diagnoses[0].detail);
+        kv_summary_add(total, "; but %s", kv_result_diagnosis(total, "vacuous_tolerance")->detail);
     }
 }
 
-static void conclude(plan_run *run, const kv_spec *job) {
+/* Lists the simplest failing case first. Gives the diagnosis of one that passes alone, or NULL. */
+static const kv_diagnosis *shrink_smallest(plan_run *run) {
+    kv_failure *first = run->total->failures, shrunk;
+    if (run->stopped ||
+        !kv_find_smallest(run->context, run->session, &first->spec, &first->result, true, &shrunk))
+        return kv_result_diagnosis(&first->result, "passes_alone");
+    list_failure(run->total, shrunk.probe, &shrunk.spec, &shrunk.result);
+    kv_spec_free(&shrunk.spec);
+    return NULL;
+}
+
+static void conclude_failure(plan_run *run) {
+    kv_result *total = run->total;
+    const kv_diagnosis *history = shrink_smallest(run);
+    if (history)
+        kv_result_diagnose(total, history->kind, "%s", history->detail);
+    total->shown_output = total->failures[0].result.shown_output;
+    total->worst_count = total->failures[0].result.worst_count;
+    memcpy(total->worst, total->failures[0].result.worst, sizeof total->worst);
+    kv_plan_causes_report(&run->causes, total);
+    for (int i = 0; i < total->failure_count; i++)
+        kv_plan_causes_prune(total, &total->failures[i].result);
+    summarise_failure(total);
+}
+
+/* A pass on a few probes proves little, so that leads the summary. */
+static void weigh_coverage(plan_run *run, const kv_spec *job, const kv_plan *plan) {
+    kv_result *total = run->total;
+    double coverage = (double)total->probes[KV_PASS] / plan->count;
+    if (coverage >= fmax(job->min_coverage, low_coverage))
+        return;
+    kv_offer implied;
+    char advice[sizeof total->diagnoses->detail] = "";
+    if (kv_offer_implied(job, plan, run->verdicts, &implied)) {
+        total->suggested = kv_copy(&implied, 1, sizeof implied);
+        kv_text_append(advice, sizeof advice,
+                       "; for a full plan, give the bounds that its skips imply: ");
+        kv_offer_describe(&implied, advice, sizeof advice);
+    }
+    total->verdict = coverage < job->min_coverage ? KV_ERROR : KV_PASS;
+    kv_result_diagnose(total, "low_coverage", "only %" PRId64 " of %d probes ran%s",
+                       total->probes[KV_PASS], plan->count, advice);
+    if (total->verdict == KV_ERROR)
+        kv_summary_add(total, "not judged: min_coverage is %g, but ", job->min_coverage);
+    else
+        kv_summary_add(total, "WARNING: ");
+    kv_summary_add(total, "only %" PRId64 " of %d probes ran%s. ", total->probes[KV_PASS],
+                   plan->count, advice);
+}
+
+static void conclude(plan_run *run, const kv_spec *job, const kv_plan *plan) {
     kv_result *total = run->total;
     const int64_t *probes = total->probes;
     /* A kernel that took only the empty probes has computed nothing. */
     bool computed = probes[KV_PASS] > 0 && total->stats.elements > 0;
-    total->verdict = probes[KV_FAIL]    ? KV_FAIL
-                     : probes[KV_ERROR] ? KV_ERROR
-                     : computed         ? KV_PASS
-                                        : KV_SKIP;
+    total->verdict = probes[KV_FAIL]                             ? KV_FAIL
+                     : probes[KV_ERROR]                          ? KV_ERROR
+                     : computed                                  ? KV_PASS
+                     : job->min_coverage > 0 || run->none_fitted ? KV_ERROR
+                                                                 : KV_SKIP;
     kv_summary_begin(job, total);
     if (total->verdict == KV_FAIL) {
-        total->worst_count = total->failures[0].result.worst_count;
-        memcpy(total->worst, total->failures[0].result.worst, sizeof total->worst);
-        kv_plan_causes_report(&run->causes, total);
-        for (int i = 0; i < total->failure_count; i++)
-            kv_plan_causes_prune(total, &total->failures[i].result);
-        summarise_failure(total);
+        conclude_failure(run);
     } else if (total->verdict == KV_PASS) {
+        weigh_coverage(run, job, plan);
         summarise_pass(run, job);
     } else {
-        const char *reason = run->first_reason[total->verdict];
+        const char *reason = run->first_reason[probes[KV_ERROR] ? KV_ERROR : KV_SKIP];
+        if (total->verdict == KV_ERROR && !probes[KV_ERROR])
+            kv_summary_add(total, "not judged, as no probe ran; ");
         kv_summary_add(total, "%s",
                        *reason ? reason : "skipped: no probe suits this job's params and inputs");
     }
@@ -209,12 +259,14 @@ void kv_plan_run(const kv_spec *job, const kv_judge_context *context, kv_session
     plan_run run = {context, session, .total = result};
     kv_plan plan;
     kv_plan_build(&plan, job);
-    result->limits = kv_spec_limits(job, &job->tolerance);
+    run.none_fitted = job->offer.bound_count > 0;
+    result->limits = kv_spec_limits(job, 0, &job->tolerance);
     result->probes[KV_NO_VERDICT] = plan.count;
+    run.verdicts = kv_allocate((size_t)plan.count, sizeof *run.verdicts);
     for (int i = 0; i < plan.count; i++) {
         if (run.stopped)
             result->probes[KV_SKIP]++;
-        else if (kv_trial_footprint(&plan.probes[i].spec) > context->memory_limit)
+        else if (kv_case_footprint(&plan.probes[i].spec) > context->memory_limit)
             skip_for_memory(&run);
         else
             run_probe(&run, i, &plan.probes[i].spec);
@@ -222,6 +274,7 @@ void kv_plan_run(const kv_spec *job, const kv_judge_context *context, kv_session
     }
     take_plan_report(&run);
     if (!run.cancelled)
-        conclude(&run, job);
+        conclude(&run, job, &plan);
+    free(run.verdicts);
     kv_plan_free(&plan);
 }

@@ -34,8 +34,8 @@ typedef struct {
 static const double histogram_reach = 0x1p-20;
 
 uint64_t kv_battery_footprint(const kv_spec *spec) {
-    int64_t n = kv_shape_elements(&spec->output.shape);
-    uint64_t for_ks = kv_ks_footprint(n, spec->output.dtype);
+    int64_t n = kv_shape_elements(&spec->outputs->shape);
+    uint64_t for_ks = kv_ks_footprint(n, spec->outputs->dtype);
     uint64_t afterwards = 2 * kv_traits_footprint(n) + kv_repeats_footprint(n);
     return kv_histogram_footprint(n) + (for_ks > afterwards ? for_ks : afterwards);
 }
@@ -43,8 +43,8 @@ uint64_t kv_battery_footprint(const kv_spec *spec) {
 kv_battery *kv_battery_new(const kv_spec *spec, const kv_limits *limits, kv_executor *executor) {
     kv_battery *battery = kv_allocate(1, sizeof *battery);
     battery->op = spec->op;
-    battery->shape = spec->output.shape;
-    battery->law = kv_law_make(spec->op->sampler, spec->output.dtype, spec->params);
+    battery->shape = spec->outputs->shape;
+    battery->law = kv_law_make(spec->op->sampler, spec->outputs->dtype, spec->params);
     battery->executor = executor;
     battery->tests = limits->tests ? limits->tests : KV_SAMPLER_TESTS;
     battery->alpha = limits->alpha.value / __builtin_popcount(battery->tests);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 static bool truncates(const kv_spec *spec) {
-    return kv_dtypes[spec->dtype].is_float && (KV_INTEGERS & 1U << spec->output.dtype);
+    return kv_dtypes[spec->dtype].is_float && (KV_INTEGERS & 1U << spec->outputs->dtype);
 }
 
 static bool fits_after_truncation(double value, kv_dtype dtype) {
@@ -18,13 +18,13 @@ static bool find_out_of_range(const kv_arguments *arguments, uint8_t *flags) {
     bool found = false;
     for (int64_t i = 0; i < arguments->count; i++)
         found |= flags[i] =
-            !fits_after_truncation(arguments->reals[0][i], arguments->spec->output.dtype);
+            !fits_after_truncation(arguments->reals[0][i], arguments->spec->outputs->dtype);
     return found;
 }
 
 /* Keeps the significand, with an exponent that the output holds. */
 static kv_number scale_into_range(const kv_spec *spec, kv_number value) {
-    const kv_dtype_traits *output = &kv_dtypes[spec->output.dtype];
+    const kv_dtype_traits *output = &kv_dtypes[spec->outputs->dtype];
     if (!isfinite(value.real))
         return kv_number_real(1);
     int exponent, bits = (int)output->size * 8 - (output->min < 0);
@@ -33,7 +33,7 @@ static kv_number scale_into_range(const kv_spec *spec, kv_number value) {
 }
 
 static void cast_reals(const kv_arguments *arguments, kv_estimates *estimates) {
-    kv_dtype output = arguments->spec->output.dtype;
+    kv_dtype output = arguments->spec->outputs->dtype;
     for (int64_t i = 0; i < arguments->count; i++) {
         double value = arguments->reals[0][i];
         if (kv_dtypes[output].is_float)
@@ -45,7 +45,7 @@ static void cast_reals(const kv_arguments *arguments, kv_estimates *estimates) {
 }
 
 static void cast_integers(const kv_arguments *arguments, kv_estimates *estimates) {
-    kv_dtype input = arguments->spec->dtype, output = arguments->spec->output.dtype;
+    kv_dtype input = arguments->spec->dtype, output = arguments->spec->outputs->dtype;
     estimates->has_low = kv_dtypes[input].size == 8 && kv_dtypes[output].is_float;
     for (int64_t i = 0; i < arguments->count; i++) {
         int64_t value = estimates->integers[i] = arguments->integers[0][i];
@@ -64,14 +64,14 @@ static bool cast_block(const kv_arguments *arguments, kv_estimates *estimates) {
 }
 
 static bool cast_accepts(const kv_spec *spec, const kv_number *inputs, kv_number actual) {
-    const kv_dtype_traits *output = &kv_dtypes[spec->output.dtype];
+    const kv_dtype_traits *output = &kv_dtypes[spec->outputs->dtype];
     if (!output->is_float || output->size > 2)
         return false;
     double single = kv_number_round(inputs[0], KV_FLOAT32).real;
     if (output->size == 1 && fabs(single) > output->max_finite &&
         actual.real == copysign(output->max_finite, single))
         return true;
-    double twice_rounded = kv_round_to(spec->output.dtype, single);
+    double twice_rounded = kv_round_to(spec->outputs->dtype, single);
     return isnan(twice_rounded) ? isnan(actual.real)
                                 : kv_double_bits(actual.real) == kv_double_bits(twice_rounded);
 }
@@ -82,8 +82,7 @@ const kv_op kv_cast_ops[] = {
      .meaning =
          "To `output.dtype`: floats round to nearest even, and truncate to integers; integers wrap",
      .dtypes = KV_NUMBERS | KV_FLOAT8S | KV_BOOLS,
-     .input_count = 1,
-     .gives = KV_GIVES_CHOSEN,
+     .signature = &kv_conversion,
      .alternatives_note =
          "Going through float32 to a narrower float; saturating in the 8-bit floats",
      .elementwise = &(const kv_elementwise){.block = cast_block,

@@ -4,12 +4,12 @@
 #include "daemon/ops/reference.h"
 
 /* A block of an op's inputs, broadcast. Float inputs are in `reals`, the others in `integers`. */
-typedef struct {
+struct kv_arguments {
     const kv_spec *spec;
     int64_t count;
-    _Alignas(64) double reals[KV_MAX_INPUTS][KV_BLOCK];
-    int64_t integers[KV_MAX_INPUTS][KV_BLOCK];
-} kv_arguments;
+    _Alignas(64) double reals[KV_MAX_OPERANDS][KV_BLOCK];
+    int64_t integers[KV_MAX_OPERANDS][KV_BLOCK];
+};
 
 /* Room for a kv_reference_block's arrays. */
 typedef struct {
@@ -22,13 +22,6 @@ typedef struct {
 typedef struct {
     double low, high;
 } kv_range;
-
-typedef struct {
-    const double *values;
-    int count;
-} kv_points;
-#define KV_POINTS(...)                                                                             \
-    { (const double[]){__VA_ARGS__}, sizeof(double[]){__VA_ARGS__} / sizeof(double) }
 
 struct kv_elementwise {
     /* The float reference, in one of three forms: in double, which screens the narrower dtypes; in
@@ -80,29 +73,32 @@ struct kv_elementwise {
     double opencl_ulp, opencl_half_ulp; /* in float32 and float16, where that rule is irregular */
     bool exact_in_16_bits;
     double floor_epsilons, floor_normals;
-    bool signed_zero;
 
     /* Optional: the absolute error that "compute":"fast" allows, given the inputs, then the params,
      * and the result. See approximations.h. */
     double (*fast_error)(const double *x, double result);
 
     /* Inputs. These are part of the generator's released versions: changing them changes bytes. */
-    kv_range typical[KV_MAX_INPUTS];         /* floats; default -10 to 10 */
-    kv_range typical_integer[KV_MAX_INPUTS]; /* cut to the dtype; default -100 to 100 */
-    kv_points hard_points;                   /* used with both signs */
-    bool first_is_bool, second_is_scalar;
+    kv_range typical[KV_MAX_OPERANDS];         /* floats; default -10 to 10 */
+    kv_range typical_integer[KV_MAX_OPERANDS]; /* cut to the dtype; default -100 to 100 */
+    kv_points hard_points;                     /* used with both signs */
 
-    /* For probe plans: values for each param, taken side by side; and for the scalar. */
-    kv_points probe_params[KV_MAX_PARAMS], probe_scalars;
+    kv_points probe_scalars; /* what a plan tries, if not the usual ones */
 
     /* Ops that this one is mistaken for, separated by spaces. */
     const char *lookalikes;
 };
 
+extern const kv_signature kv_unary, kv_binary, kv_binary_test, kv_quotient, kv_with_scalar,
+    kv_choice, kv_conversion;
+
 /* Each ends with a NULL name. */
 extern const kv_op kv_basic_ops[], kv_elementary_ops[], kv_activation_ops[], kv_arithmetic_ops[],
     kv_division_ops[], kv_power_ops[], kv_comparison_ops[], kv_bitwise_ops[], kv_selection_ops[],
     kv_cast_ops[];
+
+/* The inputs as the output's shape sees them, coalesced. */
+void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast);
 
 /* Reads a block from input views that are already broadcast to the output's shape. */
 void kv_arguments_read(kv_arguments *arguments, const kv_spec *spec, const kv_view *inputs,

@@ -9,7 +9,7 @@
 static const double one_rounding_doubt = 0x1p-52, narrow_doubt = 0x1p-38;
 static const double wide_one_rounding_doubt = 0x1p-62, wide_doubt = 0x1p-59;
 
-enum { GENERAL_ARGUMENTS = KV_MAX_INPUTS + KV_MAX_PARAMS };
+enum { MOST_PARAMS = 2, GENERAL_ARGUMENTS = KV_MAX_OPERANDS + MOST_PARAMS };
 
 bool kv_arguments_are_real(const kv_arguments *arguments) {
     return kv_dtypes[arguments->spec->dtype].is_float;
@@ -17,6 +17,21 @@ bool kv_arguments_are_real(const kv_arguments *arguments) {
 
 bool kv_arguments_are_narrow(const kv_arguments *arguments) {
     return kv_arguments_are_real(arguments) && arguments->spec->dtype != KV_FLOAT64;
+}
+
+/* What input k is converted to before the op, as PyTorch promotes it. */
+static kv_dtype working_dtype(const kv_spec *spec, int k) {
+    return spec->op->signature->inputs.at[k].domain == KV_MASK ? KV_BOOL : spec->dtype;
+}
+
+static void promote(kv_arguments *arguments, int k, kv_dtype from, kv_dtype to) {
+    for (int64_t i = 0; i < arguments->count; i++) {
+        kv_number value = kv_dtypes[from].is_float ? kv_number_real(arguments->reals[k][i])
+                                                   : kv_number_in(from, arguments->integers[k][i]);
+        value = kv_number_round(value, to);
+        arguments->reals[k][i] = value.real;
+        arguments->integers[k][i] = kv_number_widened(value);
+    }
 }
 
 void kv_arguments_read(kv_arguments *arguments, const kv_spec *spec, const kv_view *inputs,
@@ -29,27 +44,30 @@ void kv_arguments_read(kv_arguments *arguments, const kv_spec *spec, const kv_vi
             kv_view_read_reals(&inputs[k], first, count, arguments->reals[k]);
         else
             kv_view_read_integers(&inputs[k], first, count, arguments->integers[k]);
+        if (inputs[k].dtype != working_dtype(spec, k))
+            promote(arguments, k, inputs[k].dtype, working_dtype(spec, k));
     }
 }
 
 void kv_arguments_set(kv_arguments *arguments, const kv_spec *spec, const kv_number *inputs) {
     arguments->spec = spec;
     arguments->count = 1;
-    for (int k = 0; k < KV_MAX_INPUTS; k++) {
+    for (int k = 0; k < KV_MAX_OPERANDS; k++) {
         arguments->reals[k][0] = k < spec->input_count ? inputs[k].real : 0;
         arguments->integers[k][0] = k < spec->input_count ? kv_number_widened(inputs[k]) : 0;
     }
 }
 
 void kv_arguments_get(const kv_arguments *arguments, int64_t i, kv_number *inputs) {
-    for (int k = 0; k < arguments->spec->input_count; k++)
-        inputs[k] = kv_dtypes[arguments->spec->inputs[k].dtype].is_float
-                        ? kv_number_real(arguments->reals[k][i])
-                        : kv_number_in(arguments->spec->inputs[k].dtype, arguments->integers[k][i]);
+    for (int k = 0; k < arguments->spec->input_count; k++) {
+        kv_dtype dtype = working_dtype(arguments->spec, k);
+        inputs[k] = kv_dtypes[dtype].is_float ? kv_number_real(arguments->reals[k][i])
+                                              : kv_number_in(dtype, arguments->integers[k][i]);
+    }
 }
 
 static void append_params(const kv_spec *spec, double *x) {
-    for (int i = 0; i < KV_MAX_PARAMS; i++)
+    for (int i = 0; i < MOST_PARAMS; i++)
         x[spec->input_count + i] = spec->params[i].real;
 }
 
@@ -113,15 +131,6 @@ static void screen_integers(const kv_elementwise *op, const kv_arguments *argume
             results[i] = op->integer(arguments->integers[0][i], second[i]);
 }
 
-/* An integer dtype's span is a mask of its bits. */
-KV_HOT static void wrap(kv_dtype dtype, int64_t *integers, int64_t count) {
-    uint64_t least = (uint64_t)kv_dtypes[dtype].min, span = kv_integer_top(dtype) - least;
-    for (int64_t i = 0; i < count; i++)
-        integers[i] = dtype == KV_BOOL
-                          ? integers[i] != 0
-                          : (int64_t)((((uint64_t)integers[i] - least) & span) + least);
-}
-
 static bool is_inexact(const kv_elementwise *op) {
     return op->unary.wide || op->binary.wide || op->general.wide;
 }
@@ -158,15 +167,15 @@ static void bound_fast_errors(const kv_arguments *arguments, kv_estimates *estim
     double x[GENERAL_ARGUMENTS] = {0};
     append_params(spec, x);
     for (int64_t i = 0; i < arguments->count; i++) {
-        kv_number inputs[KV_MAX_INPUTS];
+        kv_number inputs[KV_MAX_OPERANDS];
         kv_arguments_get(arguments, i, inputs);
         for (int k = 0; k < spec->input_count; k++)
             x[k] = inputs[k].real;
         double result = estimates->high[i], error = spec->op->elementwise->fast_error(x, result);
-        if (spec->output.dtype == KV_FLOAT32)
+        if (spec->outputs->dtype == KV_FLOAT32)
             error += 2.5 * FLT_TRUE_MIN;
         else if (isfinite(error))
-            error += kv_ulp(spec->output.dtype, fabs(result) + error) / 2;
+            error += kv_ulp(spec->outputs->dtype, fabs(result) + error) / 2;
         estimates->bound[i] = isfinite(result) && !isnan(error) ? error : 0;
     }
 }
@@ -174,12 +183,12 @@ static void bound_fast_errors(const kv_arguments *arguments, kv_estimates *estim
 kv_reference_block kv_elementwise_screen(const kv_arguments *arguments, kv_estimates *estimates) {
     const kv_spec *spec = arguments->spec;
     const kv_elementwise *op = spec->op->elementwise;
-    kv_reference_block block = {.step = 1, .count = arguments->count};
+    kv_reference_block block = {.step = 1, .count = arguments->count, .arguments = arguments};
     fill_estimates(op, arguments, estimates);
     if (op->undefined.find && op->undefined.find(arguments, estimates->undefined))
         block.undefined = estimates->undefined;
-    if (!kv_dtypes[spec->output.dtype].is_float) {
-        wrap(spec->output.dtype, estimates->integers, block.count);
+    if (!kv_dtypes[spec->outputs->dtype].is_float) {
+        kv_wrap_integers(spec->outputs->dtype, estimates->integers, block.count);
         block.integers = estimates->integers;
         return block;
     }
@@ -187,7 +196,7 @@ kv_reference_block kv_elementwise_screen(const kv_arguments *arguments, kv_estim
     block.low = estimates->has_low ? estimates->low : NULL;
     block.relative_doubt = relative_doubt(op, spec->dtype);
     block.rounds_right = op->rounds_right || !is_inexact(op);
-    if (kv_has_fast_error(op, spec->tolerance.compute, spec->output.dtype)) {
+    if (kv_has_fast_error(op, spec->tolerance.compute, spec->outputs->dtype)) {
         bound_fast_errors(arguments, estimates);
         block.bound = estimates->bound;
     }
@@ -196,7 +205,7 @@ kv_reference_block kv_elementwise_screen(const kv_arguments *arguments, kv_estim
 
 /* Ops that take integers and give floats convert each operand first. */
 static double exact_operand(const kv_spec *spec, kv_number input) {
-    return input.is_integer ? kv_number_round(input, spec->output.dtype).real : input.real;
+    return input.is_integer ? kv_number_round(input, spec->outputs->dtype).real : input.real;
 }
 
 static int evaluate_exact(const kv_elementwise *op, const double *x, mpfr_t result) {
@@ -240,4 +249,13 @@ void kv_elementwise_exact(const kv_spec *spec, const kv_number *inputs, mpfr_t r
         mpfr_nextbelow(result);
     else if (ternary < 0 && !mpfr_zero_p(result))
         mpfr_nextabove(result);
+}
+
+void kv_inputs_broadcast(const kv_operands *operands, kv_view *broadcast) {
+    for (int k = 0; k < operands->spec->input_count; k++) {
+        kv_layout wide =
+            kv_layout_broadcast(&operands->inputs[k].layout, &operands->spec->outputs->shape);
+        broadcast[k] = operands->inputs[k];
+        broadcast[k].layout = kv_layout_coalesce(&wide);
+    }
 }

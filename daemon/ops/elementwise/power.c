@@ -48,7 +48,7 @@ const kv_op kv_power_ops[] = {
      .meaning =
          "a^b as in C99; integers wrap, and a negative exponent gives 0 unless the base is 1 or -1",
      .dtypes = KV_NUMBERS,
-     .input_count = 2,
+     .signature = &kv_binary,
      .elementwise = &(const kv_elementwise){.binary = {pow, powl, mpfr_pow},
                                             .integer = power_integer,
                                             .uint64 = power_uint64,
@@ -63,7 +63,7 @@ const kv_op kv_power_ops[] = {
      .aliases = "TPOWS pows pow_tensor_scalar powtensorscalar",
      .meaning = "pow with a 0-d exponent, drawn from the seed unless given",
      .dtypes = KV_NUMBERS,
-     .input_count = 2,
+     .signature = &kv_with_scalar,
      .alternatives_note = "sqrt's results at -0 and -inf, for exponents 0.5 and -0.5",
      .elementwise = &(const kv_elementwise){.binary = {pow, powl, mpfr_pow},
                                             .integer = power_integer,
@@ -76,7 +76,6 @@ const kv_op kv_power_ops[] = {
                                             .typical = {{-2, 8}, {-4, 4}},
                                             .typical_integer = {{-9, 9}, {2, 9}},
                                             .hard_points = POWER_POINTS,
-                                            .second_is_scalar = true,
                                             .probe_scalars = POWER_EXPONENTS}},
     {0},
 };

@@ -9,7 +9,7 @@ kv_arithmetic kv_arithmetic_of(const kv_spec *spec) {
     const kv_dtype_traits *accumulator = &kv_dtypes[kv_accumulator_of(spec->dtype)];
     bool flush = kv_tolerance_flushable(&spec->tolerance) >> spec->dtype & 1;
     bool tf32 = spec->tolerance.compute >= KV_COMPUTE_TF32 && spec->dtype == KV_FLOAT32 &&
-                spec->op->rows->traits->form == KV_ROWS_MULTIPLIED;
+                kv_rows_are_multiplied(spec);
     bool fast = spec->tolerance.compute == KV_COMPUTE_FAST && spec->dtype != KV_FLOAT64;
 
     /* Matrix units truncate their sums, and kernels for 16-bit types use rougher functions. */

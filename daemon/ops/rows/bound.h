@@ -1,7 +1,7 @@
 /* How far a sound kernel's sum may stray. docs/reductions.md has the derivation. */
 #pragma once
 
-#include "daemon/ops/rows/traits.h"
+#include "daemon/ops/rows/rows.h"
 #include "kernels/tensor/bits.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
 #include "daemon/base/memory.h"
 #include "daemon/ops/rows/exact.h"
 #include "daemon/ops/rows/references.h"
-#include "daemon/ops/rows/shapes.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -35,10 +34,10 @@ typedef struct {
 
 static tiling tiling_of(const kv_spec *spec) {
     tiling tiles = {.across = {1, 1}, .per_chunk = 1};
-    int64_t elements = kv_shape_elements(&spec->output.shape);
+    int64_t elements = kv_shape_elements(&spec->outputs->shape);
     if (elements == 0)
         return tiles;
-    int64_t terms = kv_rows_length(spec) + LINE_OVERHEAD;
+    int64_t terms = kv_rows_of(spec->inputs).length + LINE_OVERHEAD;
     for (int k = 0; k < 2; k++) {
         tiles.lines[k] = kv_matmul_lines(spec, k);
         tiles.across[k] = kv_divide_up(tiles.lines[k], TILE);
@@ -49,8 +48,8 @@ static tiling tiling_of(const kv_spec *spec) {
     return tiles;
 }
 
-int64_t kv_matmul_count_chunks(const kv_spec *spec) {
-    tiling tiles = tiling_of(spec);
+static int64_t count_chunks(const kv_operands *operands) {
+    tiling tiles = tiling_of(operands->spec);
     return kv_divide_up(tiles.count, tiles.per_chunk);
 }
 
@@ -130,12 +129,30 @@ static double dot_doubt(kv_dtype dtype, const kv_sum_sizes *sizes, double quantu
     return (dtype == KV_FLOAT64 ? share * share : share) * sizes->magnitude;
 }
 
+static void exact_dot(const kv_operands *operands, int64_t index, const kv_number *inputs,
+                      mpfr_t result) {
+    (void)inputs;
+    kv_row lines[2];
+    for (int k = 0; k < 2; k++) {
+        kv_row_open(&lines[k], operands, k, NULL);
+        kv_row_select(&lines[k], kv_row_behind(operands, k, index));
+    }
+    MPFR_DECL_INIT(sum, KV_UNROUNDED_BITS);
+    mpfr_set_zero(sum, 1);
+    for (kv_row_block a = {0}, b = {0}; kv_row_next(&lines[0], &a) && kv_row_next(&lines[1], &b);)
+        kv_exact_add_products(sum, a.reals, b.reals, a.count);
+    kv_exact_round(result, sum);
+    for (int k = 0; k < 2; k++)
+        kv_row_close(&lines[k]);
+}
+
 /* For float64 terms so large that the screen itself has overflowed. */
 static kv_estimate estimate_by_mpfr(const kv_operands *operands, int64_t index) {
     MPFR_DECL_INIT(exact, KV_EXACT_BITS);
-    kv_matmul_exact(operands, index, exact);
+    exact_dot(operands, index, NULL, exact);
     double value = mpfr_get_d(exact, MPFR_RNDN), doubt = fabs(value) * DBL_EPSILON;
-    return (kv_estimate){kv_pair_of(value), doubt, doubt * (double)kv_rows_length(operands->spec)};
+    return (kv_estimate){kv_pair_of(value), doubt,
+                         doubt * (double)kv_rows_of(operands->spec->inputs).length};
 }
 
 static kv_estimate estimate_dot(const tile *work, int64_t i, int64_t j, int64_t index) {
@@ -160,7 +177,7 @@ static void start_tile(tile *work, const tiling *tiles, int64_t number) {
     int64_t matrix = number / tiles->across[1] / tiles->across[0];
     work->first_output = (matrix * tiles->lines[0] + corner[0]) * tiles->lines[1] + corner[1];
     for (int k = 0; k < 2; k++) {
-        work->first_line[k] = kv_row_behind(work->lines[k].operands->spec, k, work->first_output);
+        work->first_line[k] = kv_row_behind(work->lines[k].operands, k, work->first_output);
         work->size[k] = kv_min(tiles->lines[k] - corner[k], TILE);
         for (int64_t i = 0; i < work->size[k]; i++)
             work->surveys[k][i] = kv_survey_none;
@@ -179,14 +196,18 @@ static void screen_tile(tile *work, int64_t columns) {
     for (int64_t i = 0; i < work->size[0]; i++)
         for (int64_t j = 0; j < work->size[1]; j++) {
             int64_t index = work->first_output + i * columns + j;
-            kv_output_estimate(&work->output, index, estimate_dot(work, i, j, index));
+            if (kv_dtypes[work->output.dtype].is_float)
+                kv_output_estimate(&work->output, index, estimate_dot(work, i, j, index));
+            else /* a double holds any sum of products of bytes */
+                kv_output_integer(&work->output, index,
+                                  (int64_t)work->sums[i][j / LANES].high[j % LANES]);
         }
 }
 
-void kv_matmul_reference(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink) {
+static void read_chunk(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink) {
     tiling tiles = tiling_of(operands->spec);
     tile *work = kv_allocate(1, sizeof *work);
-    kv_output_open(&work->output, operands->spec, sink);
+    kv_output_open(&work->output, operands, sink);
     for (int k = 0; k < 2; k++)
         kv_row_open(&work->lines[k], operands, k, NULL);
     int64_t end = kv_min((chunk + 1) * tiles.per_chunk, tiles.count);
@@ -201,17 +222,5 @@ void kv_matmul_reference(const kv_operands *operands, int64_t chunk, kv_referenc
     free(work);
 }
 
-void kv_matmul_exact(const kv_operands *operands, int64_t index, mpfr_t result) {
-    kv_row lines[2];
-    for (int k = 0; k < 2; k++) {
-        kv_row_open(&lines[k], operands, k, NULL);
-        kv_row_select(&lines[k], kv_row_behind(operands->spec, k, index));
-    }
-    MPFR_DECL_INIT(sum, KV_UNROUNDED_BITS);
-    mpfr_set_zero(sum, 1);
-    for (kv_row_block a = {0}, b = {0}; kv_row_next(&lines[0], &a) && kv_row_next(&lines[1], &b);)
-        kv_exact_add_products(sum, a.reals, b.reals, a.count);
-    kv_exact_round(result, sum);
-    for (int k = 0; k < 2; k++)
-        kv_row_close(&lines[k]);
-}
+const kv_reference kv_matmul_reference = {KV_BOUNDED, .count_chunks = count_chunks,
+                                          .read = read_chunk, .exact = exact_dot};

@@ -1,6 +1,5 @@
 /* The catalogue's ops that rescale each row. */
 #include "daemon/ops/rows/references.h"
-#include "daemon/ops/rows/shapes.h"
 
 #include <math.h>
 
@@ -21,89 +20,67 @@ static const kv_row_patterns rows_to_scale = {KV_ROW_SPIKE_LAST, KV_ROW_SMALL, K
                                               KV_ROW_NEGATIVE,   KV_ROW_SPIKE, KV_ROW_CONSTANT,
                                               KV_ROW_ZEROS,      KV_ROW_NAN,   KV_ROW_INFINITY};
 
-static const kv_row_traits softmax_traits = {.form = KV_ROWS_WEIGHED,
-                                             .typical = 6,
-                                             .special = logit_rows,
-                                             .screen = kv_softmax_screen,
-                                             .exact = kv_softmax_exact};
-/* 16-bit kernels often keep exp(x - max) in the output until they divide, and so round twice. */
-static const kv_row_op softmax_rows = {.output_shape = kv_rows_output_shape,
-                                       .ulp = 2,
-                                       .has_bound = true,
-                                       KV_ROW_BY_ROW,
-                                       .traits = &softmax_traits};
+static const kv_row_inputs logits = {.typical = 6, .special = logit_rows};
+static const kv_row_inputs to_centre = {
+    .typical = 2, .degree = 2, .has_weights = true, .special = rows_to_centre};
+static const kv_row_inputs to_scale = {
+    .typical = 2, .degree = 2, .has_weights = true, .special = rows_to_scale};
 
-static const kv_row_traits log_softmax_traits = {.form = KV_ROWS_WEIGHED,
-                                                 .typical = 6,
-                                                 .special = logit_rows,
-                                                 .screen = kv_log_softmax_screen,
-                                                 .exact = kv_log_softmax_exact};
-static const kv_row_op log_softmax_rows = {
-    .output_shape = kv_rows_output_shape, KV_BOUNDED, KV_ROW_BY_ROW, .traits = &log_softmax_traits};
+#define X                                                                                          \
+    { "x", .shape = "batch... n" }
+#define Y                                                                                          \
+    { "y", "batch... n", .dtype = KV_WIDENED }
+#define WEIGHT                                                                                     \
+    { "weight", "n", .dtype = KV_WIDENED }
+#define RSTD                                                                                       \
+    { "rstd", "batch...", KV_STATISTIC, KV_POSITIVE }
 
-static const kv_row_traits layer_norm_traits = {.form = KV_ROWS_NORMALISED,
-                                                .typical = 2,
-                                                .degree = 2,
-                                                .special = rows_to_centre,
-                                                .screen = kv_layer_norm_screen,
-                                                .exact = kv_layer_norm_exact};
-static const kv_row_op layer_norm_rows = {.output_shape = kv_norm_output_shape,
-                                          .shared_shape = kv_norm_shared_shape,
-                                          KV_BOUNDED,
-                                          KV_ROW_BY_ROW,
-                                          .traits = &layer_norm_traits};
-
-static const kv_row_traits rms_norm_traits = {.form = KV_ROWS_NORMALISED,
-                                              .typical = 2,
-                                              .degree = 2,
-                                              .special = rows_to_scale,
-                                              .screen = kv_rms_norm_screen,
-                                              .exact = kv_rms_norm_exact};
-static const kv_row_op rms_norm_rows = {.output_shape = kv_norm_output_shape,
-                                        .shared_shape = kv_norm_shared_shape,
-                                        KV_BOUNDED,
-                                        KV_ROW_BY_ROW,
-                                        .traits = &rms_norm_traits};
+static const kv_signature weighing = {
+    KV_ONE_ROW_INPUT, KV_TENSORS(1, {"y", "batch... n?", .dtype = KV_WIDENED}), KV_ALONG_N};
+static const kv_signature centring = {
+    KV_TENSORS(1, X, WEIGHT, {"bias", "n", .dtype = KV_WIDENED}),
+    KV_TENSORS(1, Y, {"mean", "batch...", .dtype = KV_STATISTIC}, RSTD), KV_ALONG_N};
+static const kv_signature scaling = {KV_TENSORS(1, X, WEIGHT), KV_TENSORS(1, Y, RSTD), KV_ALONG_N};
 
 const kv_op kv_normalisation_ops[] = {
     {.name = "softmax",
      .meaning = "exp(x) over its sum along an axis",
-     .kind = KV_ROW_OP,
+     .signature = &weighing,
      .dtypes = KV_FLOATS,
-     .input_count = 1,
      .params = {KV_AXIS_PARAM},
      .tolerance_note = "2 ULP, or the bound derived for exp(x - max) and its sum",
-     .rows = &softmax_rows},
+     .references = {&kv_softmax_reference},
+     .rows = &logits},
     {.name = "log_softmax",
      .aliases = "logsoftmax",
      .meaning = "The logarithm of softmax",
-     .kind = KV_ROW_OP,
+     .signature = &weighing,
      .dtypes = KV_FLOATS,
-     .input_count = 1,
      .params = {KV_AXIS_PARAM},
      .tolerance_note = "1 ULP, or the bound derived for exp(x - max), its sum and the logarithm",
-     .rows = &log_softmax_rows},
+     .references = {&kv_log_softmax_reference},
+     .rows = &logits},
     {.name = "layer_norm",
      .aliases = "layernorm",
      .meaning = "(x - mean) / sqrt(variance + eps) * weight + bias over the last axis; weight and "
                 "bias are optional",
-     .kind = KV_ROW_OP,
+     .signature = &centring,
      .dtypes = KV_FLOATS,
-     .input_count = 1,
-     .params = {{"eps", "epsilon", KV_PARAM_REAL, 1e-5, "Added under the square root"}},
-     .optional_inputs = 2,
+     .params = {{"eps", "epsilon", KV_PARAM_REAL, 1e-5, "Added under the square root",
+                 KV_POINTS(1e-12, 1e-3, 0.25)}},
      .check_params = check_eps,
      .tolerance_note = "1 ULP, or the bound derived for the mean and variance",
-     .rows = &layer_norm_rows},
+     .references = {&kv_norm_reference, &kv_running_mean_reference, &kv_rstd_reference},
+     .rows = &to_centre},
     {.name = "rms_norm",
      .aliases = "rmsnorm",
      .meaning = "x / sqrt(mean(x^2) + eps) * weight over the last axis; weight is optional",
-     .kind = KV_ROW_OP,
+     .signature = &scaling,
      .dtypes = KV_FLOATS,
-     .input_count = 1,
-     .params = {{"eps", "epsilon", KV_PARAM_REAL, 1e-6, "Added under the square root"}},
-     .optional_inputs = 1,
+     .params = {{"eps", "epsilon", KV_PARAM_REAL, 1e-6, "Added under the square root",
+                 KV_POINTS(1e-12, 1e-3, 0.25)}},
      .check_params = check_eps,
      .tolerance_note = "1 ULP, or the bound derived for the mean square",
-     .rows = &rms_norm_rows},
+     .references = {&kv_norm_reference, &kv_rstd_reference},
+     .rows = &to_scale},
     {0}};

@@ -1,8 +1,8 @@
 /* layer_norm and rms_norm: (x - mean) / sqrt(variance + eps) * weight + bias. The second takes the
  * mean to be zero. */
 #include "daemon/ops/rows/moments.h"
+#include "daemon/ops/rows/pair_sum.h"
 #include "daemon/ops/rows/references.h"
-#include "daemon/ops/rows/tally.h"
 
 enum { WEIGHT = 1, BIAS = 2 };
 
@@ -23,6 +23,11 @@ static double eps_of(const kv_row *row) {
     return row->operands->spec->params[0].real;
 }
 
+/* Only layer_norm can have a bias. */
+static bool is_centred(const kv_row *row) {
+    return row->operands->spec->op->signature->inputs.count > BIAS;
+}
+
 static void read_affine(const kv_row *row, int k, int64_t first, int64_t count, double *values) {
     if (has_input(row, k))
         kv_view_read_reals(&row->operands->inputs[k], first, count, values);
@@ -31,7 +36,8 @@ static void read_affine(const kv_row *row, int k, int64_t first, int64_t count, 
             values[i] = k == WEIGHT;
 }
 
-static normaliser find_normaliser(kv_row *row, bool centred) {
+static normaliser find_normaliser(kv_row *row) {
+    bool centred = is_centred(row);
     kv_survey survey = kv_row_survey(row);
     normaliser norm = {.scale = kv_safe_scale(kv_larger(survey.largest, sqrt(eps_of(row))))};
     if (survey.nonfinite != 0) {
@@ -98,8 +104,8 @@ KV_INLINE kv_estimate normalise(const kv_row *row, const normaliser *norm, doubl
     return y;
 }
 
-KV_HOT static void screen(kv_row *row, kv_row_output *output, bool centred) {
-    normaliser norm = find_normaliser(row, centred);
+KV_HOT static void screen(kv_row *row, kv_row_output *output) {
+    normaliser norm = find_normaliser(row);
     if (norm.undefined) {
         kv_row_output_undefined(row, output);
         return;
@@ -114,26 +120,34 @@ KV_HOT static void screen(kv_row *row, kv_row_output *output, bool centred) {
     }
 }
 
-void kv_layer_norm_screen(kv_row *row, kv_row_output *output) {
-    screen(row, output, true);
+static void screen_rstd(kv_row *row, kv_row_output *output) {
+    normaliser norm = row->rows.length ? find_normaliser(row) : (normaliser){.undefined = true};
+    kv_pair rstd = kv_pair_scale(norm.factor, norm.scale);
+    if (norm.undefined || (norm.factor_doubt != 0 && !isfinite(rstd.high)))
+        kv_row_output_undefined(row, output);
+    else
+        kv_output_estimate(
+            output, row->number,
+            (kv_estimate){rstd, rstd.high * norm.factor_doubt, rstd.high * norm.factor_error});
 }
 
-void kv_rms_norm_screen(kv_row *row, kv_row_output *output) {
-    screen(row, output, false);
-}
-
-/* Multiplied through by n, so that nothing rounds before the root:
- * (n x - sum) / sqrt(n * scatter + n^2 eps). */
-static void exact(kv_row *row, int64_t position, bool centred, kv_row_memo *memo, mpfr_t result) {
-    kv_exact_moments(row, centred, memo);
-    MPFR_DECL_INIT(root, KV_UNROUNDED_BITS);
+/* Multiplied through by n, so that nothing rounds before it: sqrt(n * scatter + n^2 eps). */
+static void exact_root(kv_row *row, kv_row_memo *memo, mpfr_t root) {
+    kv_exact_moments(row, is_centred(row), memo);
     mpfr_set_si(root, row->rows.length, MPFR_RNDN);
-    mpfr_mul_d(result, root, kv_view_get(&row->line, position).real, MPFR_RNDN);
-    mpfr_sub(result, result, memo->first, MPFR_RNDN);
     mpfr_sqr(root, root, MPFR_RNDN);
     mpfr_mul_d(root, root, eps_of(row), MPFR_RNDN);
     mpfr_add(root, root, memo->second, MPFR_RNDN);
     mpfr_sqrt(root, root, MPFR_RNDN);
+}
+
+/* (n x - sum) over that root. */
+static void exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
+    MPFR_DECL_INIT(root, KV_UNROUNDED_BITS);
+    exact_root(row, memo, root);
+    mpfr_set_si(result, row->rows.length, MPFR_RNDN);
+    mpfr_mul_d(result, result, kv_view_get(&row->line, position).real, MPFR_RNDN);
+    mpfr_sub(result, result, memo->first, MPFR_RNDN);
 
     double weight, bias;
     read_affine(row, WEIGHT, position, 1, &weight);
@@ -143,10 +157,11 @@ static void exact(kv_row *row, int64_t position, bool centred, kv_row_memo *memo
     mpfr_add_d(result, result, bias, MPFR_RNDN);
 }
 
-void kv_layer_norm_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
-    exact(row, position, true, memo, result);
+static void exact_rstd(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
+    (void)position;
+    exact_root(row, memo, result);
+    mpfr_si_div(result, row->rows.length, result, MPFR_RNDN);
 }
 
-void kv_rms_norm_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
-    exact(row, position, false, memo, result);
-}
+const kv_reference kv_norm_reference = {KV_BOUNDED, KV_COMPUTED_BY(screen, exact)};
+const kv_reference kv_rstd_reference = {KV_BOUNDED, KV_COMPUTED_BY(screen_rstd, exact_rstd)};

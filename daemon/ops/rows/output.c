@@ -4,10 +4,10 @@
 
 #include <float.h>
 
-void kv_output_open(kv_row_output *output, const kv_spec *spec, kv_reference_sink *sink) {
+void kv_output_open(kv_row_output *output, const kv_operands *operands, kv_reference_sink *sink) {
     output->sink = sink;
-    output->dtype = spec->output.dtype;
-    output->has_bound = spec->op->rows->has_bound;
+    output->dtype = kv_wanted_output(operands)->dtype;
+    output->has_bound = kv_op_reference(operands->spec->op, operands->output)->has_bound;
     output->stopped = false;
     output->undefined = NULL;
     output->first = output->count = 0;
@@ -39,6 +39,7 @@ bool kv_output_flush(kv_row_output *output) {
     kv_reference_block block = {output->first, output->step, .count = output->count,
                                 .undefined = output->undefined};
     if (!kv_dtypes[output->dtype].is_float) {
+        kv_wrap_integers(output->dtype, output->integers, output->count);
         block.integers = output->integers;
     } else if (output->has_bound) {
         finish_estimates(output);

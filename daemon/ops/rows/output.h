@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/ops/rows/pair.h"
-#include "daemon/ops/rows/traits.h"
+#include "daemon/ops/rows/rows.h"
 
 struct kv_row_output {
     kv_reference_sink *sink;
@@ -22,7 +22,7 @@ typedef struct {
     double error; /* what a sound kernel may make, before it rounds to the output's dtype */
 } kv_estimate;
 
-void kv_output_open(kv_row_output *output, const kv_spec *spec, kv_reference_sink *sink);
+void kv_output_open(kv_row_output *output, const kv_operands *operands, kv_reference_sink *sink);
 
 /* Hands over what it holds, even if that is nothing. False once the judge wants no more. */
 bool kv_output_flush(kv_row_output *output);
@@ -55,4 +55,12 @@ KV_INLINE void kv_output_real(kv_row_output *output, int64_t index, double value
 KV_INLINE void kv_output_integer(kv_row_output *output, int64_t index, int64_t value) {
     int64_t slot = kv_output_slot(output, index);
     output->integers[slot] = value;
+}
+
+/* A result that is one of the inputs, or a position. */
+KV_INLINE void kv_output_number(kv_row_output *output, int64_t index, kv_number value) {
+    if (kv_dtypes[output->dtype].is_float)
+        kv_output_real(output, index, value.real);
+    else
+        kv_output_integer(output, index, kv_number_widened(value));
 }

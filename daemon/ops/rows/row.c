@@ -8,13 +8,14 @@ enum { SCREEN_WINDOW = 64 * KV_BLOCK };
 
 void kv_row_open(kv_row *row, const kv_operands *operands, int k, kv_row_output *output) {
     const kv_view *input = &operands->inputs[k];
-    kv_rows rows = kv_rows_of(operands->spec, k);
+    kv_rows rows = kv_rows_of(&operands->spec->inputs[k]);
     int64_t window_size = kv_min(rows.length, output ? SCREEN_WINDOW : KV_BLOCK);
     kv_layout starts = input->layout;
     starts.shape.extents[rows.axis] = 1;
     *row = (kv_row){.operands = operands,
                     .arithmetic = kv_arithmetic_of(operands->spec),
                     .rows = rows,
+                    .result_count = kv_rows_of(kv_wanted_output(operands)).length,
                     .starts = kv_layout_coalesce(&starts),
                     .line = *input,
                     .window = kv_allocate((size_t)window_size, sizeof(double)),
@@ -31,7 +32,7 @@ void kv_row_close(kv_row *row) {
 void kv_row_select(kv_row *row, int64_t number) {
     int64_t inner = row->rows.inner;
     row->number = number;
-    row->first_output = number / inner * inner * row->rows.length + number % inner;
+    row->first_output = number / inner * inner * row->result_count + number % inner;
     row->line.layout.offset = kv_layout_position(&row->starts, number);
     row->window_first = -1;
 }
@@ -64,12 +65,20 @@ bool kv_row_next(kv_row *row, kv_row_block *block) {
     return true;
 }
 
+int64_t kv_row_key(const kv_row *row, int64_t position) {
+    kv_number value = kv_view_get(&row->line, position);
+    if (!kv_dtypes[row->line.dtype].is_float)
+        return kv_number_widened(value) ^ kv_integer_order(row->line.dtype);
+    double size = fabs(value.real) < row->arithmetic.flushed ? 0 : fabs(value.real);
+    return isnan(size) ? INT64_MAX : (int64_t)kv_double_bits(size) * (value.real < 0 ? -1 : 1);
+}
+
 int64_t kv_row_output_index(const kv_row *row, int64_t position) {
     return row->first_output + position * row->rows.inner;
 }
 
 void kv_row_output_all(const kv_row *row, kv_row_output *output, double value) {
-    for (int64_t i = 0; i < row->rows.length && !output->stopped; i++)
+    for (int64_t i = 0; i < row->result_count && !output->stopped; i++)
         kv_output_real(output, kv_row_output_index(row, i), value);
 }
 

@@ -9,7 +9,8 @@ struct kv_row {
     kv_arithmetic arithmetic;
     kv_rows rows;
     int64_t number;
-    int64_t first_output; /* where each element has a result */
+    int64_t result_count; /* of each row, in the wanted output */
+    int64_t first_output; /* the index of this row's first */
 
     kv_layout starts; /* of each row's first element */
     kv_view line;     /* this row */
@@ -35,13 +36,16 @@ void kv_row_select(kv_row *row, int64_t number);
 /* Moves to the next block, of at most KV_BLOCK. False at the end, or if the judge wants no more. */
 bool kv_row_next(kv_row *row, kv_row_block *block);
 
-/* The output's index for an element of the row. */
+/* Rises with the element at that position. NaN is the greatest, and all zeros are equal. */
+int64_t kv_row_key(const kv_row *row, int64_t position);
+
+/* The output's index for one of the row's results. */
 int64_t kv_row_output_index(const kv_row *row, int64_t position);
 
-/* Gives every element of the row one result, such as NaN. */
+/* Gives all of the row's results one value, such as NaN. */
 void kv_row_output_all(const kv_row *row, kv_row_output *output, double value);
 
-/* Gives every element of the row NaN, and has none of them judged. */
+/* Gives them NaN, and has none of them judged. */
 void kv_row_output_undefined(const kv_row *row, kv_row_output *output);
 
 /* A first look at some floats. Start from kv_survey_none. */

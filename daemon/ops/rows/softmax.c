@@ -1,8 +1,8 @@
 /* softmax and log_softmax. With d = x - max x, the results are exp(d) / S and d - log S, where
  * S = sum exp(d). S is kept as 1 + rest, since log S is as small as `rest` is. */
 #include "daemon/ops/rows/exact.h"
+#include "daemon/ops/rows/pair_sum.h"
 #include "daemon/ops/rows/references.h"
-#include "daemon/ops/rows/tally.h"
 
 #include <float.h>
 
@@ -13,17 +13,17 @@ typedef struct {
     double highest; /* NaN if the row has one */
     int64_t ties;   /* elements equal to it */
     int64_t rises;  /* of the running maximum */
-} summit;
+} row_maximum;
 
-static summit find_summit(kv_row *row) {
-    summit top = {.highest = -INFINITY};
+static row_maximum find_row_maximum(kv_row *row) {
+    row_maximum top = {.highest = -INFINITY};
     for (kv_row_block block = {0}; kv_row_next(row, &block);)
         for (int64_t i = 0; i < block.count; i++) {
             double value = block.reals[i];
             if (isnan(value))
-                return (summit){.highest = NAN};
+                return (row_maximum){.highest = NAN};
             if (value > top.highest)
-                top = (summit){value, 0, top.rises + 1};
+                top = (row_maximum){value, 0, top.rises + 1};
             top.ties += value == top.highest;
         }
     return top;
@@ -63,23 +63,23 @@ static double exp_error(const kv_row *row, double distance) {
     return row->arithmetic.unit * (3 * distance + 6);
 }
 
-static denominator find_denominator(kv_row *row, const summit *top) {
+static denominator find_denominator(kv_row *row, const row_maximum *top) {
     bool precise = row->line.dtype == KV_FLOAT64;
     kv_terms rough = {rough_exponentials, 1, kv_pair_of(top->highest)};
     denominator sum = {.terms = rough, .term_doubt = precise ? 0x1p-88 : 0x1p-50};
     if (precise)
         sum.terms.compute = precise_exponentials;
-    kv_tally tally = kv_tally_row(row, &sum.terms);
+    kv_pair_sum running = kv_sum_row(row, &sum.terms);
     double length = (double)row->rows.length;
-    sum.rest = kv_pair_add_real(tally.total, (double)(top->ties - 1));
-    sum.rest_doubt = kv_tally_doubt(&tally) + sum.term_doubt * sum.rest.high;
+    sum.rest = kv_pair_add_real(running.total, (double)(top->ties - 1));
+    sum.rest_doubt = kv_pair_sum_doubt(&running) + sum.term_doubt * sum.rest.high;
     if (sum.rest.high < 0x1p-900 && length > 1)
         sum.rest_doubt += 2 * length * DBL_TRUE_MIN;
 
     /* The mean of |d|, weighted by the results, is at most log n. An online softmax also rescales S
      * each time that the maximum rises. */
-    double total = tally.sizes.peak = tally.sizes.magnitude = 1 + sum.rest.high;
-    sum.error = kv_tally_error(row, &rough, tally.sizes) / total + exp_error(row, log(length)) +
+    double total = running.sizes.peak = running.sizes.magnitude = 1 + sum.rest.high;
+    sum.error = kv_sum_row_error(row, &rough, running.sizes) / total + exp_error(row, log(length)) +
                 2 * row->arithmetic.unit * (double)top->rises + 4 * row->arithmetic.flushed;
     return sum;
 }
@@ -90,8 +90,8 @@ static double quotient_error(double share) {
     return share < 0.5 ? share / (1 - share) : 4 * share * share;
 }
 
-KV_HOT void kv_softmax_screen(kv_row *row, kv_row_output *output) {
-    summit top = find_summit(row);
+KV_HOT static void softmax_screen(kv_row *row, kv_row_output *output) {
+    row_maximum top = find_row_maximum(row);
     if (!isfinite(top.highest)) {
         kv_row_output_all(row, output, NAN);
         return;
@@ -121,8 +121,8 @@ KV_HOT void kv_softmax_screen(kv_row *row, kv_row_output *output) {
     }
 }
 
-void kv_log_softmax_screen(kv_row *row, kv_row_output *output) {
-    summit top = find_summit(row);
+static void log_softmax_screen(kv_row *row, kv_row_output *output) {
+    row_maximum top = find_row_maximum(row);
     if (!isfinite(top.highest)) {
         kv_row_output_all(row, output, NAN);
         return;
@@ -158,10 +158,11 @@ static void exact_exponential(mpfr_t result, double value, double highest) {
 }
 
 static bool add_rest_by_pairs(kv_row *row, double highest, mpfr_t rest) {
-    kv_tally tally = kv_tally_row(row, &(kv_terms){precise_exponentials, 1, kv_pair_of(highest)});
-    if (tally.total.high < 0x1p-900)
+    kv_pair_sum running =
+        kv_sum_row(row, &(kv_terms){precise_exponentials, 1, kv_pair_of(highest)});
+    if (running.total.high < 0x1p-900)
         return false;
-    kv_exact_add(rest, (double[]){tally.total.high, tally.total.low}, 2);
+    kv_exact_add(rest, (double[]){running.total.high, running.total.low}, 2);
     return true;
 }
 
@@ -170,7 +171,7 @@ static void exact_denominator(kv_row *row, kv_row_memo *memo) {
     if (memo->seen == row->rows.length)
         return;
     memo->seen = row->rows.length;
-    summit top = find_summit(row);
+    row_maximum top = find_row_maximum(row);
     bool defined = isfinite(top.highest);
     mpfr_set_d(memo->first, defined ? top.highest : NAN, MPFR_RNDN);
     mpfr_set_d(memo->second, defined ? (double)(top.ties - 1) : NAN, MPFR_RNDN);
@@ -186,7 +187,7 @@ static void exact_denominator(kv_row *row, kv_row_memo *memo) {
             }
 }
 
-void kv_softmax_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
+static void softmax_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
     exact_denominator(row, memo);
     MPFR_DECL_INIT(term, KV_EXACT_BITS);
     exact_exponential(term, kv_view_get(&row->line, position).real,
@@ -195,7 +196,7 @@ void kv_softmax_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t r
     mpfr_div(result, term, result, MPFR_RNDN);
 }
 
-void kv_log_softmax_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
+static void log_softmax_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t result) {
     exact_denominator(row, memo);
     MPFR_DECL_INIT(log_sum, KV_EXACT_BITS);
     mpfr_set(log_sum, memo->second, MPFR_RNDN);
@@ -203,3 +204,9 @@ void kv_log_softmax_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr
     mpfr_d_sub(result, kv_view_get(&row->line, position).real, memo->first, MPFR_RNDN);
     mpfr_sub(result, result, log_sum, MPFR_RNDN);
 }
+
+/* 16-bit kernels often keep exp(x - max) in the output until they divide, and so round twice. */
+const kv_reference kv_softmax_reference = {
+    .ulp = 2, .has_bound = true, KV_COMPUTED_BY(softmax_screen, softmax_exact)};
+const kv_reference kv_log_softmax_reference = {
+    KV_BOUNDED, KV_COMPUTED_BY(log_softmax_screen, log_softmax_exact)};

@@ -1,7 +1,7 @@
 /* sum and cumsum. */
 #include "daemon/ops/rows/exact.h"
+#include "daemon/ops/rows/pair_sum.h"
 #include "daemon/ops/rows/references.h"
-#include "daemon/ops/rows/tally.h"
 
 static void sum_integers(kv_row *row, kv_row_output *output, bool each_prefix) {
     uint64_t total = 0;
@@ -16,15 +16,15 @@ static void sum_integers(kv_row *row, kv_row_output *output, bool each_prefix) {
         kv_output_integer(output, row->number, (int64_t)total);
 }
 
-/* `error` is in the tally's scale. */
-KV_INLINE kv_estimate estimate_sum(const kv_row *row, const kv_tally *tally, double error,
+/* `error` is in the running sum's scale. */
+KV_INLINE kv_estimate estimate_sum(const kv_row *row, const kv_pair_sum *running, double error,
                                    double scale) {
-    double flushed = 2 * tally->sizes.count * row->arithmetic.flushed, back = 1 / scale;
-    return (kv_estimate){kv_pair_scale(kv_tally_total(tally), back), kv_tally_doubt(tally) * back,
-                         error * back + flushed};
+    double flushed = 2 * running->sizes.count * row->arithmetic.flushed, back = 1 / scale;
+    return (kv_estimate){kv_pair_scale(kv_pair_sum_total(running), back),
+                         kv_pair_sum_doubt(running) * back, error * back + flushed};
 }
 
-void kv_sum_screen(kv_row *row, kv_row_output *output) {
+static void sum_screen(kv_row *row, kv_row_output *output) {
     if (!kv_dtypes[row->line.dtype].is_float) {
         sum_integers(row, output, false);
         return;
@@ -35,14 +35,14 @@ void kv_sum_screen(kv_row *row, kv_row_output *output) {
         return;
     }
     kv_terms terms = {kv_terms_deviations, .scale = kv_safe_scale(survey.largest)};
-    kv_tally tally = kv_tally_row(row, &terms);
-    bool exact = kv_sum_is_exact(&row->arithmetic, &tally.sizes, survey.quantum * terms.scale);
-    double error = exact ? 0 : kv_tally_error(row, &terms, tally.sizes);
-    kv_output_estimate(output, row->number, estimate_sum(row, &tally, error, terms.scale));
+    kv_pair_sum running = kv_sum_row(row, &terms);
+    bool exact = kv_sum_is_exact(&row->arithmetic, &running.sizes, survey.quantum * terms.scale);
+    double error = exact ? 0 : kv_sum_row_error(row, &terms, running.sizes);
+    kv_output_estimate(output, row->number, estimate_sum(row, &running, error, terms.scale));
 }
 
 typedef struct {
-    kv_tally tally;
+    kv_pair_sum running;
     kv_drift drift;
     double scale, quantum, nonfinite;
 } prefix;
@@ -53,21 +53,21 @@ static kv_estimate extend_prefix(const kv_row *row, prefix *sum, double value) {
     if (sum->nonfinite != 0)
         return (kv_estimate){.value = kv_pair_of(sum->nonfinite)};
 
-    kv_sum_sizes *sizes = &sum->tally.sizes;
+    kv_sum_sizes *sizes = &sum->running.sizes;
     double term = value * sum->scale;
-    kv_tally_add(&sum->tally, kv_pair_of(term));
-    sum->tally.total = kv_tally_total(&sum->tally);
+    kv_pair_sum_add(&sum->running, kv_pair_of(term));
+    sum->running.total = kv_pair_sum_total(&sum->running);
     if (sum->scale < 1)
-        sum->tally.lost += 0x1p-1074;
+        sum->running.lost += 0x1p-1074;
     kv_drift_add(&sum->drift, kv_drift_shifter(&row->arithmetic, sizes->peak), term);
     sizes->drift = kv_larger(sizes->drift, kv_drift_size(&sum->drift));
 
     bool exact = kv_sum_is_exact(&row->arithmetic, sizes, sum->quantum * sum->scale);
     double error = exact ? 0 : kv_sum_error(&row->arithmetic, sizes);
-    return estimate_sum(row, &sum->tally, error, sum->scale);
+    return estimate_sum(row, &sum->running, error, sum->scale);
 }
 
-void kv_cumsum_screen(kv_row *row, kv_row_output *output) {
+static void cumsum_screen(kv_row *row, kv_row_output *output) {
     if (!kv_dtypes[row->line.dtype].is_float) {
         sum_integers(row, output, true);
         return;
@@ -94,3 +94,6 @@ void kv_sum_exact(kv_row *row, int64_t position, kv_row_memo *memo, mpfr_t resul
     }
     mpfr_set(result, memo->first, MPFR_RNDN);
 }
+
+const kv_reference kv_sum_reference = {KV_BOUNDED, KV_COMPUTED_BY(sum_screen, kv_sum_exact)};
+const kv_reference kv_cumsum_reference = {KV_BOUNDED, KV_COMPUTED_BY(cumsum_screen, kv_sum_exact)};

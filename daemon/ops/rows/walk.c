@@ -33,28 +33,31 @@ static int64_t rows_per_chunk(const kv_rows *rows) {
     return kv_divide_up(CHUNK_ELEMENTS, rows->length + ROW_OVERHEAD);
 }
 
-int64_t kv_rows_count_chunks(const kv_spec *spec) {
-    kv_rows rows = kv_rows_of(spec, 0);
-    if (kv_shape_elements(&spec->output.shape) == 0)
+int64_t kv_rows_count_chunks(const kv_operands *operands) {
+    kv_rows rows = kv_rows_of(operands->spec->inputs);
+    if (kv_shape_elements(&kv_wanted_output(operands)->shape) == 0)
         return 0;
     return kv_divide_up(rows.count, rows_per_chunk(&rows));
 }
 
+static const kv_reference *reference_of(const kv_operands *operands) {
+    return kv_op_reference(operands->spec->op, operands->output);
+}
+
 static void screen_row(kv_row *row, kv_row_output *output) {
-    const kv_row_traits *traits = row->operands->spec->op->rows->traits;
     screening work = {.row = row};
     in_progress = &work;
-    traits->screen(row, output);
-    if (traits->form != KV_ROWS_REDUCED && row->rows.length >= LONG_ROW)
+    reference_of(row->operands)->screen_row(row, output);
+    if (row->result_count >= LONG_ROW)
         kv_output_flush(output);
     in_progress = NULL;
     close_memo(&work);
 }
 
-void kv_rows_reference(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink) {
+void kv_rows_read(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink) {
     kv_row_output output;
     kv_row row;
-    kv_output_open(&output, operands->spec, sink);
+    kv_output_open(&output, operands, sink);
     kv_row_open(&row, operands, 0, &output);
     int64_t share = rows_per_chunk(&row.rows), end = kv_min((chunk + 1) * share, row.rows.count);
     for (int64_t number = chunk * share; number < end && !output.stopped; number++) {
@@ -65,24 +68,25 @@ void kv_rows_reference(const kv_operands *operands, int64_t chunk, kv_reference_
     kv_row_close(&row);
 }
 
-void kv_rows_exact(const kv_operands *operands, int64_t index, mpfr_t result) {
-    const kv_row_traits *traits = operands->spec->op->rows->traits;
+void kv_rows_exact(const kv_operands *operands, int64_t index, const kv_number *inputs,
+                   mpfr_t result) {
+    bool is_reduced = kv_wanted_output(operands)->along < 0;
+    (void)inputs;
     kv_row row;
     kv_row_open(&row, operands, 0, NULL);
-    kv_row_select(&row, kv_row_behind(operands->spec, 0, index));
+    kv_row_select(&row, kv_row_behind(operands, 0, index));
 
     screening alone = {0}, *work = &alone;
     if (in_progress && in_progress->row->operands == operands &&
-        in_progress->row->number == row.number && traits->form != KV_ROWS_REDUCED)
+        in_progress->row->number == row.number && !is_reduced)
         work = in_progress;
     if (!work->has_memo)
         open_memo(&work->memo);
     work->has_memo = true;
 
-    int64_t position = traits->form == KV_ROWS_REDUCED ? row.rows.length - 1
-                                                       : index / row.rows.inner % row.rows.length;
+    int64_t position = is_reduced ? row.rows.length - 1 : index / row.rows.inner % row.rows.length;
     MPFR_DECL_INIT(value, KV_UNROUNDED_BITS);
-    traits->exact(&row, position, &work->memo, value);
+    reference_of(operands)->exact_in_row(&row, position, &work->memo, value);
     kv_exact_round(result, value);
     close_memo(&alone);
     kv_row_close(&row);

@@ -45,9 +45,7 @@ const kv_sampler kv_exponential = {
     .estimate = exponential_estimate,
     .misfit_kind = "wrong_rate",
     .mistakes = {{"lambda were the scale and not the rate", 0, exponential_mean},
-                 {"the logarithm were in base 2", 0, rate_in_base_two}},
-    .setting_count = 4,
-    .settings = {{100}, {0.01}, {0.5}, {3}}};
+                 {"the logarithm were in base 2", 0, rate_in_base_two}}};
 
 static double uniform_width(const kv_number *params) {
     return params[1].real - params[0].real;
@@ -89,9 +87,7 @@ const kv_sampler kv_uniform = {.tail = uniform_tail,
                                .leeway = uniform_leeway,
                                .estimate = uniform_estimate,
                                .misfit_kind = "wrong_parameter",
-                               .mistakes = {{"high were the width", 1, uniform_ends_summed}},
-                               .setting_count = 4,
-                               .settings = {{10, 20}, {-3, 5}, {-1000, -200}, {0, 0.125}}};
+                               .mistakes = {{"high were the width", 1, uniform_ends_summed}}};
 
 static double normal_tail(const kv_number *params, double x, bool upper) {
     double z = (x - params[0].real) / params[1].real;
@@ -126,9 +122,7 @@ const kv_sampler kv_normal = {.tail = normal_tail,
                               .misfit_kind = "wrong_parameter",
                               .mistakes = {{"std were the variance", 1, std_rooted},
                                            {"the variance stood in place of std", 1, std_squared},
-                                           {"mean were added before scaling", 0, mean_scaled}},
-                              .setting_count = 3,
-                              .settings = {{-20, 0.5}, {3, 50}, {0, 0.02}}};
+                                           {"mean were added before scaling", 0, mean_scaled}}};
 
 static double log_normal_tail(const kv_number *params, double x, bool upper) {
     return normal_tail(params, log(fmax(x, 0)), upper);
@@ -158,9 +152,7 @@ const kv_sampler kv_log_normal = {
     .estimate = log_normal_estimate,
     .misfit_kind = "wrong_parameter",
     .mistakes = {{"std were the variance", 1, std_rooted},
-                 {"the variance stood in place of std", 1, std_squared}},
-    .setting_count = 3,
-    .settings = {{-3, 0.25}, {0, 1}, {4, 0.5}}};
+                 {"the variance stood in place of std", 1, std_squared}}};
 
 static double cauchy_tail(const kv_number *params, double x, bool upper) {
     double distance = x - params[0].real;
@@ -182,6 +174,4 @@ const kv_sampler kv_cauchy = {.tail = cauchy_tail,
                               .moments = no_moments,
                               .estimate = cauchy_estimate,
                               .misfit_kind = "wrong_parameter",
-                              .mistakes = {{"median were added before scaling", 0, mean_scaled}},
-                              .setting_count = 3,
-                              .settings = {{-50, 0.5}, {3, 20}, {0, 0.02}}};
+                              .mistakes = {{"median were added before scaling", 0, mean_scaled}}};

@@ -30,9 +30,7 @@ const kv_sampler kv_bernoulli = {.discrete = true,
                                  .moments = bernoulli_moments,
                                  .estimate = bernoulli_estimate,
                                  .misfit_kind = "wrong_parameter",
-                                 .mistakes = {{"p were the chance of a 0", 0, complement}},
-                                 .setting_count = 6,
-                                 .settings = {{0.9}, {0}, {1}, {0.3}, {0.001}, {0.999}}};
+                                 .mistakes = {{"p were the chance of a 0", 0, complement}}};
 
 static double randint_range(const kv_number *params) {
     return (double)((uint64_t)kv_number_widened(params[1]) -
@@ -58,27 +56,13 @@ static void randint_estimate(const kv_sample_summary *sample, double *params) {
     params[1] = sample->most + 1;
 }
 
-/* One narrow range lies past what float32 can count. The wide ones go 2.5 times into 2^16, 16.5
- * and 2.5 times into 2^32, and not at all: where reducing a word by its remainder is most biased.
- * A power of two shows a uniform with too few bits. */
 const kv_sampler kv_randint = {.discrete = true,
                                .tail = randint_tail,
                                .counts_from_low = true,
                                .support = randint_support,
                                .moments = randint_moments,
                                .estimate = randint_estimate,
-                               .misfit_kind = "wrong_parameter",
-                               .setting_count = 10,
-                               .settings = {{120, 123},
-                                            {-100, 71},
-                                            {0, 256},
-                                            {4, 6},
-                                            {2000000001, 2000000012},
-                                            {-13000, 13214},
-                                            {0, 260301048},
-                                            {0, 0x1p30},
-                                            {-800000000, 917986918},
-                                            {-1e12, 2e12}}};
+                               .misfit_kind = "wrong_parameter"};
 
 static double geometric_tail(const kv_number *params, double x, bool upper) {
     double exponent = x < 1 ? 0 : floor(x) * log1p(-params[0].real);
@@ -105,6 +89,4 @@ const kv_sampler kv_geometric = {.discrete = true,
                                  .moments = geometric_moments,
                                  .estimate = geometric_estimate,
                                  .misfit_kind = "wrong_parameter",
-                                 .mistakes = {{"p were the chance of a failure", 0, complement}},
-                                 .setting_count = 3,
-                                 .settings = {{0.002}, {0.9}, {0.2}}};
+                                 .mistakes = {{"p were the chance of a failure", 0, complement}}};

@@ -3,7 +3,7 @@
 
 #include "daemon/ops/op.h"
 
-enum { KV_SAMPLER_PARAMS = 2, KV_MAX_MISTAKES = 3, KV_MAX_SETTINGS = 10 };
+enum { KV_SAMPLER_PARAMS = 2, KV_MAX_MISTAKES = 3 };
 
 /* An end is infinite where there is none. */
 typedef struct {
@@ -46,12 +46,10 @@ struct kv_sampler {
     void (*estimate)(const kv_sample_summary *sample, double *params);
     const char *misfit_kind;
     kv_mistake mistakes[KV_MAX_MISTAKES];
-
-    /* What a plan tries besides the defaults, where the dtype allows. The first is far from them,
-     * so that even a few draws show a parameter to be ignored. */
-    int setting_count;
-    double settings[KV_MAX_SETTINGS][KV_SAMPLER_PARAMS];
 };
 
 extern const kv_sampler kv_exponential, kv_uniform, kv_normal, kv_log_normal, kv_cauchy;
 extern const kv_sampler kv_bernoulli, kv_randint, kv_geometric;
+
+/* Ends with a NULL name. */
+extern const kv_op kv_sampler_ops[];

@@ -76,7 +76,7 @@ static bool respell_names(const kv_field *at, json_t *terms) {
     if ((at[OP].json && !kv_read_op(&at[OP], &op, name)) || !kv_read_dtype(&at[DTYPE], &dtype))
         return false;
     if (op)
-        respell(terms, OP, op->kind == KV_CUSTOM ? name : op->name);
+        respell(terms, OP, op->is_custom ? name : op->name);
     if (at[DTYPE].json)
         respell(terms, DTYPE, kv_dtypes[dtype].name);
     if (!at[BACKEND].json)

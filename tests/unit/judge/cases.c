@@ -3,22 +3,24 @@
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
 #include "daemon/judge/inputs/generate.h"
-#include "daemon/judge/validate.h"
+#include "daemon/judge/validate/validate.h"
+#include "daemon/ops/limits.h"
 #include "tests/unit/serial_executor.h"
 
 #include <stdlib.h>
 
 kv_spec vector_spec(const kv_op *op, kv_dtype dtype, kv_input_class input_class, int64_t length) {
     kv_spec spec = {.op = op, .dtype = dtype, .input_class = input_class, .seed = 20261225};
-    spec.shape_count = input_class != KV_CLASS_EXHAUSTIVE;
-    spec.inputs[0].shape = (kv_shape){1, {length}};
+    kv_spec_resize(&spec, op->signature->inputs.required, 1);
+    if (input_class != KV_CLASS_EXHAUSTIVE)
+        kv_spec_add_shape(&spec, (kv_shape){1, {length}});
     return spec;
 }
 
 kv_spec row_spec(const char *op, kv_dtype dtype, kv_shape shape, uint64_t seed) {
-    kv_spec spec = {.op = kv_op_find(op), .dtype = dtype, .shape_count = 1, .seed = seed};
-    spec.input_count = spec.op->input_count + spec.op->optional_inputs;
-    spec.inputs[0].shape = shape;
+    kv_spec spec = {.op = kv_op_find(op), .dtype = dtype, .seed = seed};
+    kv_spec_resize(&spec, spec.op->signature->inputs.count, 1);
+    kv_spec_add_shape(&spec, shape);
     return spec;
 }
 
@@ -34,8 +36,8 @@ void case_open(test_case *it, kv_spec spec) {
         abort();
     }
     it->comparison =
-        (kv_comparison){.operands.spec = &it->spec, .output = allocate(&it->spec.output)};
-    it->comparison.limits = kv_spec_limits(&it->spec, &it->spec.tolerance);
+        (kv_comparison){.operands.spec = &it->spec, .output = allocate(it->spec.outputs)};
+    it->comparison.limits = kv_spec_limits(&it->spec, 0, &it->spec.tolerance);
     for (int k = 0; k < it->spec.input_count; k++)
         it->comparison.operands.inputs[k] = allocate(&it->spec.inputs[k]);
     kv_inputs_generate(&it->comparison.operands, 0, serial_executor(), NULL);
@@ -49,7 +51,7 @@ void case_close(test_case *it) {
 }
 
 kv_number case_input(const test_case *it, int k, int64_t index) {
-    kv_view inputs[KV_MAX_INPUTS];
+    kv_view inputs[KV_MAX_OPERANDS];
     kv_inputs_broadcast(&it->comparison.operands, inputs);
     return kv_view_get(&inputs[k], index);
 }

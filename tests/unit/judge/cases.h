@@ -2,6 +2,8 @@
 #pragma once
 
 #include "daemon/judge/compare/compare.h"
+#include "daemon/ops/catalogue/catalogue.h"
+#include "daemon/ops/elementwise/elementwise.h"
 
 typedef struct {
     kv_spec spec;

@@ -13,24 +13,24 @@ static uint64_t whole(const kv_view *view) {
 }
 
 /* Integer remainder has its divisors repaired after they are drawn. */
-Test(checksum, riding_on_the_generator_changes_nothing) {
+Test(checksum, hooking_into_the_generator_changes_nothing) {
     for (int variant = 0; variant < 6; variant++) {
         test_case it;
         kv_dtype dtype = variant % 2 ? KV_INT8 : KV_FLOAT32;
         case_open(&it, vector_spec(kv_op_find("remainder"), dtype, KV_CLASS_TYPICAL, ELEMENTS));
         kv_operands operands = it.comparison.operands;
         kv_checksum checksums[2];
-        kv_rider riders[2];
+        kv_chunk_hook hooks[2];
         for (int k = 0; k < 2; k++) {
             it.spec.inputs[k].layout.offset = variant / 2 == 1; /* or a strided view, at 2 */
             it.spec.inputs[k].layout.strides[0] = variant / 2 == 2 ? 2 : 1;
             it.spec.inputs[k].layout.shape.extents[0] /= variant / 2 ? 2 : 1;
             operands.inputs[k].layout = it.spec.inputs[k].layout;
             checksums[k] = kv_checksum_of_storage(&operands.inputs[k]);
-            riders[k] = (kv_rider){kv_checksum_take, &checksums[k]};
+            hooks[k] = (kv_chunk_hook){kv_checksum_take, &checksums[k]};
         }
-        it.spec.output.shape = it.spec.inputs[0].layout.shape;
-        kv_inputs_generate(&operands, 0, serial_executor(), riders);
+        it.spec.outputs->shape = it.spec.inputs[0].layout.shape;
+        kv_inputs_generate(&operands, 0, serial_executor(), hooks);
         for (int k = 0; k < 2; k++)
             cr_expect_eq(kv_checksum_finish(&checksums[k], serial_executor()),
                          whole(&operands.inputs[k]), "variant %d, input %d", variant, k);

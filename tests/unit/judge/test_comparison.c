@@ -1,6 +1,6 @@
 /* The rules for one element, and that the sieve never changes a ruling. */
 #include "daemon/judge/compare/element.h"
-#include "daemon/judge/random.h"
+#include "daemon/judge/inputs/random.h"
 #include "kernels/tensor/convert.h"
 #include "tests/unit/judge/cases.h"
 #include "tests/unit/serial_executor.h"
@@ -8,6 +8,7 @@
 #include <criterion/criterion.h>
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 
 static kv_tally compare(const test_case *it) {
     kv_tally tally = {0};
@@ -21,11 +22,11 @@ static bool passes(const char *op, kv_dtype dtype, kv_tolerance tolerance, doubl
     test_case it;
     kv_spec spec = vector_spec(kv_op_find(op), dtype, KV_CLASS_NONE, 5);
     spec.tolerance = tolerance;
-    for (int k = 0; k < spec.op->input_count; k++)
+    for (int k = 0; k < spec.input_count; k++)
         kv_fill_values(&spec.inputs[k], (kv_number[]){kv_number_real(k ? b : a)}, 1);
     case_open(&it, spec);
     for (int64_t i = 0; i < 5; i++)
-        kv_number_store(it.spec.output.dtype, kv_number_real(actual),
+        kv_number_store(it.spec.outputs->dtype, kv_number_real(actual),
                         kv_view_element(&it.comparison.output, i));
     int64_t mismatches = compare(&it).stats.mismatches;
     case_close(&it);
@@ -119,18 +120,17 @@ Test(rules, the_named_rules_have_their_own_limits) {
 }
 
 typedef struct {
-    kv_block_reader reader;
+    kv_reference_sink sink;
     const kv_comparison *comparison;
     int64_t mismatches;
 } unsieved;
 
-static bool judge_each(kv_block_reader *self, const kv_reference_block *block,
-                       const kv_arguments *arguments) {
+static bool judge_each(kv_reference_sink *self, const kv_reference_block *block) {
     unsieved *count = (unsieved *)self;
     for (int64_t i = 0; i < block->count; i++) {
-        kv_number inputs[KV_MAX_INPUTS],
+        kv_number inputs[KV_MAX_OPERANDS],
             actual = kv_view_get(&count->comparison->output, block->first + i);
-        kv_arguments_get(arguments, i, inputs);
+        kv_arguments_get(block->arguments, i, inputs);
         count->mismatches +=
             !kv_element_judge(&(kv_element){count->comparison, block, i, inputs, actual}).passes;
     }
@@ -156,7 +156,7 @@ static void check_sieve(const char *op, kv_dtype dtype, kv_tolerance tolerance, 
     cr_expect_eq(compare(&it).stats.mismatches, 0, "%s fails its own expected output", op);
     disturb(&it.comparison.output, reach);
     unsieved each = {{judge_each}, &it.comparison, 0};
-    kv_reference_read(&it.comparison, 0, &each.reader);
+    kv_reference_read(&it.comparison, 0, &each.sink);
     kv_tally tally = compare(&it);
     int64_t binned = 0;
     for (int bin = 0; bin < KV_ULP_BINS; bin++)
@@ -178,7 +178,11 @@ static kv_tally compare_every_code(const char *op, kv_dtype dtype, int64_t copie
     kv_compare_write_expected(&it.comparison, serial_executor());
     for (int64_t i = 0; i < copies << 16; i += 256)
         output[i + 77] ^= 8;
+    kv_operands *operands = &it.comparison.operands;
+    operands->prepared = kv_reference_of(&it.comparison)->prepare(operands, serial_executor());
+    cr_expect_eq(operands->prepared != NULL, copies >= 4);
     kv_tally tally = compare(&it);
+    free(operands->prepared);
     case_close(&it);
     return tally;
 }

@@ -1,5 +1,5 @@
-#include "daemon/judge/plan.h"
-#include "daemon/judge/random.h"
+#include "daemon/judge/inputs/random.h"
+#include "daemon/judge/plan/arrange.h"
 #include "tests/unit/judge/cases.h"
 #include "tests/unit/serial_executor.h"
 
@@ -108,9 +108,9 @@ Test(generator, version_1_keeps_the_other_fills_bytes) {
             for (kv_dtype output = KV_FLOAT16; output <= KV_INT8; output += KV_INT8 - KV_FLOAT16) {
                 kv_spec spec = vector_spec(kv_op_find("cast"), dtype, KV_CLASS_NONE, 601);
                 spec.generator = 1;
-                spec.output.dtype = output;
+                spec.outputs->dtype = output;
                 kv_fill_range(&spec.inputs[0], fill, 3, 96);
-                kv_probe_arrange(&spec.inputs[0], spec.inputs[0].shape, KV_STRIDED);
+                kv_arrange(&spec.inputs[0], KV_STRIDED, 0);
                 hash = hash_inputs(spec, hash);
             }
     cr_expect_eq(hash, 0x6f7039c3c3418fddU, "fills 0x%016" PRIx64, hash);
@@ -125,9 +125,9 @@ Test(generator, undefined_elements_are_never_generated) {
             kv_tally tally = {0};
             kv_spec spec =
                 vector_spec(kv_op_find(ops[i]), is_cast ? KV_FLOAT16 : KV_INT8, kind, 301);
-            spec.output.dtype = KV_INT8;
+            spec.outputs->dtype = KV_INT8;
             if (!is_cast && kind != KV_CLASS_EXHAUSTIVE)
-                kv_probe_shape(&spec, 1, (kv_shape){2, {67, 1}});
+                kv_spec_add_shape(&spec, (kv_shape){2, {67, 1}});
             case_open(&it, spec);
             kv_compare(&it.comparison, serial_executor(), NULL, &tally);
             cr_expect(tally.stats.undefined == 0 && tally.stats.elements > 300, "%s", ops[i]);

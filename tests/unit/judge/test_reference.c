@@ -110,16 +110,16 @@ static bool is_within_doubt(kv_dtype dtype, const kv_reference_block *block, int
 static bool check_element(const test_case *it, const kv_arguments *arguments,
                           const kv_reference_block *block, int64_t i) {
     const kv_spec *spec = &it->spec;
-    kv_number x[KV_MAX_INPUTS] = {{0}};
+    kv_number x[KV_MAX_OPERANDS] = {{0}};
     kv_arguments_get(arguments, i, x);
     mpfr_t exact;
     mpfr_init2(exact, KV_EXACT_BITS);
     if (!restate_in_mpfr(spec, x, exact))
         kv_elementwise_exact(spec, x, exact);
-    double rounded = round_in_mpfr(spec->output.dtype, exact),
+    double rounded = round_in_mpfr(spec->outputs->dtype, exact),
            expected = kv_view_get(&it->comparison.output, block->first + i).real;
-    bool right =
-        is_same(expected, rounded) && is_within_doubt(spec->output.dtype, block, i, exact, rounded);
+    bool right = is_same(expected, rounded) &&
+                 is_within_doubt(spec->outputs->dtype, block, i, exact, rounded);
     mpfr_clear(exact);
     if (!right)
         cr_expect(false, "%s %s (%a, %a): screen %a, expected %a, MPFR %a", spec->op->name,
@@ -130,13 +130,13 @@ static bool check_element(const test_case *it, const kv_arguments *arguments,
 
 static void check_case(kv_spec spec) {
     test_case it;
-    kv_view inputs[KV_MAX_INPUTS];
+    kv_view inputs[KV_MAX_OPERANDS];
     kv_arguments arguments;
     kv_estimates estimates;
     case_open(&it, spec);
     kv_inputs_broadcast(&it.comparison.operands, inputs);
     kv_compare_write_expected(&it.comparison, serial_executor());
-    int64_t elements = it.spec.output.layout.storage;
+    int64_t elements = it.spec.outputs->layout.storage;
     bool right = true;
     for (int64_t first = 0; right && first < elements; first += KV_BLOCK) {
         kv_arguments_read(&arguments, &it.spec, inputs, first, kv_min(KV_BLOCK, elements - first));
@@ -151,17 +151,16 @@ static void check_case(kv_spec spec) {
 }
 
 static void check_op(const kv_op *op, kv_dtype dtype) {
-    int64_t length = is_sampled() ? 150 : op->input_count == 1 ? 1500 : 6000;
+    int64_t length = is_sampled() ? 150 : op->signature->inputs.count == 1 ? 1500 : 6000;
     for (kv_input_class input_class = KV_CLASS_TYPICAL; input_class <= KV_CLASS_SPECIAL;
          input_class++)
         check_case(vector_spec(op, dtype, input_class, length));
-    if (op->input_count == 1 && kv_dtypes[dtype].size == 2 && !is_sampled())
+    if (op->signature->inputs.count == 1 && kv_dtypes[dtype].size == 2 && !is_sampled())
         check_case(vector_spec(op, dtype, KV_CLASS_EXHAUSTIVE, 0));
-    const kv_points *params = op->elementwise->probe_params;
-    for (int setting = 0; setting < params[0].count; setting++) {
+    for (int setting = 0; setting < op->params[0].probes.count; setting++) {
         kv_spec spec = vector_spec(op, dtype, KV_CLASS_MIXED, length);
         for (int i = 0; i < kv_op_param_count(op); i++) {
-            spec.params[i] = kv_number_real(params[i].values[setting]);
+            spec.params[i] = kv_number_real(op->params[i].probes.values[setting]);
             spec.param_given[i] = true;
         }
         check_case(spec);
@@ -172,7 +171,7 @@ static void check_every_op(kv_dtype dtype) {
     const kv_op *op;
     for (size_t i = 0; (op = kv_op_at(i)); i++)
         if (op->elementwise && (op->dtypes & 1U << dtype) &&
-            kv_dtypes[kv_op_output_dtype(op, dtype)].is_float)
+            kv_dtypes[kv_dtype_rule_apply(op->signature->outputs.at->dtype, dtype).usual].is_float)
             check_op(op, dtype);
 }
 
@@ -198,7 +197,7 @@ Test(reference, casts_to_floats_and_integer_quotients_agree_with_mpfr) {
     for (kv_dtype from = KV_FLOAT64; from < KV_DTYPE_END; from++)
         for (kv_dtype to = KV_FLOAT64; to <= KV_FLOAT8_E5M2; to++) {
             kv_spec spec = vector_spec(kv_op_find("cast"), from, KV_CLASS_MIXED, 3000);
-            spec.output.dtype = to;
+            spec.outputs->dtype = to;
             check_case(spec);
         }
 }

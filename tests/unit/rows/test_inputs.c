@@ -1,6 +1,4 @@
-#include "daemon/judge/judge.h"
-#include "daemon/judge/plan.h"
-#include "daemon/judge/rows/generate.h"
+#include "daemon/judge/inputs/row_values.h"
 #include "tests/unit/judge/cases.h"
 
 #include <criterion/criterion.h>
@@ -19,6 +17,10 @@ static uint64_t hash_inputs(const char *op, kv_dtype dtype, kv_shape shape, uint
     return hash;
 }
 
+static unsigned released_dtypes(const char *op) {
+    return strcmp(op, "matmul") == 0 ? KV_FLOATS : kv_op_find(op)->dtypes;
+}
+
 Test(inputs, generator_1_never_changes) {
     static const struct {
         const char *op;
@@ -32,7 +34,7 @@ Test(inputs, generator_1_never_changes) {
     for (size_t i = 0; i < sizeof pinned / sizeof *pinned; i++) {
         uint64_t hash = 0;
         for (kv_dtype dtype = KV_FLOAT64; dtype <= KV_BOOL; dtype++)
-            if (kv_op_find(pinned[i].op)->dtypes & 1U << dtype) {
+            if (released_dtypes(pinned[i].op) & 1U << dtype) {
                 hash = hash_inputs(pinned[i].op, dtype, (kv_shape){3, {2, 70, 37}}, hash);
                 hash = hash_inputs(pinned[i].op, dtype, (kv_shape){2, {9, 5000}}, hash);
             }
@@ -61,13 +63,15 @@ Test(inputs, an_outputs_class_is_its_rows) {
     kv_spec spec = row_spec("softmax", KV_FLOAT32, (kv_shape){2, {5, 30}}, 2);
     spec.param_given[0] = true;
     spec.params[0] = kv_number_integer(0);
-    case_open(&mixed, spec);
+    kv_spec copy;
+    kv_spec_copy(&copy, &spec);
+    case_open(&mixed, copy);
     spec.input_class = KV_CLASS_TYPICAL;
     case_open(&typical, spec);
     int seen[KV_ELEMENT_CLASS_END] = {0};
     uint8_t classes[150], column[5];
-    kv_rows_classes(&mixed.spec, 0, 1, 150, classes);
-    kv_rows_classes(&mixed.spec, 3, 30, 5, column);
+    kv_rows_classes(&mixed.comparison.operands, 0, 1, 150, classes);
+    kv_rows_classes(&mixed.comparison.operands, 3, 30, 5, column);
     cr_assert(column[0] == classes[3] && column[4] == classes[123]);
     for (int64_t index = 0; index < 150; index++) {
         uint8_t found = classes[index];
@@ -79,32 +83,4 @@ Test(inputs, an_outputs_class_is_its_rows) {
     cr_assert(seen[KV_CLASS_TYPICAL] && seen[KV_CLASS_WIDE] && seen[KV_CLASS_SPECIAL]);
     case_close(&mixed);
     case_close(&typical);
-}
-
-static void check_plan(const kv_op *op, kv_plan_kind kind) {
-    kv_spec job = row_spec(op->name, KV_FLOAT32, (kv_shape){0}, 1);
-    job.shape_count = job.input_count = 0;
-    job.plan = kind;
-    kv_error error;
-    cr_assert(kv_spec_validate(&job, &error));
-    kv_plan plan;
-    kv_plan_build(&plan, &job);
-    int far_inputs = 0, far_outputs = 0;
-    for (int i = 0; i < plan.count; i++) {
-        far_inputs += plan.probes[i].spec.inputs[0].layout.storage > INT64_C(1) << 31;
-        far_outputs += plan.probes[i].spec.output.layout.storage > INT64_C(1) << 31;
-    }
-    cr_assert(plan.count > 50 && plan.count <= 150, "%s has %d probes", op->name, plan.count);
-    cr_assert_eq(far_inputs > 0, kind == KV_DEEP_PLAN);
-    cr_assert_eq(far_outputs > 0, kind == KV_DEEP_PLAN);
-    kv_plan_free(&plan);
-    kv_spec_free(&job);
-}
-
-Test(plans, are_short_and_only_the_deep_one_reaches_past_31_bits) {
-    for (size_t i = 0; kv_op_at(i); i++)
-        if (kv_op_at(i)->kind == KV_ROW_OP) {
-            check_plan(kv_op_at(i), KV_STANDARD_PLAN);
-            check_plan(kv_op_at(i), KV_DEEP_PLAN);
-        }
 }

@@ -41,7 +41,11 @@ static void check_element(const checker *self, const kv_reference_block *block, 
     MPFR_DECL_INIT(textbook, TEXTBOOK_BITS);
     MPFR_DECL_INIT(exact, KV_EXACT_BITS);
     textbook_result(self->job, index, textbook);
-    spec->op->rows->exact(&self->job->comparison.operands, index, exact);
+    const kv_reference *reference = kv_reference_of(&self->job->comparison);
+    if (reference->exact)
+        reference->exact(&self->job->comparison.operands, index, NULL, exact);
+    else
+        mpfr_set_d(exact, block->high[i], MPFR_RNDN);
     double wanted = mpfr_get_d(textbook, MPFR_RNDN), low = at(block->low, i);
     double doubt = at(block->doubt, i), bound = at(block->bound, i);
     bool right =
@@ -73,16 +77,16 @@ static bool check_block(kv_reference_sink *sink, const kv_reference_block *block
 }
 
 static void screen_case(const test_case *job, kv_reference_sink *sink) {
-    const kv_row_op *op = job->spec.op->rows;
-    for (int64_t chunk = 0; chunk < op->count_chunks(&job->spec); chunk++)
-        op->reference(&job->comparison.operands, chunk, sink);
+    const kv_reference *op = kv_reference_of(&job->comparison);
+    for (int64_t chunk = 0; chunk < op->count_chunks(&job->comparison.operands); chunk++)
+        op->read(&job->comparison.operands, chunk, sink);
 }
 
 /* Checks about `samples` outputs, and that each is given once. */
 static void check(kv_spec spec, int64_t samples, bool wants_sharp) {
     test_case job;
     case_open(&job, spec);
-    int64_t outputs = kv_shape_elements(&job.spec.output.shape), once = 0;
+    int64_t outputs = kv_shape_elements(&job.spec.outputs->shape), once = 0;
     checker self = {
         {check_block}, &job, outputs / samples | 1, wants_sharp, kv_allocate((size_t)outputs, 1)};
     screen_case(&job, &self.sink);
@@ -136,7 +140,7 @@ Test(references, stay_honest_at_the_ends_of_a_double) {
                 kv_number values[5];
                 for (int i = 0; i < 5; i++)
                     values[i] = kv_number_real(rows[row][i]);
-                for (int k = 0; k < spec.op->input_count; k++)
+                for (int k = 0; k < spec.op->signature->inputs.required; k++)
                     kv_fill_values(&spec.inputs[k], values, 5);
                 spec.param_given[0] = no_eps && kv_op_param_index(spec.op, "eps") == 0;
                 check(spec, 10, false);

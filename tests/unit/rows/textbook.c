@@ -24,7 +24,7 @@ static line line_of(const test_case *job, int64_t index) {
     line row = {&job->comparison.operands.inputs[0], .step = 1, .length = shape->extents[axis]};
     for (int later = axis + 1; later < shape->rank; later++)
         row.step *= shape->extents[later];
-    bool reduces = job->spec.output.shape.rank < shape->rank;
+    bool reduces = job->spec.outputs->shape.rank < shape->rank;
     row.position = reduces ? row.length - 1 : index / row.step % row.length;
     row.first = reduces ? index / row.step * row.step * row.length + index % row.step
                         : index - row.position * row.step;

@@ -22,13 +22,14 @@ static char *element(const sample *drawn, int64_t index) {
 sample draw_sample(sampler_op op, kv_dtype dtype, double a, double b, int64_t count,
                    uint64_t seed) {
     sample drawn = {.spec = {.op = kv_op_find(sampler_names[op]),
-                             .output = {.dtype = dtype, .shape = {1, {count}}},
+
                              .params = {kv_number_real(a), kv_number_real(b)}},
+                    .output = {.dtype = dtype, .shape = {1, {count}}},
                     .count = count};
     if (op == RANDINT) /* validation gives it an int64 */
         drawn.spec.params[1] = kv_number_integer(drawn.spec.params[1].integer);
     drawn.law = kv_law_make(drawn.spec.op->sampler, dtype, drawn.spec.params);
-    drawn.view = (kv_view){dtype, kv_layout_contiguous(&drawn.spec.output.shape),
+    drawn.view = (kv_view){dtype, kv_layout_contiguous(&drawn.output.shape),
                            kv_allocate((size_t)count, kv_dtypes[dtype].size)};
     drawing call = {.op = op, .dtype = dtype, .a = a, .b = b, .seed = seed, .count = count};
     for (; call.index < count; call.index++)
@@ -47,7 +48,9 @@ void copy_draws(const sample *drawn, int64_t to, int64_t from, int64_t count) {
 
 kv_result judge_sample(const sample *drawn, const sample *next, kv_executor *executor) {
     kv_limits limits = {.alpha = kv_given(1e-6), .tests = KV_SAMPLER_TESTS};
-    kv_battery *battery = kv_battery_new(&drawn->spec, &limits, executor);
+    kv_spec spec = drawn->spec;
+    spec.outputs = (kv_tensor_spec *)&drawn->output;
+    kv_battery *battery = kv_battery_new(&spec, &limits, executor);
     kv_result result = {0};
     kv_error error;
     cr_assert(kv_battery_judge(battery, &drawn->view, &result, &error));

@@ -3,10 +3,12 @@
 
 #include "daemon/judge/sampler/battery.h"
 #include "daemon/judge/sampler/law.h"
+#include "daemon/ops/catalogue/catalogue.h"
 #include "tests/mutants/samplers/kernels.h"
 
 typedef struct {
-    kv_spec spec;
+    kv_spec spec; /* without its tensor, which is this */
+    kv_tensor_spec output;
     kv_law law;
     kv_view view;
     int64_t count;

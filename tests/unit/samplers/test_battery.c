@@ -174,6 +174,7 @@ static bool run_until_cancelled(kv_executor *self, int64_t chunks, kv_chunk_func
 
 Test(battery, cancelling_at_any_step_stops_it) {
     sample drawn = draw_sample(EXPONENTIAL, KV_FLOAT32, 1, 0, 5000, 1);
+    drawn.spec.outputs = &drawn.output;
     bool done = false;
     for (int runs = 0; !done; runs++) {
         impatient_executor impatient = {
@@ -194,7 +195,7 @@ Test(battery, needs_under_a_sixteenth_of_the_sample_plus_48_mib) {
     for (int bits = 0; bits <= 34; bits++)
         for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++) {
             int64_t count = (int64_t)1 << bits;
-            kv_spec spec = {.output = {.dtype = dtype, .shape = {1, {count}}}};
+            kv_spec spec = {.outputs = &(kv_tensor_spec){.dtype = dtype, .shape = {1, {count}}}};
             cr_assert_lt(kv_battery_footprint(&spec),
                          (uint64_t)count * kv_dtypes[dtype].size / 16 + (48 << 20), "2^%d %s", bits,
                          kv_dtypes[dtype].name);

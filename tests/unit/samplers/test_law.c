@@ -66,7 +66,9 @@ Test(ks, buckets_give_the_statistic_of_a_full_sort) {
     for (sampler_op op = 0; op < SAMPLER_END; op++)
         for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++) {
             const kv_op *entry = kv_op_find(sampler_names[op]);
-            const double *params = entry->sampler->settings[0];
+            double params[2] = {0};
+            for (int i = 0; i < kv_op_param_count(entry); i++)
+                params[i] = entry->params[i].probes.values[0];
             for (int64_t count = 1; count < 30000 && entry->dtypes >> dtype & 1; count *= 29) {
                 sample drawn = draw_sample(op, dtype, params[0], params[1], count, dtype + count);
                 expect_exact_ks(&drawn);

@@ -1,6 +1,6 @@
 #include "tests/unit/wire/support.h"
 
-#include "daemon/judge/random.h"
+#include "daemon/judge/inputs/random.h"
 #include "daemon/wire/decimal.h"
 #include "daemon/wire/problem.h"
 #include "daemon/wire/writer.h"

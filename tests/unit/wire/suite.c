@@ -57,7 +57,7 @@ Test(suite, pairs_that_do_not_exist_are_left_out) {
     expect_json(
         column("{'jobs':[{'op':['exp','bitwise_not'],'dtype':['int8','f16']}]}", 0, "dtype"),
         "['float16','int8']");
-    expect_json(column("{'jobs':[{'op':'*','dtype':'e5m2'}]}", 0, "op"), "['cast']");
+    expect_json(column("{'jobs':[{'op':'*','dtype':'e5m2'}]}", 0, "op"), "['cast','matmul']");
 }
 
 Test(suite, defaults_reach_the_ops_that_they_fit) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/judge/judge.h"
+#include "daemon/ops/catalogue/catalogue.h"
 #include "daemon/wire/request.h"
 
 #include <criterion/criterion.h>
