@@ -15,7 +15,7 @@ export function statusBadge({ status, waived, retired }) {
 
 /** @param {Case} item */
 export function hostsOf(item) {
-  return item.hosts.length ? few(item.hosts.map(({ host }) => host)) : item.host;
+  return item.hosts.length ? few(item.hosts.map(({ host }) => host).sort()) : item.host;
 }
 
 /** @param {Case} item */

@@ -40,7 +40,7 @@ export function runCounts(run) {
 /** @param {Run} run */
 export function shardReport({ shard, shard_count: total, missing_shards: missing = [] }) {
   if (!total) return shard;
-  if (!missing.length) return `all ${total}`;
+  if (!missing.length) return total > 1 && `all ${total}`;
   const listed = missing.slice(0, 8).join(", ") + (missing.length > 8 ? ", …" : "");
   return badge("missing", `${missing.length} of ${total} missing: ${listed}`);
 }

@@ -53,6 +53,7 @@ export function matrixOf({ matrix, silent }, filters) {
   return [
     h("div", { class: "scroll" }, made),
     row(["failing", "passing", "flaky", "waived"].map((name) => muted(mark(name), ` ${name}`)),
+      muted(mark("outdated"), " passed before the break"),
       muted(mark("cleared"), " failed, but a later build passed elsewhere"),
       muted(mark("silent"), " silent board"), muted("· not run")),
     (cases.length < caseCount || boards.length < boardCount) && row(

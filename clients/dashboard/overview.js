@@ -111,7 +111,7 @@ function regressions({ regressions: all, counts }, filters) {
  */
 function otherFailures({ other_failures: cases, counts }, filters) {
   const total = counts.failing - counts.regressed;
-  return cases.length > 0 && card("Failing with no earlier pass",
+  return cases.length > 0 && card("Failing where they never passed",
     caseEntries(cases.slice(0, SHOWN.others), (item) => muted("since ", when(item.since.at))),
     total > SHOWN.others &&
       link(unwaived(filters, "failing"), `${count(total - SHOWN.others)} more →`));

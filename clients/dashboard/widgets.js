@@ -10,6 +10,7 @@ const LOOKS = [
   { tone: "warn", sign: "?", statuses: ["silent", "no_verdicts"] },
   { tone: "plain", sign: "w", statuses: ["waived"] },
   { tone: "plain", sign: "○", statuses: ["cleared"] },
+  { tone: "plain", sign: "(✓)", statuses: ["outdated"] },
   { tone: "warn", sign: "~", statuses: ["flaky", "intermittent"] },
   { tone: "warn", sign: "↑", statuses: ["drifted", "slower"] },
   { tone: "busy", sign: "+", statuses: ["new"] },

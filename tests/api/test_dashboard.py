@@ -141,7 +141,8 @@ def test_the_morning_names_the_build_the_board_and_the_silent(page, boards):
     for text in (r"last good c3 .*first bad c4", "npu: bad", "follows driver 2"):
         expect(card(page, "Regressions")).to_contain_text(re.compile(text))
     matrix = card(page, "Failing cases by board")
-    expect(matrix.locator("tbody a")).to_have_text(["✕", "✓", "✓"])
+    for cell in ("bad: failing", "dead: outdated", "good: passing"):
+        expect(matrix.get_by_role("link", name=f"exp float32 on {cell}")).to_be_visible()
     expect(matrix.get_by_role("columnheader", name="dead")).to_contain_text("?")
     expect(card(page, "Silent boards").get_by_role("listitem")).to_contain_text(["dead"])
     matrix.get_by_role("link", name="bad", exact=True).click()

@@ -31,6 +31,8 @@ static void enter_stand_in(kv_db *db, int64_t seq) {
 /* The index's columns are apart from the rest, as only a change should touch it. */
 static void write_case(kv_db *db, int64_t seq, const summary *found) {
     const kv_observation *last = &found->recent.items[found->recent.count - 1];
+    /* Where a flake last struck is chance. */
+    bool is_steady = found->status == KV_PASSING || found->status == KV_FAILING;
     unsigned char verdicts[KV_RECENT];
     for (int i = 0; i < found->recent.count; i++)
         verdicts[i] = found->recent.items[i].failed;
@@ -40,7 +42,7 @@ static void write_case(kv_db *db, int64_t seq, const summary *found) {
               " follows = ? WHERE seq = ?",
               "llltltllbtl", last->labels, last->created_ms, last->at.ran_ms, last->at.job_id,
               last->build, found->since.at.job_id, found->since.created_ms, found->since.build,
-              verdicts, found->recent.count, found->follows, seq);
+              verdicts, found->recent.count, is_steady ? found->follows : NULL, seq);
     kv_db_run(db,
               "UPDATE cases SET status = ?1, series = ?2, retired = ?3"
               " WHERE seq = ?4 AND (status, series, retired) IS NOT (?1, ?2, ?3)",

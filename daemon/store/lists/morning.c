@@ -61,6 +61,11 @@ static const char other_failures[] =
         "SELECT c.seq" BROKEN " AND (t.status != 1 OR good_id IS NULL)"
         " ORDER BY t.since_ms DESC, case_hash, target LIMIT 8");
 
+/* A pass from before the case broke doesn't show that its board is spared. */
+#define IS_OUTDATED                                                                                \
+    "c.status = 1 AND EXISTS (SELECT 1 FROM standings s WHERE (s.case_seq, s.place) ="             \
+    " (c.seq, speaker) AND o.ran_ms < s.since_ms AND (o.build = 0 OR o.build != s.since_build))"
+
 /* The rows are the cases that broke last. The columns are the boards that fail most of those and
  * then, as room allows, the other boards of their targets. */
 static const char matrix[] =
@@ -89,7 +94,8 @@ static const char matrix[] =
         " 'cells', json((SELECT json_group_array(cell) FROM (SELECT"
         "  CASE WHEN retired THEN NULL WHEN t.status AND t.waived_until_ms > ?1 THEN 'waived'"
         "   WHEN t.status THEN status_name(t.status)"
-        "   ELSE (SELECT iif(failed, 'cleared', 'passing') FROM observations o"
+        "   ELSE (SELECT CASE WHEN failed THEN 'cleared' WHEN " IS_OUTDATED " THEN 'outdated'"
+        "    ELSE 'passing' END FROM observations o"
         "    WHERE (o.case_seq, o.place) = (c.seq, p.id) ORDER BY o.ran_ms DESC, job_id DESC)"
         "  END cell FROM boards b"
         "  LEFT JOIN cases c ON (c.case_hash, c.backend, c.target) = (w.case_hash, w.backend, b.target)"

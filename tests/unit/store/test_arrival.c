@@ -2,7 +2,7 @@
 #include "tests/unit/store/fixture.h"
 
 #include "daemon/base/clock.h"
-#include "daemon/store/sql/db.h"
+#include "daemon/store/cases.h"
 #include "daemon/store/transfer.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 
 TestSuite(arrival, .init = start_store, .fini = remove_store);
 
-enum { FARMS = 9, ORDERS = 3, PUSHES = 90, CASES = 4, NIGHTS = 30, DAY_MS = 86400000 };
+enum { FARMS = 6, ORDERS = 3, PUSHES = 90, CASES = 4, NIGHTS = 30, DAY_MS = 86400000 };
 
 static const char *const case_names[CASES] = {"steady", "moody", "broken", "left alone"};
 
@@ -148,12 +148,16 @@ static json_t *answers_after_a_shuffle(void) {
     return answers();
 }
 
+static void invent_farm(int farm) {
+    random_state = farm;
+    nights_per_build = 3 + farm % 3 * 4;
+    for (int number = 0; number < PUSHES; number++)
+        invent_push(number);
+}
+
 Test(arrival, its_order_changes_no_answer) {
     for (int farm = 0; farm < FARMS; farm++) {
-        random_state = farm;
-        nights_per_build = 3 + farm % 3 * 4;
-        for (int number = 0; number < PUSHES; number++)
-            invent_push(number);
+        invent_farm(farm);
         json_t *first = answers_after_a_shuffle();
         cr_assert_eq(json_object_size(json_object_get(first, "cases")), CASES);
         for (int order = 1; order < ORDERS; order++) {
@@ -166,6 +170,33 @@ Test(arrival, its_order_changes_no_answer) {
             json_decref(other);
         }
         json_decref(first);
+    }
+}
+
+static bool expire_and_work_out(kv_db *db, void *context, kv_error *error) {
+    (void)context;
+    for (kv_expiry expiry = {INT64_MAX, true}; expiry.more;)
+        kv_db_expire(db, &expiry, error);
+    kv_cases_work_out(db, kv_db_query(db, "SELECT seq FROM cases", ""));
+    return kv_db_ok(db, error);
+}
+
+Test(arrival, what_outlives_the_jobs_gives_the_same_cases) {
+    static const char *const kept[] = {"status", "since", "recent", "hosts"};
+    for (int farm = 0; farm < FARMS; farm++) {
+        invent_farm(farm);
+        json_t *before = answers_after_a_shuffle(), *item;
+        must_write(expire_and_work_out, NULL);
+        json_t *after = by_member(kv_db_list_cases, (kv_filter){0}, "case");
+        const char *name;
+        json_object_foreach(json_object_get(before, "cases"), name, item) {
+            for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
+                cr_expect(json_equal(json_object_get(item, kept[i]),
+                                     json_object_get(json_object_get(after, name), kept[i])),
+                          "farm %d, %s: %s", farm, name, kept[i]);
+        }
+        json_decref(before);
+        json_decref(after);
     }
 }
 

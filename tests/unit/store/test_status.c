@@ -214,6 +214,7 @@ Test(status, failures_follow_a_host_or_a_label) {
 Test(status, a_break_everywhere_follows_nothing) {
     expect_follows("Pa1 Pb1 Fa2 Fb2", "");
     expect_follows("Pb1 Fa2", "");
+    expect_follows("Pa1 Fa1 Pa1 Fb1 Pc1", "");
     expect_follows("Fa1 Pb2", "");
     expect_follows("Pa1n1 Pa1n2 Fa1n3", "");
     expect_follows("Pa0c1 Pa0c1 Fa0c2", "");
