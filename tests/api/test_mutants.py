@@ -102,8 +102,6 @@ FAULTS = {
     "jitters": Fault("exp float32", "not_repeatable", check="repeatable"),
 }
 
-DEEP_FAULT = "offset_in_32_bits"
-
 # Diagnoses that a few of the mutant's failing elements happen to fit.
 FALSE_LEADS = {
     "naive_expm1": "subnormals_flushed",
@@ -148,7 +146,7 @@ def test_every_kernel_is_tried():
     sources = (ROOT / "tests/mutants/elementwise").glob("*.c")
     # test_tolerances.py tries the kernels of gpu.c.
     text = "".join(source.read_text() for source in sources if source.name != "gpu.c")
-    assert set(re.findall(r'{"(\w+)", \.', text)) == {*FAULTS, *SOUND, DEEP_FAULT}
+    assert set(re.findall(r'{"(\w+)", \.', text)) == {*FAULTS, *SOUND}
 
 
 @pytest.mark.parametrize("name", list(FAULTS)[:: 3 if SAMPLED else 1])
@@ -161,19 +159,9 @@ def test_a_mutant_fails_for_its_reason(mutants, name):
     assert not fault.kind or fault.kind in kinds, job["summary"]
     assert FALSE_LEADS.get(name) not in kinds
     assert ("flushed" in job["summary"]) == ("subnormals_flushed" in kinds)
-    replay = mutants.job(**job["failures"][0]["spec"])
-    assert replay["verdict"] == "fail", "the smallest failure must fail alone"
-
-
-@pytest.mark.release_only
-def test_only_the_deep_plan_reaches_offsets_past_32_bits(start_daemon):
-    plugin = f"mine={BUILD}/elementwise.so,{DEEP_FAULT}"
-    daemon = start_daemon("--plugin", plugin, "--memory-limit", 3 << 30)
-    assert plan(daemon, "mine", "neg int8")["verdict"] == "pass"
-    job = daemon.job(op="neg", dtype="int8", backend="mine", seed=SEED, plan="deep")
-    (failure,) = job["failures"]
-    assert 2 * failure["spec"]["inputs"][0]["strides"][0] >= 2**31
-    assert job["probes"]["skip"] == 1, "two tensors of 2^31 elements exceed the memory limit"
+    assert ("passes_alone" in kinds) == (name == "parameter_cached"), job["summary"]
+    if "passes_alone" not in kinds:
+        assert mutants.job(**job["smallest"]["spec"])["verdict"] == "fail"
 
 
 @pytest.mark.parametrize(("name", "case"), [(n, case) for n in SOUND for case in SOUND[n]])

@@ -202,9 +202,9 @@ def test_expected_agrees_with_numpy(daemon, op, shapes, params, formula):
         (
             {"op": "layer_norm", "shapes": [[2, 3], [3], [2]]},
             "/shapes/2",
-            "bias must have shape [3]",
+            "n must be 3, not 2",
         ),
-        ({"op": "matmul", "shapes": [[2, 3], [4, 2]]}, "/shapes", "columns of 4"),
+        ({"op": "matmul", "shapes": [[2, 3], [4, 2]]}, "/shapes/1", "k must be 3, not 4"),
         ({"op": "matmul", "shapes": [[2, 3, 3], [4, 3, 3]]}, "/shapes", "don't broadcast"),
     ],
 )

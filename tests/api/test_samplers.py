@@ -173,7 +173,12 @@ def test_bits_raise_no_more_false_alarms_than_alpha(quick):
 def test_a_plan_shares_its_alpha_and_a_failure_replays(quick):
     job = quick.job(op="exponential", backend="scale_for_rate", seed=1, tolerance={"alpha": 0.01})
     spec = job["failures"][0]["spec"]
-    assert spec["tolerance"]["alpha"] == pytest.approx(0.01 / job["probes"]["total"])
+    waiting = quick.post("jobs", job["spec"] | {"backend": "external"})
+    probes = quick.get(f"/v1/jobs/{waiting['id']}/probes")["items"]
+    shares = [probe["spec"]["tolerance"]["alpha"] for probe in probes]
+    assert sum(shares) == pytest.approx(0.01)
+    assert min(shares) >= 0.01 / 2 / len(shares)
+    assert spec["tolerance"]["alpha"] in shares
     assert quick.job(**spec)["diagnosis"] == job["failures"][0]["diagnosis"]
 
 

@@ -19,8 +19,16 @@ static const struct {
     [OTHER_PARAMS] = {"only_other_params", "it fails only with params other than the defaults"},
 };
 
+static bool is_expanded(const kv_layout *layout) {
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        if (layout->strides[axis] == 0 && layout->shape.extents[axis] > 1)
+            return true;
+    return false;
+}
+
 static unsigned tensor_traits(const kv_tensor_spec *tensor) {
-    return (unsigned)(kv_shape_elements(&tensor->shape) == 0) << EMPTY |
+    return (unsigned)is_expanded(&tensor->layout) << BROADCAST |
+           (unsigned)(kv_shape_elements(&tensor->shape) == 0) << EMPTY |
            (unsigned)(tensor->layout.offset != 0) << MISALIGNED |
            (unsigned)!kv_layout_is_packed(&tensor->layout) << STRIDED;
 }

@@ -45,6 +45,22 @@ static bool take_as_packed(kv_view *view) {
     return true;
 }
 
+/* Among inputs of several layouts, a kernel may misread just one. */
+static bool diagnose_one_input(const kv_comparison *comparison, kv_executor *executor,
+                               kv_result *result) {
+    int count = comparison->operands.spec->input_count;
+    for (int k = 0; count > 1 && k < count && !comparison->operands.golden; k++) {
+        kv_comparison other = kv_comparison_variant(comparison);
+        if (take_as_packed(&other.operands.inputs[k]) && kv_compare_passes(&other, executor)) {
+            kv_result_diagnose(
+                result, "strides_ignored",
+                "it ignores strides: the result is right for input %d taken as contiguous", k);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool kv_diagnose_strides(const kv_comparison *comparison, kv_executor *executor,
                          kv_result *result) {
     static const char *const culprits[] = {"", "its inputs", "its output", "its inputs and output"};
@@ -62,7 +78,7 @@ bool kv_diagnose_strides(const kv_comparison *comparison, kv_executor *executor,
             return true;
         }
     }
-    return false;
+    return diagnose_one_input(comparison, executor, result);
 }
 
 /* `spec` shares the original's values. */

@@ -37,6 +37,8 @@ void kv_arrange(kv_tensor_spec *tensor, kv_arrangement arrangement, int turn) {
         strides[axis] = packed.strides[axis] * (arrangement == KV_STRIDED ? 2 : 1);
         if (arrangement == KV_DEGENERATE && shape->extents[axis] == 1)
             strides[axis] += (axis + turn) % 2 || axis == 0 ? 1 + axis : 0;
+        if (arrangement == KV_NEW_AXES && shape->extents[axis] == 1)
+            strides[axis] = 0;
     }
     if (arrangement == KV_TRANSPOSED)
         transpose(shape, strides, turn % 3);

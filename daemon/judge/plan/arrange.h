@@ -11,6 +11,7 @@ typedef enum {
     KV_MISALIGNED, /* one element past an aligned address */
     KV_EXPANDED,   /* an input with a stride of 0 */
     KV_DEGENERATE, /* packed, with odd strides on the axes of length 1 */
+    KV_NEW_AXES,   /* packed, with a stride of 0 on those axes */
     KV_SPREAD      /* the last element lies past 2^31 */
 } kv_arrangement;
 

@@ -32,7 +32,7 @@ static int list_arrangements(const kv_planner *planner, int t, kv_arrangement *l
 
 typedef struct {
     kv_pairwise pairs; /* each tensor's arrangement, then these */
-    int high_rank, other_axis;
+    int high_rank, other_axis, several_tiles;
     kv_arrangement lists[KV_MAX_TENSORS][KV_MAX_LEVELS];
 } arrangements;
 
@@ -43,6 +43,11 @@ static void add_arranged(kv_planner *planner, const arrangements *all, const cha
         sketch_of_rank(planner, purpose, rank + chosen[all->high_rank] * (1 + all->pairs.turn % 2));
     sketch.position = chosen[all->other_axis] ? all->pairs.turn % 2 * chosen[all->high_rank] : -1;
     sketch.budget = 1 << 12;
+    if (chosen[all->several_tiles]) {
+        kv_sketch_set_all(planner, &sketch, 67);
+        kv_sketch_set(planner, &sketch, planner->main_axis, 70);
+        sketch.budget = 1 << 13;
+    }
     for (int t = 0; t < planner->tensors; t++)
         sketch.tensors[t].arrangement = all->lists[t][chosen[t]];
     kv_plan_add(planner, sketch);
@@ -55,6 +60,7 @@ static void add_arrangements(kv_planner *planner) {
         kv_pairwise_add(&all.pairs, list_arrangements(planner, t, all.lists[t]));
     all.high_rank = kv_pairwise_add(&all.pairs, 1 + planner->axes.has_batch);
     all.other_axis = kv_pairwise_add(&all.pairs, 1 + planner->moves_axis);
+    all.several_tiles = kv_pairwise_add(&all.pairs, 2);
     for (int level = 1; level < KV_MAX_LEVELS; level++) {
         int together[KV_MAX_FACTORS] = {0}, count = 0;
         for (int t = 0; t < planner->tensors; t++) {
@@ -92,6 +98,18 @@ static void add_degenerate_strides(kv_planner *planner) {
             }
 }
 
+/* NumPy gives a new axis the stride 0, and slicing leaves a middle axis whatever it had. */
+static void add_new_axes(kv_planner *planner) {
+    for (int t = 0; planner->axes.has_batch && t < planner->tensors; t++) {
+        kv_sketch sketch = sketch_of_rank(planner, "odd strides on axes of length 1",
+                                          planner->axes.patterns[0].count + 2);
+        sketch.extents.batch.extents[1] = 1;
+        sketch.tensors[t].arrangement = KV_NEW_AXES;
+        if (!is_scalar(planner, t))
+            kv_plan_add(planner, sketch);
+    }
+}
+
 static bool can_broadcast(const kv_planner *planner, int k) {
     return k < planner->operands && planner->axes.patterns[k].has_batch;
 }
@@ -107,7 +125,7 @@ static void add_broadcast(kv_planner *planner, int k, int axes, unsigned ones, u
     kv_sketch sketch = sketch_of_rank(planner, "broadcast operands", axes + fixed);
     for (int i = 0; i < sketch.extents.batch.rank; i++)
         sketch.extents.batch.extents[i] = distinct[i];
-    sketch.budget = 1 << 12;
+    sketch.budget = named ? 1 << 12 : 1 << 9;
     for (int t = 0; t < planner->inputs; t++)
         if (can_broadcast(planner, t))
             sketch.tensors[t].ones = (t == k ? ones : others) << fixed;
@@ -116,16 +134,19 @@ static void add_broadcast(kv_planner *planner, int k, int axes, unsigned ones, u
 }
 
 /* Every pattern on one operand, up to four axes, as kernels have a path for each. Then operands of
- * lower rank, and operands that each lack what the other has. */
+ * lower rank, and operands that each lack what the other has. Three axes are tried on the last
+ * operand alone, which is where a bias usually is. */
 static void add_broadcasts_of(kv_planner *planner, int k) {
     int most = planner->job->op->signature->broadcasts ? 4 : 2;
     for (int axes = 1; axes <= most; axes++) {
         unsigned all = (1U << axes) - 1;
+        if (axes == 3 && k < planner->operands - 1)
+            continue;
         for (unsigned ones = 1; ones <= all; ones++)
-            if (axes != 3 || ones < all)
+            if (axes % 3 == 1 || axes == most || ones < all)
                 add_broadcast(planner, k, axes, ones, 0, 0);
         add_broadcast(planner, k, axes, axes > 2 ? (1U << (axes - 2)) - 1 : 0, 0, 1);
-        if (axes > 1)
+        if (axes % 2 == 0)
             add_broadcast(planner, k, axes, all & 0x5, all & 0xa, 0);
     }
     add_broadcast(planner, k, most + 1, 0x4, 0x2, most - 1);
@@ -188,6 +209,7 @@ void kv_plan_layouts(kv_planner *planner) {
         return;
     add_arrangements(planner);
     add_degenerate_strides(planner);
+    add_new_axes(planner);
     for (int k = 0; can_broadcast(planner, 1) && can_broadcast(planner, k); k++) {
         add_broadcasts_of(planner, k);
         add_vectors(planner, k);

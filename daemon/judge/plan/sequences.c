@@ -21,7 +21,6 @@ static void add_near_misses(kv_planner *planner) {
     if (planner->moves_axis) {
         sketch.position = 0;
         kv_plan_add(planner, sketch);
-        sketch.position = -1;
     }
     sketch.setting = 1;
     if (planner->settings > 1)
@@ -30,6 +29,17 @@ static void add_near_misses(kv_planner *planner) {
     kv_sketch_set(planner, &sketch, first, 11);
     kv_sketch_set(planner, &sketch, planner->axes.count - 1, 44);
     kv_plan_add(planner, sketch);
+    if (planner->job->offer.layouts == KV_CONTIGUOUS)
+        return;
+    for (int t = 0; t < planner->tensors; t++) {
+        sketch.tensors[t].arrangement = KV_PADDED;
+        if (t < planner->operands || t >= planner->inputs)
+            kv_plan_add(planner, sketch);
+    }
+    if (planner->operands > 1 && planner->axes.patterns[1].has_batch) {
+        sketch.tensors[1].dropped = 1;
+        kv_plan_add(planner, sketch);
+    }
 }
 
 /* Several blocks along each axis in turn. A client pays far more for a call than a plugin does. */

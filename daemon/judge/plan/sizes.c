@@ -8,11 +8,12 @@
 enum {
     PAST_16_BITS = 65539,
     PAIR_BUDGET = 1 << 16,
+    EDGE_BUDGET = 1 << 13,
     MOST_STANDARD_COST = 1 << 24 /* for an edge that the job's bounds name */
 };
 
 /* What an extent is to a tile. Each kind's extents take turns. */
-enum { ONE, SHORT, WHOLE, BELOW, ABOVE, MANY, SIZE_KINDS, EXTENTS_OF_A_KIND = 5 };
+enum { MANY, SHORT, WHOLE, ONE, BELOW, ABOVE, SIZE_KINDS, EXTENTS_OF_A_KIND = 5 };
 static const int64_t sizes[SIZE_KINDS][EXTENTS_OF_A_KIND] = {
     [ONE] = {1, 1, 1, 1, 1},        [SHORT] = {2, 3, 4, 5, 7},
     [WHOLE] = {8, 16, 32, 64, 128}, [BELOW] = {15, 31, 63, 127, 7},
@@ -22,16 +23,20 @@ static const int64_t sizes[SIZE_KINDS][EXTENTS_OF_A_KIND] = {
 static const int64_t edges[] = {1,   2,   3,   4,   5,    7,    8,    9,    15,   16,   17,
                                 31,  32,  33,  63,  64,   65,   80,   127,  128,  129,  255,
                                 256, 257, 513, 768, 1024, 1025, 3072, 4096, 4097, 11008};
-static const int64_t more_edges[] = {
-    511,  512,  1000, 1023, 1280,  1536,  2047,  2048,  2049,  2560,  4095,  5120,  8159,  8160,
-    8161, 8191, 8192, 8193, 14336, 16383, 16384, 16385, 32000, 32767, 32768, 32769, 65535, 65536};
-enum { EDGES = sizeof edges / sizeof *edges, MORE_EDGES = sizeof more_edges / sizeof *more_edges };
+enum { EDGES = sizeof edges / sizeof *edges };
+
+/* An op with one named axis can afford more. An element of a row costs more than one of a line. */
+static const int64_t line_edges[] = {511,   512,   1023,  2048,  2049,  5120,  8159,  8160,
+                                     8161,  8191,  8192,  8193,  14336, 16384, 16385, 32000,
+                                     32767, 32768, 32769, 65535, 65536, 0};
+static const int64_t row_edges[] = {511,  512,  1000, 1023, 1280,  1536,  2047,  2048, 2049,
+                                    2560, 5120, 8192, 8193, 14336, 16384, 32000, 0};
 
 static int named_axes(const kv_planner *planner) {
     int count = 0;
     for (int axis = 1; axis < planner->axes.count; axis++)
         count += planner->axes.params[axis] < 0;
-    return count;
+    return (int)kv_max(count, 1);
 }
 
 /* The batch counts among the axes where the usual rank has one, or there is no other pair. */
@@ -44,12 +49,13 @@ static int optional_inputs(const kv_planner *planner) {
     return job->input_count ? 0 : planner->inputs - job->op->signature->inputs.required;
 }
 
+/* Where no axis is special, kernels count elements and not rows, so the batch has fewer kinds. */
 static void add_pairs(kv_planner *planner) {
     kv_pairwise pairs = {0};
     int first = first_axis(planner), chosen[KV_MAX_FACTORS];
     int turns[KV_MAX_AXES][SIZE_KINDS] = {0};
     for (int axis = first; axis < planner->axes.count; axis++)
-        kv_pairwise_add(&pairs, SIZE_KINDS);
+        kv_pairwise_add(&pairs, axis == KV_BATCH && planner->axes.along < 0 ? ONE : SIZE_KINDS);
     int setting = kv_pairwise_add(&pairs, (int)kv_min(planner->settings, SIZE_KINDS));
     int omitted = kv_pairwise_add(&pairs, 1 + optional_inputs(planner));
     int typical = kv_pairwise_add(&pairs, 2);
@@ -75,7 +81,10 @@ static kv_sketch sketch_edge(const kv_planner *planner, const char *purpose, int
                              int64_t extent) {
     kv_sketch sketch = kv_sketch_new(planner, purpose);
     kv_sketch_set(planner, &sketch, axis, extent);
-    sketch.budget /= (int64_t)named_axes(planner) * named_axes(planner);
+    sketch.budget = EDGE_BUDGET / named_axes(planner);
+    /* One row can't show where the next begins. */
+    if (axis != KV_BATCH && sketch.extents.batch.rank > 0 && 3 * extent > sketch.budget)
+        kv_sketch_set(planner, &sketch, KV_BATCH, 2);
     if (planner->axes.along < 0 && extent % 8 == 1)
         sketch.input_class = KV_CLASS_TYPICAL;
     return sketch;
@@ -93,13 +102,16 @@ static void add_edges(kv_planner *planner) {
     for (int axis = 1; axis < planner->axes.count; axis++)
         for (int i = SHORT_EDGES; i < EDGES; i++)
             kv_plan_add(planner, sketch_edge(planner, "a long axis", axis, edges[i]));
-    for (int i = 0; named_axes(planner) == 1 && i < MORE_EDGES; i++)
-        kv_plan_add(planner,
-                    sketch_edge(planner, "a long axis", planner->main_axis, more_edges[i]));
+    const int64_t *more = planner->axes.along < 0 ? line_edges : row_edges;
+    for (; named_axes(planner) == 1 && *more; more++)
+        kv_plan_add(planner, sketch_edge(planner, "a long axis", planner->main_axis, *more));
+    if (planner->axes.has_batch)
+        kv_plan_add(planner, sketch_edge(planner, "a long axis", KV_BATCH, 4096));
 }
 
 static void add_at_bound(kv_planner *planner, int axis, int64_t extent) {
     kv_sketch sketch = sketch_edge(planner, "an axis at its bound", axis, extent);
+    sketch.is_essential = true;
     if (extent >= 0 && (planner->is_deep || extent <= MOST_STANDARD_COST))
         kv_plan_add(planner, sketch);
 }
@@ -124,14 +136,39 @@ static void add_bounds(kv_planner *planner) {
 /* A kernel that takes only whole tiles needs them on all axes at once, and more than one of each.
  */
 static void add_whole_tiles(kv_planner *planner) {
-    for (int turn = 0; turn < 6; turn++) {
+    for (int turn = 0; turn < 3 + planner->axes.count - first_axis(planner); turn++) {
         kv_sketch sketch = kv_sketch_new(planner, "whole tiles");
         for (int axis = first_axis(planner); axis < planner->axes.count; axis++)
             kv_sketch_set(planner, &sketch, axis,
-                          turn < 4 ? 16 << turn : 128 << ((axis + turn) % 2));
+                          turn < 3 ? 16 << turn : 128 << (axis == first_axis(planner) + turn - 3));
         sketch.setting = planner->job->op->usual_setting;
         kv_plan_add(planner, sketch);
     }
+}
+
+/* The last tile of each axis is ragged, and has tiles before it on all the others. */
+static void add_many_tiles(kv_planner *planner) {
+    for (int turn = 0; turn < 3; turn++) {
+        kv_sketch sketch = kv_sketch_new(planner, "several tiles in every direction");
+        int64_t side = turn == 0 ? 67 : turn == 1 ? 259 : 515;
+        if (turn == 0)
+            kv_sketch_set_rank(planner, &sketch, planner->axes.patterns[0].count + 2);
+        for (int axis = first_axis(planner); axis < planner->axes.count; axis++)
+            kv_sketch_set(planner, &sketch, axis, side + 2 * axis);
+        /* The wider a product, the less depth it can afford. */
+        if (turn > 0 && named_axes(planner) > 2)
+            kv_sketch_set(planner, &sketch, planner->main_axis, turn == 1 ? 131 : 2);
+        sketch.kept = 0;
+        sketch.budget = 1 << 19;
+        sketch.setting = planner->job->op->usual_setting;
+        sketch.input_class = KV_CLASS_TYPICAL;
+        if (turn == 0 || named_axes(planner) > 1)
+            kv_plan_add(planner, sketch);
+    }
+}
+
+static bool reduces(const kv_planner *planner) {
+    return planner->axes.patterns[planner->job->op->signature->inputs.count].count == 0;
 }
 
 /* Each axis in turn is empty, and then longer than a grid's 16 bits while the others are tiny. */
@@ -143,7 +180,11 @@ static void add_extremes(kv_planner *planner) {
         kv_sketch_set(planner, &sketch, axis, PAST_16_BITS);
         sketch.budget = INT64_MAX;
         sketch.input_class = KV_CLASS_TYPICAL;
-        kv_plan_add(planner, sketch);
+        if (axis != planner->axes.along) /* add_large has that */
+            kv_plan_add(planner, sketch);
+        sketch.position = 0;
+        if (axis == KV_BATCH && planner->moves_axis && (reduces(planner) || planner->is_deep))
+            kv_plan_add(planner, sketch);
     }
     kv_sketch sketch = kv_sketch_new(planner, "no elements");
     kv_sketch_set_rank(planner, &sketch, planner->axes.patterns[0].count + 2);
@@ -191,6 +232,24 @@ static void add_ranks(kv_planner *planner) {
     }
 }
 
+/* Kernels squeeze and merge the axes of a high rank, and must then find `along` again. */
+static void add_lone_axes(kv_planner *planner) {
+    enum { RANK = 5 };
+    int places = planner->moves_axis ? RANK : 1;
+    for (int turn = 0; planner->axes.has_batch && turn < 2 * places; turn++) {
+        kv_sketch sketch = kv_sketch_new(planner, "a high rank, mostly of length 1");
+        kv_shape *batch = &sketch.extents.batch;
+        int before = planner->moves_axis ? turn / 2 : RANK - 1;
+        kv_sketch_set_rank(planner, &sketch, RANK + (places == 1 && turn));
+        kv_sketch_set_all(planner, &sketch, 1);
+        batch->extents[kv_max(kv_min(before, batch->rank) - 1, 0)] = 2;
+        kv_sketch_set(planner, &sketch, planner->main_axis, turn % 2 ? 3 : 1);
+        sketch.position = before - RANK;
+        sketch.input_class = KV_CLASS_TYPICAL;
+        kv_plan_add(planner, sketch);
+    }
+}
+
 static void add_long(kv_planner *planner, const char *purpose, int axis, int64_t extent,
                      int64_t budget) {
     kv_sketch sketch = kv_sketch_new(planner, purpose);
@@ -207,20 +266,26 @@ static void add_large(kv_planner *planner) {
         return;
     }
     add_long(planner, "long rows of every pattern", planner->main_axis, 4099, 1 << 17);
-    add_long(planner, "long rows of every pattern", planner->main_axis, PAST_16_BITS, 1 << 19);
+    add_long(planner, "long rows of every pattern", planner->main_axis, PAST_16_BITS, 1 << 18);
 }
 
-/* Tensor t has just over 2^31 contiguous elements, and every other axis is 1. */
+/* A tensor has just over 2^31 contiguous elements, and every other axis is 1. */
 static void add_past_31_bits(kv_planner *planner, const kv_pattern *pattern) {
     const int64_t elements = (INT64_C(1) << 31) + 67;
     kv_sketch sketch = kv_sketch_new(planner, "more than 2^31 elements");
-    int last = pattern->items[pattern->count - 1].axis;
+    int last = pattern->count ? pattern->items[pattern->count - 1].axis : KV_FIXED;
     int outer = pattern->count > 1 ? pattern->items[0].axis : KV_BATCH;
-    bool is_line = outer == KV_BATCH && sketch.extents.batch.rank == 0;
+    if (last == KV_FIXED || outer == KV_FIXED)
+        return;
+    const kv_bound *bound = planner->bounds[last];
+    bool is_line = outer == KV_BATCH && sketch.extents.batch.rank == 0 &&
+                   kv_bound_up(bound, elements) > 0 && kv_offer_takes_rank(&planner->job->offer, 1);
+    int64_t length = kv_bound_up(bound, is_line ? elements : 4099);
+    length = length > 0 ? length : kv_bound_down(bound, 4099);
     kv_sketch_set_all(planner, &sketch, 1);
-    kv_sketch_set(planner, &sketch, last, is_line ? elements : 4099);
-    if (!is_line)
-        kv_sketch_set(planner, &sketch, outer, kv_divide_up(elements, 4099));
+    kv_sketch_set(planner, &sketch, last, length);
+    if (!is_line) /* the last row starts past 2^31 too */
+        kv_sketch_set(planner, &sketch, outer, kv_divide_up(elements, length) + 1);
     sketch.input_class = KV_CLASS_TYPICAL;
     kv_plan_add(planner, sketch)->repeat = 1;
 }
@@ -247,8 +312,10 @@ void kv_plan_sizes(kv_planner *planner) {
     add_bounds(planner);
     add_pairs(planner);
     add_whole_tiles(planner);
+    add_many_tiles(planner);
     add_extremes(planner);
     add_ranks(planner);
+    add_lone_axes(planner);
     add_large(planner);
     if (planner->is_deep)
         add_deep(planner);

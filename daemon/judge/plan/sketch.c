@@ -9,6 +9,7 @@
 enum {
     USUAL_ROWS = 27, /* enough for `mixed` to show every pattern of row */
     USUAL_BUDGET = 1 << 15,
+    AFFORDABLE = 1 << 20,
     STEPS_PER_ELEMENT = 32 /* multiplying and adding is that much cheaper than judging */
 };
 
@@ -182,6 +183,23 @@ static void conform_picks(const kv_planner *planner, kv_sketch *sketch) {
     }
 }
 
+static void shrink_to(const kv_planner *planner, kv_sketch *sketch, double budget) {
+    while (kv_sketch_cost(planner, sketch) > budget && halve_largest_axis(planner, sketch))
+        conform_picks(planner, sketch);
+}
+
+static void conform(const kv_planner *planner, kv_sketch *sketch) {
+    conform_rank(planner, sketch);
+    conform_picks(planner, sketch);
+    double asked = kv_sketch_cost(planner, sketch);
+    conform_extents(planner, sketch);
+    shrink_to(planner, sketch, (double)sketch->budget);
+    if (sketch->is_essential || planner->is_deep)
+        return;
+    sketch->kept = 0;
+    shrink_to(planner, sketch, fmax(2 * asked, AFFORDABLE));
+}
+
 static void set_param(kv_spec *probe, int param, double value) {
     if (param >= 0 && !probe->param_given[param])
         probe->params[param] = kv_number_real(value);
@@ -236,12 +254,7 @@ static void set_tensors(const kv_planner *planner, const kv_sketch *sketch, kv_s
 
 kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch) {
     kv_plan *plan = planner->plan;
-    conform_rank(planner, &sketch);
-    conform_picks(planner, &sketch);
-    conform_extents(planner, &sketch);
-    while (kv_sketch_cost(planner, &sketch) > (double)sketch.budget &&
-           halve_largest_axis(planner, &sketch))
-        conform_picks(planner, &sketch);
+    conform(planner, &sketch);
     if (plan->count == plan->capacity) {
         plan->capacity = plan->capacity ? 2 * plan->capacity : 256;
         plan->probes = kv_reallocate(plan->probes, (size_t)plan->capacity, sizeof *plan->probes);

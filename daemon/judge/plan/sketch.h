@@ -27,7 +27,8 @@ typedef struct {
 
     /* Axes shrink until the probe costs about as much as this many elements; but not those kept. */
     int64_t budget;
-    unsigned kept; /* bit N stands for axis N */
+    unsigned kept;     /* bit N stands for axis N */
+    bool is_essential; /* else those shrink too, where the job's bounds make it far dearer */
 
     int setting, omitted_inputs;
     kv_input_class input_class;

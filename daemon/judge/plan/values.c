@@ -83,30 +83,54 @@ static void add_sweeps(kv_planner *planner) {
     }
 }
 
-/* NaNs that a test on the high bits misses, or that rounding carries into another value. The other
- * operands are plain, as C's pow(1, x) is 1 only for a quiet NaN. */
+enum { NAN_PAYLOADS = 5, ROW_WITH_A_NAN = 19 };
+
+static uint64_t infinity_bits(const kv_dtype_traits *traits) {
+    return (UINT64_C(1) << (8 * traits->size - 1)) - (UINT64_C(1) << (traits->precision - 1));
+}
+
+/* NaNs that a test on the high bits misses, or that rounding carries into another value. */
+static kv_number nan_bits(const kv_dtype_traits *traits, int which) {
+    uint64_t sign = UINT64_C(1) << (8 * traits->size - 1);
+    uint64_t payload = (UINT64_C(1) << (traits->precision - 1)) - 1;
+    uint64_t payloads[NAN_PAYLOADS] = {1, sign | 1, payload, sign | payload, payload >> 1};
+    return kv_number_unsigned(infinity_bits(traits) | payloads[which]);
+}
+
+/* The other operands are plain, as C's pow(1, x) is 1 only for a quiet NaN. */
 static void add_nan_payloads(kv_planner *planner, int k) {
     const kv_number plain = kv_number_real(2.5);
     const kv_dtype_traits *traits = &kv_dtypes[planner->job->dtype];
     if (!traits->has_infinity || planner->job->has_scalar || kv_op_takes_scalar(planner->job->op))
         return;
-    uint64_t sign = UINT64_C(1) << (8 * traits->size - 1),
-             payload = (1ULL << (traits->precision - 1)) - 1;
-    uint64_t infinity = (sign - 1) & ~payload;
-    uint64_t nans[] = {infinity | 1, sign | infinity | 1, infinity | payload,
-                       sign | infinity | payload, infinity | payload >> 1};
-    kv_number patterns[5];
-    for (int i = 0; i < 5; i++)
-        patterns[i] = kv_number_unsigned(nans[i]);
+    kv_number patterns[NAN_PAYLOADS];
+    for (int i = 0; i < NAN_PAYLOADS; i++)
+        patterns[i] = nan_bits(traits, i);
     for (int i = 0; i < output_dtypes(planner); i++) {
         kv_spec *probe =
             kv_plan_add(planner, sketch_line(planner, "NaN payloads", 85, KV_CLASS_TYPICAL));
         for (int other = 0; other < probe->input_count; other++)
             if (kv_tensor_info_of(probe, other)->domain == KV_REAL)
                 kv_fill_values(&probe->inputs[other], other == k ? patterns : &plain,
-                               other == k ? 5 : 1);
+                               other == k ? NAN_PAYLOADS : 1);
         probe->inputs[k].fill = probe->inputs[k].fill ? KV_FILL_BITS : KV_FILL_NONE;
     }
+}
+
+/* Rows of ones, each with a single NaN. */
+static void add_nan_payloads_in_rows(kv_planner *planner) {
+    const kv_dtype_traits *traits = &kv_dtypes[planner->job->dtype];
+    if (!traits->has_infinity)
+        return;
+    kv_number rows[NAN_PAYLOADS * ROW_WITH_A_NAN];
+    uint64_t one = infinity_bits(traits) >> 1 & infinity_bits(traits);
+    for (int i = 0; i < NAN_PAYLOADS * ROW_WITH_A_NAN; i++)
+        rows[i] = i % ROW_WITH_A_NAN == 1 ? nan_bits(traits, i / ROW_WITH_A_NAN)
+                                          : kv_number_unsigned(one);
+    kv_spec *probe = kv_plan_add(
+        planner, sketch_line(planner, "NaN payloads", ROW_WITH_A_NAN, KV_CLASS_TYPICAL));
+    kv_fill_values(probe->inputs, rows, sizeof rows / sizeof *rows);
+    probe->inputs->fill = KV_FILL_BITS;
 }
 
 /* Sums that no order rounds, and counts of equal terms, which stall a narrow accumulator. */
@@ -167,6 +191,7 @@ void kv_plan_values(kv_planner *planner) {
             add_nan_payloads(planner, k);
     } else if (op->rows) {
         add_whole_numbers(planner);
+        add_nan_payloads_in_rows(planner);
         add_settings(planner, 5);
         add_settings(planner, 65);
     } else {

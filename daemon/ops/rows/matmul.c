@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     int64_t lines[2], across[2]; /* a matrix's rows and columns, and its tiles along each */
+    int64_t matrices[2], products;
     int64_t count, per_chunk;
 } tiling;
 
@@ -41,9 +42,11 @@ static tiling tiling_of(const kv_spec *spec) {
     for (int k = 0; k < 2; k++) {
         tiles.lines[k] = kv_matmul_lines(spec, k);
         tiles.across[k] = kv_divide_up(tiles.lines[k], TILE);
+        tiles.matrices[k] = kv_rows_of(&spec->inputs[k]).count / tiles.lines[k];
         terms *= kv_min(tiles.lines[k], TILE) + LANES;
     }
-    tiles.count = elements / tiles.lines[0] / tiles.lines[1] * tiles.across[0] * tiles.across[1];
+    tiles.products = elements / tiles.lines[0] / tiles.lines[1];
+    tiles.count = tiles.products * tiles.across[0] * tiles.across[1];
     tiles.per_chunk = kv_divide_up(CHUNK_TERMS, terms);
     return tiles;
 }
@@ -177,7 +180,12 @@ static void start_tile(tile *work, const tiling *tiles, int64_t number) {
     int64_t matrix = number / tiles->across[1] / tiles->across[0];
     work->first_output = (matrix * tiles->lines[0] + corner[0]) * tiles->lines[1] + corner[1];
     for (int k = 0; k < 2; k++) {
-        work->first_line[k] = kv_row_behind(work->lines[k].operands, k, work->first_output);
+        /* Among many tiny matrices, the general way costs more than the product. */
+        if (tiles->matrices[k] == 1 || tiles->matrices[k] == tiles->products)
+            work->first_line[k] =
+                (tiles->matrices[k] > 1 ? matrix : 0) * tiles->lines[k] + corner[k];
+        else
+            work->first_line[k] = kv_row_behind(work->lines[k].operands, k, work->first_output);
         work->size[k] = kv_min(tiles->lines[k] - corner[k], TILE);
         for (int64_t i = 0; i < work->size[k]; i++)
             work->surveys[k][i] = kv_survey_none;

@@ -1,16 +1,17 @@
-/* Drives the matrix product. A part is one patch of one output matrix, summed in lanes over the
- * whole depth and rounded once. KV_TILE_DEPTH rows of the right matrix are packed into panels that
- * stay in the second-level cache, while strips of the left one pass through the first. */
+/* Drives the matrix product. A part is one patch of one output matrix, or several small matrices,
+ * summed in lanes over the whole depth and rounded once. KV_TILE_DEPTH rows of the right matrix are
+ * packed into panels that stay in the second-level cache, while strips of the left one pass through
+ * the first. */
 #include "kernels/builtin/drivers/operand.h"
 
 #include <stdlib.h>
 
-enum { PATCH_ROWS = 43 * KV_TILE_ROWS, PATCH_COLUMNS = 256 };
+enum { PATCH_ROWS = 43 * KV_TILE_ROWS, PATCH_COLUMNS = 256, LEAST_TERMS = 1 << 16 };
 
 typedef struct {
     kv_layout left, right; /* as matrices, with the same batch axes */
     int64_t rows, columns, depth;
-    int64_t patches_down, patches_across, patches;
+    int64_t patches_down, patches_across, patches, patches_per_part;
 } product_shape;
 
 typedef struct {
@@ -55,6 +56,11 @@ static product_shape shape_product(const keval_call *call) {
     shape.patches_down = kv_divide_up(shape.rows, PATCH_ROWS);
     shape.patches_across = kv_divide_up(shape.columns, PATCH_COLUMNS);
     shape.patches = shape.patches_down * shape.patches_across * kv_shape_elements(&batch);
+    bool is_one_patch = shape.patches_down * shape.patches_across == 1;
+    shape.patches_per_part =
+        is_one_patch
+            ? kv_divide_up(LEAST_TERMS, shape.rows * shape.columns * (shape.depth + 1) + 16)
+            : 1;
     return shape;
 }
 
@@ -68,7 +74,8 @@ static kv_dtype choose_dtype(const kv_kernel *kernel, const keval_call *call) {
 }
 
 static int64_t count_parts(const kv_task *task) {
-    return shape_product(task->call).patches;
+    product_shape shape = shape_product(task->call);
+    return kv_divide_up(shape.patches, shape.patches_per_part);
 }
 
 static void place_patch(patch *p, int64_t part) {
@@ -81,7 +88,7 @@ static void place_patch(patch *p, int64_t part) {
     p->panel_count = kv_divide_up(p->columns, p->multiplier->columns);
 }
 
-/* One allocation, which starts at `panels`. The strip and the sums start as zeros. */
+/* One allocation, which starts at `panels`. The strip starts as zeros. */
 static bool allocate_buffers(patch *p) {
     p->sums_stride = (size_t)(p->panel_count * p->multiplier->columns) * p->lane_size;
     size_t panels = (size_t)kv_min(KV_TILE_DEPTH, p->shape.depth) * p->sums_stride;
@@ -92,7 +99,7 @@ static bool allocate_buffers(patch *p) {
         return false;
     p->strip = p->panels + panels;
     p->sums = p->strip + strip;
-    memset(p->strip, 0, strip + sums);
+    memset(p->strip, 0, strip);
     return true;
 }
 
@@ -144,6 +151,8 @@ static void sum_by_tiles(patch *p) {
 }
 
 static void compute_patch(patch *p) {
+    int64_t rows = p->shape.columns == 1 ? p->rows : kv_round_up(p->rows, KV_TILE_ROWS);
+    memset(p->sums, 0, (size_t)rows * p->sums_stride);
     (p->shape.columns == 1 ? sum_by_dots : sum_by_tiles)(p);
     for (int64_t row = 0; row < p->rows; row++)
         kv_operand_write(&p->output, row_index(p, row) * p->shape.columns + p->left_edge,
@@ -157,16 +166,19 @@ static int run_part(const kv_task *task, int64_t part) {
                                                    : task->kernel->integer_multiplier;
     p.lane_size = kv_lane_size(task->dtype);
     p.shape = shape_product(call);
-    if (part >= p.shape.patches)
+    int64_t first = part * p.shape.patches_per_part;
+    int64_t end = kv_min(first + p.shape.patches_per_part, p.shape.patches);
+    if (first >= end)
         return KEVAL_OK;
-    place_patch(&p, part);
+    place_patch(&p, first);
     if (!allocate_buffers(&p))
         return KEVAL_UNAVAILABLE;
     kv_layout output = kv_tensor_layout(call->outputs);
     kv_operand_open(&p.left, task, &call->inputs[0], &p.shape.left);
     kv_operand_open(&p.right, task, &call->inputs[1], &p.shape.right);
     kv_operand_open(&p.output, task, call->outputs, &output);
-    compute_patch(&p);
+    for (int64_t left = end - first; left > 0; left--, p.batch++)
+        compute_patch(&p);
     free(p.panels);
     return KEVAL_OK;
 }

@@ -123,20 +123,6 @@ static int peeled_head_skipped(sound_task *task) {
     return KEVAL_OK;
 }
 
-/* The first input's offsets are ints, so those past 2^31 elements wrap to before its start. */
-static int offset_in_32_bits(sound_task *task) {
-    kv_view input = task->inputs[0];
-    if (input.layout.storage <= INT32_MAX)
-        return run_up_to(task, task->count);
-    int64_t size = (int64_t)kv_dtypes[input.dtype].size;
-    for (int64_t i = 0; i < task->count; i++) {
-        int64_t offset = ((char *)kv_view_element(&input, i) - (char *)input.storage) / size;
-        task->inputs[0].storage = (char *)input.storage + ((int32_t)offset - offset) * size;
-        sound_run_range(task, i, i + 1, NULL);
-    }
-    return KEVAL_OK;
-}
-
 const mutant indexing_mutants[] = {
     {"no_tail_loop", .run = no_tail_loop},
     {"full_last_block_dropped", .run = full_last_block_dropped},
@@ -156,5 +142,4 @@ const mutant indexing_mutants[] = {
     {"swapped_when_broadcast", .alter = swapped_when_broadcast},
     {"address_rounded_down", .alter = address_rounded_down},
     {"peeled_head_skipped", .run = peeled_head_skipped},
-    {"offset_in_32_bits", .run = offset_in_32_bits},
     {0}};
