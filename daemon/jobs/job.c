@@ -234,7 +234,7 @@ kv_job *kv_job_new(kv_jobs *jobs, const kv_request *request) {
 }
 
 void kv_job_seal(kv_job *job) {
-    job->case_id = kv_case_of(&job->request.spec);
+    job->case_id = kv_case_of_request(&job->request);
     job->canonical = kv_request_text(&job->request);
     job->ticket.request_bytes = bytes_of_values(&job->request.spec) + strlen(job->canonical);
 }

@@ -106,6 +106,7 @@ void kv_write_spec(kv_writer *out, const char *key, const kv_spec *spec) {
 char *kv_request_text(const kv_request *request) {
     kv_writer out = {0};
     kv_begin_object(&out, NULL);
+    kv_write_json(&out, names[KV_JOB_NAME], request->name);
     write_case(&out, &request->spec);
     write_settings(&out, &request->spec);
     kv_write_json(&out, names[KV_JOB_LABELS], request->labels);

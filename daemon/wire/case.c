@@ -107,6 +107,12 @@ static uint64_t add_plan(uint64_t hash, const kv_spec *spec) {
                      &spec->offer);
 }
 
+static kv_case_id id_of(uint64_t hash) {
+    kv_case_id id;
+    snprintf(id.text, sizeof id.text, "%016" PRIx64, hash);
+    return id;
+}
+
 kv_case_id kv_case_of(const kv_spec *spec) {
     uint64_t hash = add_text(add_text(0, kv_spec_op_name(spec)), kv_dtypes[spec->dtype].name);
     hash = add_word(hash, hash_params(spec));
@@ -120,7 +126,12 @@ kv_case_id kv_case_of(const kv_spec *spec) {
         hash = add_tensor(add_text(hash, "input"), spec, k);
     for (int t = spec->input_count; t < kv_tensor_count(spec); t++)
         hash = add_tensor(add_text(hash, "output"), spec, t);
-    kv_case_id id;
-    snprintf(id.text, sizeof id.text, "%016" PRIx64, hash);
-    return id;
+    return id_of(hash);
+}
+
+kv_case_id kv_case_of_request(const kv_request *request) {
+    kv_case_id unnamed = kv_case_of(&request->spec);
+    if (!request->name)
+        return unnamed;
+    return id_of(add_text(add_text(0, unnamed.text), json_string_value(request->name)));
 }

@@ -21,6 +21,7 @@ typedef enum {
     KV_JOB_RUN,
     KV_JOB_EXPECT,
     KV_JOB_REASON,
+    KV_JOB_NAME,
     KV_JOB_BACKEND, /* a suite may give defaults for the fields from here on */
     KV_JOB_TOLERANCE,
     KV_JOB_INPUTS,

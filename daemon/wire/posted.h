@@ -9,7 +9,8 @@ enum {
     KV_MAX_LABELS = 64,
     KV_LABEL_KEY_SIZE = 256,
     KV_LABEL_VALUE_SIZE = 4096,
-    KV_REASON_SIZE = 4096
+    KV_REASON_SIZE = 4096,
+    KV_JOB_NAME_SIZE = 256
 };
 
 /* A known failure. With neither classes nor checks, any failure is waived. */
@@ -24,6 +25,7 @@ typedef struct {
     bool has_seed;  /* if not, the caller sets spec.seed before validating */
     json_t *labels; /* an object of strings, or NULL */
     json_t *reason; /* a string, or NULL */
+    json_t *name;   /* the same; never empty */
     kv_expectation expect;
     char run[40]; /* the run to join, or "" */
 } kv_request;

@@ -5,10 +5,11 @@
 #include <strings.h>
 
 const char *const kv_job_field_names[KV_ENTRY_FIELD_END] = {
-    "op",      "dtype",        "shapes",  "shape",   "plan",      "seed",         "params",
-    "scalar",  "scalar_drawn", "output",  "outputs", "run",       "expect",       "reason",
-    "backend", "tolerance",    "inputs",  "labels",  "generator", "repeat",       "timeout_s",
-    "keep",    "bounds",       "layouts", "rank",    "in_place",  "min_coverage", "matrix"};
+    "op",      "dtype",     "shapes",       "shape",        "plan",      "seed",
+    "params",  "scalar",    "scalar_drawn", "output",       "outputs",   "run",
+    "expect",  "reason",    "name",         "backend",      "tolerance", "inputs",
+    "labels",  "generator", "repeat",       "timeout_s",    "keep",      "bounds",
+    "layouts", "rank",      "in_place",     "min_coverage", "matrix"};
 
 static void lower(char *text, size_t length) {
     for (size_t i = 0; i < length; i++)
@@ -198,13 +199,15 @@ static bool read_settings(const kv_field *at, kv_spec *spec) {
 }
 
 static bool read_bookkeeping(const kv_field *at, kv_request *request) {
-    const char *reason;
+    const char *reason, *name = "";
     if (!kv_read_name(&at[KV_JOB_RUN], request->run, sizeof request->run) ||
         !kv_read_expectation(&at[KV_JOB_EXPECT], &request->expect) ||
-        !kv_read_text(&at[KV_JOB_REASON], KV_REASON_SIZE, &reason))
+        !kv_read_text(&at[KV_JOB_REASON], KV_REASON_SIZE, &reason) ||
+        !kv_read_text(&at[KV_JOB_NAME], KV_JOB_NAME_SIZE, &name))
         return false;
     lower(request->run, strlen(request->run));
     request->reason = json_deep_copy(at[KV_JOB_REASON].json);
+    request->name = *name ? json_string(name) : NULL;
     request->has_seed = at[KV_JOB_SEED].json;
     return !at[KV_JOB_RUN].json || *request->run || kv_field_must_be(&at[KV_JOB_RUN], "a run's id");
 }
@@ -257,5 +260,6 @@ void kv_request_free(kv_request *request) {
     kv_spec_free(&request->spec);
     json_decref(request->labels);
     json_decref(request->reason);
-    request->labels = request->reason = NULL;
+    json_decref(request->name);
+    request->labels = request->reason = request->name = NULL;
 }

@@ -14,5 +14,8 @@ char *kv_request_text(const kv_request *request);
 
 kv_case_id kv_case_of(const kv_spec *spec);
 
+/* Its spec's case or, if the job has a name, one that also depends on that. */
+kv_case_id kv_case_of_request(const kv_request *request);
+
 /* The count that a result adds to in its run: its verdict's name, "xfail" or "xpass". */
 const char *kv_counts_as(const kv_expectation *expect, const kv_result *result);

@@ -98,8 +98,6 @@ static bool read_outline(const suite_fields *fields, kv_suite *suite) {
         !kv_read_name(&at[RUN_KEY], suite->run_key, sizeof suite->run_key) ||
         !kv_read_flag(&at[OPEN], &suite->open) || !read_shard(&at[SHARD], suite))
         return false;
-    if (suite->open && suite->shard_count > 1)
-        return kv_field_fail(&at[SHARD], "can't be given for an open run");
     if (*suite->run_key)
         suite->seed = derive_seed(suite->run_key, 0);
     return kv_read_seed(&at[SEED], &suite->seed) && read_defaults(&fields->defaults, suite);

@@ -38,8 +38,10 @@ static void write_attribute(FILE *out, const char *name, const char *value) {
 static char *test_name(kv_junit *report, const json_t *job) {
     const json_t *spec = json_object_get(job, "spec"), *shapes = json_object_get(spec, "shapes");
     char *extent = shapes ? kv_json_dump(shapes) : kv_format("%s plan", text_of(spec, "plan"));
-    char *name = kv_format("%s %s %s on %s, case %s", text_of(spec, "op"), text_of(spec, "dtype"),
-                           extent, text_of(spec, "backend"), text_of(job, "case"));
+    const char *given = text_of(spec, "name");
+    char *name =
+        kv_format("%s%s%s %s %s on %s, case %s", given, *given ? ": " : "", text_of(spec, "op"),
+                  text_of(spec, "dtype"), extent, text_of(spec, "backend"), text_of(job, "case"));
     if (!report->names)
         report->names = json_object();
     json_int_t uses = json_integer_value(json_object_get(report->names, name)) + 1;
