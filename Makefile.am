@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/kernels/abi \
 	$(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(JANSSON_CFLAGS) $(UV_CFLAGS) $(SQLITE_CFLAGS) $(MPFR_CFLAGS) \
-	$(SLEEF_CFLAGS) $(XXHASH_CFLAGS) $(CURL_CFLAGS) $(CRITERION_CFLAGS)
+	$(OPENBLAS_CFLAGS) $(SLEEF_CFLAGS) $(XXHASH_CFLAGS) $(CURL_CFLAGS) $(CRITERION_CFLAGS)
 
 # Results must not depend on the compiler, so nothing is fused. Nothing reads errno or the
 # floating-point flags after arithmetic, and saying so lets loops vectorise.
@@ -26,10 +26,11 @@ EXTRA_DIST = README.md docs
 # What each layer links with, from the bottom up.
 BASE_LIBS = libbase.a libtensor.a -lm
 OPS_LIBS = libops.a libstats.a libmodel.a $(BASE_LIBS) $(MPFR_LIBS)
+DEFINITION_LIBS = libdefinition.a $(OPS_LIBS) $(OPENBLAS_LIBS)
 BUILTIN_LIBS = $(builtin_archives) $(SLEEF_LIBS)
 BACKEND_LIBS = libbackend.a $(BUILTIN_LIBS) libmodel.a $(BASE_LIBS) $(UV_LIBS) $(XXHASH_LIBS)
-JUDGE_LIBS = libjudge.a $(BACKEND_LIBS) $(OPS_LIBS)
-WIRE_LIBS = libwire.a $(OPS_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS)
+JUDGE_LIBS = libjudge.a $(BACKEND_LIBS) $(DEFINITION_LIBS)
+WIRE_LIBS = libwire.a $(DEFINITION_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS)
 STORE_LIBS = libstore.a libmodel.a $(BASE_LIBS) $(SQLITE_LIBS) $(UV_LIBS) $(XXHASH_LIBS)
 JOBS_LIBS = libjobs.a $(JUDGE_LIBS) $(WIRE_LIBS) $(STORE_LIBS)
 
@@ -41,6 +42,7 @@ include daemon/base/Makefile.inc
 include daemon/model/Makefile.inc
 include daemon/stats/Makefile.inc
 include daemon/ops/Makefile.inc
+include daemon/definition/Makefile.inc
 include daemon/backend/Makefile.inc
 include daemon/runner/Makefile.inc
 include daemon/judge/Makefile.inc

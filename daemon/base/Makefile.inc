@@ -1,5 +1,6 @@
 noinst_LIBRARIES += libbase.a
 libbase_a_SOURCES = \
+	daemon/base/arena.c daemon/base/arena.h \
 	daemon/base/clock.c daemon/base/clock.h \
 	daemon/base/embedded.h \
 	daemon/base/error.c daemon/base/error.h \

@@ -1,4 +1,5 @@
 /* A job's time on a pool thread. */
+#include "daemon/definition/shapes.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
 
@@ -16,6 +17,9 @@ static double tensor_elements(const kv_tensor_spec *tensor) {
 /* A matrix product of tensors with up to n elements takes up to n^1.5 steps, each far cheaper than
  * judging an element. */
 static double effort(const kv_spec *spec) {
+    enum { EVALUATIONS = 10 };
+    if (spec->op->steps)
+        return EVALUATIONS * kv_work_of_case(spec);
     double elements = 0;
     for (int t = 0; t < kv_tensor_count(spec); t++)
         elements = fmax(elements, tensor_elements(&spec->tensors[t]));

@@ -9,6 +9,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/compare/element.h \
 	daemon/judge/compare/expected.c \
 	daemon/judge/compare/lanes.h \
+	daemon/judge/compare/pooled.c \
+	daemon/judge/compare/pooled.h \
 	daemon/judge/compare/sieve.c \
 	daemon/judge/compare/sieve.h \
 	daemon/judge/compare/tally.c \
@@ -19,18 +21,26 @@ libjudge_a_SOURCES = \
 	daemon/judge/explain/coverage.h \
 	daemon/judge/explain/diagnose.c \
 	daemon/judge/explain/diagnose.h \
+	daemon/judge/explain/extents.c \
+	daemon/judge/explain/extents.h \
 	daemon/judge/explain/plan_causes.c \
 	daemon/judge/explain/plan_causes.h \
 	daemon/judge/explain/quote_rows.c \
 	daemon/judge/explain/quote_rows.h \
+	daemon/judge/explain/regions.c \
+	daemon/judge/explain/regions.h \
 	daemon/judge/explain/rejudge.c \
 	daemon/judge/explain/rejudge.h \
 	daemon/judge/explain/shrink.c \
 	daemon/judge/explain/shrink.h \
+	daemon/judge/explain/single_change.c \
+	daemon/judge/explain/single_change.h \
 	daemon/judge/explain/summary.c \
 	daemon/judge/explain/summary.h \
 	daemon/judge/inputs/classes.c \
 	daemon/judge/inputs/classes.h \
+	daemon/judge/inputs/declared.c \
+	daemon/judge/inputs/declared.h \
 	daemon/judge/inputs/fill.c \
 	daemon/judge/inputs/generate.c \
 	daemon/judge/inputs/generate.h \
@@ -49,6 +59,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/judge.c \
 	daemon/judge/judge.h \
 	daemon/judge/materialise.c \
+	daemon/judge/plan/afford.c \
+	daemon/judge/plan/afford.h \
 	daemon/judge/plan/arrange.c \
 	daemon/judge/plan/arrange.h \
 	daemon/judge/plan/layouts.c \
@@ -57,6 +69,7 @@ libjudge_a_SOURCES = \
 	daemon/judge/plan/plan.c \
 	daemon/judge/plan/plan.h \
 	daemon/judge/plan/probe.h \
+	daemon/judge/plan/scales.c \
 	daemon/judge/plan/sections.h \
 	daemon/judge/plan/sequences.c \
 	daemon/judge/plan/sizes.c \

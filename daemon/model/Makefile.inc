@@ -1,6 +1,7 @@
 noinst_LIBRARIES += libmodel.a
 libmodel_a_SOURCES = \
 	daemon/model/offer.c daemon/model/offer.h \
+	daemon/model/pooled.c daemon/model/pooled.h \
 	daemon/model/result.c daemon/model/result.h \
 	daemon/model/sample.h \
 	daemon/model/spec.c daemon/model/spec.h \

@@ -1,6 +1,7 @@
 /* What judging a job found. Start from all zeros; release with kv_result_free. */
 #pragma once
 
+#include "daemon/model/pooled.h"
 #include "daemon/model/sample.h"
 #include "daemon/model/spec.h"
 
@@ -10,6 +11,7 @@ enum {
     KV_MAX_FAILURES = 20,
     KV_ULP_BINS = 10,
     KV_MAP_CELLS = 64,
+    KV_MAP_SIDE = 16,
     KV_SUMMARY_SIZE = 640
 };
 
@@ -37,7 +39,20 @@ typedef struct {
     /* Mismatches in each of up to 64 equal slices of the output, in row-major order. */
     int map_cells;
     int64_t mismatch_map[KV_MAP_CELLS];
+
+    kv_pooled pool; /* a plan has that of the probe that came nearest to its limits */
 } kv_value_stats;
+
+/* A defined op's errors over the last two axes of its output that are longer than 1. */
+typedef struct {
+    struct {
+        char axis[KV_AXIS_NAME_SIZE];
+        int cells; /* 0 if there is no map */
+        int64_t width;
+    } sides[2];
+    uint8_t cells[KV_MAP_SIDE]
+                 [KV_MAP_SIDE]; /* their RMS in spreads, where a mismatch counts as 100 */
+} kv_error_map;
 
 /* One output element. Only an elementwise op's has inputs. */
 typedef struct {
@@ -58,6 +73,7 @@ typedef struct {
 typedef struct {
     int64_t elements, mismatches;
     double max_ulp, limit_used;
+    kv_pooled pool; /* in a plan, of its probes */
 } kv_output_stats;
 
 typedef struct kv_failure kv_failure;
@@ -71,6 +87,7 @@ typedef struct {
     kv_outcome checks[KV_CHECK_END];
     kv_value_stats stats;
     kv_sample_stats sample;
+    kv_error_map error_map;
 
     /* The limits, stats and worst elements are those of the first output that fails, or else of the
      * first. */
@@ -83,6 +100,7 @@ typedef struct {
 
     int diagnosis_count;
     kv_diagnosis diagnoses[KV_MAX_DIAGNOSES];
+    bool was_searched; /* for a single change that explains it */
 
     /* The fastest call; a plan sums its probes'. 0 where unknown. */
     uint64_t kernel_ns, device_ns;

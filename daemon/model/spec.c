@@ -25,6 +25,7 @@ void kv_spec_copy_settings(kv_spec *copy, const kv_spec *spec) {
     copy->tensors = copy->outputs = NULL;
     copy->input_count = copy->output_count = 0;
     kv_offer_copy(&copy->offer, &spec->offer);
+    kv_retain(copy->op_owner);
 }
 
 void kv_spec_copy(kv_spec *copy, const kv_spec *spec) {
@@ -60,6 +61,8 @@ void kv_spec_resize(kv_spec *spec, int inputs, int outputs) {
 void kv_spec_free(kv_spec *spec) {
     kv_spec_resize(spec, 0, 0);
     kv_offer_free(&spec->offer);
+    kv_release(spec->op_owner);
+    spec->op_owner = NULL;
 }
 
 int64_t kv_spec_elements(const kv_spec *spec) {

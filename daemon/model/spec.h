@@ -2,6 +2,7 @@
  * kv_spec_validate checks it and fills in the rest. */
 #pragma once
 
+#include "daemon/base/memory.h"
 #include "daemon/model/offer.h"
 #include "daemon/model/tolerance.h"
 #include "kernels/tensor/view.h"
@@ -74,6 +75,7 @@ typedef struct kv_op kv_op;
 
 typedef struct {
     const kv_op *op;
+    kv_counted *op_owner;           /* held, where the job defines its op */
     char custom_name[KV_NAME_SIZE]; /* "custom:NAME", for the custom op */
     kv_dtype dtype;
 

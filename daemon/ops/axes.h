@@ -11,11 +11,12 @@ enum {
 
 /* One tensor's shape, as its signature spells it. */
 typedef struct {
-    bool has_batch;
+    bool has_batch, follows_steps;
     int count, optional_count;
     struct {
         int axis;
-        int64_t extent; /* if that is KV_FIXED */
+        int64_t extent, per; /* its own is the axis's times the first over the second; a fixed axis
+                                counts as 1 */
         bool optional;
     } items[KV_MAX_RANK];
 } kv_pattern;
@@ -32,6 +33,10 @@ typedef struct {
     kv_pattern patterns[KV_MAX_TENSORS]; /* of every input that it may have, then of the outputs */
 } kv_axes;
 
+/* For a shape that a user wrote, with single spaces. */
+bool kv_pattern_is_valid(const char *shape);
+
+/* An op with too many axes gets a count of KV_MAX_AXES. */
 void kv_axes_of(kv_axes *axes, const kv_op *op);
 
 /* -1 if the op has none of that name. */
@@ -50,6 +55,9 @@ typedef struct {
 bool kv_extents_read(kv_extents *extents, const kv_axes *axes, const kv_spec *spec, int tensors,
                      kv_error *error);
 
+/* Whether every scaled axis comes out whole. */
+bool kv_extents_divide(const kv_extents *extents, const kv_axes *axes);
+
 /* The shape that they give tensor t, whose rank must suit the spec's `axis`. */
 kv_shape kv_extents_shape(const kv_extents *extents, const kv_axes *axes, const kv_spec *spec,
                           int t);
@@ -58,5 +66,6 @@ kv_shape kv_extents_shape(const kv_extents *extents, const kv_axes *axes, const 
  * i for the ith batch axis from the last. */
 typedef struct {
     int at[KV_MAX_RANK];
+    int64_t times[KV_MAX_RANK], per[KV_MAX_RANK]; /* what the axis is scaled by there */
 } kv_axis_labels;
 kv_axis_labels kv_axes_label(const kv_axes *axes, const kv_spec *spec, int t);

@@ -41,6 +41,8 @@ bool kv_op_takes_scalar(const kv_op *op) {
 
 bool kv_op_can_alias(const kv_op *op, int k) {
     const kv_signature *signature = op->signature;
+    if (!signature->outputs.at->shape)
+        return k == 0;
     return k < signature->inputs.count &&
            strcmp(signature->inputs.at[k].shape, signature->outputs.at->shape) == 0;
 }
@@ -53,8 +55,7 @@ const kv_tensor_info *kv_tensor_info_of(const kv_spec *spec, int t) {
 
 kv_dtype kv_tensor_dtype(const kv_spec *spec, int t) {
     kv_dtype given = spec->tensors[t].dtype;
-    return given ? given
-                 : kv_dtype_rule_apply(kv_tensor_info_of(spec, t)->dtype, spec->dtype).usual;
+    return given ? given : kv_dtype_choice_of(kv_tensor_info_of(spec, t), spec->dtype).usual;
 }
 
 void kv_spec_add_shape(kv_spec *spec, kv_shape shape) {
@@ -68,7 +69,8 @@ void kv_spec_add_shape(kv_spec *spec, kv_shape shape) {
 }
 
 bool kv_dtype_is_chosen(const kv_spec *spec, int t) {
-    kv_dtype_rule rule = kv_tensor_info_of(spec, t)->dtype;
+    const kv_tensor_info *info = kv_tensor_info_of(spec, t);
     kv_dtype given = spec->tensors[t].dtype;
-    return given && (rule == KV_ANY_DTYPE || given != kv_dtype_rule_apply(rule, spec->dtype).usual);
+    return given &&
+           (info->dtype >= KV_STEPS_DTYPE || given != kv_dtype_choice_of(info, spec->dtype).usual);
 }

@@ -52,7 +52,9 @@ struct kv_op {
     /* Each output's, unless the signature has one for all. */
     const kv_reference *references[KV_MAX_OUTPUTS];
 
-    /* How its inputs are made, or for a sampler its law. A custom op has none of these. */
+    /* How its inputs are made, or for a sampler its law; or a defined op's steps, up to a NULL. A
+     * custom op without a definition has none of these. */
+    const char *const *steps;
     const kv_elementwise *elementwise;
     const kv_row_inputs *rows;
     const kv_sampler *sampler;

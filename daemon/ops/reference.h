@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/base/executor.h"
+#include "daemon/model/pooled.h"
 #include "daemon/ops/op.h"
 
 #include <mpfr.h>
@@ -15,6 +16,8 @@ enum {
     KV_MOST_CHUNKS_AT_ONCE = 256 /* of a reference */
 };
 
+typedef struct kv_variation kv_variation;
+
 /* A validated single case, with its tensors in memory. An output has no storage where there is no
  * kernel. */
 typedef struct {
@@ -22,9 +25,10 @@ typedef struct {
     union {
         kv_view tensors[KV_MAX_TENSORS], inputs[KV_MAX_TENSORS];
     };
-    int output;         /* the one whose reference is wanted */
-    const void *golden; /* an uploaded storage that replaces that reference, or NULL */
-    void *prepared;     /* what the reference's `prepare` gave, or NULL */
+    int output;                    /* the one whose reference is wanted */
+    const void *golden;            /* an uploaded storage that replaces that reference, or NULL */
+    void *prepared;                /* what the reference's `prepare` gave, or NULL */
+    const kv_variation *variation; /* of a defined op, for a diagnosis; or NULL */
 } kv_operands;
 
 static inline const kv_tensor_spec *kv_wanted_output(const kv_operands *operands) {
@@ -55,6 +59,11 @@ typedef struct {
 
     /* Each element's own inputs, where it has any. */
     const kv_arguments *arguments;
+
+    /* For the pooled test, beside `high` and `bound`: how far sound kernels usually stray, or NULL.
+     */
+    const double *spread;
+    kv_pooled_limits pool_limits;
 } kv_reference_block;
 
 typedef struct kv_reference_sink kv_reference_sink;
@@ -83,8 +92,11 @@ struct kv_reference {
     bool has_bound;
     void (*set_limits)(const kv_op *op, kv_dtype output, kv_limits *limits);
 
-    /* Optional: work that serves all chunks and outputs, to be released with free. */
+    /* Optional: work that serves all chunks and outputs. Without `release` it only saves time, and
+     * goes to free. With it, nothing can be read until this has given more than NULL. */
     void *(*prepare)(const kv_operands *operands, kv_executor *executor);
+    void (*release)(void *prepared);
+    bool (*reads_outputs)(const void *prepared); /* so that it holds for one call's alone */
 
     /* Optional: memory that grows with the case. */
     uint64_t (*working_bytes)(const kv_spec *spec);

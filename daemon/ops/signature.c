@@ -13,11 +13,11 @@ static kv_dtype_choice choice(kv_dtype usual, unsigned others) {
     return (kv_dtype_choice){usual, others | 1U << usual};
 }
 
-kv_dtype_choice kv_dtype_rule_apply(kv_dtype_rule rule, kv_dtype job) {
+kv_dtype_choice kv_dtype_choice_of(const kv_tensor_info *tensor, kv_dtype job) {
     const unsigned bytes = 1U << KV_INT8 | 1U << KV_UINT8, all = (1U << KV_DTYPE_END) - 2;
     const kv_dtype_traits *traits = &kv_dtypes[job];
     unsigned own = 1U << job, single = traits->is_float && traits->size == 2 ? 1U << KV_FLOAT32 : 0;
-    switch (rule) {
+    switch (tensor->dtype) {
     case KV_SAME_DTYPE:
         break;
     case KV_PROMOTED:
@@ -41,6 +41,10 @@ kv_dtype_choice kv_dtype_rule_apply(kv_dtype_rule rule, kv_dtype job) {
         return choice(KV_INT64, 1U << KV_INT32);
     case KV_BOOL_DTYPE:
         return choice(KV_BOOL, 0);
+    case KV_FIXED_DTYPE:
+        return choice(tensor->fixed, 0);
+    case KV_STEPS_DTYPE:
+        return choice(job, all);
     case KV_ANY_DTYPE:
         return choice(job == KV_FLOAT32 ? KV_FLOAT16 : KV_FLOAT32, all);
     }

@@ -15,14 +15,15 @@ typedef enum {
     KV_PRODUCT,     /* as KV_WIDENED; 8-bit integers give int32, and 8-bit floats a wider float */
     KV_INDEX_DTYPE, /* int64 or int32 */
     KV_BOOL_DTYPE,
-    KV_ANY_DTYPE /* a plan tries each in turn */
+    KV_FIXED_DTYPE,
+    KV_STEPS_DTYPE, /* any; by default, what a defined op's steps give */
+    KV_ANY_DTYPE    /* a plan tries each in turn */
 } kv_dtype_rule;
 
 typedef struct {
     kv_dtype usual;
     unsigned offered;
 } kv_dtype_choice;
-kv_dtype_choice kv_dtype_rule_apply(kv_dtype_rule rule, kv_dtype job);
 
 /* The type that sound kernels accumulate in. */
 kv_dtype kv_accumulator_of(kv_dtype dtype);
@@ -33,14 +34,25 @@ extern const char *const kv_domain_names[KV_DOMAIN_END];
 typedef struct {
     const char *name;
 
-    /* Axes separated by spaces: a name, or a fixed extent. A name that ends in "?" is left out of a
-     * tensor of too low a rank. A leading "batch..." stands for any number of axes, which broadcast
-     * between the inputs. An axis that is named after a param has that param's value. */
+    /* Axes separated by spaces: a name, or a fixed extent. A name may be scaled, as in "d*2" or
+     * "k*9/16". One that ends in "?" is left out of a tensor of too low a rank. A leading
+     * "batch..." stands for any number of axes, which broadcast between the inputs. An axis that is
+     * named after a param has that param's value. NULL for an output whose shape follows from the
+     * op's steps. */
     const char *shape;
 
     kv_dtype_rule dtype;
     kv_domain domain;
+    kv_dtype fixed; /* for KV_FIXED_DTYPE */
+
+    /* Optional, for a defined op's input: its ends, as expressions in the axes and params, of which
+     * an index stays below the second; and the mean and standard deviation of its everyday values.
+     */
+    const char *range[2];
+    double normal[2];
 } kv_tensor_info;
+
+kv_dtype_choice kv_dtype_choice_of(const kv_tensor_info *tensor, kv_dtype job);
 
 /* Those past the required ones are present when the job lists them. */
 typedef struct {

@@ -4,6 +4,7 @@ libwire_a_SOURCES = \
 	daemon/wire/case.c \
 	daemon/wire/catalogue.c daemon/wire/catalogue.h \
 	daemon/wire/decimal.c daemon/wire/decimal.h \
+	daemon/wire/definition.c \
 	daemon/wire/document.c daemon/wire/document.h \
 	daemon/wire/entry.c daemon/wire/entry.h \
 	daemon/wire/expectation.c \

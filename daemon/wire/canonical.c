@@ -70,6 +70,8 @@ static void write_params(kv_writer *out, const kv_spec *spec) {
 static void write_case(kv_writer *out, const kv_spec *spec) {
     kv_write_text(out, names[KV_JOB_OP], kv_spec_op_name(spec));
     kv_write_text(out, names[KV_JOB_DTYPE], kv_dtypes[spec->dtype].name);
+    if (spec->op->is_custom && spec->op->steps)
+        kv_write_definition(out, names[KV_JOB_DEFINITION], spec->op);
     if (spec->plan)
         kv_write_text(out, names[KV_JOB_PLAN], kv_plan_names[spec->plan]);
     else

@@ -2,6 +2,7 @@
  * and values, never from an enum's numbers or the catalogue's order. */
 #include "daemon/wire/parts.h"
 
+#include <ctype.h>
 #include <endian.h>
 #include <inttypes.h>
 #include <math.h>
@@ -99,6 +100,36 @@ static uint64_t add_offer(uint64_t hash, const kv_offer *offer) {
     return offer->in_place ? add_text(hash, "in_place") : hash;
 }
 
+/* Spacing and comments don't count. */
+static uint64_t add_expression(uint64_t hash, const char *text) {
+    for (; text && *text && *text != '#'; text++)
+        hash = isspace((unsigned char)*text) ? hash : add_word(hash, (unsigned char)*text);
+    return add_text(hash, ";");
+}
+
+static uint64_t add_declared(uint64_t hash, const kv_tensor_infos *tensors) {
+    for (const kv_tensor_info *info = tensors->at; info < tensors->at + tensors->count; info++) {
+        hash = add_text(add_text(hash, info->name), info->shape ? info->shape : "?");
+        hash = add_text(add_text(hash, info->fixed ? kv_dtypes[info->fixed].name : ""),
+                        kv_domain_names[info->domain]);
+        for (int i = 0; i < 2; i++)
+            hash = add_number(add_expression(hash, info->range[i]), kv_number_real(info->normal[i]),
+                              KV_FLOAT64);
+    }
+    return add_word(hash, (uint64_t)tensors->count);
+}
+
+static uint64_t add_definition(uint64_t hash, const kv_op *op) {
+    uint64_t defaults = 0;
+    for (int i = 0; i < kv_op_param_count(op); i++)
+        defaults += add_number(add_text(0, op->params[i].name),
+                               kv_number_real(op->params[i].default_value), KV_FLOAT64);
+    for (const char *const *step = op->steps; *step; step++)
+        hash = add_expression(hash, *step);
+    return add_declared(add_declared(add_word(hash, defaults), &op->signature->inputs),
+                        &op->signature->outputs);
+}
+
 static uint64_t add_plan(uint64_t hash, const kv_spec *spec) {
     hash = add_text(hash, kv_plan_names[spec->plan]);
     hash = add_text(hash, kv_class_names[spec->input_class]);
@@ -115,6 +146,8 @@ static kv_case_id id_of(uint64_t hash) {
 
 kv_case_id kv_case_of(const kv_spec *spec) {
     uint64_t hash = add_text(add_text(0, kv_spec_op_name(spec)), kv_dtypes[spec->dtype].name);
+    if (spec->op->is_custom && spec->op->steps)
+        hash = add_definition(hash, spec->op);
     hash = add_word(hash, hash_params(spec));
     if (spec->plan)
         hash = add_plan(hash, spec);

@@ -34,7 +34,7 @@ static void write_params(kv_writer *out, const kv_op *op) {
 }
 
 static kv_dtype usual_output(const kv_op *op, kv_dtype dtype) {
-    return kv_dtype_rule_apply(op->signature->outputs.at->dtype, dtype).usual;
+    return kv_dtype_choice_of(op->signature->outputs.at, dtype).usual;
 }
 
 static void write_name(kv_writer *out, const kv_op *op, kv_dtype dtype) {
@@ -71,10 +71,11 @@ static void write_dtypes(kv_writer *out, const kv_op *op) {
 }
 
 /* By the job's dtype, the usual one first. Where that is all there is, the job's is left out. */
-static void write_tensor_dtypes(kv_writer *out, const kv_op *op, kv_dtype_rule rule) {
+static void write_tensor_dtypes(kv_writer *out, const kv_op *op, const kv_tensor_info *info) {
+    kv_dtype_rule rule = info->dtype;
     size_t place = kv_begin_object(out, "dtypes");
     for (kv_dtype job = KV_FLOAT64; job < KV_DTYPE_END; job++) {
-        kv_dtype_choice choice = kv_dtype_rule_apply(rule, job);
+        kv_dtype_choice choice = kv_dtype_choice_of(info, job);
         if (!(op->dtypes >> job & 1) || choice.offered == 1U << job || rule == KV_PROMOTED ||
             rule == KV_ANY_DTYPE)
             continue;
@@ -103,7 +104,7 @@ static void write_tensors(kv_writer *out, const char *key, const kv_op *op,
                       : info->dtype == KV_ANY_DTYPE ? "any"
                       : info->dtype                 ? "listed"
                                                     : "job");
-        write_tensor_dtypes(out, op, info->dtype);
+        write_tensor_dtypes(out, op, info);
         kv_end_object(out);
     }
     kv_end_list(out);

@@ -42,6 +42,12 @@ static void write_name(const kv_field *field, char *text, size_t size) {
         kv_text_append(text, size, "[%zu]", field->index);
 }
 
+bool kv_field_within(const kv_field *field) {
+    char pointer[sizeof field->error->pointer] = "";
+    write_pointer(field, pointer, sizeof pointer);
+    return kv_error_within(field->error, "%s", pointer);
+}
+
 bool kv_field_fail(const kv_field *field, const char *format, ...) {
     char pointer[sizeof field->error->pointer] = "", name[sizeof pointer] = "";
     char message[sizeof field->error->detail] = "";

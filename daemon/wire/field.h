@@ -20,6 +20,9 @@ struct kv_field {
 kv_field kv_field_item(const kv_field *list, size_t index);
 kv_field kv_field_member(const kv_field *object, const char *key);
 
+/* Puts the way to the field before its error's pointer. Returns false. */
+bool kv_field_within(const kv_field *field);
+
 /* These return false. The message goes on from the field's name: "shapes[0][1] must be ...". */
 bool kv_field_fail(const kv_field *field, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

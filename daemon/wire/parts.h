@@ -9,6 +9,7 @@
 typedef enum {
     KV_JOB_OP,
     KV_JOB_DTYPE,
+    KV_JOB_DEFINITION,
     KV_JOB_SHAPES,
     KV_JOB_SHAPE,
     KV_JOB_PLAN,
@@ -59,6 +60,7 @@ kv_suggestion kv_suggest_op(const char *name);
 /* Each of these leaves its result alone if the field is omitted. `name` has KV_NAME_SIZE. */
 bool kv_read_op(const kv_field *field, const kv_op **op, char *name);
 bool kv_read_dtype(const kv_field *field, kv_dtype *dtype);
+bool kv_read_definition(const kv_field *field, kv_spec *spec); /* replaces its custom op */
 bool kv_read_backend(const kv_field *field, char *name);
 bool kv_read_inputs(const kv_field *field, kv_spec *spec);
 bool kv_read_outputs(const kv_field *first, const kv_field *all, kv_spec *spec);
@@ -78,6 +80,7 @@ void kv_write_tensor_members(kv_writer *out, const kv_spec *spec, int t);
 /* As a job's members. */
 void kv_write_offer(kv_writer *out, const kv_offer *offer);
 
+void kv_write_definition(kv_writer *out, const char *key, const kv_op *op);
 void kv_write_tolerance(kv_writer *out, const char *key, const kv_tolerance *tolerance);
 void kv_write_limits(kv_writer *out, const char *key, const kv_limits *limits);
 void kv_write_param(kv_writer *out, const char *key, const kv_param_info *param, kv_number value);

@@ -39,6 +39,37 @@ static void write_histogram(kv_writer *out, const kv_value_stats *stats) {
     kv_end_list(out);
 }
 
+static void write_pool(kv_writer *out, const kv_pooled *pool) {
+    if (pool->count == 0)
+        return;
+    kv_begin_object(out, "pooled");
+    kv_write_rounded(out, "rms", kv_pooled_rms(pool));
+    kv_write_rounded(out, "rms_limit", pool->limits.rms);
+    kv_write_rounded(out, "bias", kv_pooled_bias(pool));
+    if (isfinite(pool->limits.bias))
+        kv_write_rounded(out, "bias_limit", pool->limits.bias);
+    kv_end_object(out);
+}
+
+static void write_error_map(kv_writer *out, const kv_error_map *map) {
+    kv_begin_object(out, "error_map");
+    for (int side = 0; side < 2; side++) {
+        kv_begin_object(out, side ? "columns" : "rows");
+        kv_write_text(out, "axis", map->sides[side].axis);
+        kv_write_integer(out, "step", map->sides[side].width);
+        kv_end_object(out);
+    }
+    kv_begin_list(out, "cells");
+    for (int i = 0; i < map->sides[0].cells; i++) {
+        kv_begin_list(out, NULL);
+        for (int j = 0; j < map->sides[1].cells; j++)
+            kv_write_integer(out, NULL, map->cells[i][j]);
+        kv_end_list(out);
+    }
+    kv_end_list(out);
+    kv_end_object(out);
+}
+
 static void write_value_stats(kv_writer *out, const kv_value_stats *stats) {
     kv_write_integer(out, "mismatches", stats->mismatches);
     kv_write_integer(out, "undefined", stats->undefined);
@@ -49,6 +80,7 @@ static void write_value_stats(kv_writer *out, const kv_value_stats *stats) {
     kv_write_rounded(out, "mean_signed_ulp", stats->mean_signed_ulp);
     kv_write_rounded(out, "bias", stats->bias);
     kv_write_rounded(out, "limit_used", stats->limit_used);
+    write_pool(out, &stats->pool);
     write_histogram(out, stats);
     write_by_class(out, stats);
     if (stats->mismatches > 0 && stats->map_cells > 0)
@@ -108,6 +140,8 @@ static void write_stats(kv_writer *out, const kv_spec *spec, const kv_result *re
         write_value_stats(out, &result->stats);
     else if (result->sample.present)
         write_sample_stats(out, &result->sample);
+    if (result->error_map.sides->cells)
+        write_error_map(out, &result->error_map);
     kv_end_object(out);
 }
 
@@ -136,6 +170,7 @@ static void write_outputs(kv_writer *out, const kv_spec *spec, const kv_result *
         kv_write_integer(out, "mismatches", result->outputs[j].mismatches);
         kv_write_real(out, "max_ulp", result->outputs[j].max_ulp);
         kv_write_rounded(out, "limit_used", result->outputs[j].limit_used);
+        write_pool(out, &result->outputs[j].pool);
         kv_end_object(out);
     }
     kv_end_list(out);

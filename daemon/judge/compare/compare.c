@@ -2,6 +2,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/judge/compare/element.h"
+#include "daemon/judge/compare/pooled.h"
 #include "daemon/judge/compare/sieve.h"
 #include "daemon/ops/elementwise/elementwise.h"
 #include "kernels/tensor/convert.h"
@@ -221,6 +222,8 @@ static bool judge_block(kv_reference_sink *self, const kv_reference_block *block
     count_classes(judge->classes, block->count, &judge->tally->stats);
     try_zeros(judge);
     sieve(judge, &sieved);
+    if (block->spread && judge->comparison->limits.derived_bound)
+        kv_tally_pooled(judge->comparison, block, judge->packed, judge->tally);
     offer_largest_error(judge, &sieved);
     for (int64_t slot = 0, left = sieved.unsettled; left > 0 && slot < block->count; slot++)
         if (sieved.ulps[slot] == KV_UNSETTLED) {
@@ -277,10 +280,21 @@ bool kv_compare(const kv_comparison *comparison, kv_executor *executor, const kv
     return compare_in_waves(comparison, executor, hook, false, tally);
 }
 
+bool kv_compare_variant(const kv_comparison *comparison, kv_executor *executor, kv_tally *tally) {
+    const kv_reference *reference = kv_reference_of(comparison);
+    kv_comparison own = *comparison;
+    bool must_prepare = reference->release && !own.operands.prepared;
+    if (must_prepare && !(own.operands.prepared = reference->prepare(&own.operands, executor)))
+        return false;
+    bool passes = compare_in_waves(&own, executor, NULL, true, tally) &&
+                  kv_tally_shortfall(tally, &own.limits) == KV_MEETS_LIMITS;
+    if (must_prepare)
+        reference->release(own.operands.prepared);
+    return passes;
+}
+
 bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor) {
-    kv_tally tally = {0};
-    return compare_in_waves(comparison, executor, NULL, true, &tally) &&
-           kv_tally_shortfall(&tally, &comparison->limits) == KV_MEETS_LIMITS;
+    return kv_compare_variant(comparison, executor, &(kv_tally){0});
 }
 
 void kv_compare_confirm(const kv_comparison *comparison, kv_tally *tally) {

@@ -12,6 +12,9 @@ bool kv_compare(const kv_comparison *comparison, kv_executor *executor, const kv
 /* Only whether the output meets the limits, stopping early where it can. */
 bool kv_compare_passes(const kv_comparison *comparison, kv_executor *executor);
 
+/* The same, with the tally, which is whole if it does. */
+bool kv_compare_variant(const kv_comparison *comparison, kv_executor *executor, kv_tally *tally);
+
 /* Replaces the screen's figures for the worst elements with MPFR's. */
 void kv_compare_confirm(const kv_comparison *comparison, kv_tally *tally);
 

@@ -185,6 +185,7 @@ static kv_ruling rule_on_integer(const kv_element *element) {
     if (dtype != KV_BOOL)
         ruling.allowed =
             kv_larger(limits->ulp.value, kv_limits_allow(limits, fabs(ruling.expected.real)));
+    ruling.allowed = kv_larger(ruling.allowed, bound_of(element));
     ruling.passes = fabsl(ruling.error) <= ruling.allowed;
     return ruling;
 }

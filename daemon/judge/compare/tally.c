@@ -64,6 +64,8 @@ void kv_tally_merge(kv_tally *total, const kv_tally *part) {
     if (part->stats.mismatches)
         merge_mismatches(total, part);
     kv_stats_merge(&total->stats, &part->stats);
+    kv_pooled_merge(&total->stats.pool, &part->stats.pool);
+    total->zero_squares += part->zero_squares;
     total->measured += part->measured;
     total->squared_errors += part->squared_errors;
     total->signed_ulps += part->signed_ulps;
@@ -93,6 +95,8 @@ kv_shortfall kv_tally_shortfall(const kv_tally *tally, const kv_limits *limits) 
         return KV_TOO_MANY_WRONG;
     if (limits->max_bias.given && fabs(bias(tally)) > limits->max_bias.value)
         return KV_BIASED;
+    if (kv_pooled_share(&tally->stats.pool) > 1)
+        return KV_WRONG_TOGETHER;
     if (limits->mean_relative.given && tally->measured > 0 &&
         tally->relative_sum / (double)tally->measured >= limits->mean_relative.value)
         return KV_MEAN_TOO_LARGE;
@@ -104,7 +108,10 @@ kv_shortfall kv_tally_shortfall(const kv_tally *tally, const kv_limits *limits) 
 bool kv_tally_is_vacuous(const kv_tally *tally, const kv_limits *limits) {
     if (limits->max_false_zeros.given && (double)tally->nonzero > limits->max_false_zeros.value)
         return false;
-    return tally->nonzero > 0 && tally->zero_misses <= mismatches_allowed(tally, limits);
+    kv_pooled zeros = tally->stats.pool;
+    zeros.squares = tally->zero_squares;
+    return !kv_pooled_is_noisy(&zeros) && tally->nonzero > 0 &&
+           tally->zero_misses <= mismatches_allowed(tally, limits);
 }
 
 void kv_tally_report(const kv_tally *tally, const kv_shape *shape, kv_result *result) {

@@ -29,6 +29,7 @@ typedef struct {
 
     /* Elements whose expected value isn't 0, and those where 0 would have been wrong. */
     int64_t nonzero, zero_misses;
+    double zero_squares; /* what zeros would have added to the pool */
 
     int64_t signs[KV_SIGN_END];
     int64_t first_mismatch, last_mismatch;
@@ -53,6 +54,7 @@ typedef enum {
     KV_MEETS_LIMITS,
     KV_TOO_MANY_WRONG,
     KV_BIASED,
+    KV_WRONG_TOGETHER,
     KV_MEAN_TOO_LARGE,
     KV_TOO_MANY_ZEROS
 } kv_shortfall;

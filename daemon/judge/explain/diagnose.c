@@ -160,6 +160,18 @@ static bool diagnose_all_zeros(const kv_view *output, const kv_tally *tally, kv_
     return true;
 }
 
+static void diagnose_defined(const kv_comparison *comparison, const kv_tally *tally,
+                             kv_result *result) {
+    const kv_pooled *pool = &tally->stats.pool;
+    if (all_show(tally, KV_SIGN_NOT_FINITE, 1))
+        kv_result_diagnose(result, "intermediate_overflow",
+                           "it gives infinity or NaN where the result is finite, as when an "
+                           "intermediate overflows");
+    else if (kv_tally_shortfall(tally, &comparison->limits) == KV_WRONG_TOGETHER &&
+             pool->lean < 0 && tally->stats.max_ulp < 1.01)
+        kv_result_diagnose(result, "truncation", "results are rounded toward zero, not to nearest");
+}
+
 void kv_diagnose_output(const kv_comparison *comparison, const kv_tally *tally,
                         kv_executor *executor, kv_result *result) {
     result->passes_under = kv_rules_met(comparison, executor);
@@ -167,6 +179,8 @@ void kv_diagnose_output(const kv_comparison *comparison, const kv_tally *tally,
         kv_diagnose_strides(comparison, executor, result) ||
         diagnose_unwritten(comparison, tally, result))
         return;
-    if (!kv_diagnose_other_meaning(comparison, tally, executor, result))
+    if (comparison->operands.spec->op->steps)
+        diagnose_defined(comparison, tally, result);
+    else if (!kv_diagnose_other_meaning(comparison, tally, executor, result))
         kv_diagnose_tally(comparison, tally, result);
 }

@@ -50,9 +50,19 @@ static unsigned probe_traits(const kv_spec *probe) {
     return found;
 }
 
+/* Probes may show different changes or regions, so those count apart; but not by a scale's amount.
+ */
+static bool is_same_cause(const kv_diagnosis *a, const kv_diagnosis *b) {
+    const char *amount = strstr(a->detail, "` times ");
+    return strcmp(a->kind, b->kind) == 0 &&
+           (!kv_words_contain("single_change wrong_region", a->kind) ||
+            strncmp(a->detail, b->detail,
+                    amount ? (size_t)(amount - a->detail) : sizeof a->detail) == 0);
+}
+
 static void note_diagnosis(kv_plan_causes *causes, const kv_diagnosis *diagnosis) {
     int i = 0;
-    while (i < causes->count && strcmp(causes->causes[i].first.kind, diagnosis->kind) != 0)
+    while (i < causes->count && !is_same_cause(&causes->causes[i].first, diagnosis))
         i++;
     if (i == KV_MAX_CAUSES || strcmp(diagnosis->kind, "one_class") == 0)
         return;
@@ -75,6 +85,7 @@ void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_
     causes->shortest_failed =
         causes->failed++ ? kv_min(causes->shortest_failed, elements) : elements;
     causes->patterned += result->stats.mismatches >= 8 && 2 * result->stats.mismatches < elements;
+    causes->searched += result->was_searched;
     causes->rules_missed |= ~result->passes_under;
     for (int i = 0; i < result->diagnosis_count; i++)
         note_diagnosis(causes, &result->diagnoses[i]);
@@ -82,6 +93,10 @@ void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_
 
 /* A cause that few of the failing probes show is more likely their coincidence. */
 static void report_common_causes(kv_plan_causes *causes, kv_result *total) {
+    for (int i = 0; i < causes->count; i++) /* these are looked for in only some of the probes */
+        if (kv_words_contain("single_change narrow_accumulator", causes->causes[i].first.kind))
+            causes->causes[i].probes =
+                (2 * causes->causes[i].probes >= causes->searched) * causes->failed;
     for (;;) {
         int best = 0;
         for (int i = 1; i < causes->count; i++)
@@ -117,12 +132,14 @@ void kv_plan_causes_report(kv_plan_causes *causes, kv_result *total) {
 
 void kv_plan_causes_prune(const kv_result *total, kv_result *failure) {
     static const char patterns[] = "subnormals_flushed signed_zero special_value saturation "
-                                   "intermediate_overflow large_integers last_place all_zeros";
+                                   "intermediate_overflow large_integers last_place all_zeros "
+                                   "single_change narrow_accumulator";
     int kept = 0;
     for (int i = 0; i < failure->diagnosis_count; i++) {
         const kv_diagnosis *cause = &failure->diagnoses[i];
         char *quoted = strstr(failure->summary, cause->detail);
-        if (!kv_words_contain(patterns, cause->kind) || kv_result_diagnosis(total, cause->kind))
+        const kv_diagnosis *common = kv_result_diagnosis(total, cause->kind);
+        if (!kv_words_contain(patterns, cause->kind) || (common && is_same_cause(common, cause)))
             failure->diagnoses[kept++] = *cause;
         else if (quoted) /* it ends the summary, after "; " */
             quoted[-2] = '\0';

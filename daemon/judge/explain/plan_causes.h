@@ -3,10 +3,10 @@
 
 #include "daemon/model/result.h"
 
-enum { KV_MAX_CAUSES = 24, KV_PROBE_TRAITS = 7 };
+enum { KV_MAX_CAUSES = 48, KV_PROBE_TRAITS = 7 };
 
 typedef struct {
-    int failed;
+    int failed, searched;
     int patterned; /* failing probes with enough of both right and wrong to show a pattern */
     unsigned rules_missed;
     int failed_with[KV_PROBE_TRAITS], passed_without[KV_PROBE_TRAITS];

@@ -15,6 +15,8 @@ static bool passes_under(const kv_comparison *comparison, kv_tolerance tolerance
                          kv_executor *executor) {
     kv_spec spec = *comparison->operands.spec;
     kv_comparison other = kv_comparison_variant(comparison);
+    if (spec.op->steps && tolerance.compute <= spec.tolerance.compute) /* the same values serve */
+        other.operands.prepared = comparison->operands.prepared;
     spec.tolerance = tolerance;
     other.operands.spec = &spec;
     other.limits = kv_spec_limits(&spec, comparison->operands.output, &tolerance);

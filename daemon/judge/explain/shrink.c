@@ -82,11 +82,13 @@ static int64_t resize(const search *work, kv_spec *spec, int label, int64_t from
             int64_t *extent = &spec->tensors[t].shape.extents[position];
             if (labels.at[position] != label)
                 continue;
-            greatest = kv_max(greatest, *extent);
-            *extent = to && *extent == from ? to : *extent;
+            int64_t own = *extent * labels.per[position] / labels.times[position];
+            greatest = kv_max(greatest, own);
+            *extent =
+                to && own == from ? to * labels.times[position] / labels.per[position] : *extent;
         }
     }
-    if (to && label < KV_MAX_AXES && work->axes.params[label] >= 0)
+    if (to && !spec->op->steps && label < KV_MAX_AXES && work->axes.params[label] >= 0)
         spec->params[work->axes.params[label]] = kv_number_integer(to);
     return greatest;
 }

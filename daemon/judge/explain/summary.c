@@ -18,7 +18,7 @@ void kv_summary_add(kv_result *result, const char *format, ...) {
 void kv_summary_begin(const kv_spec *spec, kv_result *result) {
     result->summary[0] = '\0';
     kv_summary_add(result, "%s %s", kv_spec_op_name(spec), kv_dtypes[spec->dtype].name);
-    if (spec->output_count > 0 && kv_dtype_is_chosen(spec, spec->input_count))
+    if (spec->output_count > 0 && kv_dtype_is_chosen(spec, spec->input_count) && !spec->op->steps)
         kv_summary_add(result, " to %s", kv_dtypes[spec->outputs->dtype].name);
     kv_summary_add(result, " on %s: ", spec->backend);
 }
@@ -73,6 +73,9 @@ void kv_summary_add_accuracy(kv_result *result) {
                        stats->mismatches, stats->mismatches == 1 ? "is" : "are");
     else if (stats->max_ulp == 0)
         kv_summary_add(result, ", all exact");
+    else if (stats->pool.count > 0 && stats->max_ulp > 1)
+        kv_summary_add(result, ", using at most %.0f%% of the limit",
+                       ceil(100 * fmax(stats->limit_used, kv_pooled_share(&stats->pool))));
     else if (stats->max_ulp <= fmax(result->limits.ulp.value, FEW_ULPS))
         kv_summary_add(result, ", at most %.3g ULP off", stats->max_ulp);
     else if (stats->limit_used > 0)
@@ -103,6 +106,9 @@ static void add_shortfall(const kv_spec *spec, const kv_evidence *evidence, kv_r
         kv_summary_add(result, "errors lean %s zero by %.2f ULP on average, over the limit of %g",
                        result->stats.bias < 0 ? "toward" : "away from", fabs(result->stats.bias),
                        result->limits.max_bias.value);
+        break;
+    case KV_WRONG_TOGETHER:
+        kv_pooled_describe(&result->stats.pool, result->summary, sizeof result->summary);
         break;
     case KV_MEAN_TOO_LARGE:
         kv_summary_add(result, "the mean relative error is %.3g, over the limit of %.3g",
@@ -139,7 +145,8 @@ static void add_failure(const kv_spec *spec, const kv_evidence *evidence, kv_res
             strncmp(cause->detail, evidence->reason, sizeof cause->detail - 4) != 0 &&
             (values_failed || !evidence->reason[0])) {
             kv_summary_add(result, "%s%s", separator, cause->detail);
-            break;
+            if (!result->was_searched)
+                break;
         }
     }
 }

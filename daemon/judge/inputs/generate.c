@@ -1,6 +1,7 @@
 #include "daemon/judge/inputs/generate.h"
 
 #include "daemon/judge/inputs/classes.h"
+#include "daemon/judge/inputs/declared.h"
 #include "daemon/judge/inputs/parts.h"
 #include "daemon/judge/inputs/random.h"
 #include "daemon/judge/inputs/row_values.h"
@@ -15,6 +16,7 @@ typedef struct {
     int64_t elements, base;
     const kv_chunk_hook *hook;
     kv_class_source source;
+    kv_declared_source declared;
 } input_job;
 
 static void draw_whole(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
@@ -100,6 +102,8 @@ static void write_drawn(const input_job *job, int64_t first, int64_t count) {
                         count, words);
     if (is_row_class)
         kv_rows_generate(job->spec, job->k, first, count, reals, integers);
+    else if (input->fill == KV_FILL_CLASS && job->spec->op->steps)
+        kv_declared_draw(&job->declared, first, count, words, reals, integers);
     else if (input->fill == KV_FILL_CLASS)
         kv_class_draw(&job->source, first, count, words, reals, integers);
     else if (input->fill == KV_FILL_NORMAL)
@@ -173,6 +177,8 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_
     job.hook = is_whole && !kv_may_repair(job.spec, k) ? hook : NULL;
     if (input->fill == KV_FILL_CLASS && job.spec->op->elementwise)
         kv_class_source_init(&job.source, job.spec, k, job.elements);
+    if (input->fill == KV_FILL_CLASS && job.spec->op->steps)
+        job.declared = kv_declared_source_of(job.spec, k, &layout.shape);
     bool overlaps = kv_layout_may_overlap(&layout);
     if ((overlaps || layout.storage != job.elements) &&
         !kv_storage_fill(&job.view, padding_of(job.view.dtype), executor))

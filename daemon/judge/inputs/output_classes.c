@@ -39,7 +39,7 @@ void kv_output_classes(const kv_operands *operands, int64_t first, int64_t step,
     }
     uint8_t own[KV_BLOCK];
     memset(classes, KV_CLASS_NONE, (size_t)count);
-    for (int k = 0; k < spec->input_count; k++) {
+    for (int k = 0; spec->op->elementwise && k < spec->input_count; k++) {
         kv_input_class input_class = spec->inputs[k].input_class;
         if (input_class == KV_CLASS_NONE || input_class == KV_CLASS_EXHAUSTIVE ||
             (spec->inputs[k].dtype == KV_BOOL && spec->dtype != KV_BOOL))

@@ -10,7 +10,8 @@ enum {
     KV_STREAM_SHARED = 8,
     KV_STREAM_SCALAR,
     KV_STREAM_PLAN,
-    KV_STREAM_ROWS = 16
+    KV_STREAM_ROWS = 16,
+    KV_STREAM_DECLARED = 64
 };
 
 /* Words [first, first + count) of a seed's stream. `count` is at most KV_BLOCK. */

@@ -83,8 +83,9 @@ static void add_arrangements(kv_planner *planner) {
 
 /* Libraries call these contiguous, so a kernel meets them on its fast path. */
 static void add_degenerate_strides(kv_planner *planner) {
+    int axes = planner->job->op->steps ? 0 : planner->axes.count;
     for (int t = 0; t < planner->tensors; t++)
-        for (int longer = -1; longer < planner->axes.count && !is_scalar(planner, t); longer++)
+        for (int longer = -1; longer < axes && !is_scalar(planner, t); longer++)
             for (int first = 0; first <= planner->moves_axis; first++) {
                 if (longer == KV_BATCH && planner->axes.count > 2)
                     continue;
@@ -111,7 +112,7 @@ static void add_new_axes(kv_planner *planner) {
 }
 
 static bool can_broadcast(const kv_planner *planner, int k) {
-    return k < planner->operands && planner->axes.patterns[k].has_batch;
+    return k < planner->operands && planner->axes.patterns[k].has_batch && !planner->job->op->steps;
 }
 
 /* `ones` and `others` have a bit for each of the axes that broadcast, from the last. */

@@ -1,5 +1,6 @@
 #include "daemon/judge/plan/plan.h"
 
+#include "daemon/judge/plan/afford.h"
 #include "daemon/judge/plan/sections.h"
 #include "daemon/judge/validate/validate.h"
 #include "daemon/ops/limits.h"
@@ -61,7 +62,8 @@ static bool is_alike(const kv_spec *a, const kv_spec *b) {
         const kv_tensor_spec *x = &a->tensors[t], *y = &b->tensors[t];
         alike = kv_layout_equal(&x->layout, &y->layout) && x->dtype == y->dtype &&
                 x->fill == y->fill && x->input_class == y->input_class &&
-                x->in_place == y->in_place;
+                x->in_place == y->in_place && x->range[0].real == y->range[0].real &&
+                x->range[1].real == y->range[1].real;
     }
     for (int i = 0; alike && i < kv_op_param_count(a->op); i++)
         alike = a->params[i].real == b->params[i].real;
@@ -70,7 +72,8 @@ static bool is_alike(const kv_spec *a, const kv_spec *b) {
 
 /* Bounds fold many sketches into one shape. Another seed alone is worth only a cheap probe. */
 static bool is_wasted(const kv_spec *probe, const kv_probe *earlier, int count) {
-    bool may_repeat = probe->offer.bound_count == 0 || kv_spec_elements(probe) <= CHEAP_ELEMENTS;
+    bool may_repeat = (probe->offer.bound_count == 0 && !probe->op->steps) ||
+                      kv_spec_elements(probe) <= CHEAP_ELEMENTS;
     for (int i = 0; !may_repeat && i < count; i++)
         if (is_alike(probe, &earlier[i].spec))
             return true;
@@ -94,8 +97,9 @@ static void share_alpha(kv_plan *plan, const kv_spec *job) {
 void kv_plan_build(kv_plan *plan, const kv_spec *job) {
     kv_planner planner;
     kv_planner_open(&planner, plan, job);
-    kv_plan_sizes(&planner);
-    kv_plan_values(&planner);
+    if (planner.axes.count > 1 || planner.axes.has_batch)
+        kv_plan_sizes(&planner);
+    (job->op->steps ? kv_plan_scales : kv_plan_values)(&planner);
     kv_plan_layouts(&planner);
     kv_plan_sequences(&planner);
     int kept = 0;
@@ -106,6 +110,8 @@ void kv_plan_build(kv_plan *plan, const kv_spec *job) {
         else
             kv_spec_free(&plan->probes[i].spec);
     plan->count = kept;
+    if (job->op->steps)
+        kv_plan_afford(plan, planner.is_deep);
     share_alpha(plan, job);
 }
 

@@ -7,3 +7,5 @@ void kv_plan_sizes(kv_planner *planner);
 void kv_plan_layouts(kv_planner *planner);
 void kv_plan_values(kv_planner *planner);
 void kv_plan_sequences(kv_planner *planner);
+
+void kv_plan_scales(kv_planner *planner); /* a defined op's values */

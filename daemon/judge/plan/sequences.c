@@ -36,7 +36,7 @@ static void add_near_misses(kv_planner *planner) {
         if (t < planner->operands || t >= planner->inputs)
             kv_plan_add(planner, sketch);
     }
-    if (planner->operands > 1 && planner->axes.patterns[1].has_batch) {
+    if (planner->operands > 1 && planner->axes.patterns[1].has_batch && !planner->job->op->steps) {
         sketch.tensors[1].dropped = 1;
         kv_plan_add(planner, sketch);
     }

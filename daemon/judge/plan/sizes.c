@@ -167,6 +167,19 @@ static void add_many_tiles(kv_planner *planner) {
     }
 }
 
+/* A defined op may have too many axes for them all to be long at once. */
+static void add_tiles_in_pairs(kv_planner *planner) {
+    for (int a = 1; planner->job->op->steps && a < planner->axes.count; a++)
+        for (int b = a + 1; b < planner->axes.count; b++) {
+            kv_sketch sketch = kv_sketch_new(planner, "several tiles along two axes");
+            bool are_inner = planner->depths[a] < 2 && planner->depths[b] < 2;
+            kv_sketch_set(planner, &sketch, a, are_inner ? 259 : 35);
+            kv_sketch_set(planner, &sketch, b, are_inner ? 261 : 67);
+            sketch.is_essential = true;
+            kv_plan_add(planner, sketch);
+        }
+}
+
 static bool reduces(const kv_planner *planner) {
     return planner->axes.patterns[planner->job->op->signature->inputs.count].count == 0;
 }
@@ -174,7 +187,8 @@ static bool reduces(const kv_planner *planner) {
 /* Each axis in turn is empty, and then longer than a grid's 16 bits while the others are tiny. */
 static void add_extremes(kv_planner *planner) {
     for (int axis = !planner->axes.has_batch; axis < planner->axes.count; axis++) {
-        kv_plan_add(planner, sketch_edge(planner, "no elements", axis, 0));
+        if (!planner->job->op->steps) /* its bounds say whether it takes them */
+            kv_plan_add(planner, sketch_edge(planner, "no elements", axis, 0));
         kv_sketch sketch = kv_sketch_new(planner, "an axis past 16 bits");
         kv_sketch_set_all(planner, &sketch, 1 + (named_axes(planner) == 1));
         kv_sketch_set(planner, &sketch, axis, PAST_16_BITS);
@@ -186,6 +200,8 @@ static void add_extremes(kv_planner *planner) {
         if (axis == KV_BATCH && planner->moves_axis && (reduces(planner) || planner->is_deep))
             kv_plan_add(planner, sketch);
     }
+    if (planner->job->op->steps)
+        return;
     kv_sketch sketch = kv_sketch_new(planner, "no elements");
     kv_sketch_set_rank(planner, &sketch, planner->axes.patterns[0].count + 2);
     sketch.extents.batch.extents[1] = 0;
@@ -224,7 +240,7 @@ static void add_ranks(kv_planner *planner) {
             sketch.position = positions[0];
         kv_plan_add(planner, sketch);
     }
-    for (int low = 0; low < 2; low++) {
+    for (int low = 0; planner->axes.has_batch && low < 2; low++) {
         kv_sketch sketch = kv_sketch_new(planner, low ? "vectors" : "0-d");
         kv_sketch_set_rank(planner, &sketch, low);
         sketch.input_class = KV_CLASS_TYPICAL;
@@ -301,6 +317,8 @@ static void add_deep(kv_planner *planner) {
                           (named_axes(planner) > 1 ? 1024 : 4096) + ragged * (3 - 2 * axis));
         kv_plan_add(planner, sketch);
     }
+    if (planner->job->op->steps) /* its reference would need several doubles for each element */
+        return;
     add_past_31_bits(planner, &planner->axes.patterns[0]);
     const kv_pattern *output = &planner->axes.patterns[signature->inputs.count];
     if (output->count > 1)
@@ -313,6 +331,7 @@ void kv_plan_sizes(kv_planner *planner) {
     add_pairs(planner);
     add_whole_tiles(planner);
     add_many_tiles(planner);
+    add_tiles_in_pairs(planner);
     add_extremes(planner);
     add_ranks(planner);
     add_lone_axes(planner);

@@ -1,6 +1,7 @@
 #include "daemon/judge/plan/sketch.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/definition/shapes.h"
 #include "daemon/judge/inputs/random.h"
 #include "kernels/tensor/bits.h"
 
@@ -10,11 +11,32 @@ enum {
     USUAL_ROWS = 27, /* enough for `mixed` to show every pattern of row */
     USUAL_BUDGET = 1 << 15,
     AFFORDABLE = 1 << 20,
+    AFFORDABLE_STEPS =
+        1 << 17, /* where a sketch sets more of a defined op's axes than it can afford */
+    WORK_PER_ELEMENT = 8,
     STEPS_PER_ELEMENT = 32 /* multiplying and adding is that much cheaper than judging */
 };
 
 static const kv_pattern *first_pattern(const kv_planner *planner) {
     return &planner->axes.patterns[0];
+}
+
+static void survey_steps(kv_planner *planner) {
+    const kv_axes *axes = &planner->axes;
+    kv_learn_bounds(planner->job, axes, planner->learnt);
+    planner->main_axis = KV_BATCH;
+    for (int axis = 0; axis < axes->count; axis++) {
+        planner->bounds[axis] = &planner->learnt[axis];
+        planner->depths[axis] = 3;
+    }
+    for (const kv_pattern *pattern = axes->patterns + planner->inputs; pattern-- > axes->patterns;)
+        for (int i = 0; i < pattern->count; i++) {
+            int axis = pattern->items[i].axis;
+            if (axis != KV_FIXED) {
+                planner->depths[axis] = (int)kv_min(planner->depths[axis], pattern->count - 1 - i);
+                planner->main_axis = axis;
+            }
+        }
 }
 
 void kv_planner_open(kv_planner *planner, kv_plan *plan, const kv_spec *job) {
@@ -30,7 +52,10 @@ void kv_planner_open(kv_planner *planner, kv_plan *plan, const kv_spec *job) {
     planner->tensors = planner->inputs + job->output_count;
     planner->operands = planner->inputs - (job->has_scalar || kv_op_takes_scalar(job->op));
     const kv_pattern *first = first_pattern(planner);
-    planner->main_axis = axes->along >= 0 ? axes->along : first->items[first->count - 1].axis;
+    if (job->op->steps)
+        survey_steps(planner);
+    else
+        planner->main_axis = axes->along >= 0 ? axes->along : first->items[first->count - 1].axis;
     planner->moves_axis = axes->position_param >= 0 && !job->param_given[axes->position_param];
     for (int i = 0; i < kv_op_param_count(job->op); i++)
         if (!job->param_given[i])
@@ -97,7 +122,7 @@ void kv_sketch_set_all(const kv_planner *planner, kv_sketch *sketch, int64_t ext
             sketch->extents.extents[axis] = extent;
 }
 
-double kv_sketch_cost(const kv_planner *planner, const kv_sketch *sketch) {
+static double cost_by_signature(const kv_planner *planner, const kv_sketch *sketch) {
     const kv_signature *signature = planner->job->op->signature;
     const int64_t *extents = sketch->extents.extents;
     double batch = (double)kv_shape_elements(&sketch->extents.batch), steps = batch, largest = 0;
@@ -151,12 +176,43 @@ static void conform_extents(const kv_planner *planner, kv_sketch *sketch) {
     }
 }
 
-static bool halve_largest_axis(const kv_planner *planner, kv_sketch *sketch) {
-    int64_t *extent, *largest = NULL, half = 0;
+/* Steps may need one axis to be a multiple of another, or equal to it. Gives their work, or less
+ * than 0. */
+static double suit_steps(const kv_planner *planner, kv_extents *extents) {
+    double work = kv_work_at(planner->job, &planner->axes, extents);
+    int named = planner->axes.count - 1;
+    for (int turn = 0; work < 0 && turn < kv_min(2 * named * named, 128); turn++) {
+        kv_extents tried = *extents;
+        int axis = 1 + turn % named;
+        int64_t *own = &tried.extents[axis],
+                other = kv_max(tried.extents[1 + turn / named % named], 1);
+        *own = kv_bound_up(planner->bounds[axis],
+                           turn < named * named ? kv_divide_up(*own, other) * other : other);
+        if (*own > 0 && *own != extents->extents[axis] &&
+            (work = kv_work_at(planner->job, &planner->axes, &tried)) >= 0)
+            *extents = tried;
+    }
+    return work;
+}
+
+double kv_sketch_cost(const kv_planner *planner, const kv_sketch *sketch) {
+    if (!planner->job->op->steps)
+        return cost_by_signature(planner, sketch);
+    kv_sketch suited = *sketch;
+    conform_extents(planner, &suited);
+    double work = suit_steps(planner, &suited.extents);
+    return work >= 0 ? work / WORK_PER_ELEMENT : cost_by_signature(planner, &suited);
+}
+
+/* A defined op's leading axes count as larger than they are, since kernels seldom tile them. */
+static bool halve_largest_axis(const kv_planner *planner, kv_sketch *sketch, int64_t least) {
+    int64_t *extent, *largest = NULL, half = 0, weight = 0;
     for (int slot = 0, axis; (extent = extent_at(planner, sketch, slot, &axis)); slot++) {
-        int64_t smaller = kv_bound_up(planner->bounds[axis], *extent / 2 | 1);
+        int64_t smaller = kv_bound_up(planner->bounds[axis], kv_max(*extent / 2 | 1, least));
         smaller = smaller < *extent ? smaller : kv_bound_down(planner->bounds[axis], *extent - 1);
-        if (!(sketch->kept >> axis & 1) && smaller > 0 && (!largest || *extent > *largest)) {
+        if (!(sketch->kept >> axis & 1) && smaller >= least &&
+            *extent << planner->depths[axis] > weight) {
+            weight = *extent << planner->depths[axis];
             largest = extent;
             half = smaller;
         }
@@ -184,12 +240,45 @@ static void conform_picks(const kv_planner *planner, kv_sketch *sketch) {
 }
 
 static void shrink_to(const kv_planner *planner, kv_sketch *sketch, double budget) {
-    while (kv_sketch_cost(planner, sketch) > budget && halve_largest_axis(planner, sketch))
+    while (kv_sketch_cost(planner, sketch) > budget && halve_largest_axis(planner, sketch, 1))
         conform_picks(planner, sketch);
+}
+
+/* Each cost takes a trace, so several axes are halved between two. */
+static void shrink_steps_to(const kv_planner *planner, kv_sketch *sketch, double budget,
+                            int64_t least) {
+    for (double excess; (excess = kv_sketch_cost(planner, sketch) / budget) > 1;)
+        for (int halvings = ilogb(excess) * 2 / 3 + 1; halvings > 0; halvings--)
+            if (!halve_largest_axis(planner, sketch, least))
+                return;
+}
+
+/* An axis of length 1 hides most faults along it, so those come last. Where the axes that were set
+ * are too much together, they take turns to stay. */
+static void conform_to_steps(const kv_planner *planner, kv_sketch *sketch) {
+    double budget = (double)kv_max(sketch->budget == INT64_MAX ? 0 : sketch->budget, USUAL_BUDGET);
+    int turn = planner->plan->count;
+    conform_extents(planner, sketch);
+    shrink_steps_to(planner, sketch, budget, 2);
+    while (!sketch->is_essential && __builtin_popcount(sketch->kept) > 1 &&
+           !(sketch->kept >> turn % planner->axes.count & 1))
+        turn++;
+    if (!sketch->is_essential && __builtin_popcount(sketch->kept) > 1)
+        sketch->kept = 1U << turn % planner->axes.count;
+    shrink_steps_to(planner, sketch, fmax(budget, AFFORDABLE_STEPS), 2);
+    shrink_steps_to(planner, sketch, fmax(budget, AFFORDABLE), 1);
+    suit_steps(planner, &sketch->extents);
+    /* A few large rows drown the others in any sum across rows. */
+    if (sketch->input_class == KV_CLASS_MIXED && planner->plan->count % 4)
+        sketch->input_class = KV_CLASS_TYPICAL;
 }
 
 static void conform(const kv_planner *planner, kv_sketch *sketch) {
     conform_rank(planner, sketch);
+    if (planner->job->op->steps) {
+        conform_to_steps(planner, sketch);
+        return;
+    }
     conform_picks(planner, sketch);
     double asked = kv_sketch_cost(planner, sketch);
     conform_extents(planner, sketch);
@@ -241,6 +330,8 @@ static void set_tensors(const kv_planner *planner, const kv_sketch *sketch, kv_s
         kv_tensor_spec *tensor = &probe->tensors[t];
         if (output >= 0 || t < job->input_count)
             tensor->dtype = (output >= 0 ? job->outputs[output] : job->inputs[t]).dtype;
+        if (probe->op->steps)
+            tensor->dtype = kv_tensor_dtype(probe, t);
         if (!tensor->dtype && kv_tensor_info_of(probe, t)->dtype == KV_ANY_DTYPE)
             tensor->dtype = (kv_dtype)(KV_FLOAT64 + planner->plan->count % (KV_DTYPE_END - 1));
         tensor->ignore_padding = output >= 0 && job->outputs[output].ignore_padding;
@@ -248,7 +339,21 @@ static void set_tensors(const kv_planner *planner, const kv_sketch *sketch, kv_s
             continue;
         tensor->shape = broadcast_from(kv_extents_shape(&sketch->extents, &planner->axes, probe, t),
                                        sketch->tensors[slot].ones, sketch->tensors[slot].dropped);
-        kv_arrange(tensor, sketch->tensors[slot].arrangement, planner->plan->count + t);
+    }
+}
+
+/* The shapes that follow from a defined op's steps are found first. */
+static void arrange_tensors(const kv_planner *planner, const kv_sketch *sketch, kv_spec *probe) {
+    kv_error error;
+    bool is_shaped = !probe->op->steps;
+    for (int t = 0; t < kv_tensor_count(probe); t++) {
+        int output = t - probe->input_count;
+        kv_arrangement arrangement =
+            sketch->tensors[output < 0 ? t : planner->inputs + output].arrangement;
+        if (arrangement != KV_PACKED && !is_shaped)
+            is_shaped = kv_shape_outputs(probe, &error);
+        if (output >= 0 || t < planner->operands)
+            kv_arrange(&probe->tensors[t], arrangement, planner->plan->count + t);
     }
 }
 
@@ -271,6 +376,7 @@ kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch) {
     probe->seed = kv_random_word(planner->job->seed, KV_STREAM_PLAN, plan->count) >> 11;
     set_params(planner, &sketch, probe);
     set_tensors(planner, &sketch, probe);
+    arrange_tensors(planner, &sketch, probe);
     plan->count++;
     return probe;
 }

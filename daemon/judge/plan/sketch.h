@@ -10,11 +10,13 @@ typedef struct {
     const kv_spec *job;
     kv_axes axes;
     const kv_bound *bounds[KV_MAX_AXES];
-    int inputs;    /* the most that a probe has */
-    int tensors;   /* those, and the outputs */
-    int operands;  /* the inputs but for a scalar */
-    int main_axis; /* `along`, or else the first tensor's last */
-    int settings;  /* of the params; setting 0 is the defaults */
+    kv_bound learnt[KV_MAX_AXES]; /* what `bounds` point to, for a defined op */
+    int depths[KV_MAX_AXES];      /* and how near each axis comes to being a tensor's last */
+    int inputs;                   /* the most that a probe has */
+    int tensors;                  /* those, and the outputs */
+    int operands;                 /* the inputs but for a scalar */
+    int main_axis;                /* `along`, or else the first tensor's last */
+    int settings;                 /* of the params; setting 0 is the defaults */
     bool moves_axis, is_deep;
 } kv_planner;
 

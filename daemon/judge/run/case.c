@@ -150,6 +150,11 @@ void kv_case_run(kv_trial *trial, const kv_spec *spec) {
         kv_tally_is_vacuous(&trial->evidence.tally, &result->limits))
         kv_result_diagnose(result, "vacuous_tolerance",
                            "the tolerance is vacuous: an output of all zeros would have passed");
+    else if (result->checks[KV_CHECK_VALUES] == KV_PASSED && spec->op->steps &&
+             result->stats.undefined > 0 && result->stats.undefined == result->stats.elements)
+        kv_result_diagnose(result, "vacuous_tolerance",
+                           "the definition overflows or leaves its domain on these inputs, so any "
+                           "output would have passed");
     kv_trial_continues(trial);
     result->verdict = reach_verdict(trial);
 }

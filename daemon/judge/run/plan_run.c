@@ -3,6 +3,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 #include "daemon/judge/explain/coverage.h"
+#include "daemon/judge/explain/extents.h"
 #include "daemon/judge/explain/plan_causes.h"
 #include "daemon/judge/explain/summary.h"
 #include "daemon/judge/plan/plan.h"
@@ -22,7 +23,8 @@ typedef struct {
     kv_session *session;
     kv_result *total;
     kv_plan_causes causes;
-    int vacuous, judged;
+    int vacuous, judged, searched;
+    kv_failure *nearest;  /* the passing probe that came nearest to its pooled limits */
     uint64_t bytes_moved; /* by the untimed probes too */
     kv_verdict *verdicts; /* by probe */
     bool none_fitted;     /* the job's bounds leave no probe that the memory holds */
@@ -60,6 +62,8 @@ static double further_from_zero(double a, double b) {
 
 static void fold_figures(kv_result *total, const kv_result *probe) {
     kv_stats_merge(&total->stats, &probe->stats);
+    if (kv_pooled_share(&probe->stats.pool) >= kv_pooled_share(&total->stats.pool))
+        total->stats.pool = probe->stats.pool;
     total->stats.rmse = fmax(total->stats.rmse, probe->stats.rmse);
     total->stats.bias = further_from_zero(total->stats.bias, probe->stats.bias);
     if (probe->stats.elements >= 1000)
@@ -73,7 +77,8 @@ static void fold_figures(kv_result *total, const kv_result *probe) {
         const kv_output_stats *part = &probe->outputs[j];
         *sum = (kv_output_stats){sum->elements + part->elements, sum->mismatches + part->mismatches,
                                  fmax(sum->max_ulp, part->max_ulp),
-                                 fmax(sum->limit_used, part->limit_used)};
+                                 fmax(sum->limit_used, part->limit_used), sum->pool};
+        kv_pooled_add_probe(&sum->pool, &part->pool);
     }
     for (kv_check check = 0; check < KV_CHECK_END; check++)
         total->checks[check] = (kv_outcome)kv_max(total->checks[check], probe->checks[check]);
@@ -91,9 +96,29 @@ static void fold_figures(kv_result *total, const kv_result *probe) {
     }
 }
 
+/* Too many changes fit a tiny output, so those wait until it seems that nothing larger fails. */
+static bool deserves_search(const plan_run *run, const kv_spec *probe) {
+    enum { MOST_SEARCHED = 8, TELLING_ELEMENTS = 32 };
+    if (kv_shape_elements(&probe->outputs->shape) >= TELLING_ELEMENTS)
+        return run->searched < MOST_SEARCHED;
+    return run->searched < MOST_SEARCHED / 2 && run->total->probes[KV_FAIL] >= 2 * MOST_SEARCHED;
+}
+
+static void note_nearest(plan_run *run, int number, const kv_spec *spec, const kv_result *result) {
+    if (result->verdict != KV_PASS ||
+        kv_pooled_share(&result->stats.pool) <=
+            (run->nearest ? kv_pooled_share(&run->nearest->result.stats.pool) : 0))
+        return;
+    run->nearest = run->nearest ? run->nearest : kv_allocate(1, sizeof *run->nearest);
+    *run->nearest = (kv_failure){number, *spec, *result}; /* borrows the plan's spec */
+}
+
 static void run_probe(plan_run *run, int number, const kv_spec *spec) {
-    kv_result result = {0};
-    kv_trial trial = {run->context, run->session, number, true, .result = &result};
+    /* Once no arithmetic would pass the plan, a defined op is spared the evaluations that ask. */
+    bool is_hopeless = spec->op->steps && run->total->compute_needed == KV_COMPUTE_END;
+    kv_result result = {.compute_needed = is_hopeless ? KV_COMPUTE_END : KV_COMPUTE_IEEE};
+    kv_trial trial = {run->context, run->session, number,
+                      true,         &result,      .spares_search = !deserves_search(run, spec)};
     kv_case_run(&trial, spec);
     kv_diagnose_by_experiment(&trial);
     kv_summarise_case(spec, &trial.evidence, &result);
@@ -106,8 +131,11 @@ static void run_probe(plan_run *run, int number, const kv_spec *spec) {
     if (run->total->probes[result.verdict]++ == 0)
         kv_text_append(run->first_reason[result.verdict], KV_SUMMARY_SIZE, "%s",
                        kv_summary_body(&result));
-    run->judged += trial.evidence.tally.nonzero > 0;
-    run->vacuous += kv_result_diagnosis(&result, "vacuous_tolerance") != NULL;
+    bool is_vacuous = kv_result_diagnosis(&result, "vacuous_tolerance");
+    run->judged += trial.evidence.tally.nonzero > 0 || is_vacuous;
+    run->vacuous += is_vacuous;
+    run->searched += result.was_searched;
+    note_nearest(run, number, spec, &result);
     run->bytes_moved += result.bytes_moved;
     fold_figures(run->total, &result);
     kv_plan_causes_note(&run->causes, spec, &result);
@@ -134,6 +162,9 @@ static void summarise_failure(kv_result *total) {
         !strstr(total->summary, cause->detail))
         kv_summary_add(total, "; %s%s",
                        strstr(cause->kind, "unwritten") ? "in another probe, " : "", cause->detail);
+    for (int i = 1; spec->op->steps && i < total->diagnosis_count; i++)
+        if (!kv_result_diagnosis(&smallest->result, cause[i].kind))
+            kv_summary_add(total, "; %s", cause[i].detail);
 }
 
 static void summarise_pass(const plan_run *run, const kv_spec *job) {
@@ -169,7 +200,7 @@ static const kv_diagnosis *shrink_smallest(plan_run *run) {
     return NULL;
 }
 
-static void conclude_failure(plan_run *run) {
+static void conclude_failure(plan_run *run, const kv_spec *job, const kv_plan *plan) {
     kv_result *total = run->total;
     const kv_diagnosis *history = shrink_smallest(run);
     if (history)
@@ -178,6 +209,8 @@ static void conclude_failure(plan_run *run) {
     total->worst_count = total->failures[0].result.worst_count;
     memcpy(total->worst, total->failures[0].result.worst, sizeof total->worst);
     kv_plan_causes_report(&run->causes, total);
+    if (job->op->steps)
+        kv_diagnose_extents(job, plan, run->verdicts, total);
     for (int i = 0; i < total->failure_count; i++)
         kv_plan_causes_prune(total, &total->failures[i].result);
     summarise_failure(total);
@@ -208,6 +241,44 @@ static void weigh_coverage(plan_run *run, const kv_spec *job, const kv_plan *pla
                    plan->count, advice);
 }
 
+/* Every probe passed, but an output of a few elements shows a small fault only over many probes. */
+static bool fail_together(plan_run *run, const kv_spec *job) {
+    kv_result *total = run->total;
+    for (int j = 0; run->nearest && j < job->output_count; j++) {
+        const kv_pooled *pool = &total->outputs[j].pool;
+        char detail[sizeof total->diagnoses->detail] = "";
+        if (kv_pooled_share(pool) <= 1)
+            continue;
+        kv_pooled_describe(pool, detail, sizeof detail);
+        kv_result_diagnose(total, "across_probes", "%s", detail);
+        kv_summary_add(total, "each probe passes alone, but not %s over all %.0f: %s",
+                       job->op->signature->outputs.at[j].name, pool->count, detail);
+        list_failure(total, run->nearest->probe, &run->nearest->spec, &run->nearest->result);
+        total->verdict = KV_FAIL;
+        total->checks[KV_CHECK_VALUES] = KV_FAILED;
+        total->compute_needed = KV_COMPUTE_END;
+        total->shown_output = j;
+        total->stats.pool = *pool;
+        return true;
+    }
+    return false;
+}
+
+static void conclude_pass(plan_run *run, const kv_spec *job, const kv_plan *plan) {
+    kv_result *total = run->total;
+    if (job->op->steps && total->limits.derived_bound && run->vacuous > 0 &&
+        run->vacuous == run->judged) {
+        total->verdict = KV_ERROR;
+        kv_result_diagnose(total, "vacuous_tolerance",
+                           "an output of all zeros would have passed every probe: the definition "
+                           "overflows, leaves its domain or loses all its digits on them");
+        kv_summary_add(total, "not judged: %s", total->diagnoses->detail);
+    } else if (!fail_together(run, job)) {
+        weigh_coverage(run, job, plan);
+        summarise_pass(run, job);
+    }
+}
+
 static void conclude(plan_run *run, const kv_spec *job, const kv_plan *plan) {
     kv_result *total = run->total;
     const int64_t *probes = total->probes;
@@ -220,10 +291,9 @@ static void conclude(plan_run *run, const kv_spec *job, const kv_plan *plan) {
                                                                  : KV_SKIP;
     kv_summary_begin(job, total);
     if (total->verdict == KV_FAIL) {
-        conclude_failure(run);
+        conclude_failure(run, job, plan);
     } else if (total->verdict == KV_PASS) {
-        weigh_coverage(run, job, plan);
-        summarise_pass(run, job);
+        conclude_pass(run, job, plan);
     } else {
         const char *reason = run->first_reason[probes[KV_ERROR] ? KV_ERROR : KV_SKIP];
         if (total->verdict == KV_ERROR && !probes[KV_ERROR])
@@ -276,5 +346,6 @@ void kv_plan_run(const kv_spec *job, const kv_judge_context *context, kv_session
     if (!run.cancelled)
         conclude(&run, job, &plan);
     free(run.verdicts);
+    free(run.nearest);
     kv_plan_free(&plan);
 }

@@ -3,8 +3,11 @@
 #include "daemon/base/text.h"
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/explain/quote_rows.h"
+#include "daemon/judge/explain/regions.h"
 #include "daemon/judge/explain/rejudge.h"
+#include "daemon/judge/explain/single_change.h"
 #include "daemon/judge/run/checksum.h"
+#include "daemon/ops/catalogue/catalogue.h"
 #include "daemon/ops/limits.h"
 #include "kernels/tensor/bits.h"
 
@@ -101,23 +104,46 @@ void kv_trial_select(kv_trial *trial, int output) {
         may_have_golden ? kv_trial_upload(trial, KV_TENSOR_EXPECTED + output) : NULL;
     comparison->output = comparison->operands.tensors[spec->input_count + output];
     comparison->limits = kv_spec_limits(spec, output, &spec->tolerance);
+    if (comparison->operands.golden && spec->op->steps) /* nothing is known of a golden's error */
+        comparison->limits =
+            kv_op_limits(kv_op_find("custom:"), 0, comparison->output.dtype, &spec->tolerance, 1);
     comparison->poison =
         trial->is_poisoned && !spec->outputs[output].in_place ? &trial->poisons[output] : NULL;
 }
 
+static const kv_reference *own_reference(const kv_trial *trial) {
+    return kv_op_reference(trial->comparison.operands.spec->op, 0);
+}
+
+static bool has_every_golden(const kv_trial *trial) {
+    for (int j = 0; j < trial->comparison.operands.spec->output_count; j++)
+        if (trial->comparison.whole || !kv_trial_upload(trial, KV_TENSOR_EXPECTED + j))
+            return false;
+    return true;
+}
+
 bool kv_trial_prepare(kv_trial *trial) {
     kv_operands *operands = &trial->comparison.operands;
+    const kv_reference *reference = own_reference(trial);
     kv_trial_select(trial, 0);
-    const kv_reference *reference = kv_reference_of(&trial->comparison);
+    if (has_every_golden(trial))
+        return kv_trial_continues(trial);
     if (!reference)
         return kv_trial_end(trial, KV_ERROR, "no expected output was uploaded");
+    if (operands->prepared && reference->reads_outputs &&
+        reference->reads_outputs(operands->prepared))
+        kv_trial_release(trial);
     if (reference->prepare && !operands->prepared)
         operands->prepared = reference->prepare(operands, trial->context->executor);
-    return kv_trial_continues(trial);
+    return kv_trial_continues(trial) &&
+           (operands->prepared || !reference->release ||
+            kv_trial_end(trial, KV_ERROR, "there is no memory to work out the reference"));
 }
 
 void kv_trial_release(kv_trial *trial) {
-    free(trial->comparison.operands.prepared);
+    void *prepared = trial->comparison.operands.prepared;
+    if (prepared)
+        (own_reference(trial)->release ? own_reference(trial)->release : free)(prepared);
     trial->comparison.operands.prepared = NULL;
 }
 
@@ -136,8 +162,9 @@ bool kv_trial_compare(kv_trial *trial, const kv_chunk_hook *hook, kv_tally *tall
         if (!kv_compare(&trial->comparison, trial->context->executor, j ? NULL : hook, &own))
             return kv_trial_continues(trial);
         if (trial->result->checks[KV_CHECK_VALUES] != KV_FAILED)
-            trial->result->outputs[j] = (kv_output_stats){own.stats.elements, own.stats.mismatches,
-                                                          own.stats.max_ulp, own.stats.limit_used};
+            trial->result->outputs[j] =
+                (kv_output_stats){own.stats.elements, own.stats.mismatches, own.stats.max_ulp,
+                                  own.stats.limit_used, own.stats.pool};
         if (j > 0 && (failed || meets_limits(trial, &own)))
             continue;
         failed = !meets_limits(trial, &own);
@@ -146,6 +173,14 @@ bool kv_trial_compare(kv_trial *trial, const kv_chunk_hook *hook, kv_tally *tall
     }
     kv_trial_select(trial, shown);
     return true;
+}
+
+static void diagnose_by_steps(kv_trial *trial) {
+    kv_result *result = trial->result;
+    result->was_searched = !trial->spares_search && result->diagnosis_count == 0;
+    if (result->was_searched)
+        kv_diagnose_single_change(&trial->comparison, trial->context->executor, result);
+    kv_diagnose_region(&trial->comparison, result);
 }
 
 bool kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
@@ -166,6 +201,8 @@ bool kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
     if (meets || !trial->explains)
         return meets;
     kv_diagnose_output(comparison, tally, executor, result);
+    if (comparison->operands.spec->op->steps && !comparison->operands.golden)
+        diagnose_by_steps(trial);
     if (comparison->operands.spec->op->rows && tally->stats.mismatches)
         kv_quote_rows(&comparison->operands, tally->worst[0].index.extents[0],
                       trial->evidence.worst_rows, sizeof trial->evidence.worst_rows);

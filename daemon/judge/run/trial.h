@@ -26,6 +26,7 @@ typedef struct {
 
     kv_evidence evidence;
     kv_verdict early_verdict; /* skip or error, in place of a judgement */
+    bool spares_search;       /* for a single change, which takes a while */
     bool cancelled;
     bool fatal; /* so slow or broken that a plan should stop here */
 } kv_trial;

@@ -21,7 +21,12 @@ static dtype_list list_dtypes(unsigned set) {
 
 static kv_dtype implied_dtype(const kv_spec *spec) {
     const kv_tensor_infos *inputs = &spec->op->signature->inputs;
-    int first = inputs->count > 0 && inputs->at->domain == KV_MASK;
+    int first = 0;
+    while (first < inputs->count &&
+           (inputs->at[first].domain >= KV_INDEX || inputs->at[first].fixed))
+        first++;
+    if (first > 0 && first == inputs->count && inputs->at->fixed)
+        return inputs->at->fixed;
     kv_dtype given = inputs->count == 0          ? spec->outputs->dtype
                      : first < spec->input_count ? spec->inputs[first].dtype
                                                  : KV_NO_DTYPE;
@@ -77,12 +82,13 @@ static bool refuse_dtype(const kv_spec *spec, int t, unsigned offered, kv_error 
 bool kv_tensor_dtypes_validate(kv_spec *spec, kv_error *error) {
     for (int t = 0; t < kv_tensor_count(spec); t++) {
         kv_tensor_spec *tensor = &spec->tensors[t];
-        kv_dtype_rule rule = kv_tensor_info_of(spec, t)->dtype;
-        kv_dtype_choice choice = kv_dtype_rule_apply(
-            rule == KV_PROMOTED && spec->has_scalar ? KV_SAME_DTYPE : rule, spec->dtype);
+        kv_tensor_info info = *kv_tensor_info_of(spec, t);
+        info.dtype = info.dtype == KV_PROMOTED && spec->has_scalar ? KV_SAME_DTYPE : info.dtype;
+        kv_dtype_choice choice = kv_dtype_choice_of(&info, spec->dtype);
         if (tensor->dtype && !(choice.offered >> tensor->dtype & 1))
             return refuse_dtype(spec, t, choice.offered, error);
-        if (!tensor->dtype && (t < spec->input_count || !spec->plan))
+        if (!tensor->dtype && info.dtype != KV_STEPS_DTYPE &&
+            (t < spec->input_count || !spec->plan))
             tensor->dtype = choice.usual;
     }
     return true;

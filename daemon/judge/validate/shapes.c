@@ -1,4 +1,5 @@
 /* A single case's shapes and layouts. */
+#include "daemon/definition/shapes.h"
 #include "daemon/judge/validate/parts.h"
 
 /* An empty shape's other extents count too, as they make its strides. */
@@ -23,8 +24,8 @@ static bool check_shape_count(const kv_spec *spec, kv_error *error) {
                kv_invalid(error, "/shapes", "%s has no inputs, so shapes holds only its output's",
                           kv_spec_op_name(spec));
     if (given > 1 && given < kv_spec_operands(spec))
-        return kv_invalid(error, "/shapes", "%s takes %d inputs, but shapes has %d", spec->op->name,
-                          spec->input_count, given);
+        return kv_invalid(error, "/shapes", "%s takes %d inputs, but shapes has %d",
+                          kv_spec_op_name(spec), spec->input_count, given);
     if (spec->has_scalar && given == 2 && spec->inputs[1].shape.rank != 0)
         return kv_invalid(error, "/shapes/1", "the second input is a scalar, so its shape is []");
     return true;
@@ -36,7 +37,7 @@ static void share_shape(kv_spec *spec, const kv_axes *axes, kv_extents extents) 
     for (int i = 0; i < axes->patterns[0].count; i++)
         if (axes->patterns[0].items[i].axis != KV_FIXED)
             in_first[axes->patterns[0].items[i].axis] = true;
-    for (int axis = 2; axis < axes->count; axis++)
+    for (int axis = 2; in_first[1] && axis < axes->count; axis++)
         if (!in_first[axis] && axes->params[axis] < 0)
             extents.extents[axis] = extents.extents[1];
     for (int k = 1; k < kv_spec_operands(spec); k++)
@@ -47,7 +48,8 @@ static int find_along(const kv_spec *spec, const kv_axes *axes, int t) {
     kv_axis_labels labels = kv_axes_label(axes, spec, t);
     for (int position = 0; position < spec->tensors[t].shape.rank; position++) {
         int axis = labels.at[position];
-        if (axis > 0 && axis < KV_MAX_AXES && (axis == axes->along || axes->params[axis] >= 0))
+        if (axes->along >= 0 && axis > 0 && axis < KV_MAX_AXES &&
+            (axis == axes->along || axes->params[axis] >= 0))
             return position;
     }
     return -1;
@@ -74,6 +76,8 @@ bool kv_shapes_validate(kv_spec *spec, const kv_axes *axes, kv_extents *extents,
         spec->tensors[t].along = find_along(spec, axes, t);
     }
     if (spec->op->check_shapes && !spec->op->check_shapes(spec, error))
+        return false;
+    if (spec->op->steps && !kv_shape_outputs(spec, error))
         return false;
     for (int j = 0; j < spec->output_count; j++)
         if (!check_shape(&spec->outputs[j].shape, error))

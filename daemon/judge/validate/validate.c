@@ -1,6 +1,7 @@
 #include "daemon/judge/validate/validate.h"
 
 #include "daemon/base/text.h"
+#include "daemon/definition/shapes.h"
 #include "daemon/judge/inputs/classes.h"
 #include "daemon/judge/validate/parts.h"
 #include "kernels/tensor/bits.h"
@@ -58,9 +59,10 @@ static bool check_settings(kv_spec *spec, kv_error *error) {
                           MAX_TIMEOUT_S);
     if (!(spec->min_coverage >= 0 && spec->min_coverage <= 1))
         return kv_invalid(error, "/min_coverage", "min_coverage must be from 0 to 1");
-    if (spec->op->is_custom && !kv_is_external(spec->backend))
-        return kv_invalid(error, "/backend",
-                          "a custom op is judged from uploads, so its backend is external");
+    if (spec->op->is_custom && !spec->op->steps && !kv_is_external(spec->backend))
+        return kv_invalid(
+            error, "/backend",
+            "a custom op without a definition is judged from uploads, so its backend is external");
     return true;
 }
 
@@ -114,9 +116,10 @@ static bool check_inputs(kv_spec *spec, kv_error *error) {
     return true;
 }
 
-static bool check_plan(kv_spec *spec, kv_error *error) {
-    if (spec->op->is_custom)
-        return kv_invalid(error, "/shapes", "a custom op has no probe plan, so it needs shapes");
+static bool check_plan(kv_spec *spec, const kv_axes *axes, kv_error *error) {
+    if (spec->op->is_custom && !spec->op->steps)
+        return kv_invalid(error, "/shapes",
+                          "a custom op has no probe plan, so it needs shapes or a definition");
     if (spec->plan == KV_SINGLE_CASE)
         spec->plan = KV_STANDARD_PLAN;
     for (int t = 0; t < kv_tensor_count(spec); t++) {
@@ -129,7 +132,7 @@ static bool check_plan(kv_spec *spec, kv_error *error) {
                        : "a layout needs shapes; a probe plan chooses its own");
         return kv_error_within_tensor(spec, t, error);
     }
-    return check_inputs(spec, error);
+    return check_inputs(spec, error) && (!spec->op->steps || kv_try_steps(spec, axes, error));
 }
 
 static void complete_inputs(kv_spec *spec) {
@@ -215,5 +218,5 @@ bool kv_spec_validate(kv_spec *spec, kv_error *error) {
         !kv_offer_validate(spec, &axes, error))
         return false;
     bool is_plan = spec->shape_count == 0 && !kv_spec_is_exhaustive(spec);
-    return is_plan ? check_plan(spec, error) : check_case(spec, &axes, error);
+    return is_plan ? check_plan(spec, &axes, error) : check_case(spec, &axes, error);
 }

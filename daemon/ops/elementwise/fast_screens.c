@@ -52,6 +52,13 @@ KV_INLINE void log_block(const double *restrict x, int64_t count, double *restri
     }
 }
 
+KV_HOT void kv_exp_block(const double *x, int64_t count, bool is_wide, double *result) {
+    for (int64_t i = 0; is_wide && i < count; i++)
+        result[i] = exp(x[i]);
+    if (!is_wide)
+        exp_block(x, count, result);
+}
+
 KV_HOT bool kv_screen_exp(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
     if (!kv_arguments_are_narrow(arguments))

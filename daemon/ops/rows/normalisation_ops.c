@@ -33,7 +33,7 @@ static const kv_row_inputs to_scale = {
 #define WEIGHT                                                                                     \
     { "weight", "n", .dtype = KV_WIDENED }
 #define RSTD                                                                                       \
-    { "rstd", "batch...", KV_STATISTIC, KV_POSITIVE }
+    { "rstd", "batch...", KV_STATISTIC, .domain = KV_POSITIVE }
 
 static const kv_signature weighing = {
     KV_ONE_ROW_INPUT, KV_TENSORS(1, {"y", "batch... n?", .dtype = KV_WIDENED}), KV_ALONG_N};

@@ -35,12 +35,14 @@ static const kv_row_inputs to_rank_mirrored = {
     .typical = 2, .mirrored = true, .special = rows_to_rank};
 
 #define WITH_INDICES(axes)                                                                         \
-    KV_TENSORS(2, {"values", .shape = (axes)}, {"indices", axes, KV_INDEX_DTYPE, KV_INDEX})
+    KV_TENSORS(2, {"values", .shape = (axes)},                                                     \
+               {"indices", axes, KV_INDEX_DTYPE, .domain = KV_INDEX})
 
 static const kv_signature extreme = {KV_ONE_ROW_INPUT, KV_TENSORS(1, {"y", .shape = "batch..."}),
                                      KV_ALONG_N};
 static const kv_signature position = {
-    KV_ONE_ROW_INPUT, KV_TENSORS(1, {"indices", "batch...", KV_INDEX_DTYPE, KV_INDEX}), KV_ALONG_N};
+    KV_ONE_ROW_INPUT, KV_TENSORS(1, {"indices", "batch...", KV_INDEX_DTYPE, .domain = KV_INDEX}),
+    KV_ALONG_N};
 static const kv_signature both_extremes = {
     KV_ONE_ROW_INPUT, KV_TENSORS(2, {"min", .shape = "batch..."}, {"max", .shape = "batch..."}),
     KV_ALONG_N};

@@ -171,7 +171,7 @@ static void check_every_op(kv_dtype dtype) {
     const kv_op *op;
     for (size_t i = 0; (op = kv_op_at(i)); i++)
         if (op->elementwise && (op->dtypes & 1U << dtype) &&
-            kv_dtypes[kv_dtype_rule_apply(op->signature->outputs.at->dtype, dtype).usual].is_float)
+            kv_dtypes[kv_dtype_choice_of(op->signature->outputs.at, dtype).usual].is_float)
             check_op(op, dtype);
 }
 

@@ -1,0 +1,14 @@
+/* What each kind of node does in a pass. Each is false if it was cancelled. */
+#pragma once
+
+#include "daemon/definition/evaluate/pass.h"
+
+bool kv_run_map(const kv_work *work);
+bool kv_run_take(const kv_work *work);
+bool kv_run_fold(const kv_work *work);
+bool kv_run_product(const kv_work *work);
+bool kv_run_rows(const kv_work *work);
+
+/* What one thread needs for the node, beyond its cells. */
+uint64_t kv_product_scratch_bytes(const kv_node *node);
+uint64_t kv_rows_scratch_bytes(const kv_node *node);

@@ -1,0 +1,16 @@
+/* The reference of an op that has steps. */
+#pragma once
+
+#include "daemon/definition/evaluate/evaluate.h"
+#include "daemon/definition/trace/trace.h"
+
+/* What a diagnosis asks of the reference in place of the definition as it stands. */
+struct kv_variation {
+    const kv_change *change; /* or NULL */
+    kv_dtype accumulator;    /* or none */
+};
+
+extern const kv_reference kv_defined_reference;
+
+/* The wanted output, once that reference is prepared. */
+const kv_derived *kv_derived_output(const kv_operands *operands);

@@ -1,0 +1,109 @@
+/* The probes that vary the scale and the mean of a defined op's inputs: so that a softmax is both
+ * flat and peaked, an eps matters, and sums cancel. */
+#include "daemon/judge/plan/sections.h"
+#include "kernels/tensor/bits.h"
+
+#include <math.h>
+
+/* In an input's own standard deviations. */
+typedef struct {
+    double mean, scale;
+} shift;
+
+/* Past this many, inputs take turns. */
+enum { INPUTS_TRIED_IN_FULL = 4 };
+
+/* A declared range is the kernel's contract, and the classes of input already reach its ends. */
+static bool can_shift(const kv_planner *planner, int k) {
+    const kv_spec *job = planner->job;
+    const kv_tensor_info *info = &job->op->signature->inputs.at[k];
+    kv_dtype dtype =
+        k < job->input_count ? job->inputs[k].dtype : kv_dtype_choice_of(info, job->dtype).usual;
+    return KV_FLOATS >> dtype & 1 && !info->range[0] && info->domain <= KV_POSITIVE;
+}
+
+static void apply(kv_spec *probe, int k, shift by) {
+    const kv_tensor_info *info = kv_tensor_info_of(probe, k);
+    double deviation = info->normal[1] > 0 ? info->normal[1] : 1,
+           mean = info->normal[0] + by.mean * deviation;
+    if (info->domain == KV_POSITIVE)
+        kv_fill_range(&probe->inputs[k], KV_FILL_UNIFORM, (fabs(mean) + deviation / 16) * by.scale,
+                      (fabs(mean) + 2 * deviation) * by.scale);
+    else
+        kv_fill_range(&probe->inputs[k], KV_FILL_NORMAL, mean * by.scale, deviation * by.scale);
+}
+
+/* Every other one has an axis of several tiles. */
+static kv_spec *add_probe(kv_planner *planner, const char *purpose, kv_input_class input_class) {
+    kv_sketch sketch = kv_sketch_new(planner, purpose);
+    int turn = planner->plan->count, named = planner->axes.count - 1;
+    if (turn % 2 && named > 0)
+        kv_sketch_set(planner, &sketch, named - turn / 2 % named, 131);
+    sketch.input_class = input_class;
+    return kv_plan_add(planner, sketch);
+}
+
+static void add_alone(kv_planner *planner, int k, int number) {
+    static const shift shifts[] = {{0, 0x1p-9}, {0, 8},  {4, 1},  {0, 0x1p-4},
+                                   {-4, 1},     {0, 64}, {200, 1}};
+    enum { SHIFTS = sizeof shifts / sizeof *shifts };
+    for (int i = 0; i < (number < INPUTS_TRIED_IN_FULL ? SHIFTS : 2); i++)
+        apply(add_probe(planner, "one input at another scale or mean", KV_CLASS_TYPICAL), k,
+              shifts[number < INPUTS_TRIED_IN_FULL ? i : (2 * number + i) % SHIFTS]);
+}
+
+static void add_opposites(kv_planner *planner, int first, int second) {
+    static const shift pairs[][2] = {
+        {{30, 1}, {-30, 1}}, {{0, 64}, {0, 0x1p-6}}, {{0, 0x1p-6}, {0, 64}}};
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+        kv_spec *probe = add_probe(planner, "two inputs far apart", KV_CLASS_TYPICAL);
+        apply(probe, first, pairs[i][0]);
+        apply(probe, second, pairs[i][1]);
+    }
+}
+
+static void add_together(kv_planner *planner) {
+    static const shift shifts[] = {{0, 0x1p-10}, {0, 0x1p-7}, {0, 0.125}, {0, 4},
+                                   {0, 32},      {3, 0.25},   {3, 0.25},  {-3, 1}};
+    for (size_t i = 0; i < sizeof shifts / sizeof *shifts; i++) {
+        kv_spec *probe =
+            add_probe(planner, "every input at another scale or mean", KV_CLASS_TYPICAL);
+        for (int k = 0; k < probe->input_count; k++)
+            if (can_shift(planner, k))
+                apply(probe, k, shifts[i]);
+    }
+}
+
+/* Terms of one sign, along each long axis in turn, are what stalls a narrow accumulator. */
+static void add_long_sums(kv_planner *planner) {
+    for (int axis = 1; axis < planner->axes.count; axis++) {
+        kv_sketch sketch = kv_sketch_new(planner, "a long sum of like terms");
+        kv_sketch_set(planner, &sketch, axis, 1031);
+        sketch.input_class = KV_CLASS_TYPICAL;
+        kv_spec *probe = kv_plan_add(planner, sketch);
+        for (int k = 0; k < probe->input_count; k++)
+            if (can_shift(planner, k))
+                apply(probe, k, (shift){2, 0.25});
+    }
+}
+
+void kv_plan_scales(kv_planner *planner) {
+    for (int i = 0; i < 4 * (KV_CLASS_SPECIAL - KV_CLASS_NONE); i++)
+        add_probe(planner, "one class of input", KV_CLASS_TYPICAL + i % KV_CLASS_SPECIAL);
+    for (int setting = 1; setting < planner->settings; setting++) {
+        kv_sketch sketch = kv_sketch_new(planner, "each setting of the params");
+        sketch.setting = setting;
+        kv_plan_add(planner, sketch);
+    }
+    add_together(planner);
+    add_long_sums(planner);
+    for (int k = 0, number = 0, previous = -1; k < planner->inputs; k++) {
+        if (!can_shift(planner, k))
+            continue;
+        add_alone(planner, k, number);
+        if (previous >= 0 && number < INPUTS_TRIED_IN_FULL)
+            add_opposites(planner, previous, k);
+        previous = k;
+        number++;
+    }
+}
