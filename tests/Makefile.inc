@@ -18,15 +18,15 @@ unit_tensor_LDADD = $(BASE_LIBS) $(MPFR_LIBS) $(CRITERION_LIBS)
 
 unit_reference_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
 	tests/unit/judge/test_comparison.c tests/unit/judge/test_reference.c
-unit_reference_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
+unit_reference_LDADD = libjudge.a $(DEFINITION_LIBS) $(CRITERION_LIBS)
 
 unit_generator_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
 	tests/unit/judge/generator_v1.inc tests/unit/judge/test_generator.c
-unit_generator_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
+unit_generator_LDADD = libjudge.a $(DEFINITION_LIBS) $(CRITERION_LIBS)
 
 unit_checksum_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
 	tests/unit/judge/test_checksum.c
-unit_checksum_LDADD = libjudge.a $(OPS_LIBS) $(XXHASH_LIBS) $(CRITERION_LIBS)
+unit_checksum_LDADD = libjudge.a $(DEFINITION_LIBS) $(XXHASH_LIBS) $(CRITERION_LIBS)
 
 EXTRA_PROGRAMS += plain-sweep
 plain_sweep_SOURCES = tests/bench/plain_sweep.c

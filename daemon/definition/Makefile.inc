@@ -30,12 +30,11 @@ libdefinition_a_SOURCES = \
 	daemon/definition/shapes.h \
 	daemon/definition/source.c \
 	daemon/definition/source.h \
-	daemon/definition/syntax.c \
-	daemon/definition/syntax.h \
 	daemon/definition/trace/basics.c \
 	daemon/definition/trace/build.c \
 	daemon/definition/trace/build.h \
 	daemon/definition/trace/builders.h \
+	daemon/definition/trace/change.h \
 	daemon/definition/trace/contraction.c \
 	daemon/definition/trace/contraction.h \
 	daemon/definition/trace/indexing.c \
@@ -47,6 +46,8 @@ libdefinition_a_SOURCES = \
 	daemon/definition/trace/primitives.h \
 	daemon/definition/trace/products.c \
 	daemon/definition/trace/reductions.c \
+	daemon/definition/trace/syntax.c \
+	daemon/definition/trace/syntax.h \
 	daemon/definition/trace/trace.c \
 	daemon/definition/trace/trace.h \
 	daemon/definition/trace/tracer.c \

@@ -2,7 +2,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
-#include "daemon/definition/syntax.h"
+#include "daemon/definition/trace/syntax.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "daemon/base/text.h"
 #include "daemon/definition/reference.h"
-#include "daemon/definition/syntax.h"
+#include "daemon/definition/trace/syntax.h"
 #include "daemon/ops/axes.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* A job's `definition`. */
 #include "daemon/definition/source.h"
-#include "daemon/definition/syntax.h"
+#include "daemon/definition/trace/syntax.h"
 #include "daemon/wire/parts.h"
 
 #include <ctype.h>

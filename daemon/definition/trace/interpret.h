@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/definition/trace/build.h"
-#include "daemon/definition/trace/trace.h"
+#include "daemon/definition/trace/change.h"
 
 typedef struct kv_binding kv_binding;
 

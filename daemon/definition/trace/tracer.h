@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/definition/graph/graph.h"
-#include "daemon/definition/syntax.h"
+#include "daemon/definition/trace/syntax.h"
 
 #include <setjmp.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/definition/syntax.h"
+#include "daemon/definition/trace/syntax.h"
 
 #include "daemon/base/text.h"
 
