@@ -21,6 +21,7 @@ PKG_CHECK_MODULES([OPENBLAS], [openblas >= 0.3.20])
 PKG_CHECK_MODULES([SLEEF], [sleef >= 3.5])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.85])
+PKG_CHECK_MODULES([ZIP], [libzip >= 1.7])
 PKG_CHECK_MODULES([CRITERION], [criterion], [], [AC_MSG_WARN([make check needs criterion])])
 AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
     [AC_MSG_ERROR([glibc 2.34 or later is needed])])

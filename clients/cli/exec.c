@@ -2,6 +2,8 @@
 
 #include "clients/cli/files.h"
 #include "clients/cli/json.h"
+#include "clients/cli/spec.h"
+#include "clients/cli/tensors/tensor_file.h"
 #include "clients/cli/terminal.h"
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
@@ -16,7 +18,9 @@ enum { NOT_OFFERED = 77, NOT_RUNNABLE = 126, NOT_FOUND = 127, SSH_FAILED = 255, 
 
 typedef struct {
     kv_task *job;
-    char *folder, *command, *log, *output;
+    const json_t *own_inputs;
+    char *folder, *command, *log;
+    bool erred;
 } workbench;
 
 /* What to report of a case that left no output to judge. */
@@ -39,12 +43,31 @@ static char *with_folder(const char *command, const char *folder) {
     return text;
 }
 
-/* job.json is the case's spec, with every input and the output as they lie in their files. */
+/* Returns what the file's header says, as job.json has it. */
+static json_t *copy_own_input(const workbench *bench, size_t k) {
+    const char *source = json_string_value(json_array_get(bench->own_inputs, k));
+    char *path = kv_format("%s/input%zu.bin", bench->folder, k);
+    kv_tensor_file file;
+    kv_error error;
+    if (!kv_tensor_file_open(&file, source, &error) ||
+        !kv_tensor_file_write_raw(&file, path, &error))
+        kv_die("%s: %s", source, error.detail);
+    json_t *tensor =
+        json_pack("{ss* so* sI}", "dtype", file.dtype ? kv_dtypes[file.dtype].name : NULL, "shape",
+                  file.format ? kv_parse_shape(kv_shape_format(&file.shape).text) : NULL, "bytes",
+                  (json_int_t)kv_file_size(path));
+    free(path);
+    return tensor;
+}
+
+/* job.json is the case's spec, with every input and output as they lie in their files. */
 static void lay_out_case(const workbench *bench, const char *prefix, const json_t *probe) {
     kv_remove_tree(bench->folder);
     kv_make_folders(bench->folder);
     json_t *description = json_copy(kv_at(probe, "spec"));
-    json_object_set(description, "tensors", kv_at(probe, "tensors"));
+    json_object_set_new(description, "tensors", json_deep_copy(kv_at(probe, "tensors")));
+    for (size_t k = 0; k < json_array_size(bench->own_inputs); k++)
+        json_array_append_new(kv_at(description, "tensors.inputs"), copy_own_input(bench, k));
     json_object_set_new(description, "seed",
                         kv_typed_string(kv_value_format(kv_at(probe, "spec.seed"), 0).text));
     kv_object_field(description, "params");
@@ -99,21 +122,41 @@ static mishap run_command(const workbench *bench, double limit_s) {
     return judge_status(status);
 }
 
-static mishap send_output(const workbench *bench, const char *prefix, long long bytes) {
-    if (kv_file_size(bench->output) < 0 && bytes > 0)
-        return describe("fail", false, "the command wrote no output.bin");
-    if (kv_file_size(bench->output) < 0)
-        kv_close(kv_open(bench->output, "we"), bench->output);
-    char *leaf = kv_format("%soutput", prefix);
+/* The first is output.bin, unless the command chose to number it. */
+static char *output_path(const workbench *bench, size_t j) {
+    char *numbered = kv_format("%s/output%zu.bin", bench->folder, j);
+    char *plain = kv_format("%s/output.bin", bench->folder);
+    bool is_plain = j == 0 && (kv_file_size(plain) >= 0 || kv_file_size(numbered) < 0);
+    free(is_plain ? numbered : plain);
+    return is_plain ? plain : numbered;
+}
+
+static mishap send_output(kv_task *job, const char *leaf, const char *path, long long bytes) {
+    if (kv_file_size(path) < 0 && bytes > 0)
+        return describe("fail", false, "the command wrote no %s", basename(path));
+    if (kv_file_size(path) < 0)
+        kv_close(kv_open(path, "we"), path);
     kv_error error;
-    bool stored = kv_task_put(bench->job, leaf, bench->output, &error);
-    free(leaf);
-    if (stored)
+    if (kv_task_put(job, leaf, path, &error))
         return (mishap){0};
-    if (error.kind != KV_INVALID &&
-        (error.kind != KV_TOO_LARGE || kv_file_size(bench->output) == bytes))
+    if (error.kind != KV_INVALID && (error.kind != KV_TOO_LARGE || kv_file_size(path) == bytes))
         kv_die("%s", error.detail);
-    return describe("fail", false, "output.bin: %s", error.detail);
+    return describe("fail", false, "%s: %s", basename(path), error.detail);
+}
+
+/* An older daemon lists no `outputs`. */
+static mishap send_outputs(const workbench *bench, const char *prefix, const json_t *probe) {
+    const json_t *outputs = kv_at(probe, "tensors.outputs");
+    mishap found = {0};
+    for (size_t j = 0; !found.verdict && (j == 0 || j < json_array_size(outputs)); j++) {
+        const json_t *tensor = j ? json_array_get(outputs, j) : kv_at(probe, "tensors.output");
+        char *leaf = kv_format("%s%s", prefix, kv_leaf_of("outputs", j).text);
+        char *path = output_path(bench, j);
+        found = send_output(bench->job, leaf, path, kv_integer_at(tensor, "bytes"));
+        free(path);
+        free(leaf);
+    }
+    return found;
 }
 
 static void add_last_words(mishap *found, const char *log) {
@@ -126,12 +169,13 @@ static void add_last_words(mishap *found, const char *log) {
 }
 
 /* Returns whether the plan should go on. */
-static bool run_case(const workbench *bench, const char *prefix, const json_t *probe) {
+static bool run_case(workbench *bench, const char *prefix, const json_t *probe) {
     lay_out_case(bench, prefix, probe);
     mishap found = run_command(bench, json_number_value(kv_at(probe, "spec.timeout_s")));
     if (!found.verdict)
-        found = send_output(bench, prefix, kv_integer_at(probe, "tensors.output.bytes"));
+        found = send_outputs(bench, prefix, probe);
     if (found.verdict) {
+        bench->erred |= strcmp(found.verdict, "error") == 0;
         add_last_words(&found, bench->log);
         char *leaf = kv_format("%sreport", prefix);
         kv_task_report(bench->job, leaf, found.verdict, found.message);
@@ -140,7 +184,7 @@ static bool run_case(const workbench *bench, const char *prefix, const json_t *p
     return !found.ends_plan;
 }
 
-static void run_plan(const workbench *bench) {
+static void run_plan(workbench *bench) {
     json_t *reply = kv_get(bench->job->server, "%s/probes", bench->job->path), *probe;
     size_t i, count = json_array_size(kv_at(reply, "items"));
     json_array_foreach(kv_at(reply, "items"), i, probe) {
@@ -156,11 +200,11 @@ static void run_plan(const workbench *bench) {
     json_decref(reply);
 }
 
-void kv_exec_job(kv_task *job, const char *command) {
-    workbench bench = {.job = job, .folder = kv_format("%s/case", kv_scratch_folder())};
+bool kv_exec_job(kv_task *job, const char *command, const json_t *inputs) {
+    workbench bench = {
+        .job = job, .own_inputs = inputs, .folder = kv_format("%s/case", kv_scratch_folder())};
     bench.command = with_folder(command, bench.folder);
     bench.log = kv_format("%s.log", bench.folder);
-    bench.output = kv_format("%s/output.bin", bench.folder);
     setenv("KEVAL_DIR", bench.folder, true);
     json_t *posted = json_incref(job->document);
     if (kv_at(posted, "spec.plan"))
@@ -171,5 +215,5 @@ void kv_exec_job(kv_task *job, const char *command) {
     free(bench.folder);
     free(bench.command);
     free(bench.log);
-    free(bench.output);
+    return !bench.erred;
 }

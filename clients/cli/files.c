@@ -43,6 +43,21 @@ long long kv_file_size(const char *path) {
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }
 
+bool kv_copy_part(const char *path, unsigned long long start, unsigned long long bytes, FILE *out) {
+    FILE *file = kv_open(path, "re");
+    char block[1 << 16];
+    bool more = fseeko(file, (off_t)start, SEEK_SET) == 0;
+    while (more && bytes > 0) {
+        size_t wanted = bytes < sizeof block ? bytes : sizeof block;
+        more = fread(block, 1, wanted, file) == wanted;
+        if (more)
+            fwrite(block, 1, wanted, out);
+        bytes -= wanted;
+    }
+    kv_close(file, path);
+    return more;
+}
+
 char *kv_read_tail(const char *path, long bytes) {
     char *text = kv_allocate(bytes + 1, 1);
     FILE *file = fopen(path, "re");

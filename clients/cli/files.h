@@ -13,6 +13,9 @@ char *kv_read_file(const char *path, size_t *size);
 /* The size of a regular file, or -1 if there is none. */
 long long kv_file_size(const char *path);
 
+/* False if the file ends before so many bytes from `start` are copied. */
+bool kv_copy_part(const char *path, unsigned long long start, unsigned long long bytes, FILE *out);
+
 /* A new string with the end of a log, or "" if there is none. */
 char *kv_read_tail(const char *path, long bytes);
 

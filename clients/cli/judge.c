@@ -1,47 +1,12 @@
 #include "clients/cli/judge.h"
 
-#include "clients/cli/exec.h"
-#include "clients/cli/files.h"
+#include "clients/cli/definition.h"
 #include "clients/cli/json.h"
 #include "clients/cli/spec.h"
-#include "daemon/base/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static void copy_tensor(const kv_task *origin, kv_task *job, const char *leaf) {
-    if (!origin || !origin->server)
-        kv_die("this job needs its %s uploaded: use keval compare, or replay a stored job's id",
-               leaf);
-    char *route = kv_format("%s/%s", origin->path, leaf);
-    char *file = kv_format("%s/tensor.bin", kv_scratch_folder());
-    kv_download(origin->server, route, file);
-    kv_error error;
-    if (!kv_task_put(job, leaf, file, &error))
-        kv_die("%s", error.detail);
-    free(file);
-    free(route);
-}
-
-static void supply_uploads(const kv_session *session, kv_task *job, const kv_task *origin) {
-    for (size_t k = 0; k < json_array_size(kv_at(job->document, "spec.inputs")); k++) {
-        char leaf[32];
-        snprintf(leaf, sizeof leaf, "inputs/%zu", k);
-        if (json_is_true(kv_at(json_array_get(kv_at(job->document, "spec.inputs"), k), "upload")))
-            copy_tensor(origin, job, leaf);
-    }
-    if (strncmp(kv_text_at(job->document, "spec.op"), "custom:", strlen("custom:")) == 0)
-        copy_tensor(origin, job, "expected");
-    if (!kv_text_is(job->document, "state", "awaiting_upload"))
-        return;
-    if (!kv_option(session->arguments, "exec"))
-        kv_die("the backend %s runs outside the daemon: name the kernel with --exec, --plugin or "
-               "--backend",
-               kv_text_at(job->document, "spec.backend"));
-    kv_exec_job(job, kv_option(session->arguments, "exec"));
-}
-
-json_t *kv_try_judge(const kv_session *session, const json_t *spec, const kv_task *origin,
+json_t *kv_try_judge(const kv_session *session, const json_t *spec, kv_uploads from,
                      kv_error *error) {
     kv_task job;
     if (!kv_task_post(&job, session->server, "jobs", spec, error)) {
@@ -49,21 +14,20 @@ json_t *kv_try_judge(const kv_session *session, const json_t *spec, const kv_tas
             kv_die("%s", error->detail);
         return NULL;
     }
-    if (kv_text_is(job.document, "state", "awaiting_upload"))
-        supply_uploads(session, &job, origin);
+    kv_supply(session, &job, from);
     kv_task_wait(&job);
     return kv_task_release(&job);
 }
 
-json_t *kv_judge_spec(const kv_session *session, const json_t *spec, const kv_task *origin) {
+json_t *kv_judge_spec(const kv_session *session, const json_t *spec, kv_uploads from) {
     kv_error error;
-    json_t *job = kv_try_judge(session, spec, origin, &error);
+    json_t *job = kv_try_judge(session, spec, from, &error);
     if (!job && !session->backend && strcmp(error.pointer, "/backend") == 0)
         kv_die("this daemon has no backend \"%s\": name the kernel with --plugin, --exec or "
                "--backend",
                kv_value_format(kv_at(spec, "backend"), 0).text);
     if (!job)
-        kv_die("%s", error.detail);
+        kv_die_refused(spec, &error);
     return job;
 }
 
@@ -97,6 +61,8 @@ void kv_rerun_open(kv_rerun *rerun, const kv_arguments *arguments) {
     rerun->spec = json_deep_copy(kv_at(job, "spec") ? kv_at(job, "spec") : job);
     if (!json_is_object(rerun->spec))
         kv_die("that is neither a job's spec nor its result");
+    if (kv_option(arguments, "definition"))
+        kv_spec_define(rerun->spec, kv_option(arguments, "definition"));
     kv_spec_apply(rerun->spec, &rerun->session);
 }
 

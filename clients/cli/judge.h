@@ -1,13 +1,12 @@
 /* One job, taken to its verdict on the session's kernel. */
 #pragma once
 
-#include "clients/cli/task.h"
+#include "clients/cli/uploads.h"
 
-/* The finished job, or NULL if the daemon finds the spec invalid. `origin`, if not NULL, is a job
- * whose uploads this one shares. */
-json_t *kv_try_judge(const kv_session *session, const json_t *spec, const kv_task *origin,
+/* The finished job, or NULL if the daemon finds the spec invalid. */
+json_t *kv_try_judge(const kv_session *session, const json_t *spec, kv_uploads from,
                      kv_error *error);
-json_t *kv_judge_spec(const kv_session *session, const json_t *spec, const kv_task *origin);
+json_t *kv_judge_spec(const kv_session *session, const json_t *spec, kv_uploads from);
 
 /* A job to run again: a stored one by its id, or a spec or a result as kv_load_object takes it. */
 typedef struct {

@@ -9,49 +9,57 @@
 enum {
     READING = KV_FOR_SERVER | KV_FOR_LOCAL | KV_FOR_JSON,
     JUDGING = READING | KV_FOR_JUDGING | KV_FOR_MACHINE,
-    CALLING = JUDGING | KV_FOR_KERNEL | KV_FOR_EXEC
+    CALLING = JUDGING | KV_FOR_KERNEL | KV_FOR_EXEC | KV_FOR_OFFER,
+    DESCRIBING = KV_FOR_DEFINITION | KV_FOR_CASE,
+    RECORDING = KV_FOR_RESULTS | KV_FOR_RETRY,
+    RERUNNING = CALLING | KV_FOR_DEFINITION | KV_FINDS_JOBS
 };
 
 static const kv_command commands[] = {
-    {"check", "OP...", 1, INT_MAX, CALLING | KV_FOR_CASE | KV_FOR_PLAN, kv_command_check,
-     "hunt for faults in a kernel, on every dtype that it offers",
+    {"check", "OP...", 0, INT_MAX, CALLING | DESCRIBING | KV_FOR_PLAN | RECORDING | KV_FOR_FLAKES,
+     kv_command_check, "hunt for faults in a kernel, on every dtype that it offers",
      "Runs each op's probe plan on every dtype that the kernel offers, and shows the\n"
      "smallest case that fails. '*' stands for every op.\n\n"
      "  keval check remainder --plugin ./mine.so\n"
      "  keval check exp --dtype fp32,fp16 --plugin cl=opencl.so,kernels.cl\n"
-     "  keval check heaviside --exec './on_board.sh {dir}'\n\n"
+     "  keval check softmax --bounds n:max=4096 --layouts contiguous --plugin ./my.so\n"
+     "  keval check --definition norm_gate.json --exec './on_board.sh {dir}'\n\n"
      "With --exec, {dir} holds job.json and input0.bin, input1.bin...; the command\n"
-     "writes output.bin there, or exits with 77 for a case that it doesn't offer.\n"},
-    {"compare", "--output FILE", 0, 0, JUDGING | KV_FOR_FILES | KV_FOR_CASE, kv_command_compare,
-     "judge an output file against the reference or a golden file",
-     "Judges files that a test has written: headerless little-endian .bin, or .npy,\n"
-     "which needs no --shape or --dtype.\n\n"
+     "writes output.bin there, and output1.bin... for further outputs, or exits with\n"
+     "77 for a case that it doesn't offer.\n"},
+    {"compare", "--output FILE", 0, 0, JUDGING | KV_FOR_FILES | DESCRIBING | RECORDING,
+     kv_command_compare, "judge an output file against the reference or a golden file",
+     "Judges files that a test has written. Headerless little-endian files need\n"
+     "--shape and --dtype; .npy, .npz and safetensors files need neither. FILE:NAME\n"
+     "chooses one of several tensors, and a file of one element is a scalar.\n\n"
      "  keval compare --op heaviside --dtype bf16 --shape 2,4 \\\n"
      "      --input x.bin --input v.bin --output y.bin\n"
-     "  keval compare --op custom:rope --golden golden.npy --output y.npy\n"},
-    {"submit", "OP|FILE|JSON|-", 1, 1, CALLING | KV_FOR_CASE | KV_FOR_PLAN | KV_FOR_SUBMIT,
+     "  keval compare --op custom:rope --golden case.npz:golden --output y.npy\n"},
+    {"submit", "OP|FILE|JSON|-", 0, 1, CALLING | DESCRIBING | KV_FOR_PLAN | KV_FOR_SUBMIT,
      kv_command_submit, "judge one job",
      "Judges one job: a case if it has shapes, else the op's probe plan on one dtype.\n"
      "Options take the place of the job's own fields.\n\n"
      "  keval submit remainder --shape 20,320,15 --dtype fp32 --seed 1\n"
      "  keval submit job.json --backend builtin:scalar\n"},
-    {"run", "SUITE", 1, 1, JUDGING | KV_FOR_KERNEL | KV_FOR_RUN | KV_FOR_RETRY, kv_command_run,
+    {"run", "SUITE", 1, 1, CALLING | KV_FOR_RUN | RECORDING | KV_FOR_FLAKES, kv_command_run,
      "run a suite, or one shard of it",
      "Runs a suite from a JSON file. Options take the place of the suite's defaults.\n"
-     "If --push fails, the results stay in a file for keval push.\n\n"
+     "An entry may name its inputs, golden and output in \"files\". If --push fails,\n"
+     "the results stay in a file for keval push.\n\n"
      "  keval run smoke.json --plugin ./mine.so --junit report.xml\n"
+     "  keval run board.json --exec './on_board.sh {dir}' --retry-failed 2\n"
      "  keval run nightly.json --local --shard 3/40 --run-key 2026-01-31 \\\n"
      "      --push https://central:7411\n"},
-    {"replay", "ID|FILE|JSON|-", 1, 1, CALLING | KV_FINDS_JOBS, kv_command_replay,
+    {"replay", "ID|FILE|JSON|-", 1, 1, RERUNNING, kv_command_replay,
      "run a job again, on the same inputs",
      "Runs a job again: a stored one by its id, a result saved with --json, or a spec.\n"
      "With --plugin, an id is fetched from the server and judged here.\n\n"
      "  keval replay ID --plugin ./fixed.so\n"},
-    {"shrink", "ID|FILE|JSON|-", 1, 1, CALLING | KV_FINDS_JOBS, kv_command_shrink,
+    {"shrink", "ID|FILE|JSON|-", 1, 1, RERUNNING, kv_command_shrink,
      "reduce a failing job to a small case",
      "Takes a failing job as replay does, and looks for the fewest elements and the\n"
      "plainest layout that fail the same check.\n\n"
-     "  keval shrink failure.json --plugin ./mine.so\n"},
+     "  keval shrink failure.json --exec './on_board.sh {dir}'\n"},
     {"show", "ID", 1, 1, READING | KV_FOR_SHOW, kv_command_show, "show a job or a run",
      "Shows a stored job or run, and exits as its verdict calls for.\n"},
     {"history", "[VIEW [RUN]]", 0, 2, READING | KV_FOR_HISTORY, kv_command_history,

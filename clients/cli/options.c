@@ -18,30 +18,40 @@ typedef struct {
 
 static const option_entry entries[] = {
     {KV_FOR_FILES, "op", "OP", "the op; custom:NAME for one outside the catalogue"},
-    {KV_FOR_FILES, "input", "FILE...", "the next input, headerless or .npy"},
-    {KV_FOR_FILES, "output", "FILE", "what the kernel wrote"},
-    {KV_FOR_FILES, "golden", "FILE", "the expected output, in place of the reference"},
-    {KV_FOR_FILES, "input-storage", "SHAPE...", "the tile whose corner the next input fills"},
-    {KV_FOR_FILES, "output-storage", "SHAPE", "the tile whose corner the output fills"},
-    {KV_FOR_FILES, "ignore-padding", NULL, "let the rest of the output's tile hold anything"},
+    {KV_FOR_DEFINITION, "definition", "FILE", "the op's formula, for one outside the catalogue"},
+    {KV_FOR_FILES, "input", "FILE...", "the next input"},
+    {KV_FOR_FILES, "output", "FILE...", "the next output that the kernel wrote"},
+    {KV_FOR_FILES, "golden", "FILE...", "what that should be, in place of the reference"},
+    {KV_FOR_FILES, "input-storage", "TILE...", "the tile whose corner the next input fills"},
+    {KV_FOR_FILES, "output-storage", "TILE...", "the tile whose corner the next output fills"},
+    {KV_FOR_FILES, "ignore-padding", NULL, "let the rest of an output's tile hold anything"},
+    {KV_FOR_FILES, "backend", "NAME", "the kernel's name in the history: external:NAME"},
     {KV_FOR_CASE, "dtype", "DTYPE...", "the inputs' type, such as float32, fp16 or bf16"},
     {KV_FOR_CASE, "shape", "SHAPE...", "such as 2,4: once for all inputs, or once for each"},
     {KV_FOR_CASE, "scalar", "VALUE", "a binary op's second input, as one value"},
     {KV_FOR_CASE, "param", "NAME=VALUE...", "an attribute of the op, such as axis=0"},
-    {KV_FOR_CASE, "output-dtype", "DTYPE", "the type that cast converts to"},
     {KV_FOR_PLAN, "inputs", "CLASS", "mixed, typical, wide, special or exhaustive"},
+    {KV_FOR_CASE, "input-dtype", "DTYPE...", "each input's own type; - keeps the usual one"},
+    {KV_FOR_CASE, "output-dtype", "DTYPE...", "the same for each output, such as cast's"},
+    {KV_FOR_OFFER, "bounds", "AXIS:RULE...", "sizes on offer: n=768 or k:multiple_of=16,max=4096"},
+    {KV_FOR_OFFER, "layouts", "WHICH", "layouts on offer: contiguous, rows or any"},
+    {KV_FOR_OFFER, "rank", "N...", "numbers of axes on offer, such as 2,3"},
+    {KV_FOR_OFFER, "in-place", NULL, "the output may share an input's memory"},
+    {KV_FOR_OFFER, "min-coverage", "SHARE", "an error unless this share of the probes runs"},
+    {KV_FOR_PLAN, "outputs", "N", "how many of the op's outputs the kernel writes"},
     {KV_FOR_PLAN, "deep", NULL, "the long plan: exhaustive sweeps and huge tensors"},
     {KV_FOR_PLAN, "repeat", "N", "timed calls of the kernel"},
     {KV_FOR_PLAN, "keep", NULL, "store the kernel's output"},
     {KV_FOR_JUDGING, "tolerance", "RULE", "a name (torch), an atol (1e-5) or limits (ulp=2)"},
     {KV_FOR_JUDGING, "seed", "N", "fixes the inputs; by default a fresh one"},
     {KV_FOR_JUDGING, "label", "KEY=VALUE...", "recorded with the results, such as commit=ab12"},
-    {KV_FOR_RUN, "name", "NAME", "the run's name, in place of the suite's"},
-    {KV_FOR_RUN, "junit", "FILE", "write the results as JUnit XML"},
     {KV_FOR_RUN, "shard", "I/N", "run part I of N, counted from 0"},
     {KV_FOR_RUN, "run-key", "KEY", "shards with one key merge into one run"},
-    {KV_FOR_RUN, "push", "URL", "send the results to this central daemon"},
-    {KV_FOR_RUN, "spool", "DIR", "where unsent results are kept (default: here)"},
+    {KV_FOR_FLAKES, "retry-failed", "N", "rerun a failure up to N times, on the same seed"},
+    {KV_FOR_RESULTS, "name", "NAME", "the name of the results in the history"},
+    {KV_FOR_RESULTS, "junit", "FILE", "write the results as JUnit XML"},
+    {KV_FOR_RESULTS, "push", "URL", "send the results to this central daemon"},
+    {KV_FOR_RESULTS, "spool", "DIR", "where unsent results are kept (default: here)"},
     {KV_FOR_RETRY, "retry", "SECONDS", "how long to keep trying a push (default 15)"},
     {KV_FOR_HISTORY, "op", "OP", "only this op"},
     {KV_FOR_HISTORY, "dtype", "DTYPE", "only this dtype"},
@@ -83,6 +93,7 @@ static const option_entry entries[] = {
     {KV_FOR_WAIVER, "expires", "WHEN", "a span (30d), a date or a time; required"},
     {KV_FOR_WAIVER, "renew", "ID", "give this waiver a new --expires"},
     {KV_FOR_RULING, "withdraw", "ID", "take this one back"},
+    {KV_FOR_SUBMIT, "name", "NAME", "the job's name, which makes it a case of its own"},
     {KV_FOR_SUBMIT, "no-wait", NULL, "print the job's id once it is accepted"},
     {KV_FOR_SHOW, "wait", NULL, "wait until it has finished"},
     {KV_FOR_BACKUP, "force", NULL, "replace the file if it exists"},
@@ -211,6 +222,12 @@ json_t *kv_option_words(const kv_arguments *arguments, const char *name) {
         free(copy);
     }
     return words;
+}
+
+void kv_set_from_option(json_t *object, const char *field, const kv_arguments *arguments,
+                        const char *option) {
+    if (kv_option(arguments, option))
+        json_object_set_new(object, field, kv_typed_string(kv_option(arguments, option)));
 }
 
 double kv_option_number(const kv_arguments *arguments, const char *name, double fallback) {

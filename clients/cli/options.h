@@ -25,7 +25,11 @@ enum {
     KV_FOR_JSON = 1 << 15,
     KV_FOR_RULING = 1 << 16,
     KV_FOR_WAIVER = 1 << 17,
-    KV_FINDS_JOBS = 1 << 18 /* no options: --server holds a job that another daemon may judge */
+    KV_FOR_OFFER = 1 << 18,
+    KV_FOR_DEFINITION = 1 << 19,
+    KV_FOR_RESULTS = 1 << 20,
+    KV_FOR_FLAKES = 1 << 21,
+    KV_FINDS_JOBS = 1 << 22 /* no options: --server holds a job that another daemon may judge */
 };
 
 typedef struct kv_arguments kv_arguments;
@@ -60,5 +64,9 @@ const char *kv_option_at(const kv_arguments *arguments, const char *name, size_t
 
 /* The same, where one value may also hold several, between commas. A new list of strings. */
 json_t *kv_option_words(const kv_arguments *arguments, const char *name);
+
+/* Sets `field` to the option's text, if it was given. */
+void kv_set_from_option(json_t *object, const char *field, const kv_arguments *arguments,
+                        const char *option);
 
 double kv_option_number(const kv_arguments *arguments, const char *name, double fallback);

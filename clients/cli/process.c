@@ -25,6 +25,7 @@ static struct {
 static int cleanup_count;
 static volatile sig_atomic_t caught_signal;
 static bool finishing;
+static long blamed_entry = -1;
 static int output_error; /* why stdout first failed */
 
 kv_exit kv_exit_worse(kv_exit a, kv_exit b) {
@@ -113,8 +114,14 @@ void kv_finish(kv_exit status) {
     exit(status);
 }
 
+void kv_blame_entry(long index) {
+    blamed_entry = index;
+}
+
 void kv_die(const char *format, ...) {
     char message[4096] = "";
+    if (blamed_entry >= 0)
+        kv_text_append(message, sizeof message, "jobs[%ld]: ", blamed_entry);
     va_list arguments;
     va_start(arguments, format);
     kv_text_append_list(message, sizeof message, format, arguments);

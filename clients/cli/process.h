@@ -24,6 +24,9 @@ void kv_cleanup_remove(const void *context);
 _Noreturn void kv_finish(kv_exit status);
 _Noreturn void kv_die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Makes kv_die name that entry of a suite; none if it is negative. */
+void kv_blame_entry(long index);
+
 void kv_sleep(double seconds);
 
 /* 64 bits that nobody can guess. */

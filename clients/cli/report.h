@@ -20,5 +20,11 @@ void kv_report_run(const kv_session *session, const json_t *run);
  * the daemon lacks the kernel, as it does a pushed job's, it says what to bring instead. */
 void kv_print_replay(const kv_session *session, const json_t *spec);
 
-#define KV_JOB_HEADINGS "verdict,op,dtype,case,max ULP,KS p,time"
+/* What a plan left out because of the kernel's offer. Returns whether there was anything. */
+bool kv_print_untried(const json_t *job);
+
+/* A last line that nobody can miss, if any of these jobs passed on few of its probes. */
+void kv_warn_of_low_coverage(const json_t *jobs);
+
+#define KV_JOB_HEADINGS "verdict,op,dtype,name,case,max ULP,KS p,time"
 void kv_add_job_row(kv_table *table, const json_t *job);

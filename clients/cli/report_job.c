@@ -1,3 +1,4 @@
+#include "clients/cli/offer.h"
 #include "clients/cli/report.h"
 #include "clients/cli/task.h"
 #include "clients/cli/terminal.h"
@@ -42,6 +43,7 @@ void kv_add_job_row(kv_table *table, const json_t *job) {
                  kv_at(job, "counts_as") ? kv_text_at(job, "counts_as") : kv_outcome_of(job));
     kv_table_add(table, "%s", kv_text_at(job, "spec.op"));
     kv_table_add(table, "%s", kv_text_at(job, "spec.dtype"));
+    kv_table_add(table, "%s", kv_text_at(job, "spec.name"));
     bool judged = kv_integer_at(job, "stats.elements") > 0;
     bool is_offered = !kv_text_is(job, "verdict", "skip");
     kv_table_add(table, "%s", is_offered ? extent_of(job).text : "not offered");
@@ -58,8 +60,9 @@ static void print_pairs(const char *label, json_t *object, const char *between, 
 
 /* Enough digits to tell any two values of the type apart. */
 static int digits_for(const json_t *spec) {
-    return kv_text_is(spec, "dtype", "float64") || kv_text_is(spec, "output.dtype", "float64") ? 17
-                                                                                               : 9;
+    const json_t *first = json_array_get(kv_at(spec, "outputs"), 0);
+    const json_t *output = first ? first : kv_at(spec, "output");
+    return kv_text_is(spec, "dtype", "float64") || kv_text_is(output, "dtype", "float64") ? 17 : 9;
 }
 
 static void print_wrong_elements(const json_t *result) {
@@ -78,6 +81,10 @@ static void print_wrong_elements(const json_t *result) {
         kv_table_add(&table, "%s", kv_value_format(kv_at(element, "actual"), digits).text);
         kv_table_add(&table, "%s", figure(element, "ulp").text);
     }
+    const json_t *shown =
+        json_array_get(kv_at(result, "outputs"), kv_integer_at(result, "shown_output"));
+    if (shown && i > 0)
+        kv_print_field("wrong in", "%s", kv_text_at(shown, "name"));
     kv_table_print(&table, FIELD_INDENT);
 }
 
@@ -89,10 +96,54 @@ static void print_causes(const json_t *result, const json_t *already_shown) {
         json_array_foreach(kv_at(already_shown, "diagnosis"), j, shown) {
             is_new = is_new && !kv_text_is(shown, "kind", kv_text_at(cause, "kind"));
         }
-        if (is_new)
+        if (is_new && !kv_text_is(cause, "kind", "low_coverage")) /* it leads the summary */
             kv_print_field(kv_text_is(result, "verdict", "pass") ? "warning" : "cause", "%s",
                            kv_text_at(cause, "detail"));
     }
+}
+
+static void print_outputs(const json_t *result) {
+    size_t j;
+    json_t *output;
+    json_array_foreach(kv_at(result, "outputs"), j, output) {
+        kv_print_field(j ? "" : "outputs", "%s: %lld of %lld wrong, at most %s ULP",
+                       kv_text_at(output, "name"), kv_integer_at(output, "mismatches"),
+                       kv_integer_at(output, "elements"), figure(output, "max_ulp").text);
+    }
+}
+
+bool kv_print_untried(const json_t *job) {
+    size_t i;
+    json_t *limit;
+    json_array_foreach(kv_at(job, "untried"), i, limit) {
+        kv_print_field(i ? "" : "untried", "%s", kv_value_format(limit, 0).text);
+    }
+    return json_array_size(kv_at(job, "untried")) > 0;
+}
+
+static bool has_low_coverage(const json_t *job) {
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(kv_at(job, "diagnosis")); i++)
+        found |= kv_text_is(json_array_get(kv_at(job, "diagnosis"), i), "kind", "low_coverage");
+    return found && kv_text_is(job, "verdict", "pass");
+}
+
+void kv_warn_of_low_coverage(const json_t *jobs) {
+    size_t i, count = 0;
+    json_t *job, *first = NULL;
+    json_array_foreach(jobs, i, job) {
+        if (has_low_coverage(job) && count++ == 0)
+            first = job;
+    }
+    if (!first)
+        return;
+    kv_print(KV_DOUBTFUL, "WARNING  %s %s passed on only %lld of its %lld probes",
+             kv_text_at(first, "spec.op"), kv_text_at(first, "spec.dtype"),
+             kv_integer_at(first, "probes.pass"), kv_integer_at(first, "probes.total"));
+    if (count > 1)
+        kv_print(KV_DOUBTFUL, ", and %zu more on under a quarter of theirs", count - 1);
+    kv_print(KV_DOUBTFUL, ", which proves little");
+    kv_end_line();
 }
 
 static void print_figures(const json_t *job) {
@@ -103,6 +154,7 @@ static void print_figures(const json_t *job) {
                        figure(job, "stats.max_ulp").text, figure(job, "stats.max_abs_error").text,
                        figure(job, "stats.max_rel_error").text,
                        kv_integer_at(job, "stats.elements"));
+    print_outputs(job);
     print_pairs("limits", kv_at(job, "limits"), " ", 6);
     kv_print_lines("meets", kv_list_format(kv_at(job, "passes_under")).text);
     print_pairs("checks", kv_at(job, "checks"), " ", 0);
@@ -132,8 +184,10 @@ static void print_headline(const json_t *job) {
     kv_end_line();
 }
 
+/* A plan's first failure is its smallest case, with the evidence too. */
 static const json_t *smallest_failure(const json_t *job) {
-    return json_array_get(kv_at(job, "failures"), 0);
+    const json_t *listed = json_array_get(kv_at(job, "failures"), 0);
+    return listed ? listed : kv_at(job, "smallest");
 }
 
 static void print_way_back(const kv_session *session, const json_t *job) {
@@ -154,14 +208,20 @@ void kv_report_job_briefly(const kv_session *session, const json_t *job) {
 void kv_report_job(const kv_session *session, const json_t *job) {
     const json_t *smallest = smallest_failure(job);
     print_headline(job);
+    kv_print_lines("name", kv_text_at(job, "spec.name"));
     print_case(job, kv_at(job, "spec.plan") ? "plan" : "shapes");
+    kv_print_untried(job);
+    if (*kv_offer_as_options(kv_at(job, "suggested")).text)
+        kv_print_field("try", "%s", kv_offer_as_options(kv_at(job, "suggested")).text + 1);
     print_figures(job);
     print_causes(job, NULL);
-    if (smallest) {
+    if (!kv_at(job, "spec.plan"))
+        print_wrong_elements(job);
+    if (smallest && !json_equal(kv_at(smallest, "spec.shapes"), kv_at(job, "spec.shapes")))
         print_case(smallest, "smallest");
-        print_causes(smallest, job);
-    }
-    print_wrong_elements(smallest ? smallest : job);
+    print_causes(smallest, job);
+    if (kv_at(job, "spec.plan"))
+        print_wrong_elements(smallest ? smallest : job);
     kv_print_lines("log", kv_text_at(job, "log"));
     print_pairs("labels", kv_at(job, "spec.labels"), "=", 0);
     print_way_back(session, job);

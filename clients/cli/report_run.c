@@ -2,7 +2,7 @@
 #include "clients/cli/task.h"
 #include "clients/cli/terminal.h"
 
-enum { SMALL_RUN = 40, FAILURES_IN_FULL = 3 };
+enum { SMALL_RUN = 40, RUN_TO_READ_WHOLE = 5000, FAILURES_IN_FULL = 3 };
 
 static void print_jobs(const kv_session *session, const char *run) {
     json_t *page = kv_get(session->server, "/v1/jobs?run=%s&limit=%d", run, SMALL_RUN);
@@ -76,4 +76,9 @@ void kv_report_run(const kv_session *session, const json_t *run) {
         print_jobs(session, kv_text_at(run, "id"));
     print_failures(session, kv_text_at(run, "id"));
     print_outcome(session, run);
+    if (kv_integer_at(run, "total") > RUN_TO_READ_WHOLE)
+        return;
+    json_t *passes = kv_jobs_of_run(session->server, run, "verdict=pass");
+    kv_warn_of_low_coverage(passes);
+    json_decref(passes);
 }

@@ -74,13 +74,19 @@ static char *only_plugin(kv_server *server) {
     return name;
 }
 
+char *kv_external_backend(const char *name) {
+    if (name && !kv_is_external(name))
+        return kv_format("external:%s", name);
+    return kv_duplicate(name ? name : "external");
+}
+
 static char *chosen_backend(const kv_session *session) {
     const kv_arguments *arguments = session->arguments;
     const char *name = kv_option(arguments, "backend");
-    if (kv_option(arguments, "exec") && name && !kv_is_external(name))
-        return kv_format("external:%s", name);
-    if (name || kv_option(arguments, "exec"))
-        return kv_duplicate(name ? name : "external");
+    if (kv_option(arguments, "exec") || arguments->command->groups & KV_FOR_FILES)
+        return kv_external_backend(name);
+    if (name)
+        return kv_duplicate(name);
     bool has_one_plugin = kv_option(arguments, "plugin") && !kv_option_at(arguments, "plugin", 1);
     return has_one_plugin ? only_plugin(session->server) : NULL;
 }

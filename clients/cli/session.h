@@ -24,5 +24,8 @@ void kv_session_close(kv_session *session);
 /* With the user's token and certificate. A NULL `url` is --server, KEVAL_SERVER or the default. */
 kv_server *kv_connect(const kv_arguments *arguments, const char *url);
 
+/* A new string with the backend for a kernel outside the daemon. `name` may be NULL. */
+char *kv_external_backend(const char *name);
+
 /* Whether --local or an option that implies it was given. */
 bool kv_wants_local(const kv_arguments *arguments);

@@ -1,6 +1,7 @@
 #include "clients/cli/spec.h"
 
-#include "clients/cli/json.h"
+#include "clients/cli/definition.h"
+#include "clients/cli/offer.h"
 #include "daemon/base/memory.h"
 
 #include <ctype.h>
@@ -28,10 +29,57 @@ json_t *kv_parse_shape(const char *text) {
     return shape;
 }
 
-void kv_set_from_option(json_t *object, const char *field, const kv_arguments *arguments,
-                        const char *option) {
-    if (kv_option(arguments, option))
-        json_object_set_new(object, field, kv_typed_string(kv_option(arguments, option)));
+static bool is_custom(const char *op) {
+    return strncasecmp(op, "custom:", strlen("custom:")) == 0;
+}
+
+json_t *kv_spec_of_op(const char *op, const kv_arguments *arguments) {
+    json_t *spec = json_object();
+    const char *definition = kv_option(arguments, "definition");
+    char *name = op ? kv_format("%s%s", definition && !is_custom(op) ? "custom:" : "", op) : NULL;
+    if (name)
+        json_object_set_new(spec, "op", kv_typed_string(name));
+    free(name);
+    if (definition)
+        kv_spec_define(spec, definition);
+    if (!kv_at(spec, "op"))
+        kv_die("%s needs OP or --definition; see keval %s --help", arguments->command->name,
+               arguments->command->name);
+    return spec;
+}
+
+bool kv_needs_golden(const json_t *spec) {
+    return is_custom(kv_text_at(spec, "op")) && !kv_at(spec, "definition");
+}
+
+/* A class stands for a tensor object with that fill. */
+static json_t *tensor_in(json_t *list, size_t index, json_t *class) {
+    while (json_array_size(list) <= index)
+        json_array_append_new(list, json_pack("{sO*}", "class", class));
+    json_t *tensor = json_array_get(list, index);
+    if (!json_is_object(tensor))
+        json_array_set_new(list, index, json_pack("{sO}", "class", tensor));
+    return json_array_get(list, index);
+}
+
+json_t *kv_spec_input(json_t *spec, size_t k) {
+    json_t *given = json_incref(kv_at(spec, "inputs"));
+    if (!json_is_array(given))
+        json_object_set_new(spec, "inputs", json_array());
+    json_t *input = tensor_in(kv_at(spec, "inputs"), k, json_is_string(given) ? given : NULL);
+    json_decref(given);
+    return input;
+}
+
+json_t *kv_spec_output(json_t *spec, size_t j) {
+    if (json_is_array(kv_at(spec, "outputs")))
+        return tensor_in(kv_at(spec, "outputs"), j, NULL);
+    json_t *first = kv_object_field(spec, "output");
+    if (j == 0)
+        return first;
+    json_object_set_new(spec, "outputs", json_pack("[O]", first));
+    json_object_del(spec, "output");
+    return tensor_in(kv_at(spec, "outputs"), j, NULL);
 }
 
 void kv_spec_set_dtype(json_t *spec, const kv_arguments *arguments) {
@@ -100,6 +148,29 @@ static void set_backend(json_t *spec, const kv_session *session) {
         kv_die("with several plugins, --backend must say which one to judge");
 }
 
+/* One for each tensor in turn, where "-" keeps the usual one. */
+static void set_dtypes(json_t *spec, const kv_arguments *arguments, const char *option,
+                       json_t *(*tensor_at)(json_t *, size_t)) {
+    json_t *dtypes = kv_option_words(arguments, option);
+    for (size_t k = json_array_size(dtypes); k-- > 0;) {
+        json_t *tensor = tensor_at(spec, k), *dtype = json_array_get(dtypes, k);
+        if (strcmp(json_string_value(dtype), "-") != 0)
+            json_object_set(tensor, "dtype", dtype);
+    }
+    json_decref(dtypes);
+}
+
+static void set_tensors(json_t *spec, const kv_arguments *arguments) {
+    enum { MAX_OUTPUTS = 16 };
+    double outputs = kv_option_number(arguments, "outputs", 1);
+    if (outputs < 1 || outputs > MAX_OUTPUTS || outputs != (int)outputs)
+        kv_die("--outputs needs a whole number from 1 to %d", MAX_OUTPUTS);
+    if (outputs > 1)
+        kv_spec_output(spec, (size_t)outputs - 1);
+    set_dtypes(spec, arguments, "input-dtype", kv_spec_input);
+    set_dtypes(spec, arguments, "output-dtype", kv_spec_output);
+}
+
 void kv_set_labels(json_t *object, const kv_arguments *arguments) {
     set_pairs(object, "labels", arguments, "label", kv_typed_string);
 }
@@ -119,8 +190,8 @@ void kv_spec_apply(json_t *spec, const kv_session *session) {
     kv_set_labels(spec, arguments);
     if (kv_option(arguments, "tolerance"))
         json_object_set_new(spec, "tolerance", parse_tolerance(arguments));
-    if (kv_option(arguments, "output-dtype"))
-        kv_set_from_option(kv_object_field(spec, "output"), "dtype", arguments, "output-dtype");
+    set_tensors(spec, arguments);
+    kv_set_offer(spec, arguments);
     if (kv_option(arguments, "deep"))
         json_object_set_new(spec, "plan", json_string("deep"));
     if (kv_option(arguments, "keep"))

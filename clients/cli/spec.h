@@ -7,11 +7,17 @@
 /* Sets the fields that options give, in place of any that `spec` has. --dtype is the caller's. */
 void kv_spec_apply(json_t *spec, const kv_session *session);
 
-/* Sets `field` to the option's text, if it was given. */
-void kv_set_from_option(json_t *object, const char *field, const kv_arguments *arguments,
-                        const char *option);
+/* A new spec with an op, which may be NULL, and any --definition. */
+json_t *kv_spec_of_op(const char *op, const kv_arguments *arguments);
 
-/* The same for a command that takes a single --dtype. */
+/* Whether its op is a custom one that has no definition. */
+bool kv_needs_golden(const json_t *spec);
+
+/* The tensor object of that number, which is added if need be. */
+json_t *kv_spec_input(json_t *spec, size_t k);
+json_t *kv_spec_output(json_t *spec, size_t j);
+
+/* For a command that takes a single --dtype. */
 void kv_spec_set_dtype(json_t *spec, const kv_arguments *arguments);
 
 /* From "2,4", "2x4", "[2, 4]" or "(2,)"; "" and "[]" are 0-d. */

@@ -43,7 +43,7 @@ static void cancel(void *context) {
     kv_task *task = context;
     kv_error ignored;
     task->server->patience_s = 0;
-    update(task, (kv_call){.method = "POST"}, "/cancel?wait=0", &ignored);
+    update(task, (kv_call){.method = "POST"}, "/cancel?wait=1", &ignored);
 }
 
 bool kv_task_post(kv_task *task, kv_server *server, const char *kind, const json_t *body,
@@ -58,6 +58,15 @@ bool kv_task_post(kv_task *task, kv_server *server, const char *kind, const json
     snprintf(task->path, sizeof task->path, "/v1/%s/%s", kind, id);
     kv_cleanup_add(cancel, task);
     return true;
+}
+
+kv_leaf kv_leaf_of(const char *folder, size_t index) {
+    kv_leaf leaf;
+    if (index > 0 || strcmp(folder, "inputs") == 0)
+        snprintf(leaf.text, sizeof leaf.text, "%s/%zu", folder, index);
+    else
+        snprintf(leaf.text, sizeof leaf.text, "%s", strcmp(folder, "outputs") ? folder : "output");
+    return leaf;
 }
 
 bool kv_task_put(kv_task *task, const char *leaf, const char *file, kv_error *error) {
@@ -78,6 +87,16 @@ void kv_task_report(kv_task *task, const char *leaf, const char *verdict, const 
     free(text);
 }
 
+static long long finished_jobs(const json_t *run) {
+    long long finished = 0;
+    const char *name;
+    json_t *count;
+    json_object_foreach(kv_at(run, "counts"), name, count) {
+        finished += json_integer_value(count);
+    }
+    return finished;
+}
+
 static void show_progress(const json_t *document) {
     if (kv_at(document, "waiting")) {
         kv_progress_show(0, "%s", kv_text_at(document, "waiting"));
@@ -88,32 +107,57 @@ static void show_progress(const json_t *document) {
                          kv_text_at(document, "spec.op"), kv_text_at(document, "spec.dtype"));
         return;
     }
-    long long finished = 0, total = kv_integer_at(document, "total");
-    const char *name;
-    json_t *count;
-    json_object_foreach(kv_at(document, "counts"), name, count) {
-        finished += json_integer_value(count);
-    }
-    kv_progress_show(total ? (double)finished / total : 0, "%s", kv_text_at(document, "summary"));
+    long long total = kv_integer_at(document, "total");
+    kv_progress_show(total ? (double)finished_jobs(document) / total : 0, "%s",
+                     kv_text_at(document, "summary"));
 }
 
 static bool is_under_way(const json_t *document) {
+    if (kv_text_is(document, "state", "open"))
+        return finished_jobs(document) < kv_integer_at(document, "total");
     return kv_text_is(document, "state", "queued") || kv_text_is(document, "state", "running");
 }
 
-bool kv_task_wait_briefly(kv_task *task) {
+bool kv_task_wait_up_to(kv_task *task, double seconds) {
     if (!is_under_way(task->document))
         return false;
     show_progress(task->document);
+    char query[32];
+    snprintf(query, sizeof query, "?wait=%g", seconds);
     kv_error error;
-    if (!update(task, (kv_call){0}, "?wait=0.5", &error))
+    if (!update(task, (kv_call){0}, query, &error))
         kv_die("%s", error.detail);
     return is_under_way(task->document);
 }
 
 void kv_task_wait(kv_task *task) {
-    while (kv_task_wait_briefly(task))
+    while (kv_task_wait_up_to(task, 0.5))
         continue;
+}
+
+void kv_task_close(kv_task *run) {
+    kv_error error;
+    while (kv_text_is(run->document, "state", "open"))
+        if (!update(run, (kv_call){.method = "POST"}, "/close?wait=0.5", &error))
+            kv_die("%s", error.detail);
+    kv_task_wait(run);
+}
+
+json_t *kv_jobs_of_run(kv_server *server, const json_t *run, const char *filter) {
+    json_t *newest_first = json_array(), *jobs = json_array(), *page = NULL;
+    do {
+        char *path = kv_format("/v1/jobs?run=%s&%s&limit=1000", kv_text_at(run, "id"), filter);
+        kv_add_query(&path, "cursor", kv_text_at(page, "next"));
+        json_decref(page);
+        page = kv_ask(server, (kv_call){.path = path});
+        json_array_extend(newest_first, kv_at(page, "items"));
+        free(path);
+    } while (*kv_text_at(page, "next"));
+    for (size_t i = json_array_size(newest_first); i-- > 0;)
+        json_array_append(jobs, json_array_get(newest_first, i));
+    json_decref(newest_first);
+    json_decref(page);
+    return jobs;
 }
 
 json_t *kv_task_release(kv_task *task) {

@@ -14,6 +14,12 @@ typedef struct {
 bool kv_task_post(kv_task *task, kv_server *server, const char *kind, const json_t *body,
                   kv_error *error);
 
+/* Such as "inputs/0". The first output goes by the name that every release knows. */
+typedef struct {
+    char text[32];
+} kv_leaf;
+kv_leaf kv_leaf_of(const char *folder, size_t index);
+
 /* Sends a file or a report to `leaf` under the task's path, and takes the reply as its document. */
 bool kv_task_put(kv_task *task, const char *leaf, const char *file, kv_error *error);
 void kv_task_report(kv_task *task, const char *leaf, const char *verdict, const char *message);
@@ -21,8 +27,15 @@ void kv_task_report(kv_task *task, const char *leaf, const char *verdict, const 
 /* Shows progress until it ends or needs an upload. */
 void kv_task_wait(kv_task *task);
 
-/* The same for half a second at most. Returns whether it is still under way. */
-bool kv_task_wait_briefly(kv_task *task);
+/* The same for a limited time. Returns whether it is still under way, as an open run is while it
+ * has unfinished jobs. */
+bool kv_task_wait_up_to(kv_task *task, double seconds);
+
+/* Lets a run take no more jobs, and waits for its end. */
+void kv_task_close(kv_task *run);
+
+/* A new list of a run's jobs that match a filter, such as "verdict=fail", oldest first. */
+json_t *kv_jobs_of_run(kv_server *server, const json_t *run, const char *filter);
 
 /* Gives up the task, for its document. */
 json_t *kv_task_release(kv_task *task);

@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 from harness import BUILD, PATIENCE_S, ROOT
@@ -14,6 +17,34 @@ SOUND = f"mine={BUILD / 'libm.so'}"
 def mutant(name):
     """A --plugin that is one of the faulty elementwise kernels."""
     return f"mine={BUILD / 'elementwise.so'},{name}"
+
+
+def replay_line(output):
+    return re.search(r"^  replay +(keval .*)$", output, re.MULTILINE)[1]
+
+
+# A board's script that needs no NumPy, whose import would take longer than a whole plan.
+BOARD = """
+import itertools, json, math, struct, sys
+folder = sys.argv[1]
+job = json.load(open(folder + "/job.json"))
+CODES = {"float32": "f", "float16": "e", "int64": "q", "int32": "i", "int8": "b"}
+def places(t):
+    return [(t["offset"] + sum(i * s for i, s in zip(index, t["strides"])))
+            * struct.calcsize(CODES[t["dtype"]])
+            for index in itertools.product(*map(range, t["shape"]))]
+def read(k):
+    t, data = job["tensors"]["inputs"][k], open(f"{folder}/input{k}.bin", "rb").read()
+    return [struct.unpack_from(CODES[t["dtype"]], data, at)[0] for at in places(t)]
+def write(j, values):
+    t = job["tensors"]["outputs"][j]
+    data = bytearray(t["bytes"])
+    if "alias" in t:
+        data[:] = open(f"{folder}/input{t['alias']}.bin", "rb").read()
+    for at, value in zip(places(t), values):
+        struct.pack_into(CODES[t["dtype"]], data, at, value)
+    open(f"{folder}/output{j}.bin", "wb").write(data)
+"""
 
 
 def user_environment(**more):
@@ -63,6 +94,10 @@ class Keval:
             content = json.dumps(content)
         (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return name
+
+    def board(self, body):
+        """An --exec command that runs Python with BOARD's `job`, `read` and `write`."""
+        return f"{shlex.quote(sys.executable)} -SE {self.write('board.py', BOARD + body)} {{dir}}"
 
 
 def children_of(pid):

@@ -8,41 +8,20 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 
 import numpy as np
 import pytest
-from command_line import EXAMPLE, Keval, children_of, has_ended, mutant
+from command_line import EXAMPLE, Keval, children_of, has_ended, mutant, replay_line
 from harness import BUILD, SMALL, eventually, pack
 
 pytestmark = pytest.mark.numerics  # keval has one thread
 
 HOSTILE = "\x1b]0;x\x07\x9b2J\u202e'\"$(touch ran)`touch ran`\n"
 
-# bitwise_not in int8 alone, as a board's script would compute it from job.json.
-BOARD = """
-import itertools, json, sys
-folder = sys.argv[1]
-tensors = json.load(open(folder + "/job.json"))["tensors"]
-(x,), y = tensors["inputs"], tensors["output"]
-if x["dtype"] != "int8":
-    sys.exit(77)
-data, out = open(folder + "/input0.bin", "rb").read(), bytearray(y["bytes"])
-def at(tensor, index):
-    return tensor["offset"] + sum(i * s for i, s in zip(index, tensor["strides"]))
-for index in itertools.product(*map(range, y["shape"])):
-    out[at(y, index)] = data[at(x, index)] ^ 255
-open(folder + "/output.bin", "wb").write(out)
-"""
-
 
 @pytest.fixture
 def keval(tmp_path, shared_daemon):
     return Keval(tmp_path, shared_daemon.url)
-
-
-def replay_line(output):
-    return re.search(r"^  replay +(keval .*)$", output, re.MULTILINE)[1]
 
 
 def on_terminal(keval, *words, **options):
@@ -123,7 +102,9 @@ def test_shrink_reduces_a_saved_result_to_one_element(keval):
 
 def test_exec_takes_a_whole_plan(keval):
     command = "[ $(wc -c <{dir}/input0.bin) -lt 9 ] || exit 77; "
-    command += f"{shlex.quote(sys.executable)} -SE {keval.write('board.py', BOARD)} {{dir}}"
+    command += keval.board(
+        "job['dtype'] == 'int8' or sys.exit(77); write(0, [~x for x in read(0)])"
+    )
     (job,) = keval.json("check", "bitwise_not", "--dtype", "int8", "--exec", command)["items"]
     assert job["verdict"] == "pass" and job["probes"]["pass"] > 5 and job["probes"]["skip"] > 0
     words = ["--shape", "2,3", "--exec", command, "--backend", "board"]
@@ -284,6 +265,17 @@ def test_submit_need_not_wait(keval):
         ("show 00000000-0000-7000-8000-000000000000", "no job or run"),
         ("history --local", "--db"),
         ("history exp", "--op"),
+        ("check matmul --bounds k", "k:multiple_of=16"),
+        ("check matmul --bounds q=3", "its axes are"),
+        ("check matmul --bounds k:mx=3", '"max"'),
+        ("check matmul --bounds k:min=9,max=3", "no extent"),
+        ("check matmul --layouts dense", "contiguous"),
+        ("check matmul --rank two", "rank"),
+        ("check matmul --min-coverage 50", "from 0 to 1"),
+        ("check matmul --dtype f16 --output-dtype int8", "float32 or float16"),
+        ("check exp --outputs 2", "1 output"),
+        ("check exp --outputs 0", "--outputs"),
+        ("check exp --retry-failed 1.5", "whole number"),
     ],
 )
 def test_mistakes_are_named(keval, line, hint):

@@ -7,7 +7,7 @@ import signal
 from xml.etree import ElementTree
 
 import pytest
-from command_line import EXAMPLE, SOUND, Keval, mutant
+from command_line import EXAMPLE, SOUND, Keval, mutant, replay_line
 from harness import BUILD, ROOT, eventually
 
 pytestmark = pytest.mark.numerics  # keval has one thread
@@ -239,3 +239,89 @@ def test_a_run_that_arrives_late_is_not_the_latest(keval, daemon):
     assert (len(changes["regressed"]), changes["fixed"]) == (2, [])
     assert daemon.get(f"/v1/runs/{late['id']}/changes")["baseline"] is None
     assert len(daemon.get("/v1/cases?status=failing")["items"]) == 2
+
+
+COPY = "cp {dir}/input0.bin {dir}/output.bin"
+ZEROS = "truncate -r {dir}/input0.bin {dir}/output.bin"
+COPYING = {"op": "abs", "dtype": "uint8", "shape": [8], "inputs": [{"integers": [1, 9]}]}
+
+
+def test_a_suite_runs_a_command_shard_by_shard(keval, daemon):
+    plan = {"op": "abs", "dtype": "uint8", "bounds": {"n": 2}, "rank": 1, "layouts": "contiguous"}
+    sizes = {"op": "abs", "dtype": "uint8", "matrix": {"shape": [[n] for n in range(1, 80)]}}
+    keval.write("suite.json", {"jobs": [plan, sizes]})
+    for index in 0, 1:
+        keval(*shard(index, daemon), "--exec", COPY, "--backend", "board")
+    (run,) = daemon.items("/v1/runs")
+    assert (run["backend"], run["state"], run["counts"]["pass"]) == ("external:board", "done", 80)
+    output = keval("run", {"jobs": [COPYING]}, "--exec", ZEROS, status=1).stdout
+    keval("-c", replay_line(output), program="bash", status=1)
+
+
+def test_a_suite_outlasts_one_error_but_gives_up_on_a_lost_board(keval):
+    suite = {"jobs": [COPYING | {"shape": [n]} for n in range(1, 9)]}
+    command = (
+        "echo >>calls; case $(wc -c <{dir}/input0.bin) in 2|4) " + COPY + ";; *) exit 255; esac"
+    )
+    run = keval.json("run", suite, "--exec", command, status=2)
+    assert (run["state"], run["counts"]["pass"], run["counts"]["error"]) == ("done", 2, 6)
+    assert (keval.folder / "calls").read_text() == "\n" * 7
+
+
+def test_a_retry_tells_a_flake_and_fixes_nothing(keval, daemon):
+    def night(key, command):
+        words = ["--local", "--shard", "0/1", "--run-key", key, "--push", daemon.url]
+        words += ["--exec", command, "--retry-failed", 2, "--label", f"commit={key}"]
+        output = keval("run", {"jobs": [COPYING]}, *words, status=1).stdout
+        return output, daemon.items("/v1/cases")[0]["status"]
+
+    output, status = night("a", ZEROS)
+    assert "failed 3 times" in output and status == "failing"
+    output, status = night("b", f"mkdir once && {ZEROS} || {COPY}")
+    assert re.search(r"^  flaky .*retry 1$", output, re.MULTILINE) and status == "flaky"
+    changes = keval.json("history", "changes")
+    assert changes["baseline"] and changes["fixed"] == []
+    jobs = daemon.items(f"/v1/jobs?run={changes['run']}")
+    assert [job["verdict"] for job in jobs] == ["pass", "fail"]
+    assert jobs[0]["spec"] == jobs[1]["spec"]
+
+
+def test_a_retry_is_the_same_case_and_spares_known_failures(keval, daemon):
+    plan = {"op": "add", "dtype": "f32", "layouts": "any", "bounds": {}, "name": "sum"}
+    known = {"op": "neg", "dtype": "f32", "shape": [999], "expect": "fail"}
+    suite = {"layouts": "rows", "bounds": {"n": {"max": 1024}}, "jobs": [plan, known]}
+    words = ["--plugin", mutant("nan_lost"), "--push", daemon.url, "--retry-failed", 1]
+    run = keval.json("run", suite, *words, "--shard", "0/1", "--run-key", "k", status=1)
+    assert (run["counts"]["fail"], run["counts"]["xfail"]) == (2, 1)
+    assert len(daemon.items("/v1/cases")) == 2
+
+
+def test_check_records_its_results_as_run_does(keval, daemon):
+    words = ["--name", "a<b", "--junit", "out.xml", "--push", daemon.url, "--label", "commit=c1"]
+    words += ["--exec", f"mkdir once && {ZEROS} || {COPY}", "--backend", "board", "--local"]
+    case = ["abs", "--dtype", "u8", "--shape", 64]
+    assert "flaky" in keval("check", *case, *words, "--retry-failed", 3, status=1).stdout
+    (run,), (case,) = daemon.items("/v1/runs"), daemon.items("/v1/cases")
+    assert (run["name"], run["backend"], run["labels"]) == (
+        "a<b",
+        "external:board",
+        {"commit": "c1"},
+    )
+    assert (case["name"], case["status"]) == ("a<b", "flaky")
+    tests = list(ElementTree.parse(keval.folder / "out.xml").iter("testcase"))
+    assert [len(test) for test in tests] == [1, 0] and tests[0].get("name").startswith("a<b: abs")
+
+
+def test_a_name_joins_a_case_and_survives_an_export(keval, daemon, start_daemon):
+    job = {"op": "neg", "shape": [4], "seed": 1}
+    named = [daemon.job(**job, name=name) for name in ("a", "b", "")] + [daemon.job(**job)]
+    assert len({each["case"] for each in named}) == 3 and named[2]["case"] == named[3]["case"]
+    assert keval.json("replay", named[0]["id"])["case"] == named[0]["case"]
+    keval("run", {"name": "a", "jobs": [job]})
+    assert "255" in keval.refusal("submit", job, "--name", "n" * 256)
+
+    other = start_daemon()
+    other.ok("POST", "/v1/import", daemon.get("/v1/export"))
+    cases = {case["name"]: case["case"] for case in other.items("/v1/cases")}
+    assert cases == {each["spec"].get("name"): each["case"] for each in named}
+    assert re.search(r"^passing +neg +float32 +b ", keval("history", "cases").stdout, re.MULTILINE)

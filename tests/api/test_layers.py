@@ -27,7 +27,7 @@ MAY_USE = {
     "daemon/store": "base model",
     "daemon/jobs": "base tensor model ops definition backend judge wire store",
     "daemon/http": "base tensor model ops backend judge wire store jobs",
-    "clients/cli": "base tensor",
+    "clients/cli": "base tensor wire",  # for its .npy reader
 }
 
 

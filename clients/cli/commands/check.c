@@ -1,6 +1,8 @@
 /* check: each op's probe plan, on every dtype that the kernel offers. */
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/definition.h"
 #include "clients/cli/judge.h"
+#include "clients/cli/recording.h"
 #include "clients/cli/report.h"
 #include "clients/cli/spec.h"
 #include "clients/cli/terminal.h"
@@ -25,9 +27,9 @@ static bool is_insisted_on(const checker *check) {
 /* Returns whether the kernel was judged. */
 static bool check_dtype(checker *check, json_t *dtype, kv_error *refusal) {
     json_object_set(check->spec, "dtype", dtype);
-    json_t *job = kv_try_judge(&check->session, check->spec, NULL, refusal);
+    json_t *job = kv_try_judge(&check->session, check->spec, (kv_uploads){0}, refusal);
     if (!job && (is_insisted_on(check) || strcmp(refusal->pointer, "/backend") == 0))
-        kv_die("%s", refusal->detail);
+        kv_die_refused(check->spec, refusal);
     if (!job)
         return false;
     json_object_set(check->spec, "seed", kv_at(job, "spec.seed")); /* one seed repeats them all */
@@ -51,7 +53,7 @@ static void check_op(checker *check, const json_t *op) {
     }
     bool all_refused = json_array_size(check->jobs) == earlier;
     if (all_refused && !check->every_op)
-        kv_die("%s", first.detail);
+        kv_die_refused(check->spec, &first);
     if (*first.detail && json_array_size(check->dtypes) == 0)
         kv_note("%s: some dtypes were left out: %s", kv_text_at(op, "name"), first.detail);
     if (!judged && !check->every_op)
@@ -110,6 +112,16 @@ static void print_findings(const checker *check) {
     }
 }
 
+/* The options are the same for every job, so one speaks for all, unless a finding has already. */
+static void print_untried(const checker *check) {
+    for (size_t i = 0; i < json_array_size(check->jobs); i++)
+        if (needs_telling(json_array_get(check->jobs, i)))
+            return;
+    for (size_t i = 0; i < json_array_size(check->jobs); i++)
+        if (kv_print_untried(json_array_get(check->jobs, i)))
+            return;
+}
+
 static void print_report(const checker *check) {
     print_table(check);
     print_findings(check);
@@ -122,9 +134,23 @@ static void print_report(const checker *check) {
              count_with(check, "fail"), count_with(check, "skip"),
              kv_value_format(kv_at(check->spec, "seed"), 0).text);
     kv_end_line();
+    print_untried(check);
+    kv_warn_of_low_coverage(check->jobs);
+}
+
+/* A definition that fixes every input's dtype has only one job to try, on the default. */
+static json_t *defined_op(const json_t *spec) {
+    bool takes_any = false;
+    for (size_t k = 0; k < json_array_size(kv_at(spec, "definition.inputs")); k++)
+        takes_any |= !kv_at(json_array_get(kv_at(spec, "definition.inputs"), k), "dtype");
+    json_t *dtypes = takes_any ? json_pack("[ssss]", "float64", "float32", "float16", "bfloat16")
+                               : json_pack("[n]");
+    return json_pack("{sO so}", "name", kv_at(spec, "op"), "dtypes", dtypes);
 }
 
 static json_t *ops_named(const checker *check, const kv_arguments *arguments) {
+    if (kv_at(check->spec, "definition"))
+        return json_pack("{s[o]}", "items", defined_op(check->spec));
     if (check->every_op)
         return kv_get(check->session.server, "/v1/ops");
     json_t *ops = json_array();
@@ -134,8 +160,6 @@ static json_t *ops_named(const checker *check, const kv_arguments *arguments) {
 }
 
 static void conclude(checker *check) {
-    if (json_array_size(check->jobs) == 0)
-        kv_die("no op takes these options; try one op to see why");
     if (count_with(check, "pass") == 0)
         check->status = kv_exit_worse(check->status, KV_EXIT_TROUBLE);
     if (kv_option(check->session.arguments, "json")) {
@@ -150,17 +174,26 @@ static void conclude(checker *check) {
 }
 
 kv_exit kv_command_check(const kv_arguments *arguments) {
-    checker check = {.spec = json_object(),
-                     .dtypes = kv_option_words(arguments, "dtype"),
-                     .jobs = json_array(),
-                     .every_op =
-                         arguments->operand_count == 1 && strcmp(arguments->operands[0], "*") == 0};
+    if (kv_option(arguments, "definition") && arguments->operand_count > 1)
+        kv_die("a definition is of one op, so it takes one name at most");
+    checker check = {
+        .spec = kv_spec_of_op(arguments->operand_count ? *arguments->operands : NULL, arguments),
+        .dtypes = kv_option_words(arguments, "dtype"),
+        .jobs = json_array(),
+        .every_op = arguments->operand_count == 1 && strcmp(arguments->operands[0], "*") == 0};
+    kv_recording recording = kv_recording_prepare(arguments);
     check.session = kv_session_to_judge(arguments);
+    kv_set_from_option(check.spec, "name", arguments, "name");
     kv_spec_apply(check.spec, &check.session);
     json_t *ops = ops_named(&check, arguments);
+    kv_recording_gather(&recording, &check.session, check.spec);
     for (size_t i = 0; i < json_array_size(kv_at(ops, "items")) && !check.halted; i++)
         check_op(&check, json_array_get(kv_at(ops, "items"), i));
+    if (json_array_size(check.jobs) == 0)
+        kv_die("no op takes these options; try one op to see why");
+    kv_recording_finish(&recording, &check.session);
     conclude(&check);
+    check.status = kv_exit_worse(check.status, kv_recording_deliver(&recording));
     json_decref(ops);
     json_decref(check.jobs);
     json_decref(check.dtypes);

@@ -20,9 +20,9 @@ enum { JOBS, RUNS, CASES, COUNTS, CHANGES, MORNING, TARGETS, WAIVERS, RETIREMENT
 static const view views[VIEW_END] = {
     [JOBS] = {"jobs",
               "/v1/jobs",
-              "verdict,op,dtype,backend,target,host,build,created (UTC),job",
-              {"(outcome)", "spec.op", "spec.dtype", "spec.backend", "env.target", "env.host",
-               "(build)", "created_at", "id"}},
+              "verdict,op,dtype,name,backend,target,host,build,created (UTC),job",
+              {"(outcome)", "spec.op", "spec.dtype", "spec.name", "spec.backend", "env.target",
+               "env.host", "(build)", "created_at", "id"}},
     [RUNS] = {"runs",
               "/v1/runs",
               "verdict,name,key,backend,target,hosts,build,pass,fail,skip,error,missing "

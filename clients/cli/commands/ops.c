@@ -3,6 +3,7 @@
 #include "clients/cli/report.h"
 #include "clients/cli/spec.h"
 #include "clients/cli/terminal.h"
+#include "daemon/base/text.h"
 
 static void print_catalogue(const json_t *ops) {
     kv_table table = kv_table_start("op,family,inputs,params,dtypes");
@@ -31,12 +32,27 @@ static void print_limits(const json_t *op) {
     kv_table_print(&table, 2);
 }
 
+/* Such as "x [batch n], weight [n] (optional)". */
+static void print_tensors(const char *label, const json_t *tensors) {
+    kv_value_text out = {""};
+    size_t k;
+    json_t *tensor;
+    json_array_foreach(tensors, k, tensor) {
+        kv_text_append(out.text, sizeof out.text, "%s%s [%s]%s", k ? ", " : "",
+                       kv_text_at(tensor, "name"), kv_text_at(tensor, "shape"),
+                       json_is_true(kv_at(tensor, "optional")) ? " (optional)" : "");
+    }
+    kv_print_lines(label, out.text);
+}
+
 static void print_op(const json_t *op) {
     kv_print(KV_BOLD, "%s", kv_text_at(op, "name"));
     kv_print(KV_PLAIN, "  %s", kv_text_at(op, "meaning"));
     kv_end_line();
     kv_print_lines("aliases", kv_list_format(kv_at(op, "aliases")).text);
-    kv_print_field("inputs", "%lld", kv_integer_at(op, "inputs"));
+    print_tensors("inputs", kv_at(op, "signature.inputs"));
+    print_tensors("outputs", kv_at(op, "signature.outputs"));
+    kv_print_lines("axes", kv_list_format(kv_at(op, "signature.axes")).text);
     const char *name;
     json_t *param;
     json_object_foreach(kv_at(op, "params"), name, param) {

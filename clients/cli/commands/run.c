@@ -1,118 +1,107 @@
 /* run: a suite, or one shard of it. */
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/files.h"
-#include "clients/cli/push.h"
+#include "clients/cli/recording.h"
 #include "clients/cli/report.h"
 #include "clients/cli/spec.h"
-#include "clients/cli/task.h"
-#include "clients/cli/terminal.h"
-#include "daemon/base/memory.h"
+#include "clients/cli/suite.h"
+#include "clients/cli/uploads.h"
 #include "daemon/base/text.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <math.h>
 
-static json_t *load_suite(const kv_arguments *arguments) {
-    json_t *suite = kv_load_object(arguments->operands[0]);
-    if (kv_at(suite, "op") && !kv_at(suite, "jobs"))
-        kv_die("that is one job, not a suite of \"jobs\"; use keval submit");
-    if (json_is_true(kv_at(suite, "open")))
-        kv_die("an open suite never ends by itself; take out \"open\"");
-    kv_set_from_option(suite, "name", arguments, "name");
+/* One error may be a single missing program. After so many in a row, the board is gone. */
+enum { ERRORS_TO_GIVE_UP = 3 };
+
+static const double first_pause_s = 0.01, longest_pause_s = 0.5;
+
+typedef struct {
+    kv_session session;
+    kv_recording recording;
+    json_t *supplied; /* by id, since lists lag behind uploads */
+    int errors_in_a_row;
+} runner;
+
+static void set_shard(json_t *suite, const kv_arguments *arguments) {
     kv_set_from_option(suite, "shard", arguments, "shard");
     kv_set_from_option(suite, "run_key", arguments, "run-key");
     if (kv_option(arguments, "run-key") && !*kv_option(arguments, "run-key"))
         kv_die("--run-key is empty");
     if (kv_option(arguments, "shard") && kv_option(arguments, "push") && !kv_at(suite, "run_key"))
         kv_die("--shard with --push needs --run-key, by which the shards find each other");
-    return suite;
 }
 
-/* Before anything runs: no output to upload, and no built-in kernel in place of a plugin's. */
-static void require_runnable_backends(const json_t *suite, const kv_arguments *arguments) {
+/* Before anything runs: no output that nothing makes, and no built-in kernel in a plugin's place.
+ */
+static void require_runnable_backends(const runner *self, const json_t *suite) {
+    const kv_arguments *arguments = self->session.arguments;
     size_t i;
     json_t *entry;
     json_array_foreach(kv_at(suite, "jobs"), i, entry) {
         const json_t *owner = kv_at(entry, "backend") ? entry : suite;
-        if (kv_is_external(kv_text_at(owner, "backend")))
-            kv_die("run can't supply an external kernel's output; use keval check --exec");
+        if (kv_is_external(kv_text_at(owner, "backend")) && !kv_option(arguments, "exec") &&
+            !kv_at(kv_recording_files(&self->recording, entry), "output"))
+            kv_die("jobs[%zu] is on an external kernel, so it needs --exec or an \"output\" among "
+                   "its \"files\"",
+                   i);
         if (kv_option(arguments, "plugin") && !kv_at(owner, "backend") &&
             !kv_at(entry, "matrix.backend"))
             kv_die("with several plugins, --backend or the suite must say which one to judge");
     }
 }
 
-/* Only the daemon knows every way to write a job that needs one. */
-static void refuse_to_await_uploads(const kv_task *run) {
-    json_t *page = kv_get(run->server, "/v1/jobs?run=%s&state=awaiting_upload&limit=1",
-                          kv_text_at(run->document, "id"));
-    const json_t *job = json_array_get(kv_at(page, "items"), 0);
-    if (job)
-        kv_die("%s on %s needs an upload, which run can't supply; use keval compare, or keval "
-               "check --exec",
-               kv_text_at(job, "spec.op"), kv_text_at(job, "spec.backend"));
-    json_decref(page);
+static void supply(runner *self, const char *id) {
+    kv_task job = kv_task_find(self->session.server, id);
+    kv_uploads from = {.files = kv_recording_files(&self->recording, kv_at(job.document, "spec"))};
+    bool runs_command =
+        kv_is_external(kv_text_at(job.document, "spec.backend")) && !kv_at(from.files, "output");
+    if (runs_command && self->errors_in_a_row >= ERRORS_TO_GIVE_UP)
+        kv_task_report(&job, "report", "error", "not run, after the command erred on earlier jobs");
+    else if (!kv_supply(&self->session, &job, from))
+        self->errors_in_a_row++;
+    else if (runs_command)
+        self->errors_in_a_row = 0;
+    json_decref(job.document);
 }
 
-static json_t *run_suite(const kv_session *session, const json_t *suite) {
-    kv_task run;
-    kv_error error;
-    if (!kv_task_post(&run, session->server, "runs", suite, &error))
-        kv_die("%s", error.detail);
-    while (kv_task_wait_briefly(&run))
-        refuse_to_await_uploads(&run);
-    return kv_task_release(&run);
-}
-
-static kv_exit push(kv_server *central, const char *path) {
-    json_t *reply = kv_push_file(central, path);
-    if (!reply)
-        return KV_EXIT_TROUBLE;
-    kv_note("pushed %lld jobs to %s",
-            kv_integer_at(reply, "jobs.imported") + kv_integer_at(reply, "jobs.skipped"),
-            central->url);
-    json_decref(reply);
-    return KV_EXIT_PASS;
-}
-
-/* Emptied first, so that a mistyped path costs no run, and an old report can't stand for this one.
- */
-static void clear_report(const char *path) {
-    char *folder = kv_duplicate(path), *slash = strrchr(folder, '/');
-    if (slash && slash > folder) {
-        *slash = '\0';
-        kv_make_folders(folder);
+/* The daemon multiplies out and shards the suite, so only it knows which jobs there are. Returns
+ * whether any was waiting. */
+static bool supply_waiting_jobs(runner *self) {
+    json_t *jobs =
+        kv_jobs_of_run(self->session.server, self->recording.run.document, "state=awaiting_upload");
+    size_t earlier = json_object_size(self->supplied);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const char *id = kv_text_at(json_array_get(jobs, i), "id");
+        if (json_object_get(self->supplied, id))
+            continue;
+        json_object_set_new(self->supplied, id, json_true());
+        supply(self, id);
     }
-    free(folder);
-    kv_close(kv_open(path, "we"), path);
+    json_decref(jobs);
+    return json_object_size(self->supplied) > earlier;
+}
+
+static void see_jobs_through(runner *self) {
+    double pause_s = first_pause_s;
+    while (kv_task_wait_up_to(&self->recording.run, pause_s))
+        pause_s = supply_waiting_jobs(self) ? first_pause_s : fmin(2 * pause_s, longest_pause_s);
 }
 
 kv_exit kv_command_run(const kv_arguments *arguments) {
-    const char *junit = kv_option(arguments, "junit"), *url = kv_option(arguments, "push");
-    const char *spool = kv_option(arguments, "spool") ? kv_option(arguments, "spool") : ".";
-    json_t *suite = load_suite(arguments);
-    kv_server *central = url ? kv_connect_central(arguments, url) : NULL;
-    if (central)
-        kv_spool_prepare(spool);
-    if (junit)
-        clear_report(junit);
-    kv_session session = kv_session_to_judge(arguments);
-    kv_spec_apply(suite, &session);
-    require_runnable_backends(suite, arguments);
+    json_t *suite = kv_suite_load(arguments);
+    set_shard(suite, arguments);
+    runner self = {.recording = kv_recording_prepare(arguments), .supplied = json_object()};
+    self.session = kv_session_to_judge(arguments);
+    kv_spec_apply(suite, &self.session);
+    self.recording.files = kv_suite_take_files(suite, &self.session);
+    require_runnable_backends(&self, suite);
 
-    json_t *run = run_suite(&session, suite);
-    char *unsent = central ? kv_spool_run(session.server, kv_text_at(run, "id"), spool) : NULL;
-    char *route = kv_format("/v1/runs/%s/junit", kv_text_at(run, "id"));
-    if (junit)
-        kv_download(session.server, route, junit);
-    kv_exit status = kv_conclude(&session, run);
-    if (central) {
-        status = kv_exit_worse(status, push(central, unsent));
-        kv_server_close(central);
-    }
-    free(route);
-    free(unsent);
+    kv_recording_start(&self.recording, &self.session, suite);
+    see_jobs_through(&self);
+    kv_recording_finish(&self.recording, &self.session);
+    kv_exit status = kv_conclude(&self.session, json_incref(self.recording.run.document));
+    status = kv_exit_worse(status, kv_recording_deliver(&self.recording));
+    json_decref(self.supplied);
     json_decref(suite);
-    kv_session_close(&session);
+    kv_session_close(&self.session);
     return status;
 }

@@ -1,5 +1,6 @@
 /* submit, replay and show: one job or run, in full. */
 #include "clients/cli/commands/commands.h"
+#include "clients/cli/definition.h"
 #include "clients/cli/files.h"
 #include "clients/cli/judge.h"
 #include "clients/cli/report.h"
@@ -7,12 +8,18 @@
 
 #include <string.h>
 
-static json_t *job_from(const char *operand) {
-    bool is_op = !strpbrk(operand, "{/.") && strcmp(operand, "-") != 0 && kv_file_size(operand) < 0;
-    json_t *spec =
-        is_op ? json_pack("{so}", "op", kv_typed_string(operand)) : kv_load_object(operand);
+static json_t *job_from(const kv_arguments *arguments) {
+    const char *operand = arguments->operand_count ? arguments->operands[0] : NULL;
+    if (!operand ||
+        (!strpbrk(operand, "{/.") && strcmp(operand, "-") != 0 && kv_file_size(operand) < 0))
+        return kv_spec_of_op(operand, arguments);
+    json_t *spec = kv_load_object(operand);
     if (kv_at(spec, "jobs"))
         kv_die("that is a suite; use keval run");
+    if (kv_at(spec, "steps"))
+        kv_die("that is a definition; give it with --definition");
+    if (kv_option(arguments, "definition"))
+        kv_spec_define(spec, kv_option(arguments, "definition"));
     return spec;
 }
 
@@ -22,7 +29,7 @@ static kv_exit leave_running(const kv_session *session, const json_t *spec) {
     kv_task job;
     kv_error error;
     if (!kv_task_post(&job, session->server, "jobs", spec, &error))
-        kv_die("%s", error.detail);
+        kv_die_refused(spec, &error);
     json_t *accepted = kv_task_release(&job);
     if (kv_option(session->arguments, "json"))
         kv_print_json(accepted);
@@ -33,13 +40,14 @@ static kv_exit leave_running(const kv_session *session, const json_t *spec) {
 }
 
 kv_exit kv_command_submit(const kv_arguments *arguments) {
-    json_t *spec = job_from(arguments->operands[0]);
+    json_t *spec = job_from(arguments);
+    kv_set_from_option(spec, "name", arguments, "name");
     kv_spec_set_dtype(spec, arguments);
     kv_session session = kv_session_to_judge(arguments);
     kv_spec_apply(spec, &session);
     kv_exit status = kv_option(arguments, "no-wait")
                          ? leave_running(&session, spec)
-                         : kv_conclude(&session, kv_judge_spec(&session, spec, NULL));
+                         : kv_conclude(&session, kv_judge_spec(&session, spec, (kv_uploads){0}));
     json_decref(spec);
     kv_session_close(&session);
     return status;
@@ -48,7 +56,7 @@ kv_exit kv_command_submit(const kv_arguments *arguments) {
 kv_exit kv_command_replay(const kv_arguments *arguments) {
     kv_rerun rerun;
     kv_rerun_open(&rerun, arguments);
-    json_t *job = kv_judge_spec(&rerun.session, rerun.spec, &rerun.origin);
+    json_t *job = kv_judge_spec(&rerun.session, rerun.spec, (kv_uploads){.origin = &rerun.origin});
     kv_exit status = kv_conclude(&rerun.session, job);
     kv_rerun_close(&rerun);
     return status;
