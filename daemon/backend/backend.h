@@ -78,8 +78,9 @@ typedef struct {
     bool protection_fault;
 } kv_call_outcome;
 
-/* One kernel call. Each tensor's span is one of the regions. `argument` is ignored. */
-void kv_session_call(kv_session *session, const keval_call *call, double timeout_s,
+/* One kernel call. Each tensor's span is one of the regions. `argument` is ignored. A plugin
+ * built against a header older than `revision` would misread the call, so it is spared it. */
+void kv_session_call(kv_session *session, const keval_call *call, int revision, double timeout_s,
                      kv_call_outcome *outcome);
 
 /* After a bounds failure the plugin's memory can't be trusted: its next call gets a new runner. */

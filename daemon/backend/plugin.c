@@ -28,6 +28,7 @@ struct kv_plugin {
     uint64_t sequence;
     uint64_t mapped[KV_MAX_REGIONS]; /* the serial numbers of the runner's buffers */
     char device[256];
+    int revision; /* of the header that it was built against */
 };
 
 kv_plugin *kv_plugin_new(const char *runner_path, const char *path, const char *argument) {
@@ -91,8 +92,10 @@ static void await_reply(kv_plugin *plugin, int region_count, double timeout_s,
                        KV_RUNNER_SOCKET_FD);
     } else {
         kv_outcome_replied(outcome, &reply);
-        if (reply.kind == KV_REPLY_LOADED)
+        if (reply.kind == KV_REPLY_LOADED) {
             snprintf(plugin->device, sizeof plugin->device, "%s", reply.text);
+            plugin->revision = reply.code;
+        }
         if (reply.kind == KV_REPLY_CRASHED)
             kv_process_wait(&plugin->runner, last_words_s, executor, &packet);
 
@@ -177,10 +180,16 @@ static void pack_regions(kv_plugin *plugin, const kv_bank *bank, kv_runner_reque
     }
 }
 
-void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *call,
+void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *call, int revision,
                     double timeout_s, kv_executor *executor, kv_call_outcome *outcome) {
     if (!plugin->runner.pid && !start_runner(plugin, timeout_s, executor, outcome))
         return;
+    if (plugin->revision < revision) {
+        kv_outcome_say(outcome, KV_CALL_UNSUPPORTED,
+                       "it was built against a keval/plugin.h from before calls like this one; "
+                       "make it check output_count and every tensor's dtype, and rebuild it");
+        return;
+    }
     kv_runner_request request;
     memset(&request, 0, sizeof request); /* padding too: the daemon's stack isn't the plugin's */
     kv_runner_buffers buffers = {0};

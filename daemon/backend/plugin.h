@@ -12,7 +12,7 @@ void kv_plugin_free(kv_plugin *plugin);
 void kv_plugin_begin_job(kv_plugin *plugin);
 
 /* The call's tensors lie in `bank`. Starts a runner if there is none. `outcome` is zeroed. */
-void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *call,
+void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *call, int revision,
                     double timeout_s, kv_executor *executor, kv_call_outcome *outcome);
 
 void kv_plugin_stop_runner(kv_plugin *plugin);

@@ -87,7 +87,7 @@ static void call_builtin(const kv_builtin_isa *isa, const keval_call *call, doub
     outcome->kernel_ns = work.spent_ns;
 }
 
-void kv_session_call(kv_session *session, const keval_call *call, double timeout_s,
+void kv_session_call(kv_session *session, const keval_call *call, int revision, double timeout_s,
                      kv_call_outcome *outcome) {
     const kv_backend *backend = session->backend;
     kv_executor *executor = session->executor;
@@ -100,7 +100,8 @@ void kv_session_call(kv_session *session, const keval_call *call, double timeout
         if (!session->plugin_called)
             kv_plugin_begin_job(backend->plugin);
         session->plugin_called = true;
-        kv_plugin_call(backend->plugin, session->bank, call, timeout_s, executor, outcome);
+        kv_plugin_call(backend->plugin, session->bank, call, revision, timeout_s, executor,
+                       outcome);
         session->bank_exposed |=
             outcome->status != KV_CALL_OK && outcome->status != KV_CALL_UNSUPPORTED;
     } else {

@@ -14,11 +14,14 @@
 typedef int run_function(keval_call *call);
 typedef const char *describe_function(const char *argument);
 
-static void reply_text(kv_reply_kind kind, const char *prefix, const char *text) {
-    kv_runner_reply reply = {.kind = kind};
+static void send_reply(kv_runner_reply reply, const char *prefix, const char *text) {
     snprintf(reply.text, sizeof reply.text, "%s%s", prefix, text ? text : "");
     fflush(NULL);
     kv_channel_send(&reply);
+}
+
+static void reply_unable(const char *prefix, const char *text) {
+    send_reply((kv_runner_reply){.kind = KV_REPLY_UNABLE}, prefix, text);
 }
 
 /* The copy lies in no folder, so it can't find libraries by $ORIGIN. The original can, and once
@@ -39,19 +42,21 @@ static void *open_library(const char *path) {
 static run_function *load(const char *path, const char *argument) {
     void *library = open_library(path);
     if (!library) {
-        reply_text(KV_REPLY_UNABLE, "", dlerror());
+        reply_unable("", dlerror());
         return NULL;
     }
     run_function *run = (run_function *)dlsym(library, "keval_run_v1");
     if (!run) {
-        reply_text(KV_REPLY_UNABLE, "it exports no keval_run_v1", "; include <keval/plugin.h>");
+        reply_unable("it exports no keval_run_v1", "; include <keval/plugin.h>");
         return NULL;
     }
     describe_function *describe = (describe_function *)dlsym(library, "keval_describe_v1");
     const char *device = describe ? describe(argument) : NULL;
     kv_channel_end_if_forked();
     kv_children_spare();
-    reply_text(KV_REPLY_LOADED, "", device);
+    const int *revision = dlsym(library, "keval_revision_v1");
+    send_reply((kv_runner_reply){.kind = KV_REPLY_LOADED, .code = revision ? *revision : 1}, "",
+               device);
     return run;
 }
 
@@ -113,7 +118,7 @@ static void serve(run_function *run, const char *argument) {
         kv_runner_buffers buffers;
         kv_channel_receive(&request, &buffers);
         if (!kv_regions_update(request.regions, &buffers)) {
-            reply_text(KV_REPLY_UNABLE, "the runner can't map the tensors: ", strerror(errno));
+            reply_unable("the runner can't map the tensors: ", strerror(errno));
             return;
         }
         call_frame frame;

@@ -54,7 +54,7 @@ typedef struct {
 } kv_runner_buffers;
 
 typedef enum {
-    KV_REPLY_LOADED,   /* text: what keval_describe_v1 said */
+    KV_REPLY_LOADED,   /* code: keval_revision_v1; text: what keval_describe_v1 said */
     KV_REPLY_UNABLE,   /* text: why the runner can't load the plugin, or map a region */
     KV_REPLY_RETURNED, /* code: what keval_run_v1 returned; text: its message */
     KV_REPLY_CRASHED,  /* code: the signal, which then ends the runner */

@@ -80,6 +80,20 @@ static bool poison_outputs(kv_trial *trial, int number) {
     return true;
 }
 
+/* Under the plugin header's first revision, the op and the job's dtype implied every tensor's, save
+ * a cast's output; and a product had the dtype of its factors. */
+static int revision_needed(const kv_spec *spec) {
+    const unsigned later_dtypes = KV_UNSIGNED & ~(1U << KV_UINT8);
+    bool is_later = spec->output_count > 1 || spec->outputs->in_place;
+    for (int t = 0; t < kv_tensor_count(spec); t++) {
+        kv_dtype_rule rule = kv_tensor_info_of(spec, t)->dtype;
+        kv_dtype dtype = spec->tensors[t].dtype;
+        is_later |= later_dtypes >> dtype & 1 || (rule == KV_PRODUCT && dtype != spec->dtype) ||
+                    (rule != KV_ANY_DTYPE && kv_dtype_is_chosen(spec, t));
+    }
+    return is_later ? 2 : 1;
+}
+
 kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed) {
     const kv_spec *spec = trial->comparison.operands.spec;
     kv_call_outcome outcome = {.status = KV_CALL_CANCELLED};
@@ -114,7 +128,7 @@ kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed) {
                        .input_spans = spans,
                        .output_spans = spans + spec->input_count,
                        .seed = seed};
-    kv_session_call(trial->session, &call, spec->timeout_s, &outcome);
+    kv_session_call(trial->session, &call, revision_needed(spec), spec->timeout_s, &outcome);
     return outcome;
 }
 

@@ -59,6 +59,11 @@ __attribute__((visibility("default"))) int keval_run_v1(keval_call *call);
 /* Optional: the device and driver, recorded with each result. */
 __attribute__((visibility("default"))) const char *keval_describe_v1(const char *argument);
 
+/* Including this header exports its revision. Revision 2 added calls with a dtype for each tensor,
+ * several outputs, an output in place, and uint16, uint32 and uint64: so check `output_count` and
+ * every dtype. A plugin that lacks the symbol is never given such a call. */
+__attribute__((weak, visibility("default"))) int keval_revision_v1 = 2;
+
 #ifdef __cplusplus
 }
 #endif

@@ -49,7 +49,7 @@ static kv_call_outcome call_remainder(kv_session *session, int64_t count, int sh
                        .input_spans = spans,
                        .output_spans = spans + 2};
     kv_call_outcome outcome;
-    kv_session_call(session, &call, timeout_s, &outcome);
+    kv_session_call(session, &call, 1, timeout_s, &outcome);
     if (outcome.status == KV_CALL_OK)
         cr_expect_eq(((float *)regions[2].base)[count - 1], 3);
     return outcome;
