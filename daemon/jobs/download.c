@@ -103,6 +103,10 @@ static bool repack_as_npy(kv_download *self) {
     const kv_tensor_spec *tensor = kv_tensor_of(&self->job.chosen, self->tensor);
     kv_npy_prefix header = kv_npy_header(tensor->dtype, &tensor->layout.shape);
     kv_mapping npy;
+    if (self->bytes.size < kv_tensor_bytes(tensor))
+        return kv_fail(
+            &self->error, KV_CONFLICT,
+            "the stored file is for another release's probe, so only its raw bytes can be given");
     if (!kv_mapping_allocate(&npy, header.size + (uint64_t)packed_bytes(tensor), &self->error))
         return false;
     memcpy(npy.bytes, header.bytes, header.size);

@@ -106,7 +106,9 @@ static kv_job *stand_in_for_job(kv_jobs *jobs, const json_t *document, const kv_
     kv_job *job = kv_job_new(jobs, &request);
     kv_text_append(job->case_id.text, sizeof job->case_id.text, "%s", text_of(document, "case"));
     job->canonical = posted ? kv_json_dump(posted) : kv_duplicate("{}");
-    job->unreadable = kv_duplicate(error->detail);
+    char reason[KV_SUMMARY_SIZE] = "";
+    kv_text_append(reason, sizeof reason, "this release can't read its spec: %s", error->detail);
+    job->unreadable = kv_duplicate(reason);
     return job;
 }
 
@@ -119,7 +121,7 @@ static void resume_job(void *jobs, const kv_unfinished *record) {
     kv_job *job = read ? kv_job_new(jobs, &request) : stand_in_for_job(jobs, document, &error);
     if (read && kv_is_external(request.spec.backend) && kv_is_from_older_planner(document))
         job->unreadable =
-            kv_duplicate("its uploads are for another release's probes, so post it again");
+            kv_duplicate("it awaited uploads for another release's probes, so post it again");
     json_decref(document);
     if (read)
         kv_job_seal(job);
@@ -152,7 +154,7 @@ static void restart_job(kv_job *job) {
     if (job->phase != KV_UNSTARTED)
         return;
     if (job->unreadable) {
-        kv_job_give_up(job, "this release can't read its spec: %s", job->unreadable);
+        kv_job_give_up(job, "%s", job->unreadable);
         return;
     }
     if (is_to_blame(job, suspicion)) {

@@ -94,7 +94,7 @@ char *kv_job_text(const kv_job_facts *job) {
     kv_write_text(&out, "case", job->case_id);
     kv_write_known(&out, "run", job->request->run);
     kv_write_verbatim(&out, "spec", job->canonical);
-    if (spec->plan)
+    if (spec->plan && !job->has_other_probes)
         kv_write_integer(&out, "planner", KV_PLANNER);
     if (!spec->plan && strcmp(job->state, "awaiting_upload") == 0)
         write_tensors(&out, spec);

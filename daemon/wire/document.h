@@ -13,6 +13,7 @@ typedef struct {
     const char *state;
     const kv_request *request;       /* validated */
     const char *case_id, *canonical; /* its kv_case_of and kv_request_text */
+    bool has_other_probes;           /* another release planned it, and its files are numbered so */
     const kv_environment *environment;
     int64_t created_ms, finished_ms; /* finished_ms is 0 until it is done or cancelled */
     double progress;                 /* shown while the state is "running" */

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Stores the built daemon's database and export under releases/, for later releases to open; a
-database whose old jobs --retain has deleted; and one that has had enough jobs for the ledger to
-have views. An existing folder is left alone."""
+database whose old jobs --retain has deleted; one that has had enough jobs for the ledger to have
+views; and one with stored tensors. An existing folder is left alone."""
 
 import gzip
 import json
@@ -127,6 +127,31 @@ def fill_a_segment(daemon):
     ]
 
 
+def start_a_plan(daemon):
+    """Uploads a right output and a wrong one, for two small probes."""
+    spec = {"op": "neg", "dtype": "int8", "backend": "external", "keep": True, "seed": 1}
+    path = "/v1/jobs/" + daemon.post("jobs", spec)["id"]
+    probes = daemon.get(f"{path}/probes")["items"]
+    small = [p["probe"] for p in probes if 4 < p["tensors"]["output"]["bytes"] < 64]
+    for number, error in zip(small, (0, 1), strict=False):
+        right = daemon.get(f"{path}/probes/{number}/expected")
+        daemon.ok("PUT", f"{path}/probes/{number}/output", bytes(byte ^ error for byte in right))
+    return path
+
+
+def fill_with_tensors(daemon):
+    """A plan that has ended, and a plan and a case that await uploads."""
+    daemon.job(**SMALL, keep=True)
+    ended = start_a_plan(daemon)
+    daemon.ok("POST", f"{ended}/report", {"verdict": "skip"})
+    start_a_plan(daemon)
+    spec = {"op": "neg", "shapes": [[2]], "backend": "external", "inputs": [{"upload": True}]}
+    daemon.ok(
+        "PUT", f"/v1/jobs/{daemon.post('jobs', spec)['id']}/inputs/0", pack("float32", [1, 2])
+    )
+    return [ended]
+
+
 def record(filler, suffix):
     with tempfile.TemporaryDirectory() as folder:
         with closing(Daemon(folder, "--host-name", "node7", "--target", "cpu")) as daemon:
@@ -135,6 +160,10 @@ def record(filler, suffix):
             files = {} if suffix else {"export.jsonl": daemon.get("/v1/export")}
             version = daemon.get("/v1/jobs?backend=builtin")["items"][0]["env"]["version"]
         files |= {"keval.db": daemon.db.read_bytes(), "replies.json": json.dumps(replies).encode()}
+        if filler is fill_with_tensors:
+            spool = daemon.folder / "keval.db.files/jobs"
+            stored = {str(p.relative_to(spool)): p.read_bytes().hex() for p in spool.glob("*/*")}
+            files["files.json"] = json.dumps(stored).encode()
     release = ROOT / "tests/api/releases" / f"{version}{suffix}"
     if not release.exists():
         release.mkdir(parents=True)
@@ -146,6 +175,7 @@ def main():
     record(fill, "")
     record(fill_and_expire, "-retained")
     record(fill_a_segment, "-long")
+    record(fill_with_tensors, "-tensors")
 
 
 if __name__ == "__main__":

@@ -2,13 +2,14 @@
 
 import gzip
 import json
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 from exports import export_of
-from harness import ROOT, SMALL, Daemon, eventually
+from harness import ROOT, SMALL, Daemon, eventually, pack
 
 SUITE = {"name": "nightly", "jobs": [SMALL | {"shapes": [[n]]} for n in range(1, 8)]}
 RELEASES = sorted((ROOT / "tests/api/releases").iterdir())
@@ -217,3 +218,41 @@ def test_a_releases_files_still_open(release, start_daemon, tmp_path):
     for job in upgraded.get("/v1/jobs?backend=builtin")["items"]:
         again = upgraded.job(**job["spec"])
         assert (again["case"], again["verdict"]) == (job["case"], job["verdict"])
+
+
+def test_a_releases_stored_tensors_outlive_its_planner(start_daemon, tmp_path):
+    release = ROOT / "tests/api/releases/0.3.0-tensors"
+    (tmp_path / "old.db").write_bytes(unpacked(release / "keval.db.gz"))
+    files = json.loads(unpacked(release / "files.json.gz"))
+    for name, digits in files.items():
+        path = tmp_path / "old.db.files/jobs" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(bytes.fromhex(digits))
+    daemon = start_daemon(db=tmp_path / "old.db")
+    case, waiting, ended, kept = daemon.get("/v1/jobs")["items"]
+
+    output = daemon.get(f"/v1/jobs/{kept['id']}/output")
+    assert output == daemon.get(f"/v1/jobs/{kept['id']}/expected")
+    done = daemon.ok("PUT", f"/v1/jobs/{case['id']}/output", pack("float32", [-1, -2]))
+    assert daemon.finish("jobs", done)["verdict"] == "pass"
+
+    path = f"/v1/jobs/{ended['id']}"
+    (failure,) = daemon.get(path)["failures"]
+    inputs = daemon.tensor(ended, f"probes/{failure['probe']}/inputs/0", "int8")
+    output = daemon.get(f"{path}/probes/{failure['probe']}/output")
+    assert output == (-inputs ^ 1).tobytes()
+    assert daemon.get(f"{path}/probes/{failure['probe']}/output.npy").endswith(output)
+    assert daemon.judge(output, **failure["spec"])["stats"] == failure["stats"]
+
+    waiting = daemon.finish("jobs", waiting)
+    assert waiting["verdict"] == "error" and "post it again" in waiting["summary"]
+    for job in (ended, waiting):
+        assert daemon.request("GET", f"/v1/jobs/{job['id']}/probes")[0] == 409
+        assert daemon.post("jobs", job["spec"])["case"] == job["case"]
+        outputs = [re.fullmatch(rf"{job['id']}/probe(\d+)-output", name) for name in files]
+        assert sum(map(bool, outputs)) == 2
+        for found in filter(None, outputs):
+            assert (
+                daemon.get(f"/v1/jobs/{job['id']}/probes/{found[1]}/output").hex()
+                == files[found[0]]
+            )
