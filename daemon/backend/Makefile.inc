@@ -27,3 +27,9 @@ tuned_so_SOURCES = tests/bench/builtin_plugin.c
 tuned_so_CFLAGS = $(PLUGIN_CFLAGS)
 tuned_so_LDFLAGS = -shared -Wl,--exclude-libs,ALL
 tuned_so_LDADD = $(BUILTIN_LIBS) $(BASE_LIBS)
+
+check_PROGRAMS += signatures.so
+signatures_so_SOURCES = tests/mutants/signatures.c
+signatures_so_CFLAGS = $(PLUGIN_CFLAGS)
+signatures_so_LDFLAGS = -shared
+signatures_so_LDADD = libsound.a -lm

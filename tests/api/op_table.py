@@ -10,7 +10,8 @@ HEADER = """# Ops
 
 This page is generated from the catalogue; `keval ops` and `GET /v1/ops` give the same, with each
 op's other spellings. *Floats* are float64, float32, float16 and bfloat16. *Integers* are int64,
-int32, int16, int8, uint8, uint16, uint32 and uint64.
+int32, int16, int8, uint8, uint16, uint32 and uint64. *Tensors* gives each op's
+[signature](api.md#signatures), with the optional ones in parentheses.
 [Numerics](numerics.md) explains the tolerances: *exact* is correctly
 rounded, integer results are always exact, and an inexact 16-bit result must also be unbiased.
 """
@@ -44,19 +45,28 @@ def tolerance(op):
     return f"{wide}; 16-bit: {half}"
 
 
+def tensors(op):
+    def named(tensor):
+        text = f"`{tensor['name']}[{tensor['shape']}]`"
+        return f"({text})" if tensor["optional"] else text
+
+    inputs, outputs = (", ".join(map(named, op["signature"][s])) for s in ("inputs", "outputs"))
+    return f"{inputs} → {outputs}".strip()
+
+
 def row(op):
     params = ", ".join(f"`{name}={json.dumps(p['default'])}`" for name, p in op["params"].items())
     meaning = op["meaning"].replace("*", "\\*").replace("|", "\\|")
-    cells = [f"`{op['name']}`", meaning, params.replace('"', ""), dtypes(op), tolerance(op)]
-    return "| " + " | ".join([*cells, op.get("alternatives", "")]) + " |\n"
+    cells = [f"`{op['name']}`", meaning, tensors(op), params.replace('"', ""), dtypes(op)]
+    return "| " + " | ".join([*cells, tolerance(op), op.get("alternatives", "")]) + " |\n"
 
 
 def render(ops):
     page = HEADER
     for family, members in itertools.groupby(ops, key=lambda op: op["family"]):
         page += f"\n## {family.capitalize()}\n\n"
-        page += "| Op | Meaning | Params | Dtypes | Default tolerance | Also accepted |\n"
-        page += "|---|---|---|---|---|---|\n" + "".join(map(row, members))
+        page += "| Op | Meaning | Tensors | Params | Dtypes | Default tolerance | Also accepted |\n"
+        page += "|---|---|---|---|---|---|---|\n" + "".join(map(row, members))
     return page
 
 

@@ -179,8 +179,8 @@ def test_a_stored_document_past_the_limit_on_values_is_read_without_its_bulk(dae
     with closing(sqlite3.connect(daemon.db)) as db, db:
         db.execute("UPDATE job_documents SET document = ?", [" " + json.dumps(job)])
     pruned = daemon.start().get("/v1/jobs?format=csv")
-    assert pruned.endswith(b",omitted\r\n")
-    assert row.startswith(pruned.removesuffix(b"omitted\r\n"))
+    before, after = pruned.split(b",omitted,")
+    assert row.startswith(before) and row.endswith(b"," + after)
 
 
 @pytest.fixture(scope="module")

@@ -113,6 +113,21 @@ def use_a_plan(api):
     assert api("POST", f"{path}/report", {"verdict": "skip", "message": "enough"})["failures"]
 
 
+def use_several_outputs(api):
+    spec = {"op": "max", "backend": "external", "outputs": [{}, {"dtype": "int32"}], "rank": [1]}
+    spec |= {"bounds": {"n": {"min": 3, "max": 4}}, "layouts": "rows", "min_coverage": 0.5}
+    for shape, below in (({"shape": [3]}, ""), ({}, "/probes/0")):
+        path = "/v1/jobs/" + api("POST", "/v1/jobs", spec | shape, 202)["id"]
+        api("PUT", f"{path}{below}/expected/1", api("GET", f"{path}{below}/expected/1"), 202)
+        api("PUT", f"{path}{below}/outputs/1", pack("int32", [-1]), 202)
+        api("GET", f"{path}{below}/outputs/1")
+        api("PUT", f"{path}{below}/outputs/0", pack("float32", [1]), 200 if shape else 202)
+    assert api("POST", f"{path}/report", {"verdict": "skip"})["smallest"]
+    api("GET", f"{path}/shrink?failed=0")
+    in_place = {"op": "neg", "shape": [1], "inputs": [{"bits": [1]}], "output": {"alias": 0}}
+    api("POST", "/v1/jobs", in_place | {"backend": "external"}, 202)
+
+
 def use_runs(api):
     entry = {"op": ["exp", "log"], "shapes": [[8]], "matrix": {"seed": [1, 2]}}
     api("POST", "/v1/runs", {"name": "n", "run_key": "k", "shard": "0/2", "jobs": [entry]})
@@ -157,7 +172,9 @@ def use_history(api):
 
 def test_every_route_answers_as_described(daemon):
     api = CheckedApi(daemon)
-    for use in (use_single_jobs, use_external_jobs, use_a_plan, use_runs, use_rulings, use_history):
+    for use in (use_single_jobs, use_external_jobs, use_a_plan, use_several_outputs):
+        use(api)
+    for use in (use_runs, use_rulings, use_history):
         use(api)
     for path in ("ops", "ops/div", "backends", "limits", "backup", "openapi.json"):
         api("GET", f"/v1/{path}")

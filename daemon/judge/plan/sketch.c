@@ -210,7 +210,9 @@ static bool halve_largest_axis(const kv_planner *planner, kv_sketch *sketch, int
     for (int slot = 0, axis; (extent = extent_at(planner, sketch, slot, &axis)); slot++) {
         int64_t smaller = kv_bound_up(planner->bounds[axis], kv_max(*extent / 2 | 1, least));
         smaller = smaller < *extent ? smaller : kv_bound_down(planner->bounds[axis], *extent - 1);
-        if (!(sketch->kept >> axis & 1) && smaller >= least &&
+        int param = planner->axes.params[axis];
+        bool is_given = param >= 0 && planner->job->param_given[param];
+        if (!is_given && !(sketch->kept >> axis & 1) && smaller >= least &&
             *extent << planner->depths[axis] > weight) {
             weight = *extent << planner->depths[axis];
             largest = extent;

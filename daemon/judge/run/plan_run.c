@@ -123,7 +123,7 @@ static void run_probe(plan_run *run, int number, const kv_spec *spec) {
     kv_diagnose_by_experiment(&trial);
     kv_summarise_case(spec, &trial.evidence, &result);
     run->verdicts[number] = result.verdict;
-    run->none_fitted = false;
+    run->none_fitted &= kv_shape_elements(&spec->outputs->shape) == 0;
     run->cancelled = trial.cancelled;
     run->stopped = trial.fatal || trial.cancelled;
     if (trial.cancelled)

@@ -19,12 +19,14 @@ static bool check_bound(const kv_spec *spec, const kv_axes *axes, const kv_bound
 }
 
 static bool check_ranks(const kv_spec *spec, const kv_axes *axes, kv_error *error) {
+    const kv_signature *signature = spec->op->signature;
     const kv_pattern *first = &axes->patterns[0];
     int64_t least = first->count - first->optional_count;
     int64_t most = first->has_batch ? KV_MAX_RANK : first->count;
     int param = axes->position_param;
     int64_t axis = param >= 0 && spec->param_given[param] ? spec->params[param].integer : -1;
-    const kv_tensor_info *info = kv_tensor_info_of(spec, 0);
+    const kv_tensor_info *info =
+        signature->inputs.count ? signature->inputs.at : signature->outputs.at;
     for (int rank = 0; rank <= KV_MAX_RANK; rank++)
         if (spec->offer.ranks >> rank & 1 && (rank < least || rank > most))
             return kv_invalid(error, "/rank", "%s's %s has the shape [%s], so its rank can't be %d",

@@ -183,13 +183,20 @@ static bool check_exhaustive(kv_spec *spec, const kv_axes *axes, kv_extents *ext
 }
 
 /* In a single case, `in_place` means over the first input that it can. */
-static void choose_alias(kv_spec *spec) {
+static bool choose_alias(kv_spec *spec, kv_error *error) {
     kv_tensor_spec *output = spec->outputs;
-    for (int k = 0; spec->offer.in_place && !output->in_place && k < spec->input_count; k++) {
-        output->in_place = kv_op_can_alias(spec->op, k) && spec->inputs[k].dtype == output->dtype;
+    bool wanted = spec->offer.in_place;
+    spec->offer.in_place = false;
+    for (int k = 0; wanted && !output->in_place && k < kv_spec_operands(spec); k++) {
+        output->in_place = kv_op_can_alias(spec->op, k) && spec->inputs[k].dtype == output->dtype &&
+                           kv_shape_equal(&spec->inputs[k].shape, &output->shape);
         output->alias = k;
     }
-    spec->offer.in_place = false;
+    return !wanted || output->in_place ||
+           kv_invalid(
+               error, "/in_place",
+               "this case can't work in place: no input has the output's shape, %s, and its dtype",
+               kv_shape_format(&output->shape).text);
 }
 
 static bool check_case(kv_spec *spec, const kv_axes *axes, kv_error *error) {
@@ -203,8 +210,8 @@ static bool check_case(kv_spec *spec, const kv_axes *axes, kv_error *error) {
         !(kv_spec_is_exhaustive(spec) ? check_exhaustive : kv_shapes_validate)(spec, axes, &extents,
                                                                                error))
         return false;
-    choose_alias(spec);
-    return kv_layouts_validate(spec, error) && kv_case_is_offered(spec, axes, &extents, error);
+    return choose_alias(spec, error) && kv_layouts_validate(spec, error) &&
+           kv_case_is_offered(spec, axes, &extents, error);
 }
 
 bool kv_spec_validate(kv_spec *spec, kv_error *error) {
