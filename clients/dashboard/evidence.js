@@ -1,7 +1,7 @@
 // What the judge found in one case: its diagnosis, elements and distributions.
 import { bars, caption, chart, line, share, ticks } from "./charts.js";
 import { h } from "./dom.js";
-import { count, exact, figure, plural, shape, toNumber, words } from "./format.js";
+import { count, exact, figure, limitUsed, plural, shape, toNumber, words } from "./format.js";
 import { badge, card, columns, facts, row, table } from "./widgets.js";
 
 /** @type {("ks" | "tails" | "independence" | "seeding")[]} */
@@ -20,10 +20,23 @@ function diagnosis({ diagnosis: causes = [] }) {
 }
 
 /** @param {Finding} finding */
-function worstElements({ worst = [] }) {
+function eachOutput({ outputs = [] }) {
+  return outputs.length > 0 && card("Outputs", table(outputs, {
+    Output: (output) => h("code", {}, output.name),
+    "Wrong elements": (output) => output.mismatches
+      ? badge("wrong", `${count(output.mismatches)} of ${count(output.elements)}`)
+      : `0 of ${count(output.elements)}`,
+    "Largest error in ULPs": (output) => figure(output.max_ulp),
+    "Error ÷ limit": (output) => figure(limitUsed({ stats: output })),
+  }));
+}
+
+/** @param {Finding} finding */
+function worstElements({ worst = [], outputs, shown_output: shown = 0 }) {
+  const title = outputs ? `Worst elements of ${outputs[shown].name}` : "Worst elements";
   /** @param {string} text */
   const code = (text) => h("code", {}, text);
-  return worst.length > 0 && card("Worst elements", table(worst, {
+  return worst.length > 0 && card(title, table(worst, {
     Index: (element) => code(shape(element.index)),
     Inputs: (element) => code(element.inputs.map(exact).join(", ") || "–"),
     Expected: (element) => code(exact(element.expected)),
@@ -119,6 +132,7 @@ export function evidence(finding) {
   // A plan's statistics span many tensors, so only a single case has positions to show.
   return [
     diagnosis(finding),
+    eachOutput(finding),
     worstElements(finding),
     stats && columns(ulpHistogram(stats), spec.shapes && mismatchMap(stats), distribution(stats),
       samplerTests(stats, finding.checks || {})),

@@ -105,7 +105,7 @@ export function extent(spec) {
 /**
  * The largest error as a share of its limit. `limit_used` covers only finite shares, so it misses
  * a NaN, and any error where none is allowed.
- * @param {Finding} finding
+ * @param {{stats?: Stats}} finding
  */
 export function limitUsed({ stats }) {
   if (!stats || !stats.elements) return undefined;

@@ -85,6 +85,44 @@ function planFailures({ failures = [] }, replay) {
     )));
 }
 
+/**
+ * A plan lists its smallest case first among its failures, so this serves a single case.
+ * @param {Job} job
+ * @param {(spec: Spec) => Child} replay
+ */
+function smallestCase({ smallest, failures }, replay) {
+  return smallest && !failures && card("Smallest failing case",
+    h("p", {}, h("code", {}, extent(smallest.spec)), " ", muted(smallest.summary)),
+    replay(smallest.spec));
+}
+
+/** @param {Job} job */
+function hasLowCoverage({ diagnosis = [] }) {
+  return diagnosis.some(({ kind }) => kind === "low_coverage");
+}
+
+/**
+ * @param {Job} job
+ * @param {(spec: Spec) => Child} replay
+ */
+function coverageWarning(job, replay) {
+  const { probes, suggested, spec } = job;
+  return probes && hasLowCoverage(job) && card("Low coverage",
+    notice("incomplete", h("strong", {},
+      `Only ${count(probes.pass)} of ${count(probes.total)} probes ran, so this proves little.`)),
+    suggested && [
+      h("p", {}, "The kernel's skips imply ", h("code", {}, specJson(suggested)),
+        ". Add that to the job, and it gets a full plan of the shapes that it takes."),
+      replay({ ...spec, ...suggested }),
+    ]);
+}
+
+/** @param {Job} job */
+function leftUntried({ untried = [] }) {
+  return untried.length > 0 && card("Left untried",
+    h("ul", {}, untried.map((text) => h("li", {}, text))));
+}
+
 /** @param {Job} job */
 function particulars({ id, spec, limits, passes_under: rules = [], timing, env, created_at }) {
   return columns(
@@ -119,9 +157,12 @@ export async function jobView({ id, signal }) {
     heading(`${spec.op} ${spec.dtype}`, badge(outcome(job)), job.counts_as && badge(job.counts_as),
       muted(extent(spec)), h("a", { class: "end", href: history }, "History of this case"),
       job.run && link(address("runs", job.run), "Its run")),
-    job.summary && notice(outcome(job), job.summary),
+    job.summary && notice(hasLowCoverage(job) ? "incomplete" : outcome(job), job.summary),
+    coverageWarning(job, replay),
     ended ? checks(job) : liveProgress(`jobs/${id}`, job, signal, describeProgress),
     headlines(job),
+    smallestCase(job, replay),
+    leftUntried(job),
     // A plan's worst elements are those of one of its failures, and are shown there.
     evidence(failures.length ? { ...job, worst: [], stats: undefined } : job),
     planFailures(job, replay),

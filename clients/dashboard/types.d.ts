@@ -33,6 +33,10 @@ interface Test { p_value: Figure }
 /** What a job and each of a plan's failures have in common. */
 interface Finding {
   summary: string | null; spec: Spec; checks?: Record<string, string>; stats?: Stats;
+  outputs?: {
+    name: string; elements: number; mismatches: number; max_ulp: Figure; limit_used: Figure;
+  }[];
+  shown_output?: number;
   diagnosis?: { kind: string; detail: string }[];
   worst?: {
     index: Figure[]; inputs: Figure[]; expected: Figure; actual: Figure; ulp: Figure; wrong: boolean;
@@ -42,6 +46,7 @@ interface Finding {
 interface Job extends Finding {
   id: string; state: string; verdict: string | null; counts_as?: string; progress?: number; waiting?: string;
   case: string; run?: string; limits?: Record<string, unknown>; passes_under?: string[];
+  smallest?: { summary: string; spec: Spec }; untried?: string[]; suggested?: object;
   probes?: Record<string, number>; failures?: Finding[]; log?: string; env: Env; created_at: string;
   timing?: { kernel_ns?: Figure; device_ns?: Figure; total_ns: Figure; gb_per_s?: Figure };
 }

@@ -50,7 +50,9 @@ def farm(start_module_daemon):
 @pytest.fixture(scope="module")
 def scratch(start_module_daemon):
     """For tests that add jobs."""
-    return start_module_daemon(plugin("tailless", "no_tail_loop"))
+    quirks = ("whole_tiles", "forgets_last_output")
+    flags = [f"--plugin={quirk}={BUILD}/signatures.so,{quirk}" for quirk in quirks]
+    return start_module_daemon(plugin("tailless", "no_tail_loop"), *flags)
 
 
 @pytest.fixture(scope="module")
@@ -296,6 +298,30 @@ def test_a_plans_failure_replays_alone(page, scratch):
     expect(page).not_to_have_url(re.compile(job["id"]))
     again = shown_job(page, scratch)
     assert (again["verdict"], again["spec"]) == ("fail", job["failures"][-1]["spec"])
+
+
+def test_a_job_shows_each_output_and_its_smallest_case(page, scratch):
+    job = scratch.job(op="max", shape=[6, 64], backend="forgets_last_output", seed=1)
+    visit(page, scratch, f"jobs/{job['id']}", "max float32")
+    wrong = card(page, "Outputs").locator("td:nth-child(2)")
+    expect(wrong).to_contain_text(["0 of 6", "6 of 6"])
+    expect(card(page, "Worst elements of indices")).to_be_visible()
+    card(page, "Smallest failing case").get_by_role("button", name="Run again").click()
+    expect(page).not_to_have_url(re.compile(job["id"]))
+    assert shown_job(page, scratch)["summary"] == job["smallest"]["summary"]
+
+
+def test_low_coverage_is_loud_and_leads_to_a_full_plan(page, scratch):
+    job = scratch.job(op="sum", params={"axis": -1}, backend="whole_tiles", seed=1)
+    visit(page, scratch, f"jobs/{job['id']}", "sum float32")
+    expect(page.locator(".notice.good")).to_have_count(0)
+    warning = card(page, "Low coverage")
+    expect(warning).to_contain_text('"multiple_of":128')
+    warning.get_by_role("button", name="Run again").click()
+    expect(page).not_to_have_url(re.compile(job["id"]))
+    full = shown_job(page, scratch)
+    expect(card(page, "Left untried").locator("li")).to_have_text(full["untried"])
+    expect(page.locator(".notice.good")).to_have_text(full["summary"])
 
 
 def test_every_label_filters(page, daemon):
