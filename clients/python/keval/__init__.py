@@ -7,6 +7,6 @@ from keval._check import check
 from keval._client import Client
 from keval._compare import assert_close
 from keval._http import KevalError
-from keval._verdict import KernelFailure
+from keval._verdict import KernelFailure, LowCoverageWarning
 
-__all__ = ["Client", "KernelFailure", "KevalError", "assert_close", "check"]
+__all__ = ["Client", "KernelFailure", "KevalError", "LowCoverageWarning", "assert_close", "check"]

@@ -31,9 +31,10 @@ def _strided(storage: Bytes, layout: Document, dtype: Any) -> NDArray[Any]:
     return np.ndarray(layout["shape"], dtype, storage, layout["offset"] * size, strides)
 
 
-def lay_out(elements: Bytes | int, layout: Document) -> Bytes:
-    """A whole storage with zero padding, from packed elements or one byte to fill them with."""
-    storage = np.zeros(layout["bytes"], np.uint8)
+def lay_out(elements: Bytes | int, layout: Document, onto: Bytes | None = None) -> Bytes:
+    """A whole storage, from packed elements or one byte to fill them with. Its padding is that of
+    `onto`, or zero."""
+    storage = np.zeros(layout["bytes"], np.uint8) if onto is None else onto.copy()
     view = _strided(storage, layout, f"u{item_size(layout['dtype'])}")
     if isinstance(elements, int):
         view[...] = int.from_bytes(bytes([elements]) * view.itemsize, "little")
@@ -62,8 +63,8 @@ class Arrays(Protocol):
     def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
         """A copy of a storage on the device, and its view."""
 
-    def ones(self, dtype: str) -> Any:
-        """A small array on the device."""
+    def ones(self, shape: list[int], dtype: str) -> Any:
+        """An array on the device."""
 
     def adopt(self, value: Any) -> Any:
         """The value as this kind of array."""
@@ -106,8 +107,8 @@ class NumpyArrays:
         storage[:] = data
         return storage, _strided(storage, layout, self.dtype(layout["dtype"]))
 
-    def ones(self, dtype: str) -> Any:
-        return np.ones(2, self.dtype(dtype))
+    def ones(self, shape: list[int], dtype: str) -> Any:
+        return np.ones(shape, self.dtype(dtype))
 
     def adopt(self, value: Any) -> Any:
         return np.asarray(value)
@@ -177,8 +178,8 @@ class TorchArrays:
         storage.view(self._torch.uint8).copy_(self._torch.from_numpy(data))
         return storage, storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
 
-    def ones(self, dtype: str) -> Any:
-        return self._torch.ones(2, dtype=self.dtype(dtype), device=self.device)
+    def ones(self, shape: list[int], dtype: str) -> Any:
+        return self._torch.ones(shape, dtype=self.dtype(dtype), device=self.device)
 
     def adopt(self, value: Any) -> Any:
         return value.detach()

@@ -75,7 +75,7 @@ class Client:
         return list(self._items(_route("jobs", job) + "/probes"))
 
     def tensor(self, job: Document | str, name: str, *, probe: int | None = None) -> bytes:
-        """The storage of "inputs/0", "expected" or "output"; or add ".npy" for a NumPy file."""
+        """The storage of "inputs/K", "expected/K" or "outputs/K"; ".npy" makes it a NumPy file."""
         return bytes(self.request("GET", f"{_route('jobs', job, probe)}/{name}"))
 
     def upload(
@@ -87,6 +87,11 @@ class Client:
     def report(self, job: Document | str, *, probe: int | None = None, **fields: Any) -> Document:
         """Gives `verdict` and `message` in place of an output, or `device` and timing beside it."""
         return self._settle("jobs", True, "POST", _route("jobs", job, probe) + "/report", fields)
+
+    def shrink(self, job: Document | str, failed: str = "") -> Document:
+        """The `next` simpler case to try after a failure, and the `check` that it must fail.
+        `failed` has a 1 or a 0 for each case tried so far."""
+        return dict(self.request("GET", _route("jobs", job) + "/shrink", failed=failed or None))
 
     def submit_run(
         self, suite: Mapping[str, Any] | None = None, /, *, wait: bool = True, **fields: Any

@@ -1,5 +1,6 @@
 """Running a job's cases on a function, and telling the daemon how each went."""
 
+import functools
 from contextlib import closing
 
 import numpy as np
@@ -16,19 +17,21 @@ from keval._watch import TimedOutError, Watch
 
 
 class Probing:
-    """Once it has run, `cause` is the first exception that the function raised, and `caveat` what
-    a pass leaves out."""
+    """Once it has run, `cause` is the first exception that the function raised, `caveat` what a
+    pass leaves out, and `was_cut_short` whether the function can't be called again."""
 
     def __init__(self, client: Client, job: Document, kernel: Kernel, watch: Watch) -> None:
         self._client, self._job, self._kernel, self._watch = client, job, kernel, watch
         self.cause: BaseException | None = None
         self.caveat = ""
+        self.was_cut_short = False
         self._device = kernel.arrays.description()
         self._refused: list[tuple[Document, str]] = []
         self._counts_taken: set[int] = set()
 
     def run(self, shows_progress: bool) -> Document:
         """The finished job."""
+        self._watch.tell(job=self._job["id"])
         spec = self._job["spec"]
         cases = self._client.probes(self._job) if "plan" in spec else [self._job]
         if "plan" in spec or spec["repeat"] == 1:  # else its one report must wait for the timing
@@ -38,6 +41,7 @@ class Probing:
             for number, case in enumerate(cases, 1):
                 progress.reach(number)
                 if reason := self._run_case(case):
+                    self.was_cut_short = True
                     return leave_untried(self._client, self._job, reason)
             self._report_refusals()
         return self._job
@@ -45,7 +49,7 @@ class Probing:
     def _run_case(self, case: Document) -> str | None:
         """Why no more cases can be run, if so."""
         try:
-            output, fastest_ns = self._call(case)
+            outputs, fastest_ns = self._call(case)
         except KevalError:
             raise
         except Exception as error:
@@ -58,14 +62,18 @@ class Probing:
         if case["spec"]["repeat"] > 1:  # a lone call's time may be its compiler's
             self._report(case, kernel_ns=fastest_ns)
         probe = case.get("probe")
-        self._job = self._client.upload(self._job, "output", output.tobytes(), probe=probe)
+        for j, output in enumerate(outputs):
+            name = f"outputs/{j}" if j else "output"
+            self._job = self._client.upload(self._job, name, output.tobytes(), probe=probe)
         return None
 
-    def _call(self, case: Document) -> tuple[Bytes, int]:
+    def _call(self, case: Document) -> tuple[list[Bytes], int]:
         inputs = [self._fetch(case, f"inputs/{k}") for k in range(_input_count(case))]
+        expected = functools.cache(lambda j: self._fetch(case, "expected" + f"/{j}" * (j > 0)))
+        self._kernel.admit(case, inputs, expected)
         self._watch.tell(calling=True, probe=case.get("probe"))
         try:
-            return run_repeatedly(self._kernel, case, inputs, lambda: self._fetch(case, "expected"))
+            return run_repeatedly(self._kernel, case, inputs, expected)
         finally:
             self._watch.tell(calling=False)
 

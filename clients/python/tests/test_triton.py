@@ -69,6 +69,31 @@ def test_a_faulty_kernel_fails(device, fault, words):
         check(device, fault)
 
 
+def softmax_rows(x, out, n, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    row = tl.load(x + tl.program_id(0) * n + i, i < n, -float("inf")).to(tl.float32)
+    # tl.max and tl.sum are kernels themselves, and were made before TRITON_INTERPRET was set.
+    powers = tl.exp(row - tl.reduce(row, 0, tl.standard._elementwise_max))
+    total = tl.reduce(powers, 0, tl.standard._sum_combine)
+    tl.store(out + tl.program_id(0) * n + i, powers / total, i < n)
+
+
+def test_a_softmax_of_short_contiguous_rows_needs_no_wrapper(device):
+    kernel = triton.jit(softmax_rows)
+
+    def softmax(x):
+        rows, n = x.shape
+        assert n <= 4096 and x.is_contiguous()
+        out = torch.empty_like(x)
+        kernel[(rows,)](x, out, n, BLOCK=triton.next_power_of_2(n))
+        return out
+
+    bounds = {"n": {"max": 4096}, "batch": {"max": 3}}  # the interpreter's time goes by the rows
+    offer = {"rank": 2, "layouts": "contiguous", "bounds": bounds}
+    probes = keval.check(softmax, "softmax", torch.float16, device, **offer)["probes"]
+    assert probes["pass"] == probes["total"]
+
+
 @needs_gpu
 def test_an_illegal_address_is_blamed_on_one_probe_and_on_no_later_kernel():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
