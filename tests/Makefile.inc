@@ -9,8 +9,8 @@ list-tests:
 	@echo $(TESTS)
 .PHONY: check-programs check-plugins list-tests
 
-check_PROGRAMS += unit-tensor unit-reference unit-generator unit-checksum
-TESTS += unit-tensor unit-reference unit-generator unit-checksum
+check_PROGRAMS += unit-tensor unit-reference unit-generator unit-checksum unit-plan
+TESTS += unit-tensor unit-reference unit-generator unit-checksum unit-plan
 
 unit_tensor_SOURCES = tests/unit/tensor/test_convert.c tests/unit/tensor/test_layout.c \
 	tests/unit/tensor/test_promotion.c
@@ -28,6 +28,9 @@ unit_checksum_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
 	tests/unit/judge/test_checksum.c
 unit_checksum_LDADD = libjudge.a $(DEFINITION_LIBS) $(XXHASH_LIBS) $(CRITERION_LIBS)
 
+unit_plan_SOURCES = tests/unit/judge/test_plan.c
+unit_plan_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
+
 EXTRA_PROGRAMS += plain-sweep
 plain_sweep_SOURCES = tests/bench/plain_sweep.c
 plain_sweep_LDADD = -lm
@@ -41,6 +44,7 @@ bench: all plain-sweep tuned.so
 .PHONY: bench
 
 include tests/mutants/elementwise/Makefile.inc
+include tests/mutants/paths/Makefile.inc
 include tests/mutants/rows/Makefile.inc
 include tests/mutants/samplers/Makefile.inc
 include tests/fuzz/Makefile.inc

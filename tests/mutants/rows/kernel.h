@@ -70,9 +70,15 @@ typedef struct {
 /* NULL if unknown. */
 const variant *find_variant(const char *name);
 
+/* Gives a KEVAL_ code. */
+int run_variant(const variant *is, const keval_call *call);
+
 bool is_op(const kernel *self, const char *name);
 double param(const kernel *self, const char *name);
 kv_view view_of(const DLTensor *tensor);
+
+/* So that each row along `axis` is a run of indices. */
+void move_axis_last(kv_layout *layout, int axis);
 
 /* Rounds to the working type. */
 double step(const kernel *self, double value);
