@@ -29,7 +29,7 @@ unit_checksum_SOURCES = tests/unit/judge/cases.c tests/unit/judge/cases.h \
 unit_checksum_LDADD = libjudge.a $(DEFINITION_LIBS) $(XXHASH_LIBS) $(CRITERION_LIBS)
 
 unit_plan_SOURCES = tests/unit/judge/test_plan.c
-unit_plan_LDADD = libjudge.a $(OPS_LIBS) $(CRITERION_LIBS)
+unit_plan_LDADD = libjudge.a $(DEFINITION_LIBS) $(CRITERION_LIBS)
 
 EXTRA_PROGRAMS += plain-sweep
 plain_sweep_SOURCES = tests/bench/plain_sweep.c

@@ -232,9 +232,11 @@ def test_a_pass_on_few_probes_warns_and_suggests_bounds(check):
     assert "low_coverage" in [found["kind"] for found in job["diagnosis"]]
     assert job["suggested"]["bounds"] == IN_WHOLE_TILES["bounds"]
 
-    strict = {"backend": "mine", "min_coverage": 0.9} | MATMUL
+    strict = {"backend": "mine", "min_coverage": 1} | MATMUL
     assert check.daemon.job(**strict)["verdict"] == "error"
-    full = check.daemon.job(**strict, **job["suggested"] | {"layouts": "contiguous"})
+    # Only whole tiles can show that its rank and layouts are limited too.
+    closer = check.daemon.job(**strict, **job["suggested"])
+    full = check.daemon.job(**strict, **closer["suggested"])
     assert (full["verdict"], full["probes"]["skip"]) == ("pass", 0), full["summary"]
     assert full["probes"]["pass"] > 5 * job["probes"]["pass"]
 

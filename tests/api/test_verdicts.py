@@ -144,7 +144,7 @@ def test_a_sweep_covers_each_pattern_once(shared_daemon):
         ({"dtype": "float16", "inputs": [{"uniform": [0, 1e6]}]}, "/inputs/0/uniform", "float16"),
         ({"inputs": [{"uniform": [2, 1]}]}, "/inputs/0/uniform", "low end"),
         ({"inputs": [{"storage": [3]}]}, "/inputs/0/storage", "no smaller"),
-        ({"inputs": [{}, {"dtype": "float64"}]}, "/dtype", "promot"),
+        ({"inputs": [{}, {"dtype": "float8_e5m2"}]}, "/inputs", "no common dtype"),
         ({"output": {"strides": [0]}}, "/output/strides", "overlap"),
         ({"output": {"dtype": "float16"}}, "/output/dtype", "gives float32"),
         ({"inputs": "exhaustive"}, "/inputs", "2^64"),

@@ -18,6 +18,14 @@ typedef struct {
     double elements_left;
 } search;
 
+/* Padding is filled and checked too, and may dwarf the elements. */
+static double cost_of(const kv_spec *spec) {
+    int64_t elements = kv_spec_elements(spec);
+    for (int t = 0; t < kv_tensor_count(spec); t++)
+        elements = kv_max(elements, spec->tensors[t].layout.storage);
+    return (double)elements * spec->repeat;
+}
+
 static void pin_inputs(kv_spec *spec, const kv_worst *element) {
     spec->input_class = KV_CLASS_NONE;
     spec->scalar_drawn = false;
@@ -61,7 +69,7 @@ static bool attempt(search *work, kv_spec candidate) {
     kv_error error;
     kv_shrink_answer answer = KV_FAILS_OTHERWISE;
     if (work->tries_left > 0 && kv_spec_validate(&candidate, &error)) {
-        work->elements_left -= (double)kv_spec_elements(&candidate) * candidate.repeat;
+        work->elements_left -= cost_of(&candidate);
         answer = work->elements_left < 0 ? KV_STOP_SHRINKING
                                          : work->oracle->try_case(work->oracle, &candidate);
         work->tries_left = answer == KV_STOP_SHRINKING ? 0 : work->tries_left - 1;
@@ -203,8 +211,7 @@ static void simplify(search *work, const kv_worst *worst) {
 bool kv_shrink(const kv_spec *failing, const kv_worst *worst, kv_shrink_oracle *oracle,
                kv_spec *smallest) {
     search work = {oracle, .tries_left = KV_MAX_SHRINK_TRIES,
-                   .elements_left =
-                       2.0 * (double)kv_spec_elements(failing) * failing->repeat + SPARE_ELEMENTS};
+                   .elements_left = 2.0 * cost_of(failing) + SPARE_ELEMENTS};
     kv_axes_of(&work.axes, failing->op);
     kv_spec_copy(&work.best, failing);
     work.best.keep = false;

@@ -269,6 +269,9 @@ static void add_lone_axes(kv_planner *planner) {
 static void add_long(kv_planner *planner, const char *purpose, int axis, int64_t extent,
                      int64_t budget) {
     kv_sketch sketch = kv_sketch_new(planner, purpose);
+    /* Rows cost most where each element has a result. Among five, one still ends in a spike. */
+    if (extent >= PAST_16_BITS && planner->inputs > 0 && kv_op_can_alias(planner->job->op, 0))
+        sketch.extents.batch.extents[0] = 5;
     kv_sketch_set(planner, &sketch, axis, extent);
     sketch.budget = budget / named_axes(planner);
     sketch.input_class = planner->axes.along < 0 ? KV_CLASS_TYPICAL : KV_CLASS_MIXED;
@@ -282,7 +285,7 @@ static void add_large(kv_planner *planner) {
         return;
     }
     add_long(planner, "long rows of every pattern", planner->main_axis, 4099, 1 << 17);
-    add_long(planner, "long rows of every pattern", planner->main_axis, PAST_16_BITS, 1 << 18);
+    add_long(planner, "long rows of every pattern", planner->main_axis, PAST_16_BITS, 1 << 19);
 }
 
 /* A tensor has just over 2^31 contiguous elements, and every other axis is 1. */

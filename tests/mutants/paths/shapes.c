@@ -78,11 +78,11 @@ static int round_without_weight(const keval_call *call, const int *numbers) {
 static bool is_in_whole_tiles(const DLTensor *tensor, int side) {
     return tensor->ndim == 2 && is_round(tensor->shape[0], side) &&
            is_round(tensor->shape[1], side) && tensor->strides[0] == tensor->shape[1] &&
-           tensor->strides[1] == 1;
+           tensor->strides[1] == 1 && (uintptr_t)tensor->data % 16 == 0;
 }
 
-/* Takes only contiguous matrices of whole tiles, a band of rows at a time. Numbers: the tiles'
- * side, and whether every band reads the first. */
+/* Takes only aligned, contiguous matrices of whole tiles, a band of rows at a time. Numbers: the
+ * tiles' side, and whether every band reads the first. */
 static int whole_tiles(const keval_call *call, const int *numbers) {
     int side = numbers[0], last = call->input_count, status = KEVAL_OK;
     draft band;
