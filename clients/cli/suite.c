@@ -46,6 +46,8 @@ static json_t *beside_suite(const kv_arguments *arguments, const json_t *path) {
 }
 
 static void read_definition(json_t *entry, const kv_arguments *arguments) {
+    if (json_is_object(kv_at(entry, "definition")) && !kv_at(entry, "op"))
+        json_object_set_new(entry, "op", json_string("custom:definition"));
     if (!json_is_string(kv_at(entry, "definition")))
         return;
     json_t *path = beside_suite(arguments, kv_at(entry, "definition"));

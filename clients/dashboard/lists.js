@@ -3,7 +3,7 @@ import { Problem, download, get } from "./api.js";
 import { build, caseTable } from "./case_parts.js";
 import { h } from "./dom.js";
 import { filterBar } from "./fields.js";
-import { count, duration, extent, few, figure, limitUsed, place } from "./format.js";
+import { caseName, count, duration, extent, few, figure, limitUsed, place } from "./format.js";
 import { address, keysOf, search } from "./route.js";
 import {
   action, badge, empty, heading, link, muted, notice, outcome, prose, row, table, when,
@@ -63,7 +63,7 @@ export function jobTable(jobs) {
   return table(jobs, {
     Verdict: (job) => badge(job.counts_as || outcome(job)),
     Job: ({ id, spec }) =>
-      [link(address("jobs", id), `${spec.op} ${spec.dtype}`), h("div", {}, muted(extent(spec)))],
+      [link(address("jobs", id), caseName(spec)), h("div", {}, muted(extent(spec)))],
     Where: ({ spec, env }) =>
       [place({ backend: spec.backend, target: env.target }), h("div", {}, muted(env.host))],
     Build: ({ spec, env }) =>

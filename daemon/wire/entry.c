@@ -66,15 +66,32 @@ static void list_dtype(dtype_list *list, kv_dtype dtype) {
     list->listed |= 1U << dtype;
 }
 
+/* What an entry covers if it names neither shapes nor a dtype. A definition takes any dtype, but is
+ * written for floats, and has one job if it fixes every input's. */
+static unsigned implied_dtypes(const entry_fields *fields) {
+    if (is_given(fields, KV_JOB_SHAPES) || is_given(fields, KV_JOB_SHAPE))
+        return 0;
+    if (!fields->own.at[KV_JOB_DEFINITION].json)
+        return fields->axes.at[KV_JOB_DEFINITION].json ? KV_FLOATS : ~0U;
+    kv_field inputs = kv_field_member(&fields->own.at[KV_JOB_DEFINITION], "inputs");
+    for (size_t k = 0; k < json_array_size(inputs.json); k++) {
+        kv_field input = kv_field_item(&inputs, k);
+        if (!kv_field_member(&input, "dtype").json)
+            return KV_FLOATS;
+    }
+    return 0;
+}
+
 static bool read_dtypes(const entry_fields *fields, dtype_list *list) {
     const kv_field *field = &fields->own.at[KV_JOB_DTYPE];
-    bool has_shapes = is_given(fields, KV_JOB_SHAPES) || is_given(fields, KV_JOB_SHAPE);
     for (size_t i = 0; i < listed_count(field); i++) {
         kv_field item = listed(field, i);
         kv_dtype dtype = KV_NO_DTYPE;
-        if (is_star(&item) || (!item.json && !has_shapes)) {
+        if (is_star(&item) || !item.json) {
+            unsigned covered = item.json ? ~0U : implied_dtypes(fields);
             for (dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++)
-                list_dtype(list, dtype);
+                if (covered >> dtype & 1)
+                    list_dtype(list, dtype);
         } else if (!kv_read_dtype(&item, &dtype)) {
             return false;
         } else if (dtype) {

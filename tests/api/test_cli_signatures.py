@@ -5,7 +5,7 @@ import shlex
 
 import numpy as np
 import pytest
-from command_line import Keval, replay_line
+from command_line import EXAMPLE, Keval, replay_line
 
 pytestmark = pytest.mark.numerics  # keval has one thread
 
@@ -63,6 +63,12 @@ def test_low_coverage_is_loud_in_a_run_and_can_be_an_error(keval):
     assert keval("run", suite, "--exec", command).stdout.splitlines()[-1].startswith("WARNING")
     output = keval("run", suite, "--exec", command, "--min-coverage", 0.5, status=2).stdout
     assert "min_coverage" in output
+
+
+def test_min_coverage_spares_the_dtypes_that_a_kernel_does_not_offer(keval):
+    words = ["check", "remainder", "--plugin", EXAMPLE, "--bounds", "n:max=9", "--rank", 1]
+    keval(*words, "--min-coverage", 0.5)
+    assert "no probe ran" in keval(*words, "--min-coverage", 0.5, "--dtype", "f16", status=2).stdout
 
 
 def test_exec_takes_several_outputs(keval):

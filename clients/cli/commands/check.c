@@ -24,10 +24,27 @@ static bool is_insisted_on(const checker *check) {
     return json_array_size(check->dtypes) > 0 && !check->every_op;
 }
 
+/* min_coverage would make an error of a dtype that the kernel doesn't offer at all. So one that
+ * nobody asked for goes without it, and is posted again only if its pass falls short. */
+static json_t *judge(checker *check, kv_error *refusal) {
+    double least = kv_option_number(check->session.arguments, "min-coverage", 0);
+    json_t *spec = json_copy(check->spec);
+    if (!is_insisted_on(check) && least <= 1)
+        json_object_del(spec, "min_coverage");
+    json_t *job = kv_try_judge(&check->session, spec, (kv_uploads){0}, refusal);
+    json_decref(spec);
+    if (!kv_text_is(job, "verdict", "pass") || kv_at(job, "spec.min_coverage") ||
+        kv_integer_at(job, "probes.pass") >= least * kv_integer_at(job, "probes.total"))
+        return job;
+    json_object_set(check->spec, "seed", kv_at(job, "spec.seed"));
+    json_decref(job);
+    return kv_try_judge(&check->session, check->spec, (kv_uploads){0}, refusal);
+}
+
 /* Returns whether the kernel was judged. */
 static bool check_dtype(checker *check, json_t *dtype, kv_error *refusal) {
     json_object_set(check->spec, "dtype", dtype);
-    json_t *job = kv_try_judge(&check->session, check->spec, (kv_uploads){0}, refusal);
+    json_t *job = judge(check, refusal);
     if (!job && (is_insisted_on(check) || strcmp(refusal->pointer, "/backend") == 0))
         kv_die_refused(check->spec, refusal);
     if (!job)

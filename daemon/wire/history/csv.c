@@ -32,6 +32,7 @@ const kv_csv_column kv_job_columns[] = {
     {.name = "labels", .within = "spec"},
     {.name = "summary"},
     {.name = "backend_hash", .within = "env"},
+    {.name = "name", .within = "spec"},
     {0},
 };
 
@@ -80,6 +81,7 @@ const kv_csv_column kv_case_columns[] = {
     {"failure_job", "failure", "job"},
     {"failure_summary", "failure", "summary"},
     {.name = "follows"},
+    {.name = "name"},
     {0},
 };
 
