@@ -2,7 +2,7 @@
 import { exists, get, post } from "./api.js";
 import { disclosure, h } from "./dom.js";
 import { checks, evidence } from "./evidence.js";
-import { count, duration, extent, figure, limitUsed, percent, words } from "./format.js";
+import { caseName, count, duration, extent, figure, limitUsed, percent, words } from "./format.js";
 import { liveProgress } from "./progress.js";
 import { curlBlock, kernelPrompt, kevalBlock, specJson } from "./replay.js";
 import { address, caseAddress, go } from "./route.js";
@@ -154,7 +154,7 @@ export async function jobView({ id, signal }) {
   const history = caseAddress({ case: job.case, backend: spec.backend, target: job.env.target });
   const ended = job.state === "done" || job.state === "cancelled";
   return [
-    heading(`${spec.op} ${spec.dtype}`, badge(outcome(job)), job.counts_as && badge(job.counts_as),
+    heading(caseName(spec), badge(outcome(job)), job.counts_as && badge(job.counts_as),
       muted(extent(spec)), h("a", { class: "end", href: history }, "History of this case"),
       job.run && link(address("runs", job.run), "Its run")),
     job.summary && notice(hasLowCoverage(job) ? "incomplete" : outcome(job), job.summary),

@@ -451,6 +451,20 @@ def test_hostile_text_stays_text_in_every_view(page, start_daemon):
     expect(card(page, "Verdicts").get_by_role("link")).to_have_text(["✕"])
 
 
+def test_a_jobs_name_is_shown_as_text(page, daemon):
+    job = daemon.job(**SMALL, name=HOSTILE)
+    named = f"remainder float32 · {HOSTILE}"
+    for view, title in {
+        "cases": "Cases",
+        f"cases/{job['case']}": named,
+        "jobs": "Jobs",
+        f"jobs/{job['id']}": named,
+    }.items():
+        visit(page, daemon, view, title)
+        expect(page.locator("main")).to_contain_text(named)
+        expect(page.locator("main img")).to_have_count(0)
+
+
 def test_a_plugins_log_stays_text(page, scratch):
     job = scratch.job(**SMALL) | {"id": "01900000-0000-7000-8000-000000000000", "log": HOSTILE}
     lines = [{"format": "kevald-export", "version": 1}, {"job": job}, {"count": 1}]
