@@ -251,6 +251,15 @@ def test_a_plan_holds_a_float32_output_to_float32(daemon, dtype):
     assert daemon.job(**spec, backend="rounds_to_input")["verdict"] == "fail"
 
 
+@pytest.mark.parametrize(("op", "inputs", "output"), [*MIXED, ("add", "float32 int8", "float32")])
+def test_every_probe_has_the_dtypes_that_the_job_gave(daemon, op, inputs, output):
+    probes = probes_of(daemon, op=op, inputs=typed(*inputs.split()), output={"dtype": output})
+    assert probes
+    for tensors in (probe["tensors"] for probe in probes):
+        given = [tensor["dtype"] for tensor in tensors["inputs"]]
+        assert (given, tensors["output"]["dtype"]) == (inputs.split()[: len(given)], output)
+
+
 ROW = [7, 1, 7, 3, 7]
 
 

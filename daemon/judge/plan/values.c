@@ -52,7 +52,8 @@ static void add_scalars(kv_planner *planner) {
     const kv_elementwise *op = job->op->elementwise;
     bool is_needed = kv_op_takes_scalar(job->op);
     bool is_offered = kv_offer_takes_rank(&job->offer, 0) && job->offer.layouts == KV_ANY_LAYOUT;
-    if (planner->inputs != 2 || job->has_scalar || !(is_needed || is_offered))
+    bool is_mixed = job->input_count > 1 && kv_dtype_is_chosen(job, 1); /* a scalar can't be */
+    if (planner->inputs != 2 || job->has_scalar || is_mixed || !(is_needed || is_offered))
         return;
     kv_points scalars = op->probe_scalars;
     if (scalars.count == 0)
