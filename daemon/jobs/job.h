@@ -36,7 +36,7 @@ typedef struct {
     char backend_hash[sizeof((kv_result){0}.backend_hash)];
     double limit_used;
     int64_t kernel_ns;
-} kv_finding;
+} kv_job_finding;
 
 typedef struct {
     kv_ticket ticket;
@@ -58,7 +58,7 @@ typedef struct {
     bool known_feasible; /* under this daemon's settings */
     bool cancel_asked, released;
 
-    kv_finding finding; /* all zeros until there is a verdict */
+    kv_job_finding finding; /* all zeros until there is a verdict */
 } kv_job;
 
 /* From any thread. */

@@ -31,17 +31,17 @@ char *kv_job_document(const kv_job *job, kv_state state, const char *waiting) {
 
 void kv_job_conclude(kv_job *job, const kv_result *result) {
     job->finding =
-        (kv_finding){.verdict = result->verdict,
-                     .counts_as = kv_counts_as(&job->request.expect, result),
-                     .diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL,
-                     .limit_used = result->stats.limit_used,
-                     .kernel_ns = result->kernel_ns};
+        (kv_job_finding){.verdict = result->verdict,
+                         .counts_as = kv_counts_as(&job->request.expect, result),
+                         .diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL,
+                         .limit_used = result->stats.limit_used,
+                         .kernel_ns = result->kernel_ns};
     memcpy(job->finding.backend_hash, result->backend_hash, sizeof result->backend_hash);
     job->ticket.finished_ms = kv_now_ms();
     job->ticket.document = document_of(job, KV_DONE, NULL, result);
 }
 
-static void add_finding(kv_job_record *record, const kv_finding *finding) {
+static void add_finding(kv_job_record *record, const kv_job_finding *finding) {
     record->verdict = finding->verdict;
     record->backend_hash = *finding->backend_hash ? finding->backend_hash : NULL;
     record->diagnosis = finding->diagnosis;

@@ -102,7 +102,7 @@ static bool read_dtypes(const entry_fields *fields, dtype_list *list) {
     return listed_count(field) > 0 || kv_field_fail(field, "is empty: list at least one dtype");
 }
 
-static void add_pairing(kv_entry *entry, const char *op, const char *dtype) {
+static void add_pairing(kv_suite_entry *entry, const char *op, const char *dtype) {
     size_t count = (size_t)entry->pairing_count;
     if ((count & (count + 1)) == 0) /* full at 0, 1, 3, 7 and so on */
         entry->pairings = kv_reallocate(entry->pairings, 2 * count + 1, sizeof *entry->pairings);
@@ -110,7 +110,7 @@ static void add_pairing(kv_entry *entry, const char *op, const char *dtype) {
 }
 
 /* False if the op takes none of the dtypes. */
-static bool pair_op(kv_entry *entry, const kv_op *op, const char *name, dtype_list *dtypes) {
+static bool pair_op(kv_suite_entry *entry, const kv_op *op, const char *name, dtype_list *dtypes) {
     if (dtypes->count == 0)
         add_pairing(entry, name, NULL);
     for (int i = 0; i < dtypes->count; i++)
@@ -120,7 +120,7 @@ static bool pair_op(kv_entry *entry, const kv_op *op, const char *name, dtype_li
     return dtypes->count == 0 || (op->dtypes & dtypes->listed);
 }
 
-static bool pair_listed_op(kv_entry *entry, const kv_field *item, const kv_field *dtype_field,
+static bool pair_listed_op(kv_suite_entry *entry, const kv_field *item, const kv_field *dtype_field,
                            dtype_list *dtypes) {
     if (is_star(item)) {
         for (size_t i = 0; kv_op_at(i); i++)
@@ -140,7 +140,7 @@ static bool pair_listed_op(kv_entry *entry, const kv_field *item, const kv_field
 }
 
 /* Pairs that don't exist are left out, so long as each op and dtype that was named is tested. */
-static bool pair_up(const entry_fields *fields, kv_entry *entry) {
+static bool pair_up(const entry_fields *fields, kv_suite_entry *entry) {
     const kv_field *ops = &fields->own.at[KV_JOB_OP], *dtype_field = &fields->own.at[KV_JOB_DTYPE];
     dtype_list dtypes = {0};
     if (listed_count(ops) == 0)
@@ -170,7 +170,7 @@ int64_t kv_json_weight(const json_t *json) {
     return weight;
 }
 
-bool kv_entry_read(const kv_field *field, kv_entry *entry) {
+bool kv_entry_read(const kv_field *field, kv_suite_entry *entry) {
     entry_fields fields;
     if (!read_fields(field, &fields) || !pair_up(&fields, entry))
         return false;
@@ -186,7 +186,7 @@ bool kv_entry_read(const kv_field *field, kv_entry *entry) {
     return true;
 }
 
-void kv_entry_free(kv_entry *entry) {
+void kv_entry_free(kv_suite_entry *entry) {
     for (int64_t i = 0; i < entry->pairing_count; i++) {
         json_decref(entry->pairings[i].op);
         json_decref(entry->pairings[i].dtype);
@@ -201,7 +201,7 @@ void kv_drop_shared_inputs(kv_spec *spec) {
     spec->input_class = KV_CLASS_NONE;
 }
 
-bool kv_entry_job(const kv_field *field, const kv_entry *entry, const kv_job_fields *defaults,
+bool kv_entry_job(const kv_field *field, const kv_suite_entry *entry, const kv_job_fields *defaults,
                   int64_t index, kv_request *request) {
     entry_fields fields;
     if (!read_fields(field, &fields))

@@ -14,14 +14,14 @@ typedef struct {
     int64_t job_count; /* saturates above KV_MAX_SUITE_JOBS */
     int64_t weight;    /* of the average job: see kv_json_weight */
     bool several_ops;
-} kv_entry;
+} kv_suite_entry;
 
 /* Checks the lists and counts the jobs. The entry needs freeing even on failure. */
-bool kv_entry_read(const kv_field *field, kv_entry *entry);
-void kv_entry_free(kv_entry *entry);
+bool kv_entry_read(const kv_field *field, kv_suite_entry *entry);
+void kv_entry_free(kv_suite_entry *entry);
 
 /* Reads job `index`, unvalidated. The op varies slowest, then the dtype, then the matrix. */
-bool kv_entry_job(const kv_field *field, const kv_entry *entry, const kv_job_fields *defaults,
+bool kv_entry_job(const kv_field *field, const kv_suite_entry *entry, const kv_job_fields *defaults,
                   int64_t index, kv_request *request);
 
 /* For `inputs` that were written for many ops: those that take none do without. */

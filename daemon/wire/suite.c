@@ -22,7 +22,7 @@ struct kv_suite_entries {
     json_t *json;
     kv_spec_validator *validate;
     size_t count;
-    kv_entry *entries;
+    kv_suite_entry *entries;
     int64_t *ends; /* the jobs up to and including each entry's */
 };
 
@@ -118,7 +118,7 @@ static bool read_entries(const suite_fields *fields, kv_suite *suite) {
         default_weight += kv_json_weight(fields->at[i].json);
     for (size_t i = 0; i < count; i++) {
         kv_field field = kv_field_item(jobs, i);
-        kv_entry *entry = &all->entries[all->count++];
+        kv_suite_entry *entry = &all->entries[all->count++];
         if (!kv_entry_read(&field, entry))
             return false;
         all->ends[i] = suite->total_job_count += entry->job_count;

@@ -16,17 +16,17 @@ typedef struct {
     FILE *out;
     char *text; /* once `out` is closed */
     size_t size;
-} kv_buffer;
+} kv_text_buffer;
 
 /* The buffer must not move until it is closed. */
-void kv_buffer_open(kv_buffer *buffer);
+void kv_text_buffer_open(kv_text_buffer *buffer);
 
 /* Gives the text, which is the caller's to free. */
-char *kv_buffer_close(kv_buffer *buffer);
+char *kv_text_buffer_close(kv_text_buffer *buffer);
 
 /* Closes it and replies with it or, given one, with the error. */
-void kv_buffer_send(kv_buffer *buffer, kv_exchange *exchange, const char *type,
-                    const kv_error *error);
+void kv_text_buffer_send(kv_text_buffer *buffer, kv_exchange *exchange, const char *type,
+                         const kv_error *error);
 
 /* The same for JSON. */
 void kv_json_send(kv_writer *out, kv_exchange *exchange, const kv_error *error);

@@ -76,13 +76,13 @@ static kv_cursor next_cursor(const listing *self) {
 }
 
 static void send_csv_page(listing *self, kv_exchange *exchange) {
-    kv_buffer buffer;
+    kv_text_buffer buffer;
     kv_error error;
-    kv_buffer_open(&buffer);
+    kv_text_buffer_open(&buffer);
     bool read = write_csv_page(self, buffer.out, &error);
     if (read && self->page.cursor)
         kv_reply_header(exchange, "Next-Cursor", next_cursor(self).text);
-    kv_buffer_send(&buffer, exchange, csv_type, read ? NULL : &error);
+    kv_text_buffer_send(&buffer, exchange, csv_type, read ? NULL : &error);
 }
 
 static void send_json_page(listing *self, kv_exchange *exchange) {

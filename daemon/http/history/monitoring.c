@@ -10,7 +10,7 @@
 
 typedef struct {
     kv_exchange *exchange;
-    kv_buffer buffer;
+    kv_text_buffer buffer;
     const char *last_name;
 } scrape;
 
@@ -64,8 +64,8 @@ static bool read_figures(kv_db *db, void *context, kv_error *error) {
 
 static void send_figures(void *context, const kv_error *error) {
     scrape *self = context;
-    kv_buffer_send(&self->buffer, self->exchange, "text/plain; version=0.0.4; charset=utf-8",
-                   error);
+    kv_text_buffer_send(&self->buffer, self->exchange, "text/plain; version=0.0.4; charset=utf-8",
+                        error);
     free(self);
 }
 
@@ -74,7 +74,7 @@ void kv_serve_metrics(kv_exchange *exchange) {
     scrape *self = kv_allocate(1, sizeof *self);
     kv_load load = kv_jobs_load(services->jobs);
     self->exchange = exchange;
-    kv_buffer_open(&self->buffer);
+    kv_text_buffer_open(&self->buffer);
     write_queue(self->buffer.out, &load);
     write_latency(self->buffer.out, &load);
     write_gauge(self->buffer.out, "keval_database_writable",

@@ -6,17 +6,17 @@
 
 #include <stdlib.h>
 
-void kv_buffer_open(kv_buffer *buffer) {
+void kv_text_buffer_open(kv_text_buffer *buffer) {
     buffer->out = kv_required(open_memstream(&buffer->text, &buffer->size));
 }
 
-char *kv_buffer_close(kv_buffer *buffer) {
+char *kv_text_buffer_close(kv_text_buffer *buffer) {
     return kv_required(!ferror(buffer->out) && fclose(buffer->out) == 0 ? buffer->text : NULL);
 }
 
-void kv_buffer_send(kv_buffer *buffer, kv_exchange *exchange, const char *type,
-                    const kv_error *error) {
-    char *text = kv_buffer_close(buffer);
+void kv_text_buffer_send(kv_text_buffer *buffer, kv_exchange *exchange, const char *type,
+                         const kv_error *error) {
+    char *text = kv_text_buffer_close(buffer);
     if (error) {
         free(text);
         kv_reply_error(exchange, error);

@@ -79,16 +79,16 @@ static bool read_junit(kv_db *db, void *context, kv_error *error) {
 }
 
 void kv_serve_junit(kv_exchange *exchange) {
-    kv_buffer cases, reply;
-    kv_buffer_open(&cases);
+    kv_text_buffer cases, reply;
+    kv_text_buffer_open(&cases);
     junit_reading self = {.run_id = kv_exchange_capture(exchange, 0), .report.cases = cases.out};
     kv_error error;
     bool read = kv_exchange_read(exchange, read_junit, &self, &error);
     kv_junit_add_gaps(&self.report, self.run);
-    char *text = kv_buffer_close(&cases);
-    kv_buffer_open(&reply);
+    char *text = kv_text_buffer_close(&cases);
+    kv_text_buffer_open(&reply);
     kv_junit_write(reply.out, &self.report, self.run, text);
     free(text);
     json_decref(self.run);
-    kv_buffer_send(&reply, exchange, "application/xml", read ? NULL : &error);
+    kv_text_buffer_send(&reply, exchange, "application/xml", read ? NULL : &error);
 }

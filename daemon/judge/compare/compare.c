@@ -50,8 +50,8 @@ static kv_worst describe_element(const chunk_judge *judge, int64_t slot) {
     return element;
 }
 
-static void count_value_signs(kv_dtype dtype, const kv_worst *element, const kv_ruling *ruling,
-                              int64_t *signs) {
+static void count_value_signs(kv_dtype dtype, const kv_worst *element,
+                              const kv_element_verdict *ruling, int64_t *signs) {
     double actual = element->actual.real, expected = ruling->expected.real;
     bool special = false, finite = isfinite(expected),
          large = ruling->expected.is_integer && fabs(expected) > 0x1p24;
@@ -74,7 +74,7 @@ static void count_value_signs(kv_dtype dtype, const kv_worst *element, const kv_
 }
 
 static void count_mismatch(chunk_judge *judge, int64_t slot, const kv_worst *element,
-                           const kv_ruling *ruling) {
+                           const kv_element_verdict *ruling) {
     kv_tally *tally = judge->tally;
     size_t size = kv_dtypes[judge->output.dtype].size;
     int64_t index = element->index.extents[0], whole = whole_size(judge->comparison);
@@ -94,7 +94,7 @@ static double largest_finite(double so_far, long double value) {
     return isfinite((double)value) && value > so_far ? (double)value : so_far;
 }
 
-static void count_error(kv_tally *tally, const kv_ruling *ruling) {
+static void count_error(kv_tally *tally, const kv_element_verdict *ruling) {
     kv_value_stats *stats = &tally->stats;
     long double size = fabsl(ruling->error);
     kv_tally_count_ulps(tally, ruling->excused ? 0 : ruling->ulps);
@@ -117,7 +117,7 @@ static void judge_carefully(chunk_judge *judge, int64_t slot) {
         return;
     }
     kv_worst element = describe_element(judge, slot);
-    kv_ruling ruling = kv_element_judge(
+    kv_element_verdict ruling = kv_element_judge(
         &(kv_element){judge->comparison, judge->block, slot,
                       judge->block->arguments ? element.inputs : NULL, element.actual});
     element.expected = ruling.expected;
@@ -302,8 +302,8 @@ void kv_compare_confirm(const kv_comparison *comparison, kv_tally *tally) {
         return;
     for (int i = 0; i < tally->worst_count; i++) {
         kv_worst *element = &tally->worst[i];
-        kv_ruling exact = kv_element_measure_exactly(comparison, element->index.extents[0],
-                                                     element->inputs, element->actual.real);
+        kv_element_verdict exact = kv_element_measure_exactly(
+            comparison, element->index.extents[0], element->inputs, element->actual.real);
         if (isfinite(exact.ulps) &&
             (element->ulp == tally->stats.max_ulp || exact.ulps > tally->stats.max_ulp))
             tally->stats.max_ulp = exact.ulps;

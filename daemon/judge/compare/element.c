@@ -30,7 +30,7 @@ static long double ulp_of(kv_dtype dtype, long double value) {
 }
 
 /* Within the limit of the overflow threshold, infinity and the largest finite value both do. */
-static bool may_overflow_either_way(kv_dtype dtype, const kv_ruling *ruling, double actual,
+static bool may_overflow_either_way(kv_dtype dtype, const kv_element_verdict *ruling, double actual,
                                     long double reach) {
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
     long double threshold = traits->max_finite + ulp_of(dtype, traits->max_finite) / 2;
@@ -39,7 +39,7 @@ static bool may_overflow_either_way(kv_dtype dtype, const kv_ruling *ruling, dou
            fabsl(fabsl(ruling->exact) - threshold) <= reach;
 }
 
-static bool meets_limits(const kv_comparison *comparison, kv_ruling *ruling, double actual,
+static bool meets_limits(const kv_comparison *comparison, kv_element_verdict *ruling, double actual,
                          double bound) {
     const kv_limits *limits = &comparison->limits;
     double expected = ruling->expected.real;
@@ -61,9 +61,10 @@ static bool meets_limits(const kv_comparison *comparison, kv_ruling *ruling, dou
             fabsl(is_against_expected(limits) ? actual - centre : ruling->error) <= allowed);
 }
 
-static kv_ruling rule_on(const kv_comparison *comparison, long double exact, double expected,
-                         long double error, double actual, double bound) {
-    kv_ruling ruling = {.expected = kv_number_real(expected), .exact = exact, .error = error};
+static kv_element_verdict rule_on(const kv_comparison *comparison, long double exact,
+                                  double expected, long double error, double actual, double bound) {
+    kv_element_verdict ruling = {
+        .expected = kv_number_real(expected), .exact = exact, .error = error};
     ruling.ulp = ulp_of(output_dtype(comparison), exact);
     ruling.passes = meets_limits(comparison, &ruling, actual, bound);
     if (!isfinite(actual) || !isfinite(expected)) {
@@ -82,22 +83,22 @@ static double round_exact(kv_dtype dtype, const mpfr_t exact) {
         dtype, kv_bits_double(kv_double_bits(truncated) | (mpfr_cmp_d(exact, truncated) != 0)));
 }
 
-static kv_ruling rule_exactly(const kv_comparison *comparison, int64_t index,
-                              const kv_number *inputs, double actual, double bound) {
+static kv_element_verdict rule_exactly(const kv_comparison *comparison, int64_t index,
+                                       const kv_number *inputs, double actual, double bound) {
     mpfr_t exact;
     mpfr_init2(exact, KV_EXACT_BITS);
     kv_reference_of(comparison)->exact(&comparison->operands, index, inputs, exact);
     MPFR_DECL_INIT(error, 64);
     mpfr_d_sub(error, actual, exact, MPFR_RNDA);
-    kv_ruling ruling = rule_on(comparison, mpfr_get_ld(exact, MPFR_RNDZ),
-                               round_exact(output_dtype(comparison), exact),
-                               mpfr_get_ld(error, MPFR_RNDA), actual, bound);
+    kv_element_verdict ruling = rule_on(comparison, mpfr_get_ld(exact, MPFR_RNDZ),
+                                        round_exact(output_dtype(comparison), exact),
+                                        mpfr_get_ld(error, MPFR_RNDA), actual, bound);
     mpfr_clear(exact);
     return ruling;
 }
 
-kv_ruling kv_element_measure_exactly(const kv_comparison *comparison, int64_t index,
-                                     const kv_number *inputs, double actual) {
+kv_element_verdict kv_element_measure_exactly(const kv_comparison *comparison, int64_t index,
+                                              const kv_number *inputs, double actual) {
     return rule_exactly(comparison, index, inputs, actual, 0);
 }
 
@@ -136,7 +137,7 @@ static double round_estimate(const kv_element *element, long double estimate) {
     return kv_round_to(output_dtype(element->comparison), value);
 }
 
-static kv_ruling rule_on_screen(const kv_element *element, long double shift) {
+static kv_element_verdict rule_on_screen(const kv_element *element, long double shift) {
     long double exact = estimate_of(element, shift);
     return rule_on(element->comparison, exact, round_estimate(element, exact),
                    element->actual.real - exact, element->actual.real, bound_of(element));
@@ -147,8 +148,8 @@ static bool is_same(double a, double b) {
 }
 
 /* The screen stands only if the ruling is the same at both ends of its doubt. */
-static kv_ruling rule_on_real(const kv_element *element) {
-    kv_ruling middle = rule_on_screen(element, 0);
+static kv_element_verdict rule_on_real(const kv_element *element) {
+    kv_element_verdict middle = rule_on_screen(element, 0);
     long double doubt = doubt_of(element);
     if (doubt == 0 || (middle.passes && element->block->rounds_right &&
                        middle.expected.real == element->actual.real))
@@ -156,7 +157,8 @@ static kv_ruling rule_on_real(const kv_element *element) {
     bool is_far = fabsl(middle.error) > 4 * (doubt + middle.allowed + middle.ulp);
     if (!middle.passes && is_far && !isinf(element->actual.real))
         return middle;
-    kv_ruling below = rule_on_screen(element, -doubt), above = rule_on_screen(element, doubt);
+    kv_element_verdict below = rule_on_screen(element, -doubt),
+                       above = rule_on_screen(element, doubt);
     if (below.passes == middle.passes && above.passes == middle.passes &&
         (middle.passes || is_same(below.expected.real, above.expected.real)))
         return middle;
@@ -174,12 +176,12 @@ double kv_element_expected(const kv_element *element) {
         .expected.real;
 }
 
-static kv_ruling rule_on_integer(const kv_element *element) {
+static kv_element_verdict rule_on_integer(const kv_element *element) {
     const kv_limits *limits = &element->comparison->limits;
     kv_dtype dtype = output_dtype(element->comparison);
     int64_t expected = element->block->integers[element->slot];
-    kv_ruling ruling = {.expected = kv_number_in(dtype, expected),
-                        .exact = kv_integer_value(dtype, expected)};
+    kv_element_verdict ruling = {.expected = kv_number_in(dtype, expected),
+                                 .exact = kv_integer_value(dtype, expected)};
     ruling.error = kv_integer_value(dtype, kv_number_widened(element->actual)) - ruling.exact;
     ruling.ulps = (double)fabsl(ruling.error);
     if (dtype != KV_BOOL)
@@ -190,7 +192,7 @@ static kv_ruling rule_on_integer(const kv_element *element) {
     return ruling;
 }
 
-static kv_ruling rule_strictly(const kv_element *element) {
+static kv_element_verdict rule_strictly(const kv_element *element) {
     return element->block->integers ? rule_on_integer(element) : rule_on_real(element);
 }
 
@@ -200,7 +202,7 @@ static bool may_flush(unsigned flushable, kv_dtype dtype, long double value, dou
 }
 
 /* The error that is allowed may take a result below the smallest normal value. */
-static bool is_flushed_output(const kv_element *element, const kv_ruling *ruling,
+static bool is_flushed_output(const kv_element *element, const kv_element_verdict *ruling,
                               unsigned flushable) {
     return element->actual.real == 0 &&
            may_flush(flushable, output_dtype(element->comparison), ruling->exact, ruling->allowed);
@@ -213,12 +215,12 @@ static bool passes_with_inputs(const kv_element *element, const kv_number *input
     kv_arguments_set(&arguments, element->comparison->operands.spec, inputs);
     kv_reference_block block = kv_elementwise_screen(&arguments, &estimates);
     kv_element other = {element->comparison, &block, 0, inputs, element->actual};
-    kv_ruling ruling = rule_strictly(&other);
+    kv_element_verdict ruling = rule_strictly(&other);
     return ruling.passes || is_flushed_output(&other, &ruling, flushable);
 }
 
 /* A device may flush the result, any of the inputs, or both. */
-static bool is_explained_by_flushing(const kv_element *element, const kv_ruling *ruling,
+static bool is_explained_by_flushing(const kv_element *element, const kv_element_verdict *ruling,
                                      unsigned flushable) {
     const kv_spec *spec = element->comparison->operands.spec;
     if (is_flushed_output(element, ruling, flushable))
@@ -249,8 +251,8 @@ static bool is_accepted_alternative(const kv_element *element) {
     return reference->accepts && reference->accepts(&comparison->operands, &miss);
 }
 
-kv_ruling kv_element_judge(const kv_element *element) {
-    kv_ruling ruling = rule_strictly(element);
+kv_element_verdict kv_element_judge(const kv_element *element) {
+    kv_element_verdict ruling = rule_strictly(element);
     if (ruling.passes)
         return ruling;
     ruling.flushed = is_explained_by_flushing(element, &ruling, ~0U);

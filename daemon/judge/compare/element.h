@@ -21,16 +21,16 @@ typedef struct {
     bool passes;
     bool excused; /* it passes as another accepted answer, so its error means nothing */
     bool flushed; /* it would pass with flush_subnormals */
-} kv_ruling;
+} kv_element_verdict;
 
-kv_ruling kv_element_judge(const kv_element *element);
+kv_element_verdict kv_element_judge(const kv_element *element);
 
 /* The correctly rounded result. */
 double kv_element_expected(const kv_element *element);
 
 /* Measures a float element against MPFR. Only the figures mean anything. */
-kv_ruling kv_element_measure_exactly(const kv_comparison *comparison, int64_t index,
-                                     const kv_number *inputs, double actual);
+kv_element_verdict kv_element_measure_exactly(const kv_comparison *comparison, int64_t index,
+                                              const kv_number *inputs, double actual);
 
 /* The absolute error that atol, rtol and the named rules allow around a value. */
 double kv_limits_allow(const kv_limits *limits, double magnitude);

@@ -32,20 +32,20 @@ void kv_mixed_classes(int64_t elements, int64_t first, int64_t count, uint8_t *c
     }
 }
 
-static kv_range typical_range(const kv_spec *spec, int k, kv_dtype dtype) {
+static kv_real_range typical_range(const kv_spec *spec, int k, kv_dtype dtype) {
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
     const kv_elementwise *op = spec->op->elementwise;
-    kv_range range = traits->is_float ? op->typical[k] : op->typical_integer[k];
+    kv_real_range range = traits->is_float ? op->typical[k] : op->typical_integer[k];
     if (range.low == range.high)
-        range = traits->is_float ? (kv_range){-10, 10} : (kv_range){-100, 100};
+        range = traits->is_float ? (kv_real_range){-10, 10} : (kv_real_range){-100, 100};
     if (!traits->is_float)
-        range =
-            (kv_range){fmax(range.low, (double)traits->min), fmin(range.high, (double)traits->max)};
+        range = (kv_real_range){fmax(range.low, (double)traits->min),
+                                fmin(range.high, (double)traits->max)};
     return range;
 }
 
 kv_number kv_draw_scalar(const kv_spec *spec) {
-    kv_range range = typical_range(spec, 1, spec->dtype);
+    kv_real_range range = typical_range(spec, 1, spec->dtype);
     uint64_t word = kv_random_word(spec->seed, KV_STREAM_SCALAR, 0);
     if (!kv_dtypes[spec->dtype].is_float)
         return kv_number_integer(kv_random_between(word, (int64_t)range.low, (int64_t)range.high));
@@ -109,7 +109,7 @@ KV_HOT static void draw_typical(const kv_class_source *source, int64_t count,
                                 const uint64_t *restrict words, double *restrict reals,
                                 int64_t *restrict integers) {
     kv_dtype dtype = source->spec->inputs[source->k].dtype;
-    kv_range range = typical_range(source->spec, source->k, dtype);
+    kv_real_range range = typical_range(source->spec, source->k, dtype);
     if (kv_dtypes[dtype].is_float)
         for (int64_t i = 0; i < count; i++)
             reals[i] = range.low + (range.high - range.low) * kv_random_unit(words[i]);

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     double low, high;
-} kv_range;
+} kv_real_range;
 
 struct kv_elementwise {
     /* The float reference, in one of three forms: in double, which screens the narrower dtypes; in
@@ -79,9 +79,9 @@ struct kv_elementwise {
     double (*fast_error)(const double *x, double result);
 
     /* Inputs. These are part of the generator's released versions: changing them changes bytes. */
-    kv_range typical[KV_MAX_OPERANDS];         /* floats; default -10 to 10 */
-    kv_range typical_integer[KV_MAX_OPERANDS]; /* cut to the dtype; default -100 to 100 */
-    kv_points hard_points;                     /* used with both signs */
+    kv_real_range typical[KV_MAX_OPERANDS];         /* floats; default -10 to 10 */
+    kv_real_range typical_integer[KV_MAX_OPERANDS]; /* cut to the dtype; default -100 to 100 */
+    kv_points hard_points;                          /* used with both signs */
 
     kv_points probe_scalars; /* what a plan tries, if not the usual ones */
 
