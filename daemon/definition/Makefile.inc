@@ -37,15 +37,20 @@ libdefinition_a_SOURCES = \
 	daemon/definition/trace/change.h \
 	daemon/definition/trace/contraction.c \
 	daemon/definition/trace/contraction.h \
+	daemon/definition/trace/derivatives.c \
+	daemon/definition/trace/derivatives.h \
 	daemon/definition/trace/indexing.c \
 	daemon/definition/trace/interpret.c \
 	daemon/definition/trace/interpret.h \
+	daemon/definition/trace/kinks.c \
 	daemon/definition/trace/library.c \
 	daemon/definition/trace/library.h \
 	daemon/definition/trace/primitives.c \
 	daemon/definition/trace/primitives.h \
 	daemon/definition/trace/products.c \
 	daemon/definition/trace/reductions.c \
+	daemon/definition/trace/reverse.c \
+	daemon/definition/trace/reverse.h \
 	daemon/definition/trace/syntax.c \
 	daemon/definition/trace/syntax.h \
 	daemon/definition/trace/trace.c \

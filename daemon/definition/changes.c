@@ -49,6 +49,9 @@ static void offer_for_call(lister *self, const kv_expression *call) {
     for (int shift = -1; shift <= 1 && kv_words_contain("lt le gt ge tril triu", call->word);
          shift += 2)
         offer(self, call, (kv_change){.kind = KV_SHIFT, .amount = shift});
+    for (int i = 0; self->op->forward && i < call->count && i < 3; i++)
+        if (call->items[i]->kind == KV_CALL_SYNTAX || call->items[i]->kind == KV_WORD_SYNTAX)
+            offer(self, call->items[i], (kv_change){.kind = KV_DETACH});
     if (kv_words_contain(sums, call->word))
         offer(self, call, (kv_change){.kind = KV_DROP_A_TERM});
     for (size_t i = 0; i < sizeof confusions / sizeof *confusions; i++)
@@ -121,6 +124,9 @@ static void describe(const char *step, const kv_expression *at, const kv_change 
     else if (change->kind == KV_SCALE)
         kv_text_append(text, size, "with %s times %.*g", quote(step, at).text,
                        digits + (change->amount > 1), change->amount);
+    else if (change->kind == KV_DETACH)
+        kv_text_append(text, size, "with no gradient through %s at column %d", quote(step, at).text,
+                       at->start + 1);
     else if (change->kind == KV_SHIFT)
         kv_text_append(text, size, "with %s off by %+g", quote(step, at).text, change->amount);
     else if (change->kind == KV_CALL_OTHER)

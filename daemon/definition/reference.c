@@ -10,11 +10,6 @@ typedef struct {
     bool reads_outputs;
 } prepared;
 
-static void set_limits(const kv_op *op, kv_dtype output, kv_limits *limits) {
-    (void)op, (void)output;
-    limits->derived_bound = true;
-}
-
 /* The narrowest float among the job's dtype and its inputs'. */
 static kv_dtype factor_dtype(const kv_spec *spec) {
     kv_dtype narrowest = KV_FLOATS >> spec->dtype & 1 ? spec->dtype : KV_FLOAT32;
@@ -109,10 +104,13 @@ static void read_chunk(const kv_operands *operands, int64_t chunk, kv_reference_
     }
 }
 
-const kv_reference kv_defined_reference = {.set_limits = set_limits,
-                                           .prepare = prepare,
-                                           .release = release,
-                                           .reads_outputs = reads_outputs,
-                                           .working_bytes = working_bytes,
-                                           .count_chunks = kv_count_element_chunks,
-                                           .read = read_chunk};
+static const kv_reference defined = {.prepare = prepare,
+                                     .release = release,
+                                     .reads_outputs = reads_outputs,
+                                     .working_bytes = working_bytes,
+                                     .count_chunks = kv_count_element_chunks,
+                                     .read = read_chunk};
+
+const kv_reference *kv_reference_for(const kv_op *op, int output) {
+    return op->steps ? &defined : kv_op_reference(op, output);
+}

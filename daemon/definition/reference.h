@@ -10,7 +10,8 @@ struct kv_variation {
     kv_dtype accumulator;    /* or none */
 };
 
-extern const kv_reference kv_defined_reference;
+/* Any op's: its steps', or else its own. */
+const kv_reference *kv_reference_for(const kv_op *op, int output);
 
 /* The wanted output, once that reference is prepared. */
 const kv_derived *kv_derived_output(const kv_operands *operands);

@@ -51,6 +51,20 @@ static bool take_output(kv_spec *spec, int j, const kv_term *found, kv_error *er
     return true;
 }
 
+/* An output's gradient has that output's shape, which a job may write as []. */
+static bool take_gradient(kv_spec *spec, const kv_node *node, kv_error *error) {
+    int k = (int)node->number;
+    kv_shape *given = &spec->inputs[k].shape, found = shape_of(&(kv_term){.view = node->shape});
+    if (given->rank == 0 && !kv_tensor_info_of(spec, k)->shape)
+        *given = found;
+    if (kv_shape_equal(given, &found))
+        return true;
+    kv_invalid(error, "", "%s must have its output's shape, %s, not %s",
+               kv_tensor_info_of(spec, k)->name, kv_shape_format(&found).text,
+               kv_shape_format(given).text);
+    return kv_error_within(error, "/shapes/%d", k);
+}
+
 static double work_of(const kv_graph *graph) {
     return kv_graph_work(graph) + NODE_WORK * graph->count;
 }
@@ -60,6 +74,8 @@ static double shape_outputs(kv_spec *spec, kv_error *error) {
     bool valid = kv_trace(&graph, spec, NULL, error);
     for (int j = 0; valid && j < spec->output_count; j++)
         valid = take_output(spec, j, &graph.outputs[j], error);
+    for (int n = 0; valid && spec->op->forward && n < graph.count; n++)
+        valid = graph.nodes[n].kind != KV_INPUT_NODE || take_gradient(spec, &graph.nodes[n], error);
     for (int k = 0; valid && k < spec->input_count; k++)
         valid = check_range(spec, k, error);
     double work = valid ? work_of(&graph) : -1;
@@ -89,7 +105,9 @@ static double trace_at(resized *trial, const kv_spec *job, const kv_axes *axes,
                        const kv_extents *extents, kv_error *error) {
     kv_spec *spec = &trial->spec;
     *spec = *job;
-    spec->input_count = (int)kv_max(job->input_count, job->op->signature->inputs.required);
+    const kv_tensor_infos *inputs = &job->op->signature->inputs;
+    spec->input_count =
+        job->input_count ? (int)kv_max(job->input_count, inputs->required) : inputs->count;
     spec->tensors = trial->tensors;
     spec->outputs = trial->tensors + spec->input_count;
     for (int t = 0; t < kv_tensor_count(spec); t++) {

@@ -1,7 +1,6 @@
 #include "daemon/definition/source.h"
 
 #include "daemon/base/text.h"
-#include "daemon/definition/reference.h"
 #include "daemon/definition/trace/syntax.h"
 #include "daemon/ops/axes.h"
 
@@ -18,8 +17,7 @@ kv_definition *kv_definition_new(void) {
     kv_definition *self = kv_allocate(1, sizeof *self);
     self->counted.users = 1;
     self->counted.destroy = destroy;
-    self->signature = (kv_signature){
-        {.at = self->inputs}, {.at = self->outputs}, .reference = &kv_defined_reference};
+    self->signature = (kv_signature){{.at = self->inputs}, {.at = self->outputs}, .usual_rank = 1};
     self->op = (kv_op){"custom", .signature = &self->signature,
                        .dtypes = KV_NUMBERS | KV_FLOAT8S | KV_BOOLS, .is_custom = true};
     return self;

@@ -1,5 +1,6 @@
 #include "daemon/jobs/download.h"
 
+#include "daemon/definition/reference.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
 #include "daemon/ops/reference.h"
@@ -24,7 +25,7 @@ static double packed_bytes(const kv_tensor_spec *tensor) {
 static double memory_needed(const kv_download *self) {
     const kv_spec *spec = &self->job.chosen;
     const kv_tensor_spec *tensor = kv_tensor_of(spec, self->tensor);
-    const kv_reference *reference = kv_op_reference(spec->op, 0);
+    const kv_reference *reference = kv_reference_for(spec->op, 0);
     bool computes = kv_is_expected(self->tensor) && reference && reference->working_bytes;
     double inputs = computes ? (double)reference->working_bytes(spec) : 0;
     for (int k = 0; kv_is_expected(self->tensor) && k < spec->input_count; k++)

@@ -1,6 +1,7 @@
 #include "daemon/jobs/files.h"
 
 #include "daemon/base/text.h"
+#include "daemon/definition/reference.h"
 #include "daemon/jobs/plans.h"
 #include "daemon/wire/report.h"
 
@@ -41,7 +42,7 @@ bool kv_upload_is_needed(const kv_spec *spec, int tensor) {
     if (tensor >= KV_TENSOR_OUTPUT)
         return held && kv_is_external(spec->backend);
     if (tensor >= KV_TENSOR_EXPECTED)
-        return held && !spec->op->sampler && !kv_op_reference(spec->op, 0);
+        return held && !spec->op->sampler && !kv_reference_for(spec->op, 0);
     return held && held->fill == KV_FILL_UPLOAD;
 }
 

@@ -1,4 +1,5 @@
 /* Tensors for download: regenerated, not stored. */
+#include "daemon/definition/reference.h"
 #include "daemon/judge/judge.h"
 #include "daemon/judge/run/trial.h"
 
@@ -35,7 +36,7 @@ bool kv_tensor_materialise(const kv_spec *spec, int probe, int tensor,
         memcpy(storage, upload, kv_tensor_bytes(kv_tensor_of(spec, tensor)));
         return true;
     }
-    if (tensor >= KV_TENSOR_EXPECTED && !kv_op_reference(spec->op, 0))
+    if (tensor >= KV_TENSOR_EXPECTED && !kv_reference_for(spec->op, 0))
         return kv_fail(error, KV_NOT_FOUND, "%s has no reference output", kv_spec_op_name(spec));
     /* An input depends on the others only where it is kept from making a result undefined. */
     kv_number one = kv_number_integer(1);

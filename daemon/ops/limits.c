@@ -37,7 +37,7 @@ static void set_default(kv_limits *limits, const kv_op *op, const kv_reference *
         set_torch(limits, output); /* nothing is known of a custom op, or of its golden's error */
     }
     bool inexact = limits->ulp.value > 0 || limits->derived_bound;
-    if (inexact && !op->steps && kv_dtypes[output].size == 2 && limits->rule != KV_RULE_OPENCL)
+    if (inexact && kv_dtypes[output].size == 2 && limits->rule != KV_RULE_OPENCL)
         limits->max_bias = kv_given(default_max_bias);
 }
 
@@ -47,8 +47,8 @@ static void set_base(kv_limits *limits, const kv_op *op, const kv_reference *ref
         set_pto(limits);
     } else if (limits->rule == KV_RULE_CANN && kv_dtypes[output].is_float) {
         set_cann(limits, output);
-    } else if (op->steps && limits->rule <= KV_RULE_DEFAULT) {
-        set_default(limits, op, reference, output);
+    } else if (op->steps && (limits->rule <= KV_RULE_DEFAULT || limits->rule == KV_RULE_OPENCL)) {
+        limits->derived_bound = true;
     } else if (limits->rule == KV_RULE_EXACT || !(KV_FLOATS & 1U << output)) {
         limits->ulp = kv_given(0);
     } else if (limits->rule == KV_RULE_TORCH) {

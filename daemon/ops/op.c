@@ -41,6 +41,8 @@ bool kv_op_takes_scalar(const kv_op *op) {
 
 bool kv_op_can_alias(const kv_op *op, int k) {
     const kv_signature *signature = op->signature;
+    if (op->forward) /* over the first output's gradient */
+        return k == op->forward->signature->inputs.required;
     if (!signature->outputs.at->shape)
         return k == 0;
     return k < signature->inputs.count &&

@@ -58,7 +58,8 @@ struct kv_op {
     const kv_elementwise *elementwise;
     const kv_row_inputs *rows;
     const kv_sampler *sampler;
-    bool is_custom; /* each job names it */
+    const kv_op *forward; /* of a backward pass, which has that op's steps */
+    bool is_custom;       /* each job names it */
 };
 
 /* The op's name or, for a custom op, the job's "custom:NAME". */
@@ -74,7 +75,8 @@ int kv_op_param_index(const kv_op *op, const char *name);
 
 kv_dtype kv_op_default_dtype(const kv_op *op);
 
-/* NULL for a sampler, and where only an uploaded `expected` says what is right. */
+/* NULL for a sampler, an op that has steps, and where only an uploaded `expected` says what is
+ * right. */
 const kv_reference *kv_op_reference(const kv_op *op, int output);
 
 /* Whether its second input is always a scalar. */

@@ -50,6 +50,8 @@ typedef struct {
      */
     const char *range[2];
     double normal[2];
+
+    bool is_constant; /* a backward pass gives it no gradient */
 } kv_tensor_info;
 
 kv_dtype_choice kv_dtype_choice_of(const kv_tensor_info *tensor, kv_dtype job);

@@ -71,7 +71,10 @@ static void write_case(kv_writer *out, const kv_spec *spec) {
     kv_write_text(out, names[KV_JOB_OP], kv_spec_op_name(spec));
     kv_write_text(out, names[KV_JOB_DTYPE], kv_dtypes[spec->dtype].name);
     if (spec->op->is_custom && spec->op->steps)
-        kv_write_definition(out, names[KV_JOB_DEFINITION], spec->op);
+        kv_write_definition(out, names[KV_JOB_DEFINITION],
+                            spec->op->forward ? spec->op->forward : spec->op);
+    if (spec->op->is_custom && spec->op->forward)
+        kv_write_flag(out, names[KV_JOB_BACKWARD], true);
     if (spec->plan)
         kv_write_text(out, names[KV_JOB_PLAN], kv_plan_names[spec->plan]);
     else

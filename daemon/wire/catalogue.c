@@ -130,13 +130,24 @@ static void write_op(kv_writer *out, const kv_op *op) {
     kv_write_text(out, "name", op->name);
     write_aliases(out, op->aliases);
     kv_write_text(out, "family", kv_op_family(op));
-    kv_write_text(out, "kind", op->sampler ? "sampler" : op->elementwise ? "elementwise" : "rows");
+    kv_write_text(out, "kind",
+                  op->sampler       ? "sampler"
+                  : op->elementwise ? "elementwise"
+                  : op->steps       ? "defined"
+                                    : "rows");
     kv_write_text(out, "meaning", op->meaning);
     kv_write_integer(out, "inputs", inputs->required);
     kv_write_integer(out, "optional_inputs", inputs->count - inputs->required);
     write_signature(out, op);
     write_params(out, op);
     write_dtypes(out, op);
+    kv_write_known(out, "backward", kv_op_backward(op) ? kv_op_backward(op)->name : NULL);
+    if (op->steps) {
+        kv_begin_list(out, "steps");
+        for (const char *const *step = op->steps; *step; step++)
+            kv_write_text(out, NULL, *step);
+        kv_end_list(out);
+    }
     kv_write_known(out, "tolerance_note", op->tolerance_note);
     kv_write_known(out, "alternatives", op->alternatives_note);
     kv_end_object(out);

@@ -1,6 +1,7 @@
 /* A job's `definition`. */
 #include "daemon/definition/source.h"
 #include "daemon/definition/trace/syntax.h"
+#include "daemon/ops/backward.h"
 #include "daemon/wire/parts.h"
 
 #include <ctype.h>
@@ -12,9 +13,19 @@
 enum { INPUTS, PARAMS, STEPS, OUTPUTS, SCHEMA, PART_END };
 static const char *const part_names[PART_END] = {"inputs", "params", "steps", "outputs", "$schema"};
 
-enum { NAME, SHAPE, DTYPE, OUTPUT_FIELD_END, DOMAIN = OUTPUT_FIELD_END, RANGE, NORMAL, FIELD_END };
-static const char *const field_names[FIELD_END] = {"name",   "shape", "dtype",
-                                                   "domain", "range", "normal"};
+enum {
+    NAME,
+    SHAPE,
+    DTYPE,
+    OUTPUT_FIELD_END,
+    DOMAIN = OUTPUT_FIELD_END,
+    RANGE,
+    NORMAL,
+    GRAD,
+    FIELD_END
+};
+static const char *const field_names[FIELD_END] = {"name",  "shape",  "dtype", "domain",
+                                                   "range", "normal", "grad"};
 
 enum { SHAPE_SIZE = 400, TENSOR_NAME_SIZE = 64 };
 
@@ -104,12 +115,15 @@ static kv_domain implied_domain(const kv_tensor_info *info) {
 static bool read_input(kv_definition *self, const kv_field *at, kv_tensor_info *info) {
     static const kv_dtype_rule rules[KV_DOMAIN_END] = {KV_WIDENED, KV_WIDENED, KV_INDEX_DTYPE,
                                                        KV_BOOL_DTYPE};
-    if (!read_range(self, &at[RANGE], info) || !read_normal(&at[NORMAL], info))
+    bool has_gradient = true;
+    if (!kv_read_flag(&at[GRAD], &has_gradient) || !read_range(self, &at[RANGE], info) ||
+        !read_normal(&at[NORMAL], info))
         return false;
     int domain = (int)implied_domain(info);
     if (!kv_read_choice(&at[DOMAIN], "domain", kv_domain_names, KV_DOMAIN_END, &domain))
         return false;
     info->domain = domain;
+    info->is_constant = !has_gradient;
     info->dtype = info->fixed ? KV_FIXED_DTYPE : rules[domain];
     return info->shape ||
            kv_field_fail(&at[SHAPE],
@@ -217,6 +231,35 @@ bool kv_read_definition(const kv_field *field, kv_spec *spec) {
     return true;
 }
 
+bool kv_read_backward(const kv_field *field, kv_spec *spec) {
+    bool is_wanted = false;
+    if (!kv_read_flag(field, &is_wanted))
+        return false;
+    if (!is_wanted || spec->op->forward)
+        return true;
+    if (!spec->op_owner) {
+        const kv_op *backward = kv_op_backward(spec->op);
+        spec->op = backward ? backward : spec->op;
+        return backward ||
+               kv_field_fail(field,
+                             "needs an op that has a gradient, or a definition, and %s has neither",
+                             kv_spec_op_name(spec));
+    }
+    const kv_op *backward =
+        kv_backward_new(&((kv_definition *)spec->op_owner)->arena, spec->op, field->error);
+    if (!backward)
+        return kv_field_within(field->parent);
+    size_t length = strlen(spec->custom_name), suffix = strlen(KV_BACKWARD_SUFFIX);
+    if (length < suffix || strcmp(spec->custom_name + length - suffix, KV_BACKWARD_SUFFIX) != 0) {
+        if (length + suffix >= sizeof spec->custom_name)
+            return kv_field_fail(
+                field, "needs a shorter name for the op, which gains \"" KV_BACKWARD_SUFFIX "\"");
+        memcpy(spec->custom_name + length, KV_BACKWARD_SUFFIX, suffix + 1);
+    }
+    spec->op = backward;
+    return true;
+}
+
 static void write_range(kv_writer *out, const kv_tensor_info *info) {
     kv_begin_list(out, field_names[RANGE]);
     for (int end = 0; end < 2; end++) {
@@ -240,6 +283,8 @@ static void write_tensors(kv_writer *out, const char *key, const kv_tensor_infos
             kv_write_text(out, field_names[DTYPE], kv_dtypes[info->fixed].name);
         if (info->domain || info->range[0])
             kv_write_text(out, field_names[DOMAIN], kv_domain_names[info->domain]);
+        if (info->is_constant)
+            kv_write_flag(out, field_names[GRAD], false);
         if (info->range[0])
             write_range(out, info);
         if (info->normal[1] > 0)

@@ -10,6 +10,7 @@ typedef enum {
     KV_JOB_OP,
     KV_JOB_DTYPE,
     KV_JOB_DEFINITION,
+    KV_JOB_BACKWARD,
     KV_JOB_SHAPES,
     KV_JOB_SHAPE,
     KV_JOB_PLAN,
@@ -61,6 +62,7 @@ kv_suggestion kv_suggest_op(const char *name);
 bool kv_read_op(const kv_field *field, const kv_op **op, char *name);
 bool kv_read_dtype(const kv_field *field, kv_dtype *dtype);
 bool kv_read_definition(const kv_field *field, kv_spec *spec); /* replaces its custom op */
+bool kv_read_backward(const kv_field *field, kv_spec *spec);   /* replaces its op */
 bool kv_read_backend(const kv_field *field, char *name);
 bool kv_read_inputs(const kv_field *field, kv_spec *spec);
 bool kv_read_outputs(const kv_field *first, const kv_field *all, kv_spec *spec);

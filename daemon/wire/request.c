@@ -5,11 +5,11 @@
 #include <strings.h>
 
 const char *const kv_job_field_names[KV_ENTRY_FIELD_END] = {
-    "op",     "dtype",   "definition", "shapes",       "shape",        "plan",
-    "seed",   "params",  "scalar",     "scalar_drawn", "output",       "outputs",
-    "run",    "expect",  "reason",     "name",         "backend",      "tolerance",
-    "inputs", "labels",  "generator",  "repeat",       "timeout_s",    "keep",
-    "bounds", "layouts", "rank",       "in_place",     "min_coverage", "matrix"};
+    "op",        "dtype",        "definition", "backward",     "shapes",    "shape",   "plan",
+    "seed",      "params",       "scalar",     "scalar_drawn", "output",    "outputs", "run",
+    "expect",    "reason",       "name",       "backend",      "tolerance", "inputs",  "labels",
+    "generator", "repeat",       "timeout_s",  "keep",         "bounds",    "layouts", "rank",
+    "in_place",  "min_coverage", "matrix"};
 
 static void lower(char *text, size_t length) {
     for (size_t i = 0; i < length; i++)
@@ -169,6 +169,7 @@ static bool read_case(const kv_field *at, kv_spec *spec) {
         kv_text_append(spec->custom_name, sizeof spec->custom_name, "%s", name);
     spec->has_scalar = at[KV_JOB_SCALAR].json;
     bool read = kv_read_definition(&at[KV_JOB_DEFINITION], spec) &&
+                kv_read_backward(&at[KV_JOB_BACKWARD], spec) &&
                 kv_read_dtype(&at[KV_JOB_DTYPE], &spec->dtype) &&
                 read_shapes(&at[KV_JOB_SHAPES], &at[KV_JOB_SHAPE], spec) &&
                 kv_read_choice(&at[KV_JOB_PLAN], "plan", kv_plan_names, KV_DEEP_PLAN + 1, &plan) &&

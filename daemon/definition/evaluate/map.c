@@ -127,6 +127,13 @@ KV_HOT static void add_own_errors(const map_block *self, double *restrict radii)
             y[i] += errors[i] < INFINITY ? errors[i] * kv_noise(salt, first + i) : 0;
 }
 
+/* A kernel settles every tie at a kink alike, and so does each draw. */
+static void take_sides(const map_block *self) {
+    double *y = self->block.y, side = self->shared->work->pass->draw % 2;
+    for (int64_t i = 0; i < self->block.count; i++)
+        y[i] = self->block.x[0][i] == self->block.x[1][i] ? side : y[i];
+}
+
 static void run_block(map_block *self) {
     const kv_work *work = self->shared->work;
     const kv_function *function = &work->node->function;
@@ -141,7 +148,9 @@ static void run_block(map_block *self) {
     kv_function_apply(function, &self->block);
     if (radii)
         kv_function_spread(function, &self->block, radii);
-    if (errs)
+    if (function->map->kind == KV_KINKS && work->is_draw)
+        take_sides(self);
+    else if (errs && function->map->kind != KV_KINKS)
         add_own_errors(self, radii);
     kv_settle(work, self->first, self->block.count);
 }

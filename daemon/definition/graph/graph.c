@@ -51,7 +51,8 @@ int kv_graph_append(kv_graph *graph, kv_node node) {
             kv_node_selects(&node) || (is_step && node.function.map != &kv_quantising_map);
         kv_dtype fits = selects ? fit_of_selection(graph, &node) : KV_NO_DTYPE;
         bool is_held = fits && kv_dtype_holds(node.dtype, fits);
-        node.rounds = kv_dtypes[node.dtype].is_float && !is_held && !is_step;
+        bool is_kink = node.kind == KV_MAP_NODE && node.function.map->kind == KV_KINKS;
+        node.rounds = kv_dtypes[node.dtype].is_float && !is_held && !is_step && !is_kink;
         node.fits = is_held && kv_dtypes[fits].is_float ? fits : node.dtype;
     }
     node.is_noisy = node.rounds || node.errs;
@@ -96,8 +97,8 @@ double kv_graph_work(const kv_graph *graph) {
 }
 
 bool kv_node_jumps(const kv_node *node) {
-    return node->kind == KV_MAP_NODE &&
-           (node->function.map->kind == KV_STEPS || node->function.map->kind == KV_WRAPS);
+    return node->kind == KV_MAP_NODE && node->function.map->kind >= KV_STEPS &&
+           node->function.map->kind <= KV_WRAPS;
 }
 
 const kv_term *kv_graph_shown_by(const kv_graph *graph, int j) {

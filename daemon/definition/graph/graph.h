@@ -56,12 +56,14 @@ typedef struct {
     kv_term args[KV_MAX_OPERANDS];
 
     kv_dtype dtype;
-    kv_dtype fits;   /* the narrowest dtype that is known to hold its elements */
-    bool rounds;     /* a kernel may round them to `dtype` */
-    bool errs;       /* or get them wrong in any other way */
-    bool is_noisy;   /* it rounds or errs, or a node before it does */
-    bool is_live;    /* an output depends on it */
-    uint64_t inputs; /* those that it depends on, as a set */
+    kv_dtype fits;      /* the narrowest dtype that is known to hold its elements */
+    bool rounds;        /* a kernel may round them to `dtype` */
+    bool errs;          /* or get them wrong in any other way */
+    bool is_noisy;      /* it rounds or errs, or a node before it does */
+    bool is_redirected; /* a copy whose gradient goes to its second arg instead, if that has a node
+                         */
+    bool is_live;       /* an output depends on it */
+    uint64_t inputs;    /* those that it depends on, as a set */
 
     double number; /* a ramp's start; an input's number */
     kv_function function;

@@ -7,6 +7,7 @@
 typedef enum {
     KV_SELECTS, /* gives one of its operands, perhaps with another sign */
     KV_STEPS,   /* is exact, but jumps: near a jump, either side is right */
+    KV_KINKS,   /* jumps from 0 to 1, and at the jump anything between is right */
     KV_WRAPS,   /* jumps, and rounds too */
     KV_ADDS,    /* errs by its operands' size, since a kernel may group a sum in another way */
     KV_SCALES,  /* errs by its result's size */
@@ -42,6 +43,11 @@ typedef struct {
 
 /* Rounds to the function's result dtype, where a cast only may. */
 extern const kv_map kv_quantising_map;
+
+/* Whether the first operand is above the second; and at a tie the third, which is at most a half.
+ */
+extern const kv_map kv_kink_map;
+extern const kv_map kv_midpoint_map;
 
 /* `op` is an elementwise op of the catalogue. */
 const kv_map *kv_map_of(const kv_op *op);

@@ -10,6 +10,7 @@ typedef struct {
         KV_SCALE,     /* its value is multiplied by `amount` */
         KV_SHIFT,     /* `amount` is added to a comparison's right side, or a triangle's diagonal */
         KV_CALL_OTHER, /* it calls `other` instead */
+        KV_DETACH,     /* no gradient passes through it */
         KV_DROP_A_TERM /* each of its sums lacks the last term */
     } kind;
     double amount;

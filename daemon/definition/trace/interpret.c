@@ -1,6 +1,7 @@
 #include "daemon/definition/trace/interpret.h"
 
 #include "daemon/definition/trace/library.h"
+#include "daemon/ops/axes.h"
 #include "daemon/ops/catalogue/catalogue.h"
 
 #include <math.h>
@@ -178,10 +179,70 @@ static kv_value call_elementwise(kv_tracer *tracer, const kv_op *op, const call 
     return kv_apply(tracer, op, made->values, params);
 }
 
+static void bind_axes(kv_scope *scope, const kv_axes *axes, int k, const kv_strided *shape) {
+    const kv_pattern *pattern = &axes->patterns[k];
+    if (shape->rank < pattern->count || (shape->rank > pattern->count && !pattern->has_batch))
+        kv_trace_fail(scope->tracer, "%s's %s has the shape [%s], so it can't be %s",
+                      axes->op->name, axes->op->signature->inputs.at[k].name,
+                      axes->op->signature->inputs.at[k].shape, kv_strided_format(shape).text);
+    for (int i = 0; i < pattern->count; i++)
+        if (pattern->items[i].axis != KV_FIXED)
+            kv_scope_bind(scope, axes->names[pattern->items[i].axis],
+                          kv_whole_value(shape->extents[shape->rank - pattern->count + i] *
+                                         pattern->items[i].per / pattern->items[i].extent));
+}
+
+/* Its inputs and then its params, by position or by name. */
+static void bind_call(kv_scope *scope, const kv_op *op, const call *made) {
+    const kv_tensor_infos *inputs = &op->signature->inputs;
+    int count = inputs->count + kv_op_param_count(op), used = 0;
+    kv_axes axes;
+    kv_axes_of(&axes, op);
+    for (int slot = 0; slot < count; slot++) {
+        const kv_param_info *param =
+            slot < inputs->count ? NULL : &op->params[slot - inputs->count];
+        const char *name = param ? param->name : inputs->at[slot].name;
+        kv_value value =
+            param ? kv_param_value(param, param->default_value) : (kv_value){.kind = KV_NONE_VALUE};
+        for (int i = 0; i < made->count; i++)
+            if (made->keywords && made->keywords[i]
+                    ? kv_is_named(name, param ? param->aliases : NULL, made->keywords[i])
+                    : i == slot) {
+                value = made->values[i];
+                used++;
+            }
+        if (!param && (slot < inputs->required || value.kind != KV_NONE_VALUE))
+            bind_axes(
+                scope, &axes, slot,
+                &kv_tensor_value(scope->tracer, kv_as_tensor(scope->tracer, value)).term->view);
+        kv_scope_bind(scope, name, value);
+    }
+    if (used < made->count)
+        kv_trace_fail(scope->tracer, "%s doesn't take these arguments; `keval ops %s` lists them",
+                      op->name, op->name);
+}
+
+/* An op of the catalogue that has steps. */
+static kv_value call_defined(kv_tracer *tracer, const kv_op *op, const call *made) {
+    const kv_tensor_infos *outputs = &op->signature->outputs;
+    kv_scope scope = {.tracer = tracer};
+    kv_value results[KV_MAX_OUTPUTS];
+    bind_call(&scope, op, made);
+    for (const char *const *step = op->steps; *step; step++)
+        kv_scope_run_text(&scope, *step);
+    for (int j = 0; j < outputs->count; j++)
+        results[j] = look_up(&scope, outputs->at[j].name);
+    kv_value list = kv_list_value(tracer, results, outputs->count);
+    list.stands_for_first = outputs->required == 1;
+    return list;
+}
+
 static kv_value make_call(kv_tracer *tracer, const call *made) {
     const kv_parsed_primitive *parsed = kv_primitive_find(made->function);
     const kv_op *op = parsed ? NULL : kv_op_find(made->function);
     parsed = op ? kv_primitive_find(op->name) : parsed;
+    if (!parsed && op && op->steps && !op->forward)
+        return call_defined(tracer, op, made);
     if (!parsed && op && op->elementwise)
         return call_elementwise(tracer, op, made);
     if (!parsed) {
@@ -263,6 +324,8 @@ kv_value kv_scope_evaluate(kv_scope *scope, const kv_expression *expression) {
         value = evaluate_items(scope, expression);
     if (is_changed(scope, expression) && scope->change->kind == KV_SCALE)
         return KV_CALL(tracer, "mul", kv_plain_value(value), kv_real_value(scope->change->amount));
+    if (is_changed(scope, expression) && scope->change->kind == KV_DETACH)
+        return KV_CALL(tracer, "detach", kv_plain_value(value));
     return value;
 }
 
@@ -280,4 +343,20 @@ void kv_scope_run(kv_scope *scope, const kv_step *step) {
                       count == 1 ? "" : "s", names->count);
     for (int i = 0; i < names->count; i++)
         kv_scope_bind(scope, names->items[i]->word, value.items[i]);
+}
+
+void kv_scope_run_text(kv_scope *scope, const char *text) {
+    kv_step step;
+    if (!kv_step_parse(&scope->tracer->arena, text, &step, scope->tracer->error))
+        longjmp(scope->tracer->failed, 1);
+    kv_scope_run(scope, &step);
+}
+
+kv_value kv_param_value(const kv_param_info *param, double number) {
+    bool is_whole = number == floor(number) && fabs(number) < 0x1p53;
+    return (kv_value){KV_NUMBER_VALUE,
+                      param->type == KV_PARAM_BOOLEAN ? KV_BOOL
+                      : is_whole                      ? KV_INT64
+                                                      : KV_FLOAT64,
+                      .number = number};
 }

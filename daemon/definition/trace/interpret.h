@@ -21,6 +21,9 @@ const kv_value *kv_scope_find(const kv_scope *scope, const char *name);
 
 kv_value kv_scope_evaluate(kv_scope *scope, const kv_expression *expression);
 void kv_scope_run(kv_scope *scope, const kv_step *step);
+void kv_scope_run_text(kv_scope *scope, const char *text);
+
+kv_value kv_param_value(const kv_param_info *param, double number);
 
 /* A list of results that stands for its first gives that. */
 kv_value kv_plain_value(kv_value value);

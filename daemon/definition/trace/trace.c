@@ -1,7 +1,9 @@
 #include "daemon/definition/trace/trace.h"
 
 #include "daemon/definition/trace/interpret.h"
+#include "daemon/definition/trace/reverse.h"
 #include "daemon/ops/axes.h"
+#include "daemon/ops/backward.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,6 +16,7 @@ typedef struct {
     kv_scope scope;
     const kv_spec *spec;
     kv_axes axes;
+    kv_value inputs[KV_MAX_INPUTS];
 } session;
 
 static void bind_numbers(session *self) {
@@ -26,16 +29,15 @@ static void bind_numbers(session *self) {
         if (extents.extents[axis] != KV_LEFT_OUT)
             kv_scope_bind(&self->scope, self->axes.names[axis],
                           kv_whole_value(extents.extents[axis]));
-    for (int i = 0; i < kv_op_param_count(spec->op); i++) {
-        const kv_param_info *param = &spec->op->params[i];
-        double number = spec->params[i].real;
-        bool is_whole = number == floor(number) && fabs(number) < 0x1p53;
-        kv_dtype dtype = param->type == KV_PARAM_BOOLEAN ? KV_BOOL
-                         : is_whole                      ? KV_INT64
-                                                         : KV_FLOAT64;
-        kv_scope_bind(&self->scope, param->name,
-                      (kv_value){KV_NUMBER_VALUE, dtype, .number = number});
-    }
+    for (int i = 0; i < kv_op_param_count(spec->op); i++)
+        kv_scope_bind(&self->scope, spec->op->params[i].name,
+                      kv_param_value(&spec->op->params[i], spec->params[i].real));
+}
+
+static kv_term add_input(session *self, int k, kv_strided shape) {
+    kv_dtype dtype = self->spec->inputs[k].dtype;
+    return kv_add_node(&self->tracer, (kv_node){KV_INPUT_NODE, shape, .dtype = dtype, .fits = dtype,
+                                                .inputs = UINT64_C(1) << k, .number = k});
 }
 
 /* An optional input that the job lacks is None. */
@@ -43,14 +45,13 @@ static void bind_inputs(session *self) {
     const kv_tensor_infos *infos = &self->spec->op->signature->inputs;
     for (int k = 0; k < infos->count; k++) {
         kv_value value = {.kind = KV_NONE_VALUE};
-        if (k < self->spec->input_count) {
-            const kv_tensor_spec *input = &self->spec->inputs[k];
-            kv_node node = {
-                KV_INPUT_NODE,        {.rank = input->shape.rank}, .dtype = input->dtype,
-                .fits = input->dtype, .inputs = UINT64_C(1) << k,  .number = k};
-            memcpy(node.shape.extents, input->shape.extents, sizeof input->shape.extents);
-            value = kv_tensor_value(&self->tracer, kv_add_node(&self->tracer, node));
+        if (k < self->spec->input_count && infos->at[k].shape) {
+            kv_strided shape = {.rank = self->spec->inputs[k].shape.rank};
+            memcpy(shape.extents, self->spec->inputs[k].shape.extents,
+                   (size_t)shape.rank * sizeof(int64_t));
+            value = kv_tensor_value(&self->tracer, add_input(self, k, shape));
         }
+        self->inputs[k] = value;
         kv_scope_bind(&self->scope, infos->at[k].name, value);
     }
 }
@@ -81,14 +82,15 @@ static kv_term convert_output(kv_tracer *tracer, kv_term term, kv_dtype dtype) {
 
 /* Unless it is stated, a float result has the job's dtype, if that could hold one. */
 static kv_dtype output_dtype(const kv_spec *spec, int j, kv_dtype found) {
+    if (spec->op->forward && !spec->outputs[j].dtype)
+        return found;
     if (spec->outputs[j].dtype || spec->op->signature->outputs.at[j].dtype != KV_STEPS_DTYPE)
         return kv_tensor_dtype(spec, spec->input_count + j);
     return KV_FLOATS >> found & KV_FLOATS >> spec->dtype & 1 ? spec->dtype : found;
 }
 
-static void take_output(session *self, int j) {
+static kv_term find_output(session *self, const char *name, int j) {
     kv_tracer *tracer = &self->tracer;
-    const char *name = self->spec->op->signature->outputs.at[j].name;
     const kv_value *value = kv_scope_find(&self->scope, name);
     if (!value || (value->kind != KV_TENSOR_VALUE && value->kind != KV_NUMBER_VALUE))
         kv_trace_fail(tracer, "no step gives a tensor named \"%s\", which outputs[%d] names", name,
@@ -97,8 +99,54 @@ static void take_output(session *self, int j) {
     if (term.view.rank > KV_MAX_RANK)
         kv_trace_fail(tracer, "the output %s has more than the limit of %d axes", name,
                       KV_MAX_RANK);
+    return term;
+}
+
+static void take_output(session *self, int j) {
+    kv_tracer *tracer = &self->tracer;
+    kv_term term = find_output(self, self->spec->op->signature->outputs.at[j].name, j);
     term = convert_output(tracer, term, output_dtype(self->spec, j, term.dtype));
     tracer->graph->outputs[tracer->graph->output_count++] = term;
+}
+
+/* The forward pass's outputs, in their gradients' dtypes. Gives how many have one. */
+static int find_forward_outputs(session *self, kv_term *outputs) {
+    const kv_signature *forward = self->spec->op->forward->signature;
+    int count = 0;
+    for (int j = 0; j < forward->outputs.required; j++) {
+        const kv_tensor_info *info = &forward->outputs.at[j];
+        kv_term found = find_output(self, info->name, j);
+        if (!kv_has_gradient(info))
+            continue;
+        if (!kv_dtypes[found.dtype].is_float)
+            kv_trace_fail(&self->tracer,
+                          "%s is %s, so it has no gradient; give that dtype in outputs[%d]",
+                          info->name, kv_dtypes[found.dtype].name, j);
+        outputs[count] = kv_cast(&self->tracer, found,
+                                 self->spec->inputs[forward->inputs.required + count].dtype);
+        count++;
+    }
+    return count;
+}
+
+/* Binds the names of a backward pass's outputs. */
+static void differentiate(session *self) {
+    const kv_signature *signature = self->spec->op->signature;
+    kv_term outputs[KV_MAX_OUTPUTS];
+    int count = find_forward_outputs(self, outputs),
+        first = self->spec->op->forward->signature->inputs.required;
+    uint64_t wanted = 0;
+    for (int k = 0; k < self->spec->input_count; k++)
+        wanted |= (uint64_t)kv_has_gradient(&signature->inputs.at[k]) << k;
+    kv_reverse *reverse = kv_reverse_new(&self->tracer, wanted);
+    for (int i = 0; i < count; i++)
+        kv_reverse_seed(reverse, outputs[i], add_input(self, first + i, outputs[i].view));
+    kv_reverse_run(reverse);
+    for (int k = 0, j = 0; k < self->spec->input_count; k++)
+        if (wanted >> k & 1)
+            kv_scope_bind(&self->scope, signature->outputs.at[j++].name,
+                          kv_tensor_value(&self->tracer,
+                                          kv_reverse_gradient(reverse, *self->inputs[k].term)));
 }
 
 static void run_steps(session *self, void *unused) {
@@ -106,13 +154,11 @@ static void run_steps(session *self, void *unused) {
     kv_tracer *tracer = &self->tracer;
     (void)unused;
     bind_inputs(self);
-    for (tracer->step = 0; steps[tracer->step]; tracer->step++) {
-        kv_step step;
-        if (!kv_step_parse(&tracer->arena, steps[tracer->step], &step, tracer->error))
-            longjmp(tracer->failed, 1);
-        kv_scope_run(&self->scope, &step);
-    }
+    for (tracer->step = 0; steps[tracer->step]; tracer->step++)
+        kv_scope_run_text(&self->scope, steps[tracer->step]);
     tracer->at = NULL;
+    if (self->spec->op->forward)
+        differentiate(self);
     for (int j = 0; j < self->spec->output_count; j++)
         take_output(self, j);
     kv_graph_mark_live(tracer->graph);
@@ -132,7 +178,8 @@ static bool attempt(session *self, void (*work)(session *, void *), void *contex
 
 static bool run_session(kv_graph *graph, const kv_spec *spec, const kv_change *change,
                         kv_error *error, void (*work)(session *, void *), void *context) {
-    session self = {{graph, .dtype = spec->dtype, .call = kv_call_by_name, .error = error},
+    session self = {{graph, .dtype = spec->dtype, .differentiates = spec->op->forward,
+                     .call = kv_call_by_name, .error = error},
                     {&self.tracer, .is_users = true, .change = change},
                     .spec = spec};
     *graph = (kv_graph){0};

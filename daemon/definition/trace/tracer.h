@@ -38,6 +38,7 @@ struct kv_tracer {
 
     /* Within a primitive that is written in others, nothing is rounded below float32. */
     bool is_wide;
+    bool differentiates;
     bool drops_last_term; /* of each sum, for a diagnosis */
 
     /* Calls a primitive by name, for one that is written in others. Unnamed params follow `count`.

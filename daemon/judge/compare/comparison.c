@@ -1,5 +1,6 @@
 #include "daemon/judge/compare/comparison.h"
 
+#include "daemon/definition/reference.h"
 #include "daemon/ops/elementwise/elementwise.h"
 #include "kernels/tensor/bits.h"
 
@@ -36,7 +37,7 @@ const kv_reference *kv_reference_of(const kv_comparison *comparison) {
     static const kv_reference golden = {.count_chunks = kv_count_element_chunks,
                                         .read = read_golden};
     const kv_operands *operands = &comparison->operands;
-    return operands->golden ? &golden : kv_op_reference(operands->spec->op, operands->output);
+    return operands->golden ? &golden : kv_reference_for(operands->spec->op, operands->output);
 }
 
 void kv_reference_read(const kv_comparison *comparison, int64_t chunk, kv_reference_sink *sink) {

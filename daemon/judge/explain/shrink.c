@@ -85,6 +85,8 @@ static bool attempt(search *work, kv_spec candidate) {
 static int64_t resize(const search *work, kv_spec *spec, int label, int64_t from, int64_t to) {
     int64_t greatest = 0;
     for (int t = 0; t < kv_tensor_count(spec); t++) {
+        if (to && kv_pattern_of(&work->axes, spec, t)->follows_steps)
+            spec->tensors[t].shape.rank = 0;
         kv_axis_labels labels = kv_axes_label(&work->axes, spec, t);
         for (int position = 0; position < spec->tensors[t].shape.rank; position++) {
             int64_t *extent = &spec->tensors[t].shape.extents[position];

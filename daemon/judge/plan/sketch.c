@@ -3,6 +3,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/definition/shapes.h"
 #include "daemon/judge/inputs/random.h"
+#include "daemon/ops/backward.h"
 #include "kernels/tensor/bits.h"
 
 #include <math.h>
@@ -369,7 +370,10 @@ kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch) {
     plan->probes[plan->count].purpose = sketch.purpose;
     kv_spec *probe = &plan->probes[plan->count].spec;
     kv_spec_copy_settings(probe, planner->job);
-    kv_spec_resize(probe, planner->inputs - sketch.omitted_inputs, planner->job->output_count);
+    int inputs = planner->inputs - sketch.omitted_inputs;
+    kv_spec_resize(probe, inputs,
+                   probe->op->forward ? kv_backward_outputs(probe->op, inputs)
+                                      : planner->job->output_count);
     probe->plan = KV_SINGLE_CASE;
     probe->min_coverage = 0;
     probe->offer.in_place = false;

@@ -1,6 +1,7 @@
 #include "daemon/judge/run/case.h"
 
 #include "daemon/base/text.h"
+#include "daemon/definition/reference.h"
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/run/call.h"
 #include "daemon/judge/run/calls.h"
@@ -161,7 +162,7 @@ void kv_case_run(kv_trial *trial, const kv_spec *spec) {
 
 uint64_t kv_case_footprint(const kv_spec *spec) {
     uint64_t bytes = WORKING_BYTES + (spec->op->sampler ? kv_battery_footprint(spec) : 0);
-    const kv_reference *reference = kv_op_reference(spec->op, 0);
+    const kv_reference *reference = kv_reference_for(spec->op, 0);
     kv_spec slab = is_streamed(spec) ? slab_of(spec) : (kv_spec){0};
     for (int t = 0; t < kv_tensor_count(spec); t++)
         bytes += kv_region_bytes(&(slab.tensors ? slab.tensors : spec->tensors)[t]);

@@ -1,6 +1,7 @@
 #include "daemon/judge/run/trial.h"
 
 #include "daemon/base/text.h"
+#include "daemon/definition/reference.h"
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/explain/quote_rows.h"
 #include "daemon/judge/explain/regions.h"
@@ -112,7 +113,7 @@ void kv_trial_select(kv_trial *trial, int output) {
 }
 
 static const kv_reference *own_reference(const kv_trial *trial) {
-    return kv_op_reference(trial->comparison.operands.spec->op, 0);
+    return kv_reference_for(trial->comparison.operands.spec->op, 0);
 }
 
 static bool has_every_golden(const kv_trial *trial) {

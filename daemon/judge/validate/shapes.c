@@ -23,7 +23,10 @@ static bool check_shape_count(const kv_spec *spec, kv_error *error) {
         return given == 1 ||
                kv_invalid(error, "/shapes", "%s has no inputs, so shapes holds only its output's",
                           kv_spec_op_name(spec));
-    if (given > 1 && given < kv_spec_operands(spec))
+    bool lacks_gradients = spec->op->forward &&
+                           given == spec->op->forward->signature->inputs.required &&
+                           spec->input_count == spec->op->signature->inputs.required;
+    if (given > 1 && given < kv_spec_operands(spec) && !lacks_gradients)
         return kv_invalid(error, "/shapes", "%s takes %d inputs, but shapes has %d",
                           kv_spec_op_name(spec), spec->input_count, given);
     if (spec->has_scalar && given == 2 && spec->inputs[1].shape.rank != 0)
@@ -38,9 +41,9 @@ static void share_shape(kv_spec *spec, const kv_axes *axes, kv_extents extents) 
         if (axes->patterns[0].items[i].axis != KV_FIXED)
             in_first[axes->patterns[0].items[i].axis] = true;
     for (int axis = 2; in_first[1] && axis < axes->count; axis++)
-        if (!in_first[axis] && axes->params[axis] < 0)
+        if (!in_first[axis] && axes->params[axis] < 0 && spec->shape_count == 1)
             extents.extents[axis] = extents.extents[1];
-    for (int k = 1; k < kv_spec_operands(spec); k++)
+    for (int k = spec->shape_count; k < kv_spec_operands(spec); k++)
         spec->inputs[k].shape = kv_extents_shape(&extents, axes, spec, k);
 }
 
@@ -62,8 +65,8 @@ bool kv_shapes_validate(kv_spec *spec, const kv_axes *axes, kv_extents *extents,
     for (int t = 0; t < spec->shape_count; t++)
         if (!check_shape(&spec->tensors[t].shape, error))
             return false;
-    if (spec->shape_count == 1 && kv_spec_operands(spec) > 1) {
-        if (!kv_extents_read(extents, axes, spec, 1, error))
+    if (spec->shape_count < kv_spec_operands(spec)) {
+        if (!kv_extents_read(extents, axes, spec, spec->shape_count, error))
             return false;
         share_shape(spec, axes, *extents);
     }

@@ -4,6 +4,7 @@
 #include "daemon/definition/shapes.h"
 #include "daemon/judge/inputs/classes.h"
 #include "daemon/judge/validate/parts.h"
+#include "daemon/ops/backward.h"
 #include "kernels/tensor/bits.h"
 
 #include <inttypes.h>
@@ -102,8 +103,11 @@ static bool check_counts(kv_spec *spec, kv_error *error) {
         return kv_invalid(error, "/outputs", "%s gives %d output%s, but outputs has %d",
                           kv_spec_op_name(spec), outputs, outputs == 1 ? "" : "s",
                           spec->output_count);
+    bool has_all = spec->input_count == 0; /* a plan varies the optional inputs */
     kv_spec_resize(spec, spec->input_count,
-                   (int)kv_max(spec->output_count, signature->outputs.required));
+                   spec->op->forward
+                       ? kv_backward_outputs(spec->op, has_all ? inputs : spec->input_count)
+                       : (int)kv_max(spec->output_count, signature->outputs.required));
     return true;
 }
 

@@ -1,9 +1,11 @@
 #include "daemon/ops/catalogue/catalogue.h"
 
+#include "daemon/ops/backward.h"
 #include "daemon/ops/elementwise/elementwise.h"
 #include "daemon/ops/rows/references.h"
 #include "daemon/ops/samplers/sampler.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <strings.h>
 
@@ -41,9 +43,30 @@ const kv_op *kv_op_at(size_t index) {
 const char *kv_op_family(const kv_op *op) {
     for (size_t family = 0; family < FAMILY_COUNT; family++)
         for (const kv_op *member = families[family].ops; member->name; member++)
-            if (member == op)
+            if (member == op || member == op->forward)
                 return families[family].name;
     return custom_op.name;
+}
+
+enum { MOST_OPS = 256 };
+static struct {
+    kv_arena arena;
+    const kv_op *ops[MOST_OPS]; /* in the catalogue's order, or NULL */
+} backward;
+
+static void make_backward_ops(void) {
+    kv_error error;
+    for (size_t i = 0; i < MOST_OPS && kv_op_at(i); i++)
+        backward.ops[i] = kv_backward_new(&backward.arena, kv_op_at(i), &error);
+}
+
+const kv_op *kv_op_backward(const kv_op *op) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_backward_ops);
+    for (size_t i = 0; i < MOST_OPS; i++)
+        if (backward.ops[i] && backward.ops[i]->forward == op)
+            return backward.ops[i];
+    return NULL;
 }
 
 /* Drops a framework's namespace, and the underscore of PyTorch's in-place forms. */
@@ -69,5 +92,9 @@ const kv_op *kv_op_find(const char *name) {
             for (const kv_op *op = families[family].ops; op->name; op++)
                 if (kv_is_named(op->name, by_alias ? op->aliases : NULL, bare))
                     return op;
-    return NULL;
+    size_t length = strlen(bare), suffix = strlen(KV_BACKWARD_SUFFIX);
+    if (length <= suffix || strcasecmp(bare + length - suffix, KV_BACKWARD_SUFFIX) != 0)
+        return NULL;
+    bare[length - suffix] = '\0';
+    return kv_op_backward(kv_op_find(bare));
 }

@@ -12,3 +12,7 @@ const kv_op *kv_op_find(const char *name);
 
 /* The heading that it stands under, such as "activation". */
 const char *kv_op_family(const kv_op *op);
+
+/* The backward pass of one of the catalogue's ops, which kv_op_find knows as NAME_backward; or
+ * NULL. */
+const kv_op *kv_op_backward(const kv_op *op);
