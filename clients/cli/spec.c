@@ -34,17 +34,17 @@ static bool is_custom(const char *op) {
 }
 
 json_t *kv_spec_of_op(const char *op, const kv_arguments *arguments) {
-    json_t *spec = json_object();
     const char *definition = kv_option(arguments, "definition");
+    if (!op && !definition)
+        kv_die("%s needs OP or --definition; see keval %s --help", arguments->command->name,
+               arguments->command->name);
+    json_t *spec = json_object();
     char *name = op ? kv_format("%s%s", definition && !is_custom(op) ? "custom:" : "", op) : NULL;
     if (name)
         json_object_set_new(spec, "op", kv_typed_string(name));
     free(name);
     if (definition)
         kv_spec_define(spec, definition);
-    if (!kv_at(spec, "op"))
-        kv_die("%s needs OP or --definition; see keval %s --help", arguments->command->name,
-               arguments->command->name);
     return spec;
 }
 

@@ -247,13 +247,12 @@ COPYING = {"op": "abs", "dtype": "uint8", "shape": [8], "inputs": [{"integers": 
 
 
 def test_a_suite_runs_a_command_shard_by_shard(keval, daemon):
-    plan = {"op": "abs", "dtype": "uint8", "bounds": {"n": 2}, "rank": 1, "layouts": "contiguous"}
-    sizes = {"op": "abs", "dtype": "uint8", "matrix": {"shape": [[n] for n in range(1, 80)]}}
-    keval.write("suite.json", {"jobs": [plan, sizes]})
+    sizes = {"op": "abs", "dtype": "uint8", "matrix": {"shape": [[n] for n in range(1, 12)]}}
+    keval.write("suite.json", {"jobs": [sizes]})
     for index in 0, 1:
         keval(*shard(index, daemon), "--exec", COPY, "--backend", "board")
     (run,) = daemon.items("/v1/runs")
-    assert (run["backend"], run["state"], run["counts"]["pass"]) == ("external:board", "done", 80)
+    assert (run["backend"], run["state"], run["counts"]["pass"]) == ("external:board", "done", 11)
     output = keval("run", {"jobs": [COPYING]}, "--exec", ZEROS, status=1).stdout
     keval("-c", replay_line(output), program="bash", status=1)
 

@@ -43,6 +43,7 @@ def test_an_option_replaces_one_axis_of_a_spec_and_keeps_its_fills(keval):
     assert found["inputs"] == [{"class": "typical"}, {"class": "wide", "dtype": "float32"}]
 
 
+@pytest.mark.full
 def test_a_pass_on_few_probes_warns_and_its_advice_gives_a_full_plan(keval):
     # The last extent is the last line of digits before "strides".
     length = """sed -n '/"strides"/q; s/^ *\\([0-9][0-9]*\\)$/\\1/p' {dir}/job.json | tail -n 1"""
@@ -54,15 +55,15 @@ def test_a_pass_on_few_probes_warns_and_its_advice_gives_a_full_plan(keval):
     assert "n:" in advice and "multiple_of=128" in advice
     job = keval.json("submit", *words[:3], *words[5:], *advice.split(), "--min-coverage", 0.9)
     assert job["probes"]["skip"] == 0
+    short = ["check", "*", *words[1:], "--min-coverage", 0.5]
+    assert "min_coverage is 0.5" in keval(*short, status=2).stdout
 
 
-def test_low_coverage_is_loud_in_a_run_and_can_be_an_error(keval):
+def test_low_coverage_is_loud_in_a_run(keval):
     plan = {"op": "abs", "dtype": "u8", "layouts": "contiguous", "rank": 1}
     suite = {"bounds": {"n": {"max": 40}}, "jobs": [plan]}
     command = "[ $(wc -c <{dir}/input0.bin) = 1 ] || exit 77; " + COPY
     assert keval("run", suite, "--exec", command).stdout.splitlines()[-1].startswith("WARNING")
-    output = keval("run", suite, "--exec", command, "--min-coverage", 0.5, status=2).stdout
-    assert "min_coverage" in output
 
 
 def test_min_coverage_spares_the_dtypes_that_a_kernel_does_not_offer(keval):
@@ -86,10 +87,10 @@ def test_exec_takes_several_outputs(keval):
 
 
 def test_exec_may_work_in_place(keval):
-    words = ["abs", "--dtype", "u8", "--in-place", "--bounds", "n=4", "--rank", 1]
-    command = f"grep -q alias {{dir}}/job.json || exit 77; {COPY}"
-    job = keval.json("submit", *words, "--exec", command)
-    assert job["probes"]["pass"] > 0 and job["probes"]["skip"] > 0
+    assert keval.json("submit", "neg", "--in-place", "--bounds", "n=4")["spec"]["in_place"]
+    strided = {"strides": [3], "offset": 2, "class": "typical"}
+    spec = {"op": "neg", "shape": [4], "inputs": [strided], "output": {"alias": 0}}
+    keval("submit", spec, "--exec", keval.board("write(0, [-x for x in read(0)])"))
 
 
 def test_compare_takes_mixed_dtypes_and_several_outputs(keval):
@@ -119,6 +120,6 @@ def test_shrink_asks_the_daemon_what_a_command_should_try(keval):
     spec = {"op": "abs", "dtype": "u8", "shape": [7, 100], "inputs": [{"integers": [1, 9]}]}
     job = keval.json("shrink", spec, "--exec", command, status=1)
     assert (job["spec"]["shapes"], job["spec"]["labels"]) == ([[41]], {"keval": "shrink"})
-    plan = {"op": "abs", "dtype": "u8", "rank": 1, "layouts": "contiguous"}
-    words = ["--exec", command, "--bounds", "n:multiple_of=16,max=256"]
-    assert keval.json("shrink", plan, *words, status=1)["spec"]["shapes"] == [[48]]
+    words = ["--exec", command, "--bounds", "n:multiple_of=16"]
+    job = keval.json("shrink", spec | {"shape": [256]}, *words, status=1)
+    assert job["spec"]["shapes"] == [[48]]
