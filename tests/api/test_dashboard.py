@@ -206,7 +206,7 @@ def test_a_pushed_job_offers_only_what_works(page, daemon, scratch, tmp_path):
 
     def open_replay(where, job):
         visit(page, where, f"jobs/{job['id']}", "neg float32")
-        expect(card(page, "Case")).to_contain_text(job["id"])
+        expect(page.locator("main")).to_contain_text(job["id"])
         expect(card(page, "Replay").get_by_role("button", name="Run again")).to_have_count(0)
 
     keval = Keval(tmp_path, daemon.url)
@@ -216,7 +216,7 @@ def test_a_pushed_job_offers_only_what_works(page, daemon, scratch, tmp_path):
     (job,) = daemon.items("/v1/jobs")
     open_replay(daemon, job)
     expect(card(page, "Replay").locator("pre")).to_have_count(0)
-    page.get_by_label("Plugin's file").fill(mutant("no_tail_loop"))
+    card(page, "Replay").get_by_label("Plugin's file").fill(mutant("no_tail_loop"))
     assert run_line()["summary"] == job["summary"]
 
     job = scratch.post("jobs", spec | {"inputs": [{"upload": True}]})
@@ -230,7 +230,8 @@ def test_a_pushed_job_offers_only_what_works(page, daemon, scratch, tmp_path):
 
     job = daemon.judge(np.zeros(1003, "f4"), **spec)
     open_replay(daemon, job)
-    page.get_by_label("Command that runs").fill("cp {dir}/input0.bin {dir}/output.bin")
+    command = card(page, "Replay").get_by_label("Command that runs")
+    command.fill("cp {dir}/input0.bin {dir}/output.bin")
     assert run_line()["case"] == job["case"]
 
 
