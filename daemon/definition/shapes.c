@@ -2,6 +2,7 @@
 
 #include "daemon/base/text.h"
 #include "daemon/definition/trace/trace.h"
+#include "daemon/ops/models/extents.h"
 #include "kernels/tensor/bits.h"
 
 #include <math.h>
@@ -102,8 +103,10 @@ typedef struct {
 } resized;
 
 static double trace_at(resized *trial, const kv_spec *job, const kv_axes *axes,
-                       const kv_extents *extents, kv_error *error) {
+                       const kv_extents *asked, kv_error *error) {
     kv_spec *spec = &trial->spec;
+    kv_extents suited = *asked, *extents = &suited;
+    kv_suit_extents(job, axes, extents);
     *spec = *job;
     const kv_tensor_infos *inputs = &job->op->signature->inputs;
     spec->input_count =

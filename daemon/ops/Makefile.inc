@@ -27,6 +27,16 @@ libops_a_SOURCES = \
 	daemon/ops/elementwise/signatures.c \
 	daemon/ops/limits.c \
 	daemon/ops/limits.h \
+	daemon/ops/models/attention.c \
+	daemon/ops/models/convolutions.c \
+	daemon/ops/models/extents.c \
+	daemon/ops/models/extents.h \
+	daemon/ops/models/layers.c \
+	daemon/ops/models/models.c \
+	daemon/ops/models/models.h \
+	daemon/ops/models/training.c \
+	daemon/ops/models/windows.c \
+	daemon/ops/models/windows.h \
 	daemon/ops/op.c \
 	daemon/ops/op.h \
 	daemon/ops/reference.c \

@@ -29,7 +29,8 @@ static const char *gradient_name(kv_arena *arena, const char *name) {
 /* Steps promote by themselves, and take an elementwise op's domain from its typical inputs. */
 static kv_tensor_info as_input(const kv_op *forward, int k) {
     kv_tensor_info input = forward->signature->inputs.at[k];
-    kv_range typical = forward->elementwise ? forward->elementwise->typical[k] : (kv_range){0};
+    kv_real_range typical =
+        forward->elementwise ? forward->elementwise->typical[k] : (kv_real_range){0};
     input.dtype = input.dtype == KV_PROMOTED ? KV_SAME_DTYPE : input.dtype;
     input.is_constant |= k == 1 && kv_op_takes_scalar(forward);
     if (typical.low > -1 && typical.high > 1)
@@ -123,6 +124,7 @@ const kv_op *kv_backward_new(kv_arena *arena, const kv_op *forward, kv_error *er
                        forward->dtypes & KV_FLOATS,
                        .usual_setting = forward->usual_setting,
                        .check_params = forward->check_params,
+                       .check_shapes = forward->steps ? forward->check_shapes : NULL,
                        .steps = forward->steps,
                        .forward = forward,
                        .is_custom = forward->is_custom};

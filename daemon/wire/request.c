@@ -110,6 +110,24 @@ static bool fail_unknown_param(const kv_field *field, const kv_spec *spec) {
                          kv_suggestion_hint(&suggestion).text);
 }
 
+/* An alias that several share sets them all, as "stride" does each axis's. */
+static bool set_params_named(const kv_field *param, const char *key, kv_spec *spec,
+                             const char **spelled) {
+    for (int i = kv_op_param_index(spec->op, key), first = i; i < kv_op_param_count(spec->op);
+         i++) {
+        const kv_param_info *info = &spec->op->params[i];
+        if (i > first && !(info->aliases && kv_is_named(info->name, info->aliases, key)))
+            continue;
+        if (spelled[i])
+            return kv_field_fail(param, "is given twice, also as \"%s\"", spelled[i]);
+        if (!read_param(param, info->type, &spec->params[i]))
+            return false;
+        spelled[i] = key;
+        spec->param_given[i] = true;
+    }
+    return true;
+}
+
 static bool read_params(const kv_field *field, kv_spec *spec) {
     if (field->json && !json_is_object(field->json))
         return kv_field_must_be(field, "an object, such as {\"axis\":-1}");
@@ -117,17 +135,10 @@ static bool read_params(const kv_field *field, kv_spec *spec) {
     json_t *value;
     json_object_foreach((json_t *)field->json, key, value) {
         kv_field param = kv_field_member(field, key);
-        int i = kv_op_param_index(spec->op, key);
-        if (i < 0)
+        if (kv_op_param_index(spec->op, key) < 0)
             return fail_unknown_param(&param, spec);
-        if (!param.json)
-            continue;
-        if (spelled[i])
-            return kv_field_fail(&param, "is given twice, also as \"%s\"", spelled[i]);
-        if (!read_param(&param, spec->op->params[i].type, &spec->params[i]))
+        if (param.json && !set_params_named(&param, key, spec, spelled))
             return false;
-        spelled[i] = key;
-        spec->param_given[i] = true;
     }
     return true;
 }

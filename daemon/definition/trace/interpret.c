@@ -61,7 +61,9 @@ static kv_value look_up(const kv_scope *scope, const char *name) {
     for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
         if (kv_words_contain(constants[i].names, name))
             return constants[i].value;
-    kv_dtype dtype = strcmp(name, "dtype") == 0 ? scope->tracer->dtype : kv_dtype_find(name);
+    kv_dtype dtype = strcmp(name, "dtype") == 0         ? scope->tracer->dtype
+                     : strcmp(name, "accumulator") == 0 ? kv_accumulator_of(scope->tracer->dtype)
+                                                        : kv_dtype_find(name);
     if (dtype)
         return (kv_value){KV_DTYPE_VALUE, .dtype = dtype};
     kv_suggestion suggestion = {.typed = name};
@@ -187,7 +189,9 @@ static void bind_axes(kv_scope *scope, const kv_axes *axes, int k, const kv_stri
                       axes->op->signature->inputs.at[k].shape, kv_strided_format(shape).text);
     for (int i = 0; i < pattern->count; i++)
         if (pattern->items[i].axis != KV_FIXED)
-            kv_scope_bind(scope, axes->names[pattern->items[i].axis],
+            kv_scope_bind(scope,
+                          kv_arena_text(&scope->tracer->arena, axes->names[pattern->items[i].axis],
+                                        strlen(axes->names[pattern->items[i].axis])),
                           kv_whole_value(shape->extents[shape->rank - pattern->count + i] *
                                          pattern->items[i].per / pattern->items[i].extent));
 }

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { IGNORED_ONE_IN = 7 };
+
 /* A row runs along the last axis. The first pattern is typical, the next two wide, and the rest
  * special. */
 typedef enum { PLAIN, SCALED, SHIFTED, CONSTANT, ZEROS, TIES, SPIKE, RISING, PATTERN_END } pattern;
@@ -134,17 +136,27 @@ static double draw(const kv_declared_source *source, const row *own, int64_t pos
                             : nearbyint(value);
 }
 
+/* A catalogue op's indices are sometimes its ignore_index, which may lie outside their range. */
+static int ignored_index_param(const kv_declared_source *source) {
+    const kv_op *op = source->spec->op;
+    return source->domain == KV_INDEX && !op->is_custom ? kv_op_param_index(op, "ignore_index")
+                                                        : -1;
+}
+
 void kv_declared_draw(const kv_declared_source *source, int64_t first, int64_t count,
                       const uint64_t *words, double *reals, int64_t *integers) {
     kv_dtype dtype = source->spec->inputs[source->k].dtype;
     int64_t number = first / source->row_length, position = first % source->row_length;
+    int ignored = ignored_index_param(source);
     row own = row_of(source, number);
     for (int64_t i = 0; i < count; i++, position++) {
         if (position == source->row_length) {
             own = row_of(source, ++number);
             position = 0;
         }
-        reals[i] = draw(source, &own, position, words[i]);
+        bool is_ignored = ignored >= 0 && words[i] % IGNORED_ONE_IN == 0;
+        reals[i] = is_ignored ? source->spec->params[ignored].real
+                              : draw(source, &own, position, words[i]);
     }
     for (int64_t i = 0; !kv_dtypes[dtype].is_float && i < count; i++)
         integers[i] = kv_number_saturated(kv_number_real(reals[i]), dtype);

@@ -33,13 +33,15 @@ static void apply(kv_spec *probe, int k, shift by) {
         kv_fill_range(&probe->inputs[k], KV_FILL_NORMAL, mean * by.scale, deviation * by.scale);
 }
 
-/* Every other one has an axis of several tiles. */
-static kv_spec *add_probe(kv_planner *planner, const char *purpose, kv_input_class input_class) {
+/* Every other one has an axis of several tiles. It has at least the inputs up to k. */
+static kv_spec *add_probe(kv_planner *planner, const char *purpose, kv_input_class input_class,
+                          int k) {
     kv_sketch sketch = kv_sketch_new(planner, purpose);
     int turn = planner->plan->count, named = planner->axes.count - 1;
     if (turn % 2 && named > 0)
         kv_sketch_set(planner, &sketch, named - turn / 2 % named, 131);
     sketch.input_class = input_class;
+    sketch.omitted_inputs = (int)kv_min(sketch.omitted_inputs, planner->inputs - 1 - k);
     return kv_plan_add(planner, sketch);
 }
 
@@ -48,7 +50,7 @@ static void add_alone(kv_planner *planner, int k, int number) {
                                    {-4, 1},     {0, 64}, {200, 1}};
     enum { SHIFTS = sizeof shifts / sizeof *shifts };
     for (int i = 0; i < (number < INPUTS_TRIED_IN_FULL ? SHIFTS : 2); i++)
-        apply(add_probe(planner, "one input at another scale or mean", KV_CLASS_TYPICAL), k,
+        apply(add_probe(planner, "one input at another scale or mean", KV_CLASS_TYPICAL, k), k,
               shifts[number < INPUTS_TRIED_IN_FULL ? i : (2 * number + i) % SHIFTS]);
 }
 
@@ -56,7 +58,7 @@ static void add_opposites(kv_planner *planner, int first, int second) {
     static const shift pairs[][2] = {
         {{30, 1}, {-30, 1}}, {{0, 64}, {0, 0x1p-6}}, {{0, 0x1p-6}, {0, 64}}};
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
-        kv_spec *probe = add_probe(planner, "two inputs far apart", KV_CLASS_TYPICAL);
+        kv_spec *probe = add_probe(planner, "two inputs far apart", KV_CLASS_TYPICAL, second);
         apply(probe, first, pairs[i][0]);
         apply(probe, second, pairs[i][1]);
     }
@@ -67,7 +69,7 @@ static void add_together(kv_planner *planner) {
                                    {0, 32},      {3, 0.25},   {3, 0.25},  {-3, 1}};
     for (size_t i = 0; i < sizeof shifts / sizeof *shifts; i++) {
         kv_spec *probe =
-            add_probe(planner, "every input at another scale or mean", KV_CLASS_TYPICAL);
+            add_probe(planner, "every input at another scale or mean", KV_CLASS_TYPICAL, -1);
         for (int k = 0; k < probe->input_count; k++)
             if (can_shift(planner, k))
                 apply(probe, k, shifts[i]);
@@ -89,7 +91,7 @@ static void add_long_sums(kv_planner *planner) {
 
 void kv_plan_scales(kv_planner *planner) {
     for (int i = 0; i < 4 * (KV_CLASS_SPECIAL - KV_CLASS_NONE); i++)
-        add_probe(planner, "one class of input", KV_CLASS_TYPICAL + i % KV_CLASS_SPECIAL);
+        add_probe(planner, "one class of input", KV_CLASS_TYPICAL + i % KV_CLASS_SPECIAL, -1);
     for (int setting = 1; setting < planner->settings; setting++) {
         kv_sketch sketch = kv_sketch_new(planner, "each setting of the params");
         sketch.setting = setting;

@@ -4,6 +4,7 @@
 #include "daemon/definition/shapes.h"
 #include "daemon/judge/inputs/random.h"
 #include "daemon/ops/backward.h"
+#include "daemon/ops/models/extents.h"
 #include "kernels/tensor/bits.h"
 
 #include <math.h>
@@ -63,6 +64,16 @@ void kv_planner_open(kv_planner *planner, kv_plan *plan, const kv_spec *job) {
             planner->settings = (int)kv_max(planner->settings, 1 + job->op->params[i].probes.count);
 }
 
+/* A defined op's params and optional inputs are whole features, so about half the probes use them.
+ */
+static void vary_options(const kv_planner *planner, kv_sketch *sketch) {
+    const kv_spec *job = planner->job;
+    int turn = planner->plan->count;
+    int optional = job->input_count ? 0 : planner->inputs - job->op->signature->inputs.required;
+    sketch->setting = turn % 7 < 4 ? turn / 7 * 4 + turn % 7 : job->op->usual_setting;
+    sketch->omitted_inputs = turn % 5 < 2 ? optional : turn / 5 % (int)kv_max(optional, 1);
+}
+
 kv_sketch kv_sketch_new(const kv_planner *planner, const char *purpose) {
     static const int64_t ragged[] = {37, 17, 19, 35, 21};
     int turn = planner->plan->count;
@@ -74,6 +85,8 @@ kv_sketch kv_sketch_new(const kv_planner *planner, const char *purpose) {
     sketch.extents.batch.extents[0] = USUAL_ROWS;
     /* A kernel may offer only the defaults, so most probes have them. */
     sketch.setting = turn % 3 == 2 ? turn / 3 + 1 : planner->job->op->usual_setting;
+    if (planner->job->op->steps)
+        vary_options(planner, &sketch);
     return sketch;
 }
 
@@ -177,10 +190,40 @@ static void conform_extents(const kv_planner *planner, kv_sketch *sketch) {
     }
 }
 
+static void set_param(kv_spec *probe, int param, double value) {
+    if (param >= 0 && !probe->param_given[param])
+        probe->params[param] = kv_number_real(value);
+}
+
+/* Takes the first setting from the sketch's on that suits the job's dtype and params. */
+static void set_params(const kv_planner *planner, const kv_sketch *sketch, kv_spec *probe) {
+    const kv_op *op = probe->op;
+    kv_error error;
+    for (int tried = 0; tried < planner->settings; tried++) {
+        int setting = (sketch->setting + tried) % planner->settings;
+        for (int i = 0; i < kv_op_param_count(op); i++)
+            set_param(probe, i,
+                      setting > 0 && setting <= op->params[i].probes.count
+                          ? op->params[i].probes.values[setting - 1]
+                          : op->params[i].default_value);
+        if (!op->check_params || op->check_params(probe->params, probe->dtype, &error))
+            break;
+    }
+    set_param(probe, planner->axes.position_param, sketch->position);
+    for (int axis = 1; axis < planner->axes.count; axis++)
+        set_param(probe, planner->axes.params[axis], (double)sketch->extents.extents[axis]);
+    for (int i = 0; i < kv_op_param_count(op); i++)
+        probe->param_given[i] = true;
+}
+
 /* Steps may need one axis to be a multiple of another, or equal to it. Gives their work, or less
  * than 0. */
-static double suit_steps(const kv_planner *planner, kv_extents *extents) {
-    double work = kv_work_at(planner->job, &planner->axes, extents);
+static double suit_steps(const kv_planner *planner, kv_sketch *sketch) {
+    kv_extents *extents = &sketch->extents;
+    kv_spec job = *planner->job; /* borrowed, with the sketch's params */
+    set_params(planner, sketch, &job);
+    kv_suit_extents(&job, &planner->axes, extents);
+    double work = kv_work_at(&job, &planner->axes, extents);
     int named = planner->axes.count - 1;
     for (int turn = 0; work < 0 && turn < kv_min(2 * named * named, 128); turn++) {
         kv_extents tried = *extents;
@@ -190,7 +233,7 @@ static double suit_steps(const kv_planner *planner, kv_extents *extents) {
         *own = kv_bound_up(planner->bounds[axis],
                            turn < named * named ? kv_divide_up(*own, other) * other : other);
         if (*own > 0 && *own != extents->extents[axis] &&
-            (work = kv_work_at(planner->job, &planner->axes, &tried)) >= 0)
+            (work = kv_work_at(&job, &planner->axes, &tried)) >= 0)
             *extents = tried;
     }
     return work;
@@ -201,7 +244,7 @@ double kv_sketch_cost(const kv_planner *planner, const kv_sketch *sketch) {
         return cost_by_signature(planner, sketch);
     kv_sketch suited = *sketch;
     conform_extents(planner, &suited);
-    double work = suit_steps(planner, &suited.extents);
+    double work = suit_steps(planner, &suited);
     return work >= 0 ? work / WORK_PER_ELEMENT : cost_by_signature(planner, &suited);
 }
 
@@ -261,6 +304,7 @@ static void shrink_steps_to(const kv_planner *planner, kv_sketch *sketch, double
 static void conform_to_steps(const kv_planner *planner, kv_sketch *sketch) {
     double budget = (double)kv_max(sketch->budget == INT64_MAX ? 0 : sketch->budget, USUAL_BUDGET);
     int turn = planner->plan->count;
+    sketch->kept &= ~kv_shorten_axes(planner->job, &planner->axes, &sketch->extents);
     conform_extents(planner, sketch);
     shrink_steps_to(planner, sketch, budget, 2);
     while (!sketch->is_essential && __builtin_popcount(sketch->kept) > 1 &&
@@ -270,7 +314,7 @@ static void conform_to_steps(const kv_planner *planner, kv_sketch *sketch) {
         sketch->kept = 1U << turn % planner->axes.count;
     shrink_steps_to(planner, sketch, fmax(budget, AFFORDABLE_STEPS), 2);
     shrink_steps_to(planner, sketch, fmax(budget, AFFORDABLE), 1);
-    suit_steps(planner, &sketch->extents);
+    suit_steps(planner, sketch);
     /* A few large rows drown the others in any sum across rows. */
     if (sketch->input_class == KV_CLASS_MIXED && planner->plan->count % 4)
         sketch->input_class = KV_CLASS_TYPICAL;
@@ -292,32 +336,6 @@ static void conform(const kv_planner *planner, kv_sketch *sketch) {
     shrink_to(planner, sketch, fmax(2 * asked, AFFORDABLE));
 }
 
-static void set_param(kv_spec *probe, int param, double value) {
-    if (param >= 0 && !probe->param_given[param])
-        probe->params[param] = kv_number_real(value);
-}
-
-/* Takes the first setting from the sketch's on that suits the job's dtype and params. */
-static void set_params(const kv_planner *planner, const kv_sketch *sketch, kv_spec *probe) {
-    const kv_op *op = probe->op;
-    kv_error error;
-    for (int tried = 0; tried < planner->settings; tried++) {
-        int setting = (sketch->setting + tried) % planner->settings;
-        for (int i = 0; i < kv_op_param_count(op); i++)
-            set_param(probe, i,
-                      setting > 0 && setting <= op->params[i].probes.count
-                          ? op->params[i].probes.values[setting - 1]
-                          : op->params[i].default_value);
-        if (!op->check_params || op->check_params(probe->params, probe->dtype, &error))
-            break;
-    }
-    set_param(probe, planner->axes.position_param, sketch->position);
-    for (int axis = 1; axis < planner->axes.count; axis++)
-        set_param(probe, planner->axes.params[axis], (double)sketch->extents.extents[axis]);
-    for (int i = 0; i < kv_op_param_count(op); i++)
-        probe->param_given[i] = true;
-}
-
 static kv_shape broadcast_from(kv_shape shape, unsigned ones, int dropped) {
     kv_shape smaller = {0};
     for (int axis = dropped; axis < shape.rank; axis++)
@@ -331,13 +349,14 @@ static void set_tensors(const kv_planner *planner, const kv_sketch *sketch, kv_s
     for (int t = 0; t < kv_tensor_count(probe); t++) {
         int output = t - probe->input_count, slot = output < 0 ? t : planner->inputs + output;
         kv_tensor_spec *tensor = &probe->tensors[t];
-        if (output >= 0 || t < job->input_count)
+        bool is_listed = output >= 0 ? output < job->output_count : t < job->input_count;
+        if (is_listed)
             tensor->dtype = (output >= 0 ? job->outputs[output] : job->inputs[t]).dtype;
         if (probe->op->steps)
             tensor->dtype = kv_tensor_dtype(probe, t);
         if (!tensor->dtype && kv_tensor_info_of(probe, t)->dtype == KV_ANY_DTYPE)
             tensor->dtype = (kv_dtype)(KV_FLOAT64 + planner->plan->count % (KV_DTYPE_END - 1));
-        tensor->ignore_padding = output >= 0 && job->outputs[output].ignore_padding;
+        tensor->ignore_padding = output >= 0 && is_listed && job->outputs[output].ignore_padding;
         if (output < 0 && t >= planner->operands)
             continue;
         tensor->shape = broadcast_from(kv_extents_shape(&sketch->extents, &planner->axes, probe, t),
@@ -360,6 +379,15 @@ static void arrange_tensors(const kv_planner *planner, const kv_sketch *sketch, 
     }
 }
 
+/* A job that lists none of a defined op's tensors is sometimes asked for its optional outputs. */
+static int count_outputs(const kv_planner *planner, int inputs) {
+    const kv_spec *job = planner->job;
+    if (job->op->forward)
+        return kv_backward_outputs(job->op, inputs);
+    bool asks_all = job->op->steps && job->input_count == 0 && planner->plan->count % 11 < 3;
+    return asks_all ? job->op->signature->outputs.count : job->output_count;
+}
+
 kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch) {
     kv_plan *plan = planner->plan;
     conform(planner, &sketch);
@@ -371,9 +399,7 @@ kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch) {
     kv_spec *probe = &plan->probes[plan->count].spec;
     kv_spec_copy_settings(probe, planner->job);
     int inputs = planner->inputs - sketch.omitted_inputs;
-    kv_spec_resize(probe, inputs,
-                   probe->op->forward ? kv_backward_outputs(probe->op, inputs)
-                                      : planner->job->output_count);
+    kv_spec_resize(probe, inputs, count_outputs(planner, inputs));
     probe->plan = KV_SINGLE_CASE;
     probe->min_coverage = 0;
     probe->offer.in_place = false;

@@ -2,6 +2,7 @@
 
 #include "daemon/ops/backward.h"
 #include "daemon/ops/elementwise/elementwise.h"
+#include "daemon/ops/models/models.h"
 #include "daemon/ops/rows/references.h"
 #include "daemon/ops/samplers/sampler.h"
 
@@ -20,7 +21,9 @@ static const struct {
     {"select", kv_selection_ops},      {"select", kv_cast_ops},
     {"reduce", kv_reduction_ops},      {"reduce", kv_ranking_ops},
     {"row", kv_normalisation_ops},     {"matrix", kv_matrix_ops},
-    {"sampler", kv_sampler_ops},
+    {"sampler", kv_sampler_ops},       {"model", kv_attention_ops},
+    {"model", kv_layer_ops},           {"model", kv_training_ops},
+    {"model", kv_convolution_ops},
 };
 enum { FAMILY_COUNT = sizeof families / sizeof *families };
 
