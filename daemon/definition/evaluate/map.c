@@ -46,7 +46,7 @@ static void repeat_first_operand(kv_map_block *block, int arity) {
 }
 
 /* A kernel that jumps where no draw did would look far out, so draws jump wherever one could. */
-static void lean_operand(map_block *self, int k) {
+KV_HOT static void lean_operand(map_block *self, int k) {
     const kv_work *work = self->shared->work;
     kv_cells exact = work->pass->exact[work->node->args[k].node];
     if (!exact.radii)
@@ -58,7 +58,8 @@ static void lean_operand(map_block *self, int k) {
     const double *r = kv_strided_read(&work->views[k], exact.radii, self->first, count, scratch[1]);
     bool is_float = kv_dtypes[work->node->function.operands].is_float;
     for (int64_t i = 0; i < count; i++) {
-        double reach = fmin(r[i], jump_reach * fabs(self->block.x[k][i] - x[i]));
+        double reach = jump_reach * fabs(self->block.x[k][i] - x[i]);
+        reach = reach < r[i] ? reach : r[i];
         double lean = copysign(reach, side * kv_noise((uint32_t)work->pass->seed, self->first + i));
         self->operands[k][i] = is_float ? x[i] + lean : self->block.x[k][i];
     }

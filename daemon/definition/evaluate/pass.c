@@ -63,8 +63,9 @@ kv_work kv_work_of(const kv_pass *pass, int node) {
 
 /* Adding in order errs by 0.3 sqrt(n) units, as a standard deviation. The noise has 0.5 sqrt(n). */
 double kv_sum_share(const kv_work *work, double terms) {
-    return work->sum_unit *
-           (work->is_draw ? 0.87 * sqrt(terms) : fmin(terms + 1, 4.5 * sqrt(terms + 1)));
+    return work->sum_unit * (work->is_draw ? 0.87 * sqrt(terms)
+                             : terms < 19  ? terms + 1
+                                           : 4.5 * sqrt(terms + 1));
 }
 
 KV_INLINE bool is_exact(const kv_rounding *rounding, double value) {

@@ -65,11 +65,12 @@ static row row_of(const kv_declared_source *source, int64_t number) {
 
 /* In standard deviations from the mean. */
 static double draw_score(const kv_declared_source *source, const row *own, int64_t position,
-                         uint64_t word) {
-    double score = kv_random_normal(own->pattern == CONSTANT ? own->word : word);
+                         double score) {
     switch (own->pattern) {
+    case CONSTANT:
+        return kv_random_normal(own->word);
     case SCALED:
-        return ldexp(score, (int)kv_random_between(own->word, -8, 3));
+        return score * (double)(1 << kv_random_between(own->word, 0, 11)) / 256;
     case SHIFTED:
         return score + (own->word >> 63 ? 8 : -8);
     case ZEROS:
@@ -119,7 +120,7 @@ static bool draw_flag(const row *own, int64_t position, uint64_t word) {
 }
 
 static double draw(const kv_declared_source *source, const row *own, int64_t position,
-                   uint64_t word) {
+                   uint64_t word, double score) {
     const kv_dtype_traits *traits = &kv_dtypes[source->spec->inputs[source->k].dtype];
     if (source->domain == KV_MASK)
         return draw_flag(own, position, word);
@@ -128,7 +129,7 @@ static double draw(const kv_declared_source *source, const row *own, int64_t pos
         double value = source->low + span * draw_share(source, own, position, word);
         return fmin(traits->is_float ? value : floor(value), source->high);
     }
-    double value = source->mean + source->deviation * draw_score(source, own, position, word);
+    double value = source->mean + source->deviation * draw_score(source, own, position, score);
     if (source->domain == KV_POSITIVE)
         value =
             fmax(fabs(value) + source->deviation / 16, traits->is_float ? traits->min_normal : 1);
@@ -143,21 +144,34 @@ static int ignored_index_param(const kv_declared_source *source) {
                                                         : -1;
 }
 
+/* Most rows are plain, and this gives them what `draw` would, many times as fast. */
+KV_HOT static void draw_plain(const kv_declared_source *source, int64_t count, double *scores) {
+    double mean = source->mean, deviation = source->deviation,
+           most = kv_dtypes[source->spec->inputs[source->k].dtype].max_finite;
+    for (int64_t i = 0; i < count; i++) {
+        double value = mean + deviation * scores[i];
+        scores[i] = value > most ? most : value < -most ? -most : value;
+    }
+}
+
 void kv_declared_draw(const kv_declared_source *source, int64_t first, int64_t count,
                       const uint64_t *words, double *reals, int64_t *integers) {
     kv_dtype dtype = source->spec->inputs[source->k].dtype;
-    int64_t number = first / source->row_length, position = first % source->row_length;
+    bool is_normal = source->domain == KV_REAL && !source->has_range && kv_dtypes[dtype].is_float;
     int ignored = ignored_index_param(source);
-    row own = row_of(source, number);
-    for (int64_t i = 0; i < count; i++, position++) {
-        if (position == source->row_length) {
-            own = row_of(source, ++number);
-            position = 0;
-        }
-        bool is_ignored = ignored >= 0 && words[i] % IGNORED_ONE_IN == 0;
-        reals[i] = is_ignored ? source->spec->params[ignored].real
-                              : draw(source, &own, position, words[i]);
+    kv_random_normals(words, count, reals);
+    for (int64_t done = 0, run; done < count; done += run) {
+        int64_t position = (first + done) % source->row_length;
+        row own = row_of(source, (first + done) / source->row_length);
+        run = kv_min(count - done, source->row_length - position);
+        if (is_normal && own.pattern == PLAIN)
+            draw_plain(source, run, reals + done);
+        else
+            for (int64_t i = done; i < done + run; i++)
+                reals[i] = draw(source, &own, position++, words[i], reals[i]);
     }
+    for (int64_t i = 0; ignored >= 0 && i < count; i++)
+        reals[i] = words[i] % IGNORED_ONE_IN ? reals[i] : source->spec->params[ignored].real;
     for (int64_t i = 0; !kv_dtypes[dtype].is_float && i < count; i++)
         integers[i] = kv_number_saturated(kv_number_real(reals[i]), dtype);
 }

@@ -31,8 +31,10 @@ static void draw_whole(const kv_tensor_spec *input, int64_t count, const uint64_
 static void draw_normal(const kv_tensor_spec *input, int64_t count, const uint64_t *words,
                         double *reals, int64_t *integers) {
     const kv_dtype_traits *traits = &kv_dtypes[input->dtype];
+    double mean = input->range[0].real, deviation = input->range[1].real;
+    kv_random_normals(words, count, reals);
     for (int64_t i = 0; i < count; i++)
-        reals[i] = input->range[0].real + input->range[1].real * kv_random_normal(words[i]);
+        reals[i] = mean + deviation * reals[i];
     for (int64_t i = 0; !traits->is_float && i < count; i++)
         integers[i] = kv_number_saturated(kv_number_real(nearbyint(reals[i])), input->dtype);
 }

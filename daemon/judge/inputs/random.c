@@ -92,26 +92,45 @@ void kv_random_words(uint64_t seed, uint32_t stream, int64_t first, int64_t coun
         words[count - 1] = kv_random_word(seed, stream, first + count - 1);
 }
 
-/* ln x = k ln 2 + 2 atanh((m - 1) / (m + 1)), from IEEE operations alone. */
-static double portable_log(double x) {
-    int exponent;
-    double m = frexp(x, &exponent) * M_SQRT2;
+/* ln x = k ln 2 + 2 atanh((m - 1) / (m + 1)), from IEEE operations alone, for a normal x. */
+KV_INLINE double portable_log(double x) {
+    uint64_t bits = kv_double_bits(x);
+    double exponent = kv_bits_double(kv_double_bits(0x1p52) | bits >> 52) - (0x1p52 + 1022);
+    double m = kv_bits_double(kv_double_bits(0.5) | (bits << 12 >> 12)) * M_SQRT2;
     double s = (m - 1) / (m + 1), series = 0;
+#pragma GCC unroll 8
     for (int n = 15; n >= 1; n -= 2)
         series = series * s * s + 1.0 / n;
     return (exponent - 0.5) * M_LN2 + 2 * s * series;
 }
 
 /* For |x| <= pi/2. */
-static double portable_sine(double x) {
+KV_INLINE double portable_sine(double x) {
     double series = 1;
+#pragma GCC unroll 8
     for (int n = 16; n >= 2; n -= 2)
         series = 1 - series * (x * x) * (1.0 / (n * (n + 1)));
     return x * series;
 }
 
-/* Box and Muller's transform of the word's two halves. */
+/* In (0, 1). AVX2 can't convert 64-bit integers, so the half goes into a double's low bits. */
+KV_INLINE double centred(uint64_t half) {
+    return (kv_bits_double(kv_double_bits(0x1p52) | half) - 0x1p52 + 0.5) * 0x1p-32;
+}
+
+/* Box and Muller's transform of each word's two halves. Two short loops overlap better than one. */
+KV_HOT void kv_random_normals(const uint64_t *restrict words, int64_t count,
+                              double *restrict normals) {
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        normals[i] = sqrt(-2 * portable_log(centred(words[i] >> 32)));
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        normals[i] *= portable_sine((centred(words[i] & UINT32_MAX) - 0.5) * M_PI);
+}
+
 double kv_random_normal(uint64_t word) {
-    double radius = sqrt(-2 * portable_log(((double)(word >> 32) + 0.5) * 0x1p-32));
-    return radius * portable_sine((((double)(uint32_t)word + 0.5) * 0x1p-32 - 0.5) * M_PI);
+    double normal;
+    kv_random_normals(&word, 1, &normal);
+    return normal;
 }

@@ -32,3 +32,4 @@ KV_INLINE int64_t kv_random_between(uint64_t word, int64_t low, int64_t high) {
 
 /* A standard normal value. */
 double kv_random_normal(uint64_t word);
+void kv_random_normals(const uint64_t *words, int64_t count, double *normals);

@@ -9,7 +9,7 @@
 enum { FEWEST_PROBES = 8, MOST_PROBES = 240, DEEP_FACTOR = 32 };
 
 /* In elements of one evaluation. */
-static const double plan_work = 0x1p28, probe_work = 0x1p24;
+static const double plan_work = 0x1p27, probe_work = 0x1p24;
 
 static int compare_reals(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);

@@ -38,8 +38,9 @@ static kv_spec *add_probe(kv_planner *planner, const char *purpose, kv_input_cla
                           int k) {
     kv_sketch sketch = kv_sketch_new(planner, purpose);
     int turn = planner->plan->count, named = planner->axes.count - 1;
-    if (turn % 2 && named > 0)
-        kv_sketch_set(planner, &sketch, named - turn / 2 % named, 131);
+    int axis = named > 0 ? named - turn / 2 % named : KV_BATCH;
+    if (turn % 2 && named > 0 && planner->depths[axis] < 3)
+        kv_sketch_set(planner, &sketch, axis, planner->depths[axis] < 2 ? 131 : 35);
     sketch.input_class = input_class;
     sketch.omitted_inputs = (int)kv_min(sketch.omitted_inputs, planner->inputs - 1 - k);
     return kv_plan_add(planner, sketch);

@@ -100,7 +100,7 @@ static void add_edges(kv_planner *planner) {
         kv_plan_add(planner, sketch);
     }
     for (int axis = 1; axis < planner->axes.count; axis++)
-        for (int i = SHORT_EDGES; i < EDGES; i++)
+        for (int i = SHORT_EDGES; i < (planner->depths[axis] < 2 ? EDGES : SHORT_EDGES + 3); i++)
             kv_plan_add(planner, sketch_edge(planner, "a long axis", axis, edges[i]));
     const int64_t *more = planner->axes.along < 0 ? line_edges : row_edges;
     for (; named_axes(planner) == 1 && *more; more++)

@@ -257,8 +257,8 @@ static bool halve_largest_axis(const kv_planner *planner, kv_sketch *sketch, int
         int param = planner->axes.params[axis];
         bool is_given = param >= 0 && planner->job->param_given[param];
         if (!is_given && !(sketch->kept >> axis & 1) && smaller >= least &&
-            *extent << planner->depths[axis] > weight) {
-            weight = *extent << planner->depths[axis];
+            *extent << 2 * planner->depths[axis] > weight) {
+            weight = *extent << 2 * planner->depths[axis];
             largest = extent;
             half = smaller;
         }

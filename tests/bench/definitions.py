@@ -1,0 +1,161 @@
+"""Defined ops: a large case beside PyTorch's float64 reference, a default plan, and peak memory.
+
+A case's time is the daemon's whole job on an uploaded output: drawing the inputs, the reference, its
+limits and the comparison. PyTorch's is its float64 reference alone, on inputs that it already has.
+Both use every core, and each is the best of three.
+"""
+
+import argparse
+import re
+import time
+import timeit
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from judging import serving
+
+
+def definition(steps, **shapes):
+    inputs = [{"name": name, "shape": shape} for name, shape in shapes.items()]
+    return {"inputs": inputs, "steps": steps, "outputs": ["y"]}
+
+
+def attention(q, k, v):
+    hidden = torch.ones(q.shape[-2], k.shape[-2], dtype=torch.bool).triu(1)
+    return (q @ k.mT / 8).masked_fill(hidden, -torch.inf).softmax(-1) @ v
+
+
+def norm_gate(x, w, g):
+    return x * torch.rsqrt((x * x).mean(-1, keepdim=True) + 1e-5) * w * F.silu(g)
+
+
+ATTENTION = definition(
+    [
+        "s = float32(q) @ float32(k).mT / 8",
+        "y = softmax(where(arange(m) <= arange(n)[:, None], s, -inf)) @ v",
+    ],
+    q="b h n 64",
+    k="b h m 64",
+    v="b h m 64",
+)
+CASES = {
+    "causal attention": (ATTENTION, attention, [[1, 8, 1024, 64]] * 3),
+    "norm and gate": (
+        definition(
+            ["y = x * rsqrt(mean(x * x, -1, true) + 1e-5) * w * silu(g)"], x="t d", w="d", g="t d"
+        ),
+        norm_gate,
+        [[1024, 4096], [4096], [1024, 4096]],
+    ),
+    "linear and gelu": (
+        definition(["y = gelu(linear(x, w, b))"], x="t d", w="o d", b="o"),
+        lambda x, w, b: F.gelu(F.linear(x, w, b)),
+        [[1024, 2048], [2048, 2048], [2048]],
+    ),
+    "conv2d and relu": (
+        definition(["y = relu(conv2d(x, w, padding=1))"], x="b c h w2", w="o c 3 3"),
+        lambda x, w: F.conv2d(x, w, padding=1).relu(),
+        [[8, 64, 56, 56], [64, 64, 3, 3]],
+    ),
+}
+
+
+def inputs_of(daemon, path, tensors, dtype):
+    fetched = (bytearray(daemon.get(f"{path}/inputs/{k}")) for k in range(len(tensors["inputs"])))
+    return [
+        torch.frombuffer(data, dtype=dtype).reshape(tensor["shape"])
+        for data, tensor in zip(fetched, tensors["inputs"], strict=True)
+    ]
+
+
+def as_bytes(tensor):
+    return tensor.contiguous().view(torch.uint8).numpy().tobytes()
+
+
+def judge_case(daemon, name, dtype, shapes=None):
+    """The job's seconds, and its inputs in float64."""
+    steps, reference, usual = CASES[name]
+    spec = {
+        "op": "custom:bench",
+        "definition": steps,
+        "dtype": dtype,
+        "seed": 1,
+        "inputs": "typical",
+    }
+    job = daemon.post("jobs", spec | {"shapes": shapes or usual})
+    path, kind = f"/v1/jobs/{job['id']}", getattr(torch, dtype)
+    inputs = [x.double() for x in inputs_of(daemon, path, job["tensors"], kind)]
+    output = as_bytes(reference(*inputs).to(kind))
+    result = daemon.finish("jobs", daemon.ok("PUT", f"{path}/output", output))
+    assert result["verdict"] == "pass", result["summary"]
+    return result["timing"]["total_ns"] / 1e9, inputs
+
+
+def compare_cases(daemon, names, dtypes):
+    print("| Case | kevald, ms | PyTorch, ms | Times as long |\n|---|--:|--:|--:|")
+    for name in names:
+        for dtype in dtypes:
+            runs = [judge_case(daemon, name, dtype) for _ in range(3)]
+            ours, inputs, reference = min(run[0] for run in runs), runs[0][1], CASES[name][1]
+            theirs = min(timeit.repeat(lambda f=reference, x=inputs: f(*x), number=1, repeat=3))
+            print(
+                f"| {name}, {dtype} | {ours * 1e3:.0f} | {theirs * 1e3:.0f} | {ours / theirs:.1f} |"
+            )
+
+
+def time_plan(daemon):
+    began = time.monotonic()
+    spec = {
+        "op": "custom:bench",
+        "definition": ATTENTION,
+        "dtype": "bfloat16",
+        "layouts": "contiguous",
+    }
+    job = daemon.post("jobs", spec)
+    for number, probe in enumerate(daemon.get(f"/v1/jobs/{job['id']}/probes")["items"]):
+        path = f"/v1/jobs/{job['id']}/probes/{number}"
+        inputs = inputs_of(daemon, path, probe["tensors"], torch.bfloat16)
+        output = attention(*(x.float() for x in inputs)).bfloat16()
+        job = daemon.ok("PUT", f"{path}/output", as_bytes(output))
+    result = daemon.finish("jobs", job)
+    assert result["verdict"] == "pass", result["summary"]
+    print(
+        f"\nThe plan for causal attention, {result['probes']['total']} probes: "
+        f"{time.monotonic() - began:.1f} s, of which {result['timing']['total_ns'] / 1e9:.1f} s judging"
+    )
+
+
+def peak_bytes(daemon):
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
+
+
+def measure_memory():
+    """A daemon with too little memory says what the case would reserve."""
+    shapes = [[10, 8, 1024, 64]] * 3
+    spec = {"op": "custom:bench", "definition": ATTENTION, "dtype": "bfloat16", "shapes": shapes}
+    with serving("--memory-limit", "64M") as small:
+        print(small.request("POST", "/v1/jobs", spec).body["detail"])
+    with serving() as daemon:
+        idle = peak_bytes(daemon)
+        judge_case(daemon, "causal attention", "bfloat16", shapes)
+        print(f"Its peak was {(peak_bytes(daemon) - idle) >> 20} MiB above the idle daemon's")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=[*CASES, "plan", "memory"], nargs="+")
+    parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"])
+    options = parser.parse_args()
+    wanted = options.only or [*CASES, "plan", "memory"]
+    with serving() as daemon:
+        compare_cases(daemon, [name for name in CASES if name in wanted], options.dtypes)
+        if "plan" in wanted:
+            time_plan(daemon)
+    if "memory" in wanted:
+        measure_memory()
+
+
+if __name__ == "__main__":
+    main()
