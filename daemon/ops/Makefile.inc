@@ -34,6 +34,7 @@ libops_a_SOURCES = \
 	daemon/ops/models/layers.c \
 	daemon/ops/models/models.c \
 	daemon/ops/models/models.h \
+	daemon/ops/models/pools.c \
 	daemon/ops/models/training.c \
 	daemon/ops/models/windows.c \
 	daemon/ops/models/windows.h \

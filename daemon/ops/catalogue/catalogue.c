@@ -23,7 +23,7 @@ static const struct {
     {"row", kv_normalisation_ops},     {"matrix", kv_matrix_ops},
     {"sampler", kv_sampler_ops},       {"model", kv_attention_ops},
     {"model", kv_layer_ops},           {"model", kv_training_ops},
-    {"model", kv_convolution_ops},
+    {"window", kv_convolution_ops},    {"window", kv_pool_ops},
 };
 enum { FAMILY_COUNT = sizeof families / sizeof *families };
 

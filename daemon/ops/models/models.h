@@ -4,7 +4,8 @@
 
 #include "daemon/ops/op.h"
 
-extern const kv_op kv_attention_ops[], kv_layer_ops[], kv_training_ops[], kv_convolution_ops[];
+extern const kv_op kv_attention_ops[], kv_layer_ops[], kv_training_ops[], kv_convolution_ops[],
+    kv_pool_ops[];
 
 #define KV_STEP_LIST(...)                                                                          \
     (const char *const[]) {                                                                        \
