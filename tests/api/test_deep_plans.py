@@ -1,4 +1,4 @@
-"""Deep plans reach past 2^31 elements. These take minutes, and up to 10 GiB."""
+"""Deep plans reach past 2^31 elements. These take minutes, and up to 5 GiB."""
 
 import pytest
 from harness import BUILD
@@ -8,7 +8,7 @@ pytestmark = [pytest.mark.full, pytest.mark.numerics, pytest.mark.release_only]
 ELEMENTWISE = {"op": "neg", "dtype": "int8"}
 ROW_OP = {"op": "amax", "dtype": "int8"}
 MATMUL = {"op": "matmul", "dtype": "float16"}
-MEMORY = ("--memory-limit", 10 << 30)
+MEMORY = ("--memory-limit", 5 << 30)
 
 
 @pytest.mark.parametrize(
@@ -19,8 +19,8 @@ MEMORY = ("--memory-limit", 10 << 30)
 def test_a_built_in_kernel_passes_its_deep_plan(start_daemon, spec):
     job = start_daemon(*MEMORY).job(**spec, plan="deep", seed=1, timeout_s=600)
     assert job["verdict"] == "pass", job["summary"]
-    # Only matmul's, which are int32, may find no room.
-    assert job["probes"]["skip"] <= 2 * (spec["op"] == "matmul"), job["summary"]
+    # The two probes with 2^31 int32 results, which only matmul has, find no room.
+    assert job["probes"]["skip"] == 2 * (spec["op"] == "matmul"), job["summary"]
 
 
 @pytest.mark.parametrize(
