@@ -188,6 +188,8 @@ class TorchArrays:
         return str(array.dtype).removeprefix("torch.")
 
     def packed(self, array: Any) -> Bytes:
+        if array.dtype == self._torch.bool:  # a copy would turn its canaries into ones
+            array = array.view(self._torch.uint8)
         flat = self._torch.empty(array.numel(), dtype=array.dtype, device="cpu")
         flat.view(array.shape).copy_(array)
         return np.asarray(flat.view(self._torch.uint8).numpy() if flat.numel() else [], np.uint8)

@@ -8,6 +8,7 @@ import numpy as np
 
 from keval._arrays import Arrays, Bytes, arrays_of, lay_out
 from keval._canaries import CANARY_BYTES, INPUT_CANARY, OUTPUT_CANARY, POISON
+from keval._case_data import CaseData
 from keval._http import Document
 from keval._watch import Watch
 
@@ -26,6 +27,7 @@ class Kernel(ABC):
     takes_out = False  # it is given its outputs, rather than returning them
     may_vary = True  # from call to call on the same inputs, as a sum in any order does
     is_sampler = False
+    caveat = ""  # what a pass leaves out
 
     def __init__(self, arrays: Arrays, watch: Watch) -> None:
         self.arrays, self._watch = arrays, watch
@@ -39,8 +41,12 @@ class Kernel(ABC):
         """The inputs that the function may write to."""
         return {each["alias"] for each in outputs_of(case["tensors"]) if "alias" in each}
 
-    def admit(self, case: Document, inputs: list[Bytes], expected: Callable[[int], Bytes]) -> None:
+    def admit(self, case: Document, data: CaseData) -> None:
         """Raises NotImplementedError for a case that must not be held against the function."""
+        return
+
+    def confirm(self, case: Document, data: CaseData) -> None:
+        """Raises KevalError if the daemon expects something else than the user means."""
         return
 
     def run(self, case: Document, inputs: list[Bytes]) -> list[Bytes]:

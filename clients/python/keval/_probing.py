@@ -1,11 +1,9 @@
 """Running a job's cases on a function, and telling the daemon how each went."""
 
-import functools
 from contextlib import closing
 
-import numpy as np
-
 from keval._arrays import Bytes
+from keval._case_data import CaseData
 from keval._client import Client
 from keval._deaths import leave_untried
 from keval._http import Document, KevalError
@@ -24,6 +22,7 @@ class Probing:
         self._client, self._job, self._kernel, self._watch = client, job, kernel, watch
         self.cause: BaseException | None = None
         self.caveat = ""
+        self.cases: list[Document] = []
         self.was_cut_short = False
         self._device = kernel.arrays.description()
         self._refused: list[tuple[Document, str]] = []
@@ -33,7 +32,7 @@ class Probing:
         """The finished job."""
         self._watch.tell(job=self._job["id"])
         spec = self._job["spec"]
-        cases = self._client.probes(self._job) if "plan" in spec else [self._job]
+        cases = self.cases = self._client.probes(self._job) if "plan" in spec else [self._job]
         if "plan" in spec or spec["repeat"] == 1:  # else its one report must wait for the timing
             self._report({})
         title = f"{spec['op']} {spec['dtype']}"
@@ -68,19 +67,14 @@ class Probing:
         return None
 
     def _call(self, case: Document) -> tuple[list[Bytes], int]:
-        inputs = [self._fetch(case, f"inputs/{k}") for k in range(_input_count(case))]
-        expected = functools.cache(lambda j: self._fetch(case, "expected" + f"/{j}" * (j > 0)))
-        self._kernel.admit(case, inputs, expected)
+        data = CaseData(self._client, self._job, case)
+        inputs = data.inputs  # a death while they are fetched is not the function's doing
+        self._kernel.admit(case, data)
         self._watch.tell(calling=True, probe=case.get("probe"))
         try:
-            return run_repeatedly(self._kernel, case, inputs, expected)
+            return run_repeatedly(self._kernel, case, inputs, data.expected)
         finally:
             self._watch.tell(calling=False)
-
-    def _fetch(self, case: Document, name: str) -> Bytes:
-        return np.frombuffer(
-            self._client.tensor(self._job, name, probe=case.get("probe")), np.uint8
-        )
 
     def _report_exception(self, case: Document, error: Exception) -> str | None:
         if isinstance(error, NotImplementedError):

@@ -108,6 +108,7 @@ def is_refusal(error: BaseException) -> bool:
     package, and wrappers that pass their *args or **kwargs on."""
     forwards = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
     return is_about_arguments(error) and all(
-        frame.f_code.co_flags & forwards or frame.f_globals.get("__package__") == __package__
+        frame.f_code.co_flags & forwards
+        or str(frame.f_globals.get("__package__")).split(".")[0] == __package__
         for frame, _ in traceback.walk_tb(error.__traceback__)
     )

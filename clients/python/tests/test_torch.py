@@ -56,6 +56,12 @@ def test_reading_an_empty_tensor_fails(device):
         keval.check(lambda x: 0 * torch.empty_like(x) - x, device=device, **SHORT_NEG)
 
 
+@on_each_device
+def test_bool_tensors_keep_their_canaries(device):
+    one = {"shapes": [[9], [9], [9]]}
+    assert keval.check(torch.where, "where", torch.float32, device, **one)["verdict"] == "pass"
+
+
 def into_empty(x):
     return torch.empty_like(x).copy_(-x)
 

@@ -68,6 +68,14 @@ kv_value kv_build_default(kv_tracer *tracer, const kv_value *args, int variant) 
     return args[args[0].kind == KV_NONE_VALUE];
 }
 
+/* A condition on the axes, outside which the steps don't hold. A plan leaves such shapes out. */
+kv_value kv_build_require(kv_tracer *tracer, const kv_value *args, int variant) {
+    (void)variant;
+    if (!kv_as_flag(tracer, args[0], "condition"))
+        kv_trace_fail(tracer, "these shapes don't meet what the step requires");
+    return args[0];
+}
+
 kv_value kv_build_shape(kv_tracer *tracer, const kv_value *args, int variant) {
     (void)variant;
     kv_strided view = kv_as_tensor(tracer, args[0]).view;

@@ -7,7 +7,8 @@ typedef kv_value kv_builder(kv_tracer *tracer, const kv_value *args, int variant
 
 /* basics.c */
 kv_builder kv_build_cast, kv_build_where, kv_build_add, kv_build_pow, kv_build_default,
-    kv_build_shape, kv_build_dtype, kv_build_rank, kv_build_count, kv_build_arange, kv_build_full;
+    kv_build_require, kv_build_shape, kv_build_dtype, kv_build_rank, kv_build_count,
+    kv_build_arange, kv_build_full;
 
 /* views.c */
 kv_builder kv_build_reshape, kv_build_flatten, kv_build_transpose, kv_build_moveaxis,

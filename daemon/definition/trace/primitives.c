@@ -16,6 +16,7 @@ const kv_primitive kv_primitives[] = {
     {"ndim(x)", "dim len", .build = kv_build_rank},
     {"count(x, axis=None)", "numel", .build = kv_build_count},
     {"default(x, otherwise)", .build = kv_build_default},
+    {"require(condition)", .build = kv_build_require},
     {"arange(start, stop=None, step=1)", "iota", .build = kv_build_arange},
     {"full(shape, value, dtype=None)", .build = kv_build_full},
     {"zeros(shape, dtype=None)", .formula = "full(shape, 0.0, dtype)"},
