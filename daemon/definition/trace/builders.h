@@ -23,6 +23,9 @@ kv_builder kv_build_index, kv_build_take, kv_build_gather, kv_build_scatter_add,
 kv_builder kv_build_reduce, kv_build_along, kv_build_extreme, kv_build_arg_extreme, kv_build_max,
     kv_build_topk;
 
+/* kinks.c */
+kv_builder kv_build_step, kv_build_share_of_maximum, kv_build_with_gradient;
+
 /* products.c and windows.c. The variants are counts of spatial axes. */
 kv_builder kv_build_matmul, kv_build_einsum, kv_build_conv, kv_build_conv_transpose,
     kv_build_max_pool, kv_build_avg_pool, kv_build_adaptive_avg_pool;

@@ -24,7 +24,13 @@ const kv_primitive kv_primitives[] = {
     {"full_like(x, value)", .formula = "full(shape(x), value, dtype(x))"},
     {"zeros_like(x)", .formula = "full_like(x, 0)"},
     {"ones_like(x)", .formula = "full_like(x, 1)"},
-    {"copy(x)", "clone contiguous detach", .formula = "x"},
+    {"copy(x)", "clone contiguous", .formula = "x"},
+
+    /* Gradients. */
+    {"with_gradient(x, of)", .build = kv_build_with_gradient},
+    {"detach(x)", "stop_gradient", .formula = "with_gradient(x, None)"},
+    {"step(a, b, tie=0.5)", .build = kv_build_step},
+    {"share_of_maximum(x)", .build = kv_build_share_of_maximum},
 
     /* Elementwise. */
     {"where(condition, a, b)", .build = kv_build_where},
@@ -43,7 +49,7 @@ const kv_primitive kv_primitives[] = {
     {"square(x)", .formula = "x * x"},
     {"reciprocal(x)", .formula = "1 / x"},
     {"clamp(x, min=None, max=None)", "clip",
-     .formula = "minimum(maximum(x, default(min, x)), default(max, maximum(x, default(min, x))))"},
+     .formula = "low = maximum(x, default(min, x)); minimum(low, default(max, low))"},
     {"masked_fill(x, mask, value)", .formula = "where(mask, value, x)"},
     {"lerp(a, b, weight)", .formula = "a + weight * (b - a)"},
     {"relu(x)", .formula = "maximum(x, 0)"},
@@ -142,8 +148,14 @@ const kv_primitive kv_primitives[] = {
     {"cumprod(x, axis=-1)", .build = kv_build_along, .variant = KV_ROW_RUNNING_PRODUCT},
     {"softmax(x, axis=-1)", .build = kv_build_along, .variant = KV_ROW_SOFTMAX},
     {"logsumexp(x, axis=None, keepdims=false)",
-     .formula = "amax(x, axis, keepdims) + log(sum(exp(x - amax(x, axis, true)), axis, keepdims))"},
-    {"log_softmax(x, axis=-1)", .formula = "x - logsumexp(x, axis, true)"},
+     .formula =
+         "top = amax(x, axis, true); y = cast(top + log(sum(exp(x - top), axis, true)), dtype(x));"
+         "y = with_gradient(y, sum(detach(exp(x - y)) * x, axis, true)); where(keepdims, y, "
+         "squeeze(y, axis))"},
+    {"log_softmax(x, axis=-1)", .formula =
+                                    "top = amax(x, axis, true); y = cast(x - (top + log(sum(exp(x "
+                                    "- top), axis, true))), dtype(x));"
+                                    "with_gradient(y, x - sum(detach(exp(y)) * x, axis, true))"},
     {"layer_norm(x, weight=None, bias=None, eps=1e-5, axis=-1)",
      .formula = "centre = mean(x, axis, true); rstd = rsqrt(var(x, axis, true, 0) + eps);"
                 "[(x - centre) * rstd * default(weight, 1) + default(bias, 0), centre, rstd]",
