@@ -1,4 +1,6 @@
 noinst_LIBRARIES += libdefinition.a
+# Its loops are worth vectorising at -O2 too, which packages are built with.
+libdefinition_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 libdefinition_a_SOURCES = \
 	daemon/definition/changes.c \
 	daemon/definition/changes.h \

@@ -1,8 +1,8 @@
 """Defined ops: a large case beside PyTorch's float64 reference, a default plan, and peak memory.
 
-A case's time is the daemon's whole job on an uploaded output: drawing the inputs, the reference, its
-limits and the comparison. PyTorch's is its float64 reference alone, on inputs that it already has.
-Both use every core, and each is the best of three.
+A case's time is the daemon's whole job on an uploaded output: drawing the inputs, the reference,
+its limits and the comparison. PyTorch's is its float64 reference alone, on inputs that it already
+has. Both use every core, and each is the best of three.
 """
 
 import argparse
@@ -122,7 +122,8 @@ def time_plan(daemon):
     assert result["verdict"] == "pass", result["summary"]
     print(
         f"\nThe plan for causal attention, {result['probes']['total']} probes: "
-        f"{time.monotonic() - began:.1f} s, of which {result['timing']['total_ns'] / 1e9:.1f} s judging"
+        f"{time.monotonic() - began:.1f} s, "
+        f"of which {result['timing']['total_ns'] / 1e9:.1f} s judging"
     )
 
 
