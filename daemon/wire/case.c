@@ -102,8 +102,9 @@ static uint64_t add_offer(uint64_t hash, const kv_offer *offer) {
 
 /* Spacing and comments don't count. */
 static uint64_t add_expression(uint64_t hash, const char *text) {
-    for (; text && *text && *text != '#'; text++)
-        hash = isspace((unsigned char)*text) ? hash : add_word(hash, (unsigned char)*text);
+    for (; text && *text; text += *text == '#' ? strcspn(text, "\n") : 1)
+        hash = isspace((unsigned char)*text) || *text == '#' ? hash
+                                                             : add_word(hash, (unsigned char)*text);
     return add_text(hash, ";");
 }
 

@@ -63,6 +63,25 @@ kv_value kv_build_pow(kv_tracer *tracer, const kv_value *args, int variant) {
     return power;
 }
 
+static kv_value widened(kv_tracer *tracer, kv_value value) {
+    return value.kind == KV_TENSOR_VALUE ? KV_CALL(tracer, "int64", value) : value;
+}
+
+/* The power of two may not fit the operands' dtype. */
+kv_value kv_build_shift(kv_tracer *tracer, const kv_value *args, int variant) {
+    kv_dtype dtype = kv_common_dtype(tracer, args, 2);
+    if (kv_dtypes[dtype].is_float)
+        kv_trace_fail(tracer, "a shift takes integers, not %s", kv_dtypes[dtype].name);
+    if (args[1].kind == KV_NUMBER_VALUE && !(args[1].number >= 0 && args[1].number <= 52))
+        kv_trace_fail(tracer, "a shift must be by 0 to 52 bits, not %g", args[1].number);
+    kv_value power = KV_CALL(tracer, "pow", kv_whole_value(2), widened(tracer, args[1]));
+    kv_value shifted =
+        KV_CALL(tracer, variant > 0 ? "mul" : "floor_divide", widened(tracer, args[0]), power);
+    return shifted.kind == KV_TENSOR_VALUE
+               ? kv_tensor_value(tracer, kv_cast(tracer, *shifted.term, dtype))
+               : shifted;
+}
+
 kv_value kv_build_default(kv_tracer *tracer, const kv_value *args, int variant) {
     (void)tracer, (void)variant;
     return args[args[0].kind == KV_NONE_VALUE];
@@ -92,10 +111,10 @@ kv_value kv_build_dtype(kv_tracer *tracer, const kv_value *args, int variant) {
     return (kv_value){KV_DTYPE_VALUE, .dtype = kv_as_tensor(tracer, args[0]).dtype};
 }
 
-kv_value kv_build_rank(kv_tracer *tracer, const kv_value *args, int variant) {
+kv_value kv_build_length(kv_tracer *tracer, const kv_value *args, int variant) {
     (void)variant;
-    return kv_whole_value(args[0].kind == KV_LIST_VALUE ? args[0].count
-                                                        : kv_as_tensor(tracer, args[0]).view.rank);
+    return args[0].kind == KV_LIST_VALUE ? kv_whole_value(args[0].count)
+                                         : KV_CALL(tracer, "shape", args[0], kv_whole_value(0));
 }
 
 kv_value kv_build_count(kv_tracer *tracer, const kv_value *args, int variant) {
@@ -108,8 +127,25 @@ kv_value kv_build_count(kv_tracer *tracer, const kv_value *args, int variant) {
     return kv_whole_value(count);
 }
 
-kv_value kv_build_arange(kv_tracer *tracer, const kv_value *args, int variant) {
+static kv_value stack_nested(kv_tracer *tracer, kv_value values, int depth) {
+    if (values.kind != KV_LIST_VALUE)
+        return kv_tensor_value(tracer, kv_as_tensor(tracer, values));
+    if (values.count == 0 || depth == KV_MAX_RANK)
+        kv_trace_fail(tracer, "a tensor's lists can't be empty, or nested more than %d deep",
+                      KV_MAX_RANK);
+    kv_value items[KV_MAX_ITEMS];
+    for (int i = 0; i < values.count; i++)
+        items[i] = stack_nested(tracer, values.items[i], depth + 1);
+    return KV_CALL(tracer, "stack", kv_list_value(tracer, items, values.count));
+}
+
+kv_value kv_build_tensor(kv_tracer *tracer, const kv_value *args, int variant) {
     (void)variant;
+    kv_value stacked = stack_nested(tracer, args[0], 0);
+    return args[1].kind == KV_NONE_VALUE ? stacked : KV_CALL(tracer, "cast", stacked, args[1]);
+}
+
+static kv_value count_up(kv_tracer *tracer, const kv_value *args) {
     bool has_stop = args[1].kind != KV_NONE_VALUE;
     kv_value start = has_stop ? args[0] : kv_whole_value(0), stop = args[has_stop], step = args[2];
     double steps = (kv_as_real(tracer, stop, "stop") - kv_as_real(tracer, start, "start")) /
@@ -125,12 +161,16 @@ kv_value kv_build_arange(kv_tracer *tracer, const kv_value *args, int variant) {
     return KV_CALL(tracer, "add", scaled, start);
 }
 
+kv_value kv_build_arange(kv_tracer *tracer, const kv_value *args, int variant) {
+    (void)variant;
+    return KV_CALL(tracer, "tensor", count_up(tracer, args), args[3]);
+}
+
 kv_value kv_build_full(kv_tracer *tracer, const kv_value *args, int variant) {
     (void)variant;
     kv_strided shape = kv_as_wholes(tracer, args[0], "shape");
     kv_dtype dtype = args[2].kind != KV_NONE_VALUE ? kv_as_dtype(tracer, args[2])
-                     : args[1].dtype == KV_FLOAT64 ? kv_accumulator_of(tracer->dtype)
-                                                   : args[1].dtype;
+                                                   : kv_as_tensor(tracer, args[1]).dtype;
     kv_term value = args[1].kind == KV_TENSOR_VALUE
                         ? kv_cast(tracer, *args[1].term, dtype)
                         : kv_constant(tracer, kv_as_real(tracer, args[1], "value"), dtype);

@@ -35,11 +35,15 @@ kv_term kv_constant(kv_tracer *tracer, double number, kv_dtype dtype) {
         double stored = kv_round_to(dtype, number);
         node.number = isinf(stored) ? stored : number;
         node.errs = isfinite(stored) && stored != number;
-    } else if (isfinite(number)) {
-        node.number = kv_number_round(kv_number_real(number), dtype).real;
+    } else if (dtype == KV_BOOL) {
+        node.number = number != 0;
+    } else {
+        node.number = isfinite(number) ? kv_number_round(kv_number_real(number), dtype).real : NAN;
     }
-    if (node.number == 0 || node.number == 1 || !isfinite(node.number))
+    if (node.number == 0 || node.number == 1 || isnan(node.number))
         node.fits = KV_BOOL;
+    else if (isinf(node.number))
+        node.fits = KV_FLOAT8_E5M2; /* the narrowest that has infinities */
     return kv_add_node(tracer, node);
 }
 
@@ -149,8 +153,10 @@ static kv_function function_of(kv_tracer *tracer, const kv_op *op, const kv_valu
     kv_map_kind kind = function.map->kind;
     bool is_float = kv_dtypes[function.operands].is_float;
     if (is_float && !(op->dtypes & KV_FLOATS))
-        kv_trace_fail(tracer, "%s takes integers or bools, not %s", op->name,
-                      kv_dtypes[function.operands].name);
+        kv_trace_fail(tracer, "%s takes integers or bools, not %s%s", op->name,
+                      kv_dtypes[function.operands].name,
+                      strcmp(op->name, "bitwise_xor") == 0 ? "; a power is written **"
+                                                           : "; put each comparison in brackets");
     if (!is_float && (rule == KV_QUOTIENT || (!(op->dtypes & KV_INTEGERS) && kind == KV_CURVES)))
         function.operands = default_float(tracer);
     if (kind != KV_SELECTS && kind != KV_STEPS)
@@ -200,7 +206,7 @@ void kv_insert_axis(kv_tracer *tracer, kv_strided *view, int axis, int64_t exten
         kv_trace_fail(tracer, "a tensor would have more than the limit of %d axes",
                       KV_MAX_VIEW_RANK);
     view->extents[view->rank] = extent;
-    view->strides[view->rank++] = stride;
+    view->strides[view->rank++] = extent > 1 ? stride : 0;
     kv_move_axis(view, view->rank - 1, axis);
     kv_check_extents(tracer, view);
 }

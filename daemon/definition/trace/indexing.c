@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 static kv_term as_indices(kv_tracer *tracer, kv_value value) {
-    kv_term indices = kv_as_tensor(tracer, value);
+    kv_term indices = *KV_CALL(tracer, "tensor", value).term;
     if (kv_dtypes[indices.dtype].is_float || indices.dtype == KV_BOOL)
         kv_trace_fail(tracer, "indices must be integers, not %s%s", kv_dtypes[indices.dtype].name,
                       indices.dtype == KV_BOOL ? "; choose by a mask with where" : "");
@@ -172,7 +172,8 @@ static kv_value take_together(kv_tracer *tracer, kv_term x, const kv_value *indi
         kv_value length = kv_whole_value(x.view.extents[first + i]);
         kv_value own =
             kv_tensor_value(tracer, kv_cast(tracer, as_indices(tracer, indices[i]), KV_INT64));
-        own = count > 1 ? KV_CALL(tracer, "remainder", own, length) : own;
+        /* A negative index counts from the end, and one out of range is undefined. */
+        own = count > 1 ? KV_CALL(tracer, "take", KV_CALL(tracer, "arange", length), own) : own;
         flat = i ? KV_CALL(tracer, "add", KV_CALL(tracer, "mul", flat, length), own) : own;
     }
     kv_value merged = KV_CALL(tracer, "flatten", kv_tensor_value(tracer, x), kv_whole_value(first),
@@ -207,7 +208,7 @@ kv_value kv_build_index(kv_tracer *tracer, const kv_value *args, int variant) {
             kv_insert_axis(tracer, &x.view, axis++, 1, 0);
         } else if (subscript.kind == KV_SLICE_VALUE) {
             apply_slice(tracer, &x.view, axis++, subscript.items);
-        } else if (subscript.kind == KV_TENSOR_VALUE) {
+        } else if (subscript.kind == KV_TENSOR_VALUE || subscript.kind == KV_LIST_VALUE) {
             indices[tensors] = subscript;
             axes[tensors++] = axis++;
         } else {

@@ -20,14 +20,23 @@ typedef struct {
     const char *const *keywords; /* or NULL */
 } call;
 
+static unsigned bucket_of(const char *name) {
+    unsigned hash = 0;
+    for (; *name; name++)
+        hash = 31 * hash + (unsigned char)*name;
+    return hash % KV_SCOPE_BUCKETS;
+}
+
 void kv_scope_bind(kv_scope *scope, const char *name, kv_value value) {
     kv_binding *binding = kv_arena_allocate(&scope->tracer->arena, 1, sizeof *binding);
-    *binding = (kv_binding){name, value, scope->newest};
-    scope->newest = binding;
+    const kv_binding **newest = &scope->newest[bucket_of(name)];
+    *binding = (kv_binding){name, value, *newest};
+    *newest = binding;
 }
 
 const kv_value *kv_scope_find(const kv_scope *scope, const char *name) {
-    for (const kv_binding *binding = scope->newest; binding; binding = binding->older)
+    for (const kv_binding *binding = scope->newest[bucket_of(name)]; binding;
+         binding = binding->older)
         if (strcmp(binding->name, name) == 0)
             return &binding->value;
     return NULL;
@@ -67,8 +76,9 @@ static kv_value look_up(const kv_scope *scope, const char *name) {
     if (dtype)
         return (kv_value){KV_DTYPE_VALUE, .dtype = dtype};
     kv_suggestion suggestion = {.typed = name};
-    for (const kv_binding *binding = scope->newest; binding; binding = binding->older)
-        kv_suggestion_offer(&suggestion, binding->name);
+    for (int bucket = 0; bucket < KV_SCOPE_BUCKETS; bucket++)
+        for (const kv_binding *binding = scope->newest[bucket]; binding; binding = binding->older)
+            kv_suggestion_offer(&suggestion, binding->name);
     fail_unknown(scope->tracer, "input, param, axis or earlier step named", &suggestion);
 }
 
@@ -78,14 +88,23 @@ static const char *param_name(const kv_expression *param) {
 
 static int find_param(const kv_expression *usage, const char *keyword) {
     static const char *const synonyms[][2] = {
-        {"dim", "axis"},        {"dims", "axis"},  {"keepdim", "keepdims"},
-        {"ddof", "correction"}, {"diagonal", "k"}, {"p", "ord"},
-        {"a_min", "min"},       {"a_max", "max"},  {"constant_values", "value"}};
-    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
-        keyword = strcmp(keyword, synonyms[i][0]) == 0 ? synonyms[i][1] : keyword;
+        {"dim", "axis"},          {"dims", "axis"},
+        {"keepdim", "keepdims"},  {"ddof", "correction"},
+        {"diagonal", "k"},        {"p", "ord"},
+        {"start_dim", "start"},   {"end_dim", "end"},
+        {"dim1", "axis1"},        {"dim2", "axis2"},
+        {"index", "indices"},     {"src", "source"},
+        {"shifts", "shift"},      {"min_val", "min"},
+        {"max_val", "max"},       {"num_classes", "classes"},
+        {"num_groups", "groups"}, {"unbiased", "correction"},
+        {"input", "x"},           {"a_min", "min"},
+        {"a_max", "max"},         {"constant_values", "value"}};
     for (int i = 0; i < usage->count; i++)
         if (strcmp(param_name(usage->items[i]), keyword) == 0)
             return i;
+    for (size_t i = 0; i < sizeof synonyms / sizeof *synonyms; i++)
+        if (strcmp(keyword, synonyms[i][0]) == 0)
+            return find_param(usage, synonyms[i][1]);
     return -1;
 }
 
@@ -137,8 +156,9 @@ static kv_value round_result(kv_tracer *tracer, kv_value result, kv_dtype dtype)
         return result;
     kv_value items[KV_MAX_ITEMS], list = result;
     for (int i = 0; i < result.count; i++)
-        items[i] = i == 0 || !result.stands_for_first ? round_result(tracer, result.items[i], dtype)
-                                                      : result.items[i];
+        items[i] = (i == 0 || !result.stands_for_first) && result.items[i].kind == KV_TENSOR_VALUE
+                       ? round_result(tracer, result.items[i], dtype)
+                       : result.items[i];
     list.items = kv_list_value(tracer, items, result.count).items;
     return list;
 }
@@ -159,6 +179,23 @@ static kv_value run_formula(kv_tracer *tracer, const kv_parsed_primitive *parsed
     return dtype ? round_result(tracer, result, dtype) : result;
 }
 
+static bool is_arithmetic(kv_value value) {
+    return value.kind == KV_NUMBER_VALUE || value.kind == KV_TENSOR_VALUE;
+}
+
+/* None, text and dtypes are compared as a whole. */
+static kv_value compare_others(kv_tracer *tracer, kv_value a, kv_value b) {
+    bool is_whole = a.kind == KV_NONE_VALUE || b.kind == KV_NONE_VALUE ||
+                    (a.kind == b.kind && (a.kind == KV_TEXT_VALUE || a.kind == KV_DTYPE_VALUE));
+    if (!is_whole)
+        kv_trace_fail(
+            tracer,
+            "== compares numbers and tensors, two texts, two dtypes, or anything with None");
+    bool same = a.kind == b.kind &&
+                (a.kind == KV_TEXT_VALUE ? strcmp(a.text, b.text) == 0 : a.dtype == b.dtype);
+    return (kv_value){KV_NUMBER_VALUE, KV_BOOL, .number = same};
+}
+
 /* Its operands come first, and then its params. */
 static kv_value call_elementwise(kv_tracer *tracer, const kv_op *op, const call *made) {
     int operands = op->signature->inputs.count;
@@ -174,10 +211,9 @@ static kv_value call_elementwise(kv_tracer *tracer, const kv_op *op, const call 
                           keyword ? keyword : "this many arguments");
         params[slot] = kv_as_real(tracer, made->values[i], op->params[slot].name);
     }
-    if (strcmp(op->name, "eq") == 0 && made->values[0].kind == KV_TEXT_VALUE &&
-        made->values[1].kind == KV_TEXT_VALUE)
-        return (kv_value){KV_NUMBER_VALUE, KV_BOOL,
-                          .number = strcmp(made->values[0].text, made->values[1].text) == 0};
+    if (strcmp(op->name, "eq") == 0 &&
+        !(is_arithmetic(made->values[0]) && is_arithmetic(made->values[1])))
+        return compare_others(tracer, made->values[0], made->values[1]);
     return kv_apply(tracer, op, made->values, params);
 }
 
@@ -215,7 +251,9 @@ static void bind_call(kv_scope *scope, const kv_op *op, const call *made) {
                 value = made->values[i];
                 used++;
             }
-        if (!param && (slot < inputs->required || value.kind != KV_NONE_VALUE))
+        if (slot < inputs->required && value.kind == KV_NONE_VALUE)
+            kv_trace_fail(scope->tracer, "%s needs its %s", op->name, name);
+        if (!param && (value.kind != KV_NONE_VALUE))
             bind_axes(
                 scope, &axes, slot,
                 &kv_tensor_value(scope->tracer, kv_as_tensor(scope->tracer, value)).term->view);
@@ -289,13 +327,21 @@ static bool is_changed(const kv_scope *scope, const kv_expression *expression) {
            kv_change_is_at(scope->change, expression);
 }
 
+/* A number chooses one side of a `where`, and the other needn't hold. */
+static bool is_passed_over(const kv_expression *expression, const kv_value *values, int i) {
+    return i > 0 && values[0].kind == KV_NUMBER_VALUE && i == (values[0].number != 0 ? 2 : 1) &&
+           expression->kind == KV_CALL_SYNTAX && strcmp(expression->word, "where") == 0 &&
+           !expression->items[i]->keyword;
+}
+
 static kv_value evaluate_items(kv_scope *scope, const kv_expression *expression) {
     kv_tracer *tracer = scope->tracer;
     kv_value *values = kv_arena_allocate(&tracer->arena, (size_t)expression->count, sizeof *values);
     const char *keywords[KV_MAX_ITEMS];
     bool subscripts = expression->kind == KV_CALL_SYNTAX && strcmp(expression->word, "index") == 0;
     for (int i = 0; i < expression->count; i++) {
-        values[i] = kv_scope_evaluate(scope, expression->items[i]);
+        if (!is_passed_over(expression, values, i))
+            values[i] = kv_scope_evaluate(scope, expression->items[i]);
         /* max(x, -1)[1] is the positions, as in PyTorch. */
         bool picks =
             subscripts && expression->count == 2 && expression->items[1]->kind == KV_NUMBER_SYNTAX;

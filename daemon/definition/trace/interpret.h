@@ -6,12 +6,14 @@
 
 typedef struct kv_binding kv_binding;
 
+enum { KV_SCOPE_BUCKETS = 61 };
+
 /* The names in force. Start with no bindings. */
 typedef struct {
     kv_tracer *tracer;
-    const kv_binding *newest;
     bool is_users; /* and not a primitive's formula */
     const kv_change *change;
+    const kv_binding *newest[KV_SCOPE_BUCKETS]; /* by a hash of the name */
 } kv_scope;
 
 void kv_scope_bind(kv_scope *scope, const char *name, kv_value value);

@@ -9,15 +9,22 @@ const kv_primitive kv_primitives[] = {
     {"float64(x)", "double", .build = kv_build_cast, .variant = KV_FLOAT64},
     {"float16(x)", "half", .build = kv_build_cast, .variant = KV_FLOAT16},
     {"bfloat16(x)", .build = kv_build_cast, .variant = KV_BFLOAT16},
-    {"int64(x)", "long int", .build = kv_build_cast, .variant = KV_INT64},
-    {"int32(x)", .build = kv_build_cast, .variant = KV_INT32},
+    {"int64(x)", "long", .build = kv_build_cast, .variant = KV_INT64},
+    {"int32(x)", "int", .build = kv_build_cast, .variant = KV_INT32},
+    {"bool(x)", .formula = "x != 0"},
+    {"type_as(x, other)", .formula = "cast(x, dtype(other))"},
     {"shape(x, axis=None)", "size", .build = kv_build_shape},
     {"dtype(x)", .build = kv_build_dtype},
-    {"ndim(x)", "dim len", .build = kv_build_rank},
+    {"ndim(x)", "dim", .formula = "len(shape(x))"},
+    {"len(x)", .build = kv_build_length},
     {"count(x, axis=None)", "numel", .build = kv_build_count},
     {"default(x, otherwise)", .build = kv_build_default},
     {"require(condition)", .build = kv_build_require},
-    {"arange(start, stop=None, step=1)", "iota", .build = kv_build_arange},
+    {"tensor(values, dtype=None)", "array asarray as_tensor", .build = kv_build_tensor},
+    {"arange(start, stop=None, step=1, dtype=None)", "iota", .build = kv_build_arange},
+    {"linspace(start, stop, steps)",
+     .formula = "start + arange(steps) * ((stop - start) / max(steps - 1, 1))"},
+    {"eye(n, m=None)", .formula = "where(arange(n)[:, None] == arange(default(m, n)), 1.0, 0.0)"},
     {"full(shape, value, dtype=None)", .build = kv_build_full},
     {"zeros(shape, dtype=None)", .formula = "full(shape, 0.0, dtype)"},
     {"ones(shape, dtype=None)", .formula = "full(shape, 1.0, dtype)"},
@@ -44,17 +51,27 @@ const kv_primitive kv_primitives[] = {
     {"logical_or(a, b)", .formula = "(a != 0) | (b != 0)"},
     {"logical_xor(a, b)", .formula = "(a != 0) ^ (b != 0)"},
     {"isinf(x)", .formula = "abs(x) == inf"},
-    {"left_shift(a, b)", .formula = "a * 2 ** b"},
-    {"right_shift(a, b)", .formula = "a // 2 ** b"},
+    {"left_shift(a, b)", "bitwise_left_shift", .build = kv_build_shift, .variant = 1},
+    {"right_shift(a, b)", "bitwise_right_shift", .build = kv_build_shift, .variant = -1},
     {"square(x)", .formula = "x * x"},
     {"reciprocal(x)", .formula = "1 / x"},
     {"clamp(x, min=None, max=None)", "clip",
-     .formula = "low = maximum(x, default(min, x)); minimum(low, default(max, low))"},
+     .formula =
+         "t = where(min == None, x, maximum(x, min)); where(max == None, t, minimum(t, max))"},
+    {"clamp_min(x, min)", .formula = "maximum(x, min)"},
+    {"clamp_max(x, max)", .formula = "minimum(x, max)"},
+    {"logaddexp(a, b)", .formula = "maximum(a, b) + log(1 + exp(-abs(a - b)))"},
     {"masked_fill(x, mask, value)", .formula = "where(mask, value, x)"},
     {"lerp(a, b, weight)", .formula = "a + weight * (b - a)"},
     {"relu(x)", .formula = "maximum(x, 0)"},
-    {"leaky_relu(x, negative_slope=0.01)", "prelu",
+    {"relu6(x)", .formula = "clamp(x, 0, 6)"},
+    {"leaky_relu(x, negative_slope=0.01)",
      .formula = "maximum(x, 0) + negative_slope * minimum(x, 0)"},
+    {"prelu(x, weight)", .formula =
+                             "axis = min(ndim(x) - 1, 1);"
+                             "moveaxis(leaky_relu(moveaxis(x, axis, -1), weight), -1, axis)"},
+    {"glu(x, axis=-1)", .formula = "a, b = split(x, 2, axis); a * sigmoid(b)"},
+    {"softsign(x)", .formula = "x / (1 + abs(x))"},
     {"elu(x, alpha=1)", .formula = "where(x > 0, x, alpha * (exp(minimum(x, 0)) - 1))"},
     {"selu(x)", .formula = "1.0507009873554805 * elu(x, 1.6732632423543772)"},
     {"silu(x)", "swish", .formula = "x * sigmoid(x)"},
@@ -74,6 +91,9 @@ const kv_primitive kv_primitives[] = {
     {"index(x, subscripts)", .build = kv_build_index, .gathers = true},
     {"reshape(x, shape)", "view", .build = kv_build_reshape, .gathers = true},
     {"flatten(x, start=0, end=-1)", "ravel", .build = kv_build_flatten},
+    {"unflatten(x, axis, sizes)",
+     .formula = "s = shape(x); reshape(x, s[:axis] + sizes + s[axis:][1:])"},
+    {"reshape_as(x, other)", "view_as", .formula = "reshape(x, shape(other))", .keeps_dtype = true},
     {"transpose(x, axes)", "T t", .build = kv_build_transpose, .gathers = true},
     {"permute(x, axes)", .build = kv_build_transpose, .variant = 1, .gathers = true},
     {"swapaxes(x, a, b)", .formula = "transpose(x, a, b)"},
@@ -82,6 +102,7 @@ const kv_primitive kv_primitives[] = {
     {"expand_dims(x, axis)", "unsqueeze", .build = kv_build_expand_dims},
     {"squeeze(x, axis=None)", .build = kv_build_squeeze},
     {"broadcast_to(x, shape)", "expand", .build = kv_build_broadcast_to, .gathers = true},
+    {"expand_as(x, other)", .formula = "broadcast_to(x, shape(other))", .keeps_dtype = true},
     {"flip(x, axis=None)", .build = kv_build_flip},
     {"unfold(x, axis, size, step=1, dilation=1)", .build = kv_build_unfold},
     {"diagonal(x, offset=0, axis1=0, axis2=1)", .build = kv_build_diagonal},
@@ -90,6 +111,7 @@ const kv_primitive kv_primitives[] = {
     {"concat(tensors, axis=0)", "concatenate cat", .build = kv_build_concat},
     {"stack(tensors, axis=0)", .build = kv_build_concat, .variant = 1},
     {"split(x, sections, axis=0)", "chunk", .build = kv_build_split},
+    {"unbind(x, axis=0)", "unstack", .build = kv_build_unbind},
     {"pad(x, widths, value=0, mode='constant')", .build = kv_build_pad},
     {"roll(x, shift, axis)",
      .formula = "n = shape(x, axis); take(x, (arange(n) - shift) % n, axis)"},
@@ -128,7 +150,12 @@ const kv_primitive kv_primitives[] = {
     {"var_mean(x, axis=None, keepdims=false, correction=1)",
      .formula = "[var(x, axis, keepdims, correction), mean(x, axis, keepdims)]"},
     {"norm(x, ord=2, axis=None, keepdims=false)", "vector_norm",
-     .formula = "sum(abs(x) ** ord, axis, keepdims) ** (1 / ord)"},
+     .formula = "where(ord == inf, amax(abs(x), axis, keepdims),"
+                " where(ord == -inf, amin(abs(x), axis, keepdims),"
+                " where(ord == 0, cast(sum(x != 0, axis, keepdims), dtype(x)),"
+                " sum(abs(x) ** ord, axis, keepdims) ** (1 / ord))))"},
+    {"normalize(x, ord=2, axis=1, eps=1e-12)",
+     .formula = "x / maximum(norm(x, ord, axis, true), eps)"},
     {"amax(x, axis=None, keepdims=false)", .build = kv_build_extreme, .variant = 1},
     {"amin(x, axis=None, keepdims=false)", .build = kv_build_extreme, .variant = -1},
     {"aminmax(x, axis=None, keepdims=false)",
@@ -139,14 +166,14 @@ const kv_primitive kv_primitives[] = {
     {"min(x, axis=None, keepdims=false)", .build = kv_build_max, .variant = -1},
     {"any(x, axis=None, keepdims=false)", .formula = "sum(x != 0, axis, keepdims) > 0"},
     {"all(x, axis=None, keepdims=false)", .formula = "sum(x == 0, axis, keepdims) == 0"},
-    {"topk(x, k, axis=-1, largest=true)", .build = kv_build_topk},
-    {"sort(x, axis=-1, descending=false)", .formula = "topk(x, shape(x, axis), axis, descending)",
-     .stands_for_first = true},
-    {"argsort(x, axis=-1, descending=false)",
+    {"topk(x, k, axis=-1, largest=true, sorted=true)", .build = kv_build_topk},
+    {"sort(x, axis=-1, descending=false, stable=false)",
+     .formula = "topk(x, shape(x, axis), axis, descending)", .stands_for_first = true},
+    {"argsort(x, axis=-1, descending=false, stable=false)",
      .formula = "topk(x, shape(x, axis), axis, descending)[1]"},
-    {"cumsum(x, axis=-1)", .build = kv_build_along, .variant = KV_ROW_RUNNING_SUM},
-    {"cumprod(x, axis=-1)", .build = kv_build_along, .variant = KV_ROW_RUNNING_PRODUCT},
-    {"softmax(x, axis=-1)", .build = kv_build_along, .variant = KV_ROW_SOFTMAX},
+    {"cumsum(x, axis=-1, dtype=None)", .build = kv_build_along, .variant = KV_ROW_RUNNING_SUM},
+    {"cumprod(x, axis=-1, dtype=None)", .build = kv_build_along, .variant = KV_ROW_RUNNING_PRODUCT},
+    {"softmax(x, axis=-1, dtype=None)", .build = kv_build_along, .variant = KV_ROW_SOFTMAX},
     {"logsumexp(x, axis=None, keepdims=false)",
      .formula =
          "top = amax(x, axis, true); y = cast(top + log(sum(exp(x - top), axis, true)), dtype(x));"
@@ -164,6 +191,21 @@ const kv_primitive kv_primitives[] = {
      .formula = "rstd = rsqrt(mean(x * x, axis, true) + eps);"
                 "[cast(x * rstd, dtype(x)) * default(weight, 1), rstd]",
      .keeps_dtype = true, .stands_for_first = true},
+    {"group_norm(x, groups, weight=None, bias=None, eps=1e-5)",
+     .formula = "g = unflatten(x, 1, [groups, shape(x, 1) // groups]);"
+                "t = moveaxis(reshape(layer_norm(flatten(g, 2), eps=eps), shape(x)), 1, -1);"
+                "moveaxis(t * default(weight, 1) + default(bias, 0), -1, 1)",
+     .keeps_dtype = true},
+    {"instance_norm(x, weight=None, bias=None, eps=1e-5)",
+     .formula = "group_norm(x, shape(x, 1), weight, bias, eps)", .keeps_dtype = true},
+    {"batch_norm(x, running_mean=None, running_var=None, weight=None, bias=None, training=false, "
+     "momentum=0.1, eps=1e-5)",
+     .formula = "t = moveaxis(x, 1, -1); rows = flatten(t, 0, -2);"
+                "centre = where(training | (running_mean == None), mean(rows, 0), running_mean);"
+                "v = where(training | (running_var == None), var(rows, 0, false, 0), running_var);"
+                "scale = rsqrt(v + eps) * default(weight, 1);"
+                "moveaxis(t * scale + (default(bias, 0) - centre * scale), -1, 1)",
+     .keeps_dtype = true},
 
     /* Products and windows. */
     {"matmul(a, b)", "mm bmm dot", .build = kv_build_matmul},
@@ -189,4 +231,17 @@ const kv_primitive kv_primitives[] = {
     {"avg_pool2d" AVG_POOL, .build = kv_build_avg_pool, .variant = 2},
     {"avg_pool3d" AVG_POOL, .build = kv_build_avg_pool, .variant = 3},
     {"adaptive_avg_pool(x, output_size)", .build = kv_build_adaptive_avg_pool},
+    {"adaptive_avg_pool1d(x, output_size)", .build = kv_build_adaptive_avg_pool, .variant = 1},
+    {"adaptive_avg_pool2d(x, output_size)", .build = kv_build_adaptive_avg_pool, .variant = 2},
+    {"adaptive_avg_pool3d(x, output_size)", .build = kv_build_adaptive_avg_pool, .variant = 3},
+    {"resize(x, axis, size, linear=false, align_corners=false)",
+     .formula =
+         "n = shape(x, axis); size = int(size); i = arange(size); t = moveaxis(x, axis, -1);"
+         "over = where(align_corners, max(size - 1, 1), 2 * size);"
+         "at = where(align_corners, i * (n - 1), maximum((2 * i + 1) * n - size, 0));"
+         "low = at // over; w = at / over - low;"
+         "moveaxis(where(linear, t[..., low] * (1 - w) + t[..., minimum(low + 1, n - 1)] * w,"
+         " t[..., i * n // size]), -1, axis)"},
+    {"interpolate(x, size=None, scale_factor=None, mode='nearest', align_corners=false)",
+     .build = kv_build_interpolate},
     {0}};

@@ -63,6 +63,7 @@ static kv_term along(kv_tracer *tracer, kv_row_function function, kv_term x, int
 kv_value kv_build_along(kv_tracer *tracer, const kv_value *args, int variant) {
     kv_term x = kv_as_tensor(tracer, args[0]);
     int axis = kv_as_axis(tracer, args[1], x.view.rank);
+    x = args[2].kind == KV_NONE_VALUE ? x : kv_cast(tracer, x, kv_as_dtype(tracer, args[2]));
     return kv_tensor_value(tracer,
                            along(tracer, (kv_row_function)variant, x, axis, x.view.extents[axis]));
 }

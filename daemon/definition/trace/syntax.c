@@ -47,11 +47,38 @@ static _Noreturn void fail(parser *self, const char *problem) {
     longjmp(self->failed, 1);
 }
 
+/* What to write for the Python that steps lack, or NULL. */
+static const char *advice_on(const char *text) {
+    static const char *const advice[][2] = {
+        {"and ", "write (a) & (b) for \"and\""},
+        {"&&", "write (a) & (b) for \"&&\""},
+        {"or ", "write (a) | (b) for \"or\""},
+        {"||", "write (a) | (b) for \"||\""},
+        {"not ", "write ~(a) for \"not\""},
+        {"is ", "write == for \"is\""},
+        {"if ", "steps have no branches; write where(condition, a, b)"},
+        {"for ", "steps have no loops; work on whole tensors"},
+        {"return ", "a step names its result, as in y = x * 2; list that name in outputs"},
+        {";", "give each step as a text of its own"}};
+    for (size_t i = 0; i < sizeof advice / sizeof *advice; i++)
+        if (strncmp(text, advice[i][0], strlen(advice[i][0])) == 0)
+            return advice[i][1];
+    return NULL;
+}
+
+static void refuse_python(parser *self) {
+    if (advice_on(self->at))
+        fail(self, advice_on(self->at));
+}
+
 static _Noreturn void expected(parser *self, const char *wanted) {
     char problem[120] = "";
+    refuse_python(self);
     if (!*self->at)
         kv_text_append(problem, sizeof problem, "expected %s, but the step ends", wanted);
-    else if (isascii(*self->at) && isgraph(*self->at))
+    else if (isascii(*self->at) && !isgraph(*self->at))
+        kv_text_append(problem, sizeof problem, "expected %s, not a control character", wanted);
+    else if (isascii(*self->at))
         kv_text_append(problem, sizeof problem, "expected %s, not \"%c\"", wanted, *self->at);
     else
         kv_text_append(problem, sizeof problem, "expected %s, not a character beyond ASCII",
@@ -61,9 +88,8 @@ static _Noreturn void expected(parser *self, const char *wanted) {
 
 static void advance(parser *self, size_t length) {
     self->token_end = self->at += length;
-    self->at += strspn(self->at, " \t\r\n");
-    if (*self->at == '#')
-        self->at += strlen(self->at);
+    while (*self->at && strchr(" \t\r\n#", *self->at))
+        self->at += *self->at == '#' ? strcspn(self->at, "\n") : 1;
 }
 
 static bool take(parser *self, const char *symbol) {
@@ -205,8 +231,20 @@ static kv_expression *parse_group(parser *self, const char *start) {
     return parse_items(self, first, start, parse_plain, ")");
 }
 
-/* Pasted code keeps its libraries' prefixes. */
+/* Pasted code keeps its libraries' prefixes, save where the step would mean something else. */
 static void skip_namespaces(parser *self) {
+    static const char *const unlike[][2] = {
+        {"np.var(", "NumPy's var has another default; write var(x, axis, correction=0)"},
+        {"np.std(", "NumPy's std has another default; write std(x, axis, correction=0)"},
+        {"F.pad(",
+         "PyTorch's pad lists its widths in another way; write pad(x, [[before, after], ...])"},
+        {"torch.nn.functional.pad(",
+         "PyTorch's pad lists its widths in another way; write pad(x, [[before, after], ...])"},
+        {"torch.split(", "PyTorch's split takes sizes; write chunk(x, parts, axis), or slices"},
+        {"torch.take(", "PyTorch's take flattens; write take(flatten(x), indices)"}};
+    for (size_t i = 0; i < sizeof unlike / sizeof *unlike; i++)
+        if (strncmp(self->at, unlike[i][0], strlen(unlike[i][0])) == 0)
+            fail(self, unlike[i][1]);
     static const char *const namespaces[] = {"np.", "numpy.", "torch.",   "nn.",    "functional.",
                                              "F.",  "math.",  "special.", "linalg."};
     for (size_t i = 0; i < sizeof namespaces / sizeof *namespaces; i++)
@@ -225,13 +263,21 @@ static kv_expression *parse_atom(parser *self) {
         return parse_group(self, start);
     if (take(self, "["))
         return parse_items(self, NULL, start, parse_plain, "]");
-    if (!word_length(start))
+    if (!word_length(start) || strncmp(start, "not ", 4) == 0)
         expected(self, "a value");
     skip_namespaces(self);
     const char *word = take_word(self);
     return take(self, "(")
                ? as_call(self, parse_items(self, NULL, start, parse_argument, ")"), word, start)
                : make(self, KV_WORD_SYNTAX, word, start, NULL, 0);
+}
+
+/* max(x, 1).indices is max(x, 1)[1]. */
+static kv_expression *name_result(parser *self, kv_expression *call, const char *start, int which) {
+    kv_expression *pair[] = {call, make(self, KV_NUMBER_SYNTAX, NULL, self->token_end, NULL, 0)};
+    pair[1]->number = which;
+    pair[1]->is_whole = true;
+    return make(self, KV_CALL_SYNTAX, "index", start, pair, 2);
 }
 
 static kv_expression *parse_postfix(parser *self) {
@@ -243,6 +289,11 @@ static kv_expression *parse_postfix(parser *self) {
                 as_call(self, parse_items(self, value, start, parse_slice, "]"), "index", column);
         } else if (take(self, ".")) {
             const char *method = take_word(self);
+            if (value->kind == KV_CALL_SYNTAX &&
+                (strcmp(method, "values") == 0 || strcmp(method, "indices") == 0)) {
+                value = name_result(self, value, start, *method == 'i');
+                continue;
+            }
             value = take(self, "(") ? parse_items(self, value, start, parse_argument, ")")
                                     : make(self, KV_LIST_SYNTAX, NULL, start, &value, 1);
             as_call(self, value, method, column + 1);
@@ -263,6 +314,8 @@ static kv_expression *parse_unary(parser *self) {
 }
 
 static int find_operator(const parser *self, int least_level) {
+    if (!*self->at || !strchr("*/<>=!|^&+-%@", *self->at) || advice_on(self->at))
+        return -1;
     for (int i = 0; i < (int)(sizeof operators / sizeof *operators); i++)
         if (strncmp(self->at, operators[i].symbol, strlen(operators[i].symbol)) == 0)
             return operators[i].level >= least_level ? i : -1;
@@ -297,7 +350,10 @@ static kv_expression *parse_name(parser *self) {
 static void parse_step(parser *self, kv_step *step, bool has_names) {
     advance(self, 0);
     if (has_names) {
+        refuse_python(self);
         step->names = parse_name(self);
+        if (*self->at == '[')
+            fail(self, "a step can't change part of a tensor; use where, concat or scatter");
         if (take(self, ","))
             step->names = parse_items(self, step->names, self->text, parse_name, "=");
         else if (!take(self, "="))

@@ -234,12 +234,26 @@ kv_value kv_build_split(kv_tracer *tracer, const kv_value *args, int variant) {
                       : is_listed    ? kv_as_whole(tracer, args[1].items[i], "sections")
                                      : start + length / count;
         kv_term part = x;
-        part.view.extents[axis] = kv_max(kv_min(end, length) - start, 0);
+        end = kv_min(end < 0 ? kv_max(end + length, 0) : end, length);
+        if (end < start)
+            kv_trace_fail(tracer,
+                          "a list of sections holds the positions to cut at, which must rise");
+        part.view.extents[axis] = end - start;
         part.view.offset += start * x.view.strides[axis];
         parts[i] = kv_tensor_value(tracer, part);
         start += part.view.extents[axis];
     }
     return kv_list_value(tracer, parts, (int)count);
+}
+
+kv_value kv_build_unbind(kv_tracer *tracer, const kv_value *args, int variant) {
+    (void)variant;
+    kv_value parts =
+        KV_CALL(tracer, "split", args[0], KV_CALL(tracer, "shape", args[0], args[1]), args[1]);
+    kv_value slices[KV_MAX_ITEMS];
+    for (int i = 0; i < parts.count; i++)
+        slices[i] = KV_CALL(tracer, "squeeze", parts.items[i], args[1]);
+    return kv_list_value(tracer, slices, parts.count);
 }
 
 static kv_value pad_from_edges(kv_tracer *tracer, kv_value x, int axis, const int64_t *widths,
@@ -248,6 +262,8 @@ static kv_value pad_from_edges(kv_tracer *tracer, kv_value x, int axis, const in
     kv_value last = kv_whole_value(length - 1);
     kv_value at =
         kv_tensor_value(tracer, kv_ramp(tracer, -widths[0], length + widths[0] + widths[1]));
+    if (length == 0)
+        kv_trace_fail(tracer, "an empty axis has no edge to pad from");
     if (kv_words_contain("edge replicate", mode))
         at = KV_CALL(tracer, "clamp", at, kv_whole_value(0), last);
     else if (kv_words_contain("wrap circular", mode))

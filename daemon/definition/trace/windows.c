@@ -257,11 +257,11 @@ static kv_value average_last_axis(kv_tracer *tracer, kv_value x, int64_t results
         KV_CALL(tracer, "sum", inside, last));
 }
 
-/* Over as many of the last axes as `output_size` lists. */
+/* Without a variant, over as many of the last axes as `output_size` lists. */
 kv_value kv_build_adaptive_avg_pool(kv_tracer *tracer, const kv_value *args, int variant) {
-    (void)variant;
     kv_term x = kv_as_tensor(tracer, args[0]);
-    int axes = (int)kv_max(kv_min(kv_as_wholes(tracer, args[1], "output_size").rank, MOST_AXES), 1);
+    int listed = kv_as_wholes(tracer, args[1], "output_size").rank;
+    int axes = variant ? variant : (int)kv_max(kv_min(listed, MOST_AXES), 1);
     spatial results = as_spatial(tracer, args[1], axes, 1, "output_size");
     kv_value y = kv_tensor_value(tracer, kv_cast(tracer, x, kv_accumulator_of(x.dtype))),
              last = kv_whole_value(-1);
@@ -273,4 +273,33 @@ kv_value kv_build_adaptive_avg_pool(kv_tracer *tracer, const kv_value *args, int
     return kv_tensor_value(
         tracer, kv_cast(tracer, *y.term,
                         kv_dtypes[x.dtype].is_float ? kv_working_dtype(tracer, x.dtype) : y.dtype));
+}
+
+/* Each axis after the batch and the channels is resized in turn. */
+kv_value kv_build_interpolate(kv_tracer *tracer, const kv_value *args, int variant) {
+    (void)variant;
+    kv_term x = kv_as_tensor(tracer, args[0]);
+    const char *mode = args[3].kind == KV_TEXT_VALUE ? args[3].text : "";
+    bool is_linear = kv_words_contain("linear bilinear trilinear", mode),
+         is_scaled = args[1].kind == KV_NONE_VALUE;
+    int axes = x.view.rank - 2;
+    if (!is_linear && strcmp(mode, "nearest") != 0)
+        kv_trace_fail(tracer, "mode must be 'nearest', 'linear', 'bilinear' or 'trilinear'");
+    if (axes < 1 || axes > MOST_AXES || is_scaled == (args[2].kind == KV_NONE_VALUE))
+        kv_trace_fail(tracer,
+                      "interpolate takes a tensor of 3 to 5 axes, and size or scale_factor");
+    spatial given =
+        as_spatial(tracer, args[1 + is_scaled], axes, 1, is_scaled ? "scale_factor" : "size");
+    bool was_wide = tracer->is_wide;
+    tracer->is_wide = true;
+    kv_value y = args[0];
+    for (int i = 0; i < axes; i++)
+        y = KV_CALL(
+            tracer, "resize", y, kv_whole_value(2 + i),
+            kv_real_value((double)given.at[i] * (is_scaled ? (double)x.view.extents[2 + i] : 1)),
+            kv_whole_value(is_linear),
+            kv_whole_value(args[4].kind != KV_NONE_VALUE &&
+                           kv_as_flag(tracer, args[4], "align_corners")));
+    tracer->is_wide = was_wide;
+    return kv_tensor_value(tracer, kv_cast(tracer, *y.term, kv_working_dtype(tracer, x.dtype)));
 }
