@@ -9,7 +9,9 @@
 
 enum {
     MOST_TRIES = 260, /* of successive extents */
-    NODE_WORK = 200   /* what a node costs however small it is */
+    FEWEST_TRIES = 9,
+    LEARNING_NODES = 1 << 21, /* traced to learn the bounds, roughly */
+    NODE_WORK = 200           /* what a node costs however small it is */
 };
 
 static kv_shape shape_of(const kv_term *output) {
@@ -188,9 +190,8 @@ bool kv_try_steps(kv_spec *job, const kv_axes *axes, kv_error *error) {
 
 /* The first from `from` that holds with the other axes as they are, or -1. */
 static int64_t next_extent(const kv_spec *job, const kv_axes *axes, kv_extents extents, int axis,
-                           const kv_bound *bound, int64_t from) {
-    for (int tries = 0;
-         tries < MOST_TRIES && (extents.extents[axis] = kv_bound_up(bound, from)) >= 0; tries++) {
+                           const kv_bound *bound, int64_t from, int64_t tries) {
+    while (tries-- > 0 && (extents.extents[axis] = kv_bound_up(bound, from)) >= 0) {
         if (kv_work_at(job, axes, &extents) >= 0)
             return extents.extents[axis];
         from = extents.extents[axis] + 1;
@@ -198,27 +199,42 @@ static int64_t next_extent(const kv_spec *job, const kv_axes *axes, kv_extents e
     return -1;
 }
 
+/* Views and numbers make no nodes, so the text counts too. */
+static int size_of_trace(const kv_spec *spec) {
+    enum { BYTES_PER_NODE = 32 };
+    kv_graph graph;
+    kv_error error;
+    size_t bytes = 0;
+    for (const char *const *step = spec->op->steps; *step; step++)
+        bytes += strlen(*step);
+    int nodes = kv_trace(&graph, spec, NULL, &error) ? graph.count : 0;
+    kv_graph_free(&graph);
+    return 1 + nodes + (int)(bytes / BYTES_PER_NODE);
+}
+
 /* One axis may hold another up, as the heads do their groups, so each is lowered twice. */
-void kv_learn_bounds(const kv_spec *job, const kv_axes *axes, kv_bound *bounds) {
+int kv_learn_bounds(const kv_spec *job, const kv_axes *axes, kv_bound *bounds) {
     resized trial;
     kv_extents least;
     kv_error error;
-    find_extents(&trial, job, axes, &least, &error);
+    int size = find_extents(&trial, job, axes, &least, &error) ? size_of_trace(&trial.spec) : 1;
+    int64_t tries = kv_max(kv_min(LEARNING_NODES / size / axes->count, MOST_TRIES), FEWEST_TRIES);
     for (int axis = 0; axis < axes->count; axis++)
         bounds[axis] = own_bound(job, axes, axis);
     for (int round = 0; round < 2; round++)
         for (int axis = 1; axis < axes->count; axis++) {
-            int64_t found = next_extent(job, axes, least, axis, &bounds[axis], 1);
+            int64_t found = next_extent(job, axes, least, axis, &bounds[axis], 1, tries);
             least.extents[axis] = found >= 0 ? found : least.extents[axis];
         }
     for (int axis = 1; axis < axes->count; axis++) {
         kv_bound *bound = &bounds[axis];
         int64_t first = least.extents[axis],
-                step = next_extent(job, axes, least, axis, bound, first + 1) - first;
+                step = next_extent(job, axes, least, axis, bound, first + 1, tries) - first;
         if (step > 0 && first % step == 0 && !bound->power_of_two && !bound->choice_count)
             bound->multiple_of = step;
         bound->min = bound->min == 0 && first == kv_bound_up(bound, 1) ? 0 : first;
     }
+    return size;
 }
 
 void kv_label_output(const kv_spec *spec, const kv_axes *axes, int output, int *labels) {

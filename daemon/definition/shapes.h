@@ -18,8 +18,8 @@ double kv_work_at(const kv_spec *job, const kv_axes *axes, const kv_extents *ext
 double kv_work_of_case(const kv_spec *spec);
 
 /* Each axis's bound: a validated plan's own, narrowed to the least extent and the multiples that
- * the steps need. */
-void kv_learn_bounds(const kv_spec *job, const kv_axes *axes, kv_bound *bounds);
+ * the steps need. Gives what one trace costs, in nodes. */
+int kv_learn_bounds(const kv_spec *job, const kv_axes *axes, kv_bound *bounds);
 
 /* The named axis that each axis of a single case's output follows, or KV_FIXED. */
 void kv_label_output(const kv_spec *spec, const kv_axes *axes, int output, int *labels);

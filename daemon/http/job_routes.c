@@ -79,11 +79,22 @@ static void apply_defaults(kv_exchange *exchange) {
 }
 
 static void complete_and_submit(kv_exchange *exchange) {
-    int64_t bytes = kv_jobs_borrow_defaults(kv_exchange_kept(exchange));
+    kv_ticket *ticket = kv_exchange_kept(exchange);
+    int64_t bytes = kv_jobs_borrow_defaults(ticket);
     if (bytes)
-        kv_exchange_defer(exchange, pool_to_read(bytes), apply_defaults);
+        kv_exchange_defer(exchange,
+                          kv_jobs_may_have_steps(ticket) ? KV_ON_PARSER : pool_to_read(bytes),
+                          apply_defaults);
     else
         submit(exchange);
+}
+
+static void check_posted(kv_exchange *exchange) {
+    kv_error error;
+    if (kv_jobs_check(kv_exchange_kept(exchange), &error))
+        kv_exchange_defer(exchange, KV_ON_LOOP, complete_and_submit);
+    else
+        kv_reply_error(exchange, &error);
 }
 
 static void read_posted(kv_exchange *exchange, kv_noun noun) {
@@ -100,7 +111,10 @@ static void read_posted(kv_exchange *exchange, kv_noun noun) {
         return;
     }
     kv_exchange_keep(exchange, ticket, NULL);
-    kv_exchange_defer(exchange, KV_ON_LOOP, complete_and_submit);
+    if (kv_jobs_may_have_steps(ticket))
+        kv_exchange_defer(exchange, KV_ON_PARSER, check_posted);
+    else
+        check_posted(exchange);
 }
 
 static void read_job(kv_exchange *exchange) {

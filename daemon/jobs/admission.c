@@ -2,6 +2,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/jobs.h"
 #include "daemon/judge/plan/plan.h"
 
 #include <inttypes.h>
@@ -58,18 +59,31 @@ kv_ticket *kv_job_read(kv_jobs *jobs, json_t *json, kv_error *error) {
         return NULL;
     if (!request.has_seed)
         request.spec.seed = kv_fresh_seed();
-    if (!*request.run && (!kv_spec_validate(&request.spec, error) ||
-                          !kv_job_is_feasible(jobs, &request.spec, error))) {
-        kv_request_free(&request);
-        return NULL;
-    }
     kv_job *job = kv_job_new(jobs, &request);
-    job->known_feasible = true; /* a joiner is checked before it is admitted */
+    job->known_feasible = true; /* it is checked before it is admitted */
     if (*request.run) {
         job->joining = kv_allocate(1, sizeof *job->joining);
         job->joining->posted = json_incref(json);
-    } else {
-        kv_job_seal(job);
     }
     return &job->ticket;
+}
+
+bool kv_jobs_may_have_steps(const kv_ticket *ticket) {
+    if (ticket->kind->noun != KV_JOB)
+        return false;
+    const kv_op *op = ((const kv_job *)ticket)->request.spec.op;
+    return !op || op->steps || op->is_custom; /* a run's defaults may give them */
+}
+
+bool kv_jobs_check(kv_ticket *ticket, kv_error *error) {
+    kv_job *job = (kv_job *)ticket;
+    if (ticket->kind->noun != KV_JOB || job->joining)
+        return true;
+    kv_spec *spec = &job->request.spec;
+    bool valid = kv_spec_validate(spec, error) && kv_job_is_feasible(ticket->jobs, spec, error);
+    if (valid)
+        kv_job_seal(job);
+    else
+        ticket->kind->release(ticket);
+    return valid;
 }

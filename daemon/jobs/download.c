@@ -74,12 +74,13 @@ bool kv_download_prepare(kv_download *self, int probe, int *file, kv_error *erro
         return false;
     if (!stored && !can_generate(self, error))
         return false;
-    return memory_needed(self) <= jobs->settings.memory_limit ||
+    self->memory = memory_needed(self);
+    self->size = kv_task_size_of(&self->job.chosen);
+    return self->memory <= jobs->settings.memory_limit ||
            kv_invalid(error, "",
                       "making %s needs %.0f bytes of memory, and the limit is %" PRIu64
                       " (--memory-limit)",
-                      kv_tensor_name(self->tensor).text, memory_needed(self),
-                      jobs->settings.memory_limit);
+                      kv_tensor_name(self->tensor).text, self->memory, jobs->settings.memory_limit);
 }
 
 static bool make_storage(kv_download *self, kv_executor *executor) {
@@ -121,7 +122,7 @@ static bool repack_as_npy(kv_download *self) {
 }
 
 static uint64_t measure(kv_task *task) {
-    return memory_needed((kv_download *)task);
+    return ((kv_download *)task)->memory;
 }
 
 static void make(kv_task *task, kv_executor *executor) {
@@ -140,7 +141,7 @@ void kv_download_start(kv_download *self) {
     self->task = (kv_task){.measure = measure,
                            .run = make,
                            .done = made,
-                           .size = kv_task_size_of(&self->job.chosen),
+                           .size = self->size,
                            .owner = self->job.jobs, /* one queue for all downloads */
                            .keeps_memory = true};
     kv_scheduler_submit(self->job.jobs->scheduler, &self->task);

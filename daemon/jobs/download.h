@@ -11,6 +11,8 @@ struct kv_download {
     kv_stored_job job; /* with its case chosen */
     int tensor;
     bool as_npy;
+    double memory; /* these two once it is prepared */
+    kv_task_size size;
 
     /* On the loop, with the bytes made or `error` set. */
     void (*ready)(kv_download *self, const kv_error *error);

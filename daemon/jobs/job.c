@@ -89,6 +89,7 @@ static void destroy(kv_job *job) {
     kv_job_end_joining(job);
     free(job->canonical);
     free(job->unreadable);
+    free(job->survey.refusal);
     kv_request_free(&job->request);
     kv_ticket_free(&job->ticket);
 }
@@ -104,19 +105,42 @@ static void task_done(kv_task *task) {
         enter(job, KV_UNSTARTED);
 }
 
-static void schedule(kv_job *job) {
-    kv_error error;
-    kv_jobs *jobs = job->ticket.jobs;
-    job->ready_ns = kv_monotonic_ns();
-    if (!job->known_feasible && !kv_job_is_feasible(jobs, &job->request.spec, &error)) {
-        kv_job_give_up(job, "%s", error.detail);
-        return;
-    }
-    job->backend = kv_registry_find(jobs->settings.registry, job->request.spec.backend, &error);
-    kv_job_prepare_task(job);
-    job->task.done = task_done;
+static void submit_task(kv_job *job, void (*done)(kv_task *)) {
+    job->task.done = done;
     enter(job, KV_SCHEDULED);
-    kv_scheduler_submit(jobs->scheduler, &job->task);
+    kv_scheduler_submit(job->ticket.jobs->scheduler, &job->task);
+}
+
+static void survey_done(kv_task *task) {
+    kv_job *job = (kv_job *)((char *)task - offsetof(kv_job, task));
+    task->started = false;
+    job->survey.is_running = false;
+    if (task->share.cancelled) {
+        task_done(task);
+    } else if (job->survey.refusal) {
+        kv_job_give_up(job, "%s", job->survey.refusal);
+    } else {
+        kv_job_prepare_task(job);
+        submit_task(job, task_done);
+    }
+}
+
+static void schedule(kv_job *job) {
+    const kv_spec *spec = &job->request.spec;
+    kv_jobs *jobs = job->ticket.jobs;
+    kv_error error;
+    job->ready_ns = kv_monotonic_ns();
+    job->backend = kv_registry_find(jobs->settings.registry, spec->backend, &error);
+    if (spec->op->steps) {
+        job->survey.is_running = true;
+        kv_job_prepare_survey(job);
+        submit_task(job, survey_done);
+    } else if (job->known_feasible || kv_job_is_feasible(jobs, spec, &error)) {
+        kv_job_prepare_task(job);
+        submit_task(job, task_done);
+    } else {
+        kv_job_give_up(job, "%s", error.detail);
+    }
 }
 
 static void start(kv_ticket *ticket) {
@@ -137,7 +161,7 @@ void kv_job_proceed(kv_job *job) {
 }
 
 kv_state kv_job_state(const kv_job *job) {
-    if (job->task.started)
+    if (job->task.started && !job->survey.is_running)
         return KV_RUNNING;
     return !job->backend && kv_needs_uploads(&job->request.spec) ? KV_AWAITING_UPLOAD : KV_QUEUED;
 }

@@ -58,6 +58,14 @@ typedef struct {
     bool known_feasible; /* under this daemon's settings */
     bool cancel_asked, released;
 
+    /* Of an op that has steps, which take too long to trace on the loop. */
+    struct {
+        bool is_running;
+        kv_task_size size;
+        uint64_t footprint;
+        char *refusal; /* why it isn't feasible, or NULL */
+    } survey;
+
     kv_job_finding finding; /* all zeros until there is a verdict */
 } kv_job;
 
@@ -89,7 +97,9 @@ void kv_job_give_up(kv_job *job, const char *format, ...) __attribute__((format(
 
 kv_state kv_job_state(const kv_job *job);
 
-/* In judging.c: makes the job's task, whose `done` is left to set. */
+/* In judging.c: these make the job's task, whose `done` is left to set. An op that has steps needs
+ * its survey first. */
+void kv_job_prepare_survey(kv_job *job);
 void kv_job_prepare_task(kv_job *job);
 kv_task_size kv_task_size_of(const kv_spec *spec);
 

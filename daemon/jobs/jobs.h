@@ -25,10 +25,15 @@ void kv_jobs_close(kv_jobs *jobs);
 /* A job or a run that hasn't ended. */
 typedef struct kv_ticket kv_ticket;
 
-/* From any thread: reads and checks a posted body, in time that grows with it and, for a suite,
+/* From any thread: reads a posted body, in time that grows with it and, for a suite,
  * with its jobs. `key` is an Idempotency-Key, or NULL. */
 kv_ticket *kv_jobs_read(kv_jobs *jobs, kv_noun noun, const char *body, size_t size, const char *key,
                         kv_error *error);
+
+/* From any thread, next: validates a lone job, and frees it if it is refused. However short its
+ * body, one whose op has steps may take too long for the loop. */
+bool kv_jobs_may_have_steps(const kv_ticket *ticket);
+bool kv_jobs_check(kv_ticket *ticket, kv_error *error);
 
 /* A job that joins an open run takes that run's defaults before it is submitted. The first of these
  * gives the bytes that this will read; unless that is 0, call the second, from any thread. */

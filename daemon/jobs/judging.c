@@ -1,4 +1,5 @@
 /* A job's time on a pool thread. */
+#include "daemon/base/memory.h"
 #include "daemon/definition/shapes.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
@@ -36,11 +37,34 @@ kv_task_size kv_task_size_of(const kv_spec *spec) {
     return (steps > 0x1p14) + (steps > 0x1p20) + (steps > 0x1p27);
 }
 
-static uint64_t measure(kv_task *task) {
-    kv_job *job = job_of(task);
+static uint64_t footprint_of(const kv_job *job) {
     uint64_t limit = job->ticket.jobs->settings.memory_limit;
     uint64_t needed = kv_spec_footprint(&job->request.spec, limit);
     return MIN(needed, limit);
+}
+
+static uint64_t measure(kv_task *task) {
+    kv_job *job = job_of(task);
+    return job->request.spec.op->steps ? job->survey.footprint : footprint_of(job);
+}
+
+static void survey(kv_task *task, kv_executor *executor) {
+    kv_job *job = job_of(task);
+    kv_error error;
+    (void)executor;
+    if (!job->known_feasible && !kv_job_is_feasible(job->ticket.jobs, &job->request.spec, &error)) {
+        job->survey.refusal = kv_duplicate(error.detail);
+        return;
+    }
+    job->survey.size = kv_task_size_of(&job->request.spec);
+    job->survey.footprint = footprint_of(job);
+}
+
+void kv_job_prepare_survey(kv_job *job) {
+    job->task.measured = true; /* as needing nothing */
+    job->task.run = survey;
+    job->task.size = job->request.spec.plan ? KV_MEDIUM : KV_SHORT;
+    job->task.owner = job->run;
 }
 
 static void judge(kv_task *task, kv_executor *executor) {
@@ -62,9 +86,11 @@ static void judge(kv_task *task, kv_executor *executor) {
 }
 
 void kv_job_prepare_task(kv_job *job) {
+    const kv_spec *spec = &job->request.spec;
+    job->task.measured = false;
     job->task.measure = measure;
     job->task.run = judge;
-    job->task.size = kv_task_size_of(&job->request.spec);
+    job->task.size = spec->op->steps ? job->survey.size : kv_task_size_of(spec);
     job->task.owner = job->run;
     job->task.device = kv_backend_kind_of(job->backend) == KV_BACKEND_PLUGIN ? job->backend : NULL;
 }

@@ -94,17 +94,34 @@ static void share_alpha(kv_plan *plan, const kv_spec *job) {
     }
 }
 
+static void add_sections(kv_planner *planner) {
+    if (planner->axes.count > 1 || planner->axes.has_batch)
+        kv_plan_sizes(planner);
+    (planner->job->op->steps ? kv_plan_scales : kv_plan_values)(planner);
+    kv_plan_layouts(planner);
+    kv_plan_sequences(planner);
+}
+
+/* The sketches are counted by passing over them all. */
+static double affordable_share(kv_planner *planner) {
+    enum { SKETCHED_NODES = 1 << 17, FEWEST_SKETCHES = 24, DEEP_FACTOR = 4 };
+    planner->share = 0;
+    add_sections(planner);
+    double count = planner->plan->count;
+    kv_plan_free(planner->plan);
+    return (double)kv_max(SKETCHED_NODES / planner->trace_size, FEWEST_SKETCHES) *
+           (planner->is_deep ? DEEP_FACTOR : 1) / count;
+}
+
 void kv_plan_build(kv_plan *plan, const kv_spec *job) {
     kv_planner planner;
     kv_planner_open(&planner, plan, job);
-    if (planner.axes.count > 1 || planner.axes.has_batch)
-        kv_plan_sizes(&planner);
-    (job->op->steps ? kv_plan_scales : kv_plan_values)(&planner);
-    kv_plan_layouts(&planner);
-    kv_plan_sequences(&planner);
+    if (job->op->steps)
+        planner.share = affordable_share(&planner);
+    add_sections(&planner);
     int kept = 0;
     for (int i = 0; i < plan->count; i++)
-        if (complete_probe(job, &plan->probes[i].spec) &&
+        if (plan->probes[i].purpose && complete_probe(job, &plan->probes[i].spec) &&
             !is_wasted(&plan->probes[i].spec, plan->probes, kept))
             plan->probes[kept++] = plan->probes[i];
         else

@@ -16,6 +16,7 @@ enum {
     AFFORDABLE_STEPS =
         1 << 17, /* where a sketch sets more of a defined op's axes than it can afford */
     WORK_PER_ELEMENT = 8,
+    PATIENT_ROUNDS = 6, /* of shrinking, after which each halves twice as many axes as the last */
     STEPS_PER_ELEMENT = 32 /* multiplying and adding is that much cheaper than judging */
 };
 
@@ -25,7 +26,7 @@ static const kv_pattern *first_pattern(const kv_planner *planner) {
 
 static void survey_steps(kv_planner *planner) {
     const kv_axes *axes = &planner->axes;
-    kv_learn_bounds(planner->job, axes, planner->learnt);
+    planner->trace_size = kv_learn_bounds(planner->job, axes, planner->learnt);
     planner->main_axis = KV_BATCH;
     for (int axis = 0; axis < axes->count; axis++) {
         planner->bounds[axis] = &planner->learnt[axis];
@@ -44,7 +45,8 @@ static void survey_steps(kv_planner *planner) {
 void kv_planner_open(kv_planner *planner, kv_plan *plan, const kv_spec *job) {
     const kv_tensor_infos *inputs = &job->op->signature->inputs;
     *plan = (kv_plan){0};
-    *planner = (kv_planner){plan, job, .is_deep = job->plan == KV_DEEP_PLAN, .settings = 1};
+    *planner =
+        (kv_planner){plan, job, .is_deep = job->plan == KV_DEEP_PLAN, .settings = 1, .share = 1};
     kv_axes *axes = &planner->axes;
     kv_axes_of(axes, job->op);
     for (int axis = 0; axis < axes->count; axis++)
@@ -239,8 +241,13 @@ static double suit_steps(const kv_planner *planner, kv_sketch *sketch) {
     return work;
 }
 
+/* Of the next sketch. The golden ratio keeps the share out of step with any section's turns. */
+static bool is_passed_over(const kv_planner *planner) {
+    return fmod(planner->plan->count * 0.6180339887, 1) >= planner->share;
+}
+
 double kv_sketch_cost(const kv_planner *planner, const kv_sketch *sketch) {
-    if (!planner->job->op->steps)
+    if (!planner->job->op->steps || is_passed_over(planner))
         return cost_by_signature(planner, sketch);
     kv_sketch suited = *sketch;
     conform_extents(planner, &suited);
@@ -293,8 +300,10 @@ static void shrink_to(const kv_planner *planner, kv_sketch *sketch, double budge
 /* Each cost takes a trace, so several axes are halved between two. */
 static void shrink_steps_to(const kv_planner *planner, kv_sketch *sketch, double budget,
                             int64_t least) {
-    for (double excess; (excess = kv_sketch_cost(planner, sketch) / budget) > 1;)
-        for (int halvings = ilogb(excess) * 2 / 3 + 1; halvings > 0; halvings--)
+    int haste = -PATIENT_ROUNDS;
+    for (double excess; (excess = kv_sketch_cost(planner, sketch) / budget) > 1; haste++)
+        for (int64_t halvings = (ilogb(excess) * 2 / 3 + 1) << kv_max(haste, 0); halvings > 0;
+             halvings--)
             if (!halve_largest_axis(planner, sketch, least))
                 return;
 }
@@ -390,12 +399,14 @@ static int count_outputs(const kv_planner *planner, int inputs) {
 
 kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch) {
     kv_plan *plan = planner->plan;
-    conform(planner, &sketch);
+    bool is_wanted = !is_passed_over(planner);
+    if (is_wanted)
+        conform(planner, &sketch);
     if (plan->count == plan->capacity) {
         plan->capacity = plan->capacity ? 2 * plan->capacity : 256;
         plan->probes = kv_reallocate(plan->probes, (size_t)plan->capacity, sizeof *plan->probes);
     }
-    plan->probes[plan->count].purpose = sketch.purpose;
+    plan->probes[plan->count].purpose = is_wanted ? sketch.purpose : NULL;
     kv_spec *probe = &plan->probes[plan->count].spec;
     kv_spec_copy_settings(probe, planner->job);
     int inputs = planner->inputs - sketch.omitted_inputs;
@@ -408,7 +419,8 @@ kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch) {
     probe->seed = kv_random_word(planner->job->seed, KV_STREAM_PLAN, plan->count) >> 11;
     set_params(planner, &sketch, probe);
     set_tensors(planner, &sketch, probe);
-    arrange_tensors(planner, &sketch, probe);
+    if (is_wanted)
+        arrange_tensors(planner, &sketch, probe);
     plan->count++;
     return probe;
 }

@@ -18,6 +18,10 @@ typedef struct {
     int main_axis;                /* `along`, or else the first tensor's last */
     int settings;                 /* of the params; setting 0 is the defaults */
     bool moves_axis, is_deep;
+
+    /* Fitting a sketch to a defined op takes many traces, so a long one affords only a share. */
+    int trace_size;
+    double share;
 } kv_planner;
 
 void kv_planner_open(kv_planner *planner, kv_plan *plan, const kv_spec *job);
@@ -58,5 +62,6 @@ int kv_sketch_rank(const kv_planner *planner, const kv_sketch *sketch);
 double kv_sketch_cost(const kv_planner *planner, const kv_sketch *sketch);
 
 /* Adds the probe within the job's offer that is nearest to a sketch, with its own seed. The caller
- * may change it until the next is added. kv_plan_build drops those that turn out invalid. */
+ * may change it until the next is added. kv_plan_build drops those that turn out invalid, and those
+ * passed over, which have no purpose. */
 kv_spec *kv_plan_add(kv_planner *planner, kv_sketch sketch);
