@@ -1,4 +1,4 @@
-fuzz_sources = tests/fuzz/targets.c tests/fuzz/targets.h \
+fuzz_sources = tests/fuzz/steps.c tests/fuzz/targets.c tests/fuzz/targets.h \
 	daemon/backend/outcome.c daemon/http/history/question.c
 fuzz_libs = libjudge.a libstore.a $(WIRE_LIBS) $(STORE_LIBS)
 

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void require(bool holds, const char *promise, const char *evidence) {
+void kv_fuzz_require(bool holds, const char *promise, const char *evidence) {
     if (holds)
         return;
     fprintf(stderr, "broken promise: %s: %s\n", promise, evidence);
@@ -25,20 +25,21 @@ static void require(bool holds, const char *promise, const char *evidence) {
 static json_t *send_and_receive(json_t *json) {
     char *text = kv_json_dump(json);
     json_t *received = kv_json_parse(text, strlen(text), &(kv_error){0});
-    require(json_equal(json, received), "a reply reads back", text);
+    kv_fuzz_require(json_equal(json, received), "a reply reads back", text);
     json_decref(json);
     free(text);
     return received;
 }
 
-static void check_refusal(const kv_error *error) {
-    require(error->kind < KV_INTERNAL && *error->detail, "a refusal says why", error->detail);
+void kv_fuzz_check_refusal(const kv_error *error) {
+    kv_fuzz_require(error->kind < KV_INTERNAL && *error->detail, "a refusal says why",
+                    error->detail);
     kv_writer out = {0};
     kv_write_problem(&out, error);
     char *text = kv_writer_finish(&out);
     json_t *received = kv_json_parse(text, strlen(text), &(kv_error){0});
-    require(json_integer_value(json_object_get(received, "status")) == error->kind,
-            "a refusal reads back", text);
+    kv_fuzz_require(json_integer_value(json_object_get(received, "status")) == error->kind,
+                    "a refusal reads back", text);
     json_decref(received);
     free(text);
 }
@@ -46,7 +47,7 @@ static void check_refusal(const kv_error *error) {
 /* Takes `text`. */
 static void check_written(char *text) {
     json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
-    require(json, "a reply is JSON", text);
+    kv_fuzz_require(json, "a reply is JSON", text);
     json_decref(json);
     free(text);
 }
@@ -56,14 +57,14 @@ static void check_replay(const kv_request *request) {
     kv_request replay;
     kv_error error;
     json_t *json = kv_json_parse(first, strlen(first), &error);
-    require(json && kv_request_read(json, &replay, &error) &&
-                kv_spec_validate(&replay.spec, &error),
-            error.detail, first);
+    kv_fuzz_require(json && kv_request_read(json, &replay, &error) &&
+                        kv_spec_validate(&replay.spec, &error),
+                    error.detail, first);
     char *second = kv_request_text(&replay);
-    require(strcmp(first, second) == 0, "a replay has the same spec", first);
+    kv_fuzz_require(strcmp(first, second) == 0, "a replay has the same spec", first);
     kv_case_id case_id = kv_case_of(&request->spec);
-    require(strcmp(case_id.text, kv_case_of(&replay.spec).text) == 0, "a replay has the same case",
-            first);
+    kv_fuzz_require(strcmp(case_id.text, kv_case_of(&replay.spec).text) == 0,
+                    "a replay has the same case", first);
     check_written(kv_job_text(&(kv_job_facts){.state = "awaiting_upload",
                                               .request = &replay,
                                               .case_id = case_id.text,
@@ -82,9 +83,9 @@ static void fuzz_job(const char *bytes, size_t size) {
     if (json && kv_request_read(json, &request, &error) && kv_spec_validate(&request.spec, &error))
         check_replay(&request);
     else
-        check_refusal(&error);
+        kv_fuzz_check_refusal(&error);
     if (json && !kv_report_read(json, &(kv_posted_report){0}, &error))
-        check_refusal(&error);
+        kv_fuzz_check_refusal(&error);
     kv_request_free(&request);
     json_decref(json);
 }
@@ -95,14 +96,14 @@ static void fuzz_suite(const char *bytes, size_t size) {
     kv_suite suite = {0};
     json_t *json = kv_json_parse(bytes, size, &error);
     if (!json || !kv_suite_read(json, 1, kv_spec_validate, &suite, &error))
-        check_refusal(&error);
-    require(suite.total_job_count <= KV_MAX_SUITE_JOBS, "a suite is within its limit", "");
+        kv_fuzz_check_refusal(&error);
+    kv_fuzz_require(suite.total_job_count <= KV_MAX_SUITE_JOBS, "a suite is within its limit", "");
     for (int64_t i = suite.job_count - 1; i >= 0; i -= 1 + suite.job_count / SAMPLED_JOBS) {
         kv_request request = {0};
         if (kv_suite_job(&suite, i, &request, &error))
             check_replay(&request);
         else
-            check_refusal(&error);
+            kv_fuzz_check_refusal(&error);
         kv_request_free(&request);
     }
     kv_suite_free(&suite);
@@ -113,13 +114,14 @@ static void fuzz_npy(const char *bytes, size_t size) {
     kv_error error;
     kv_npy_info info;
     if (!kv_npy_inspect(bytes, size, &info, &error)) {
-        check_refusal(&error);
+        kv_fuzz_check_refusal(&error);
         return;
     }
     void *storage = kv_allocate(size - info.data_offset, 1);
     kv_dtype raw = info.item_size == 2 ? KV_BFLOAT16 : KV_FLOAT8_E5M2;
     kv_view view = {info.dtype ? info.dtype : raw, kv_layout_contiguous(&info.shape), storage};
-    require(kv_npy_load(bytes, size, &view, &error), "a file fits its own header", error.detail);
+    kv_fuzz_require(kv_npy_load(bytes, size, &view, &error), "a file fits its own header",
+                    error.detail);
     free(storage);
 }
 
@@ -132,12 +134,12 @@ static void fuzz_import(const char *bytes, size_t size) {
     bool read;
     while ((read = kv_export_next(&reader, &entry, &offset, &error)) && offset >= 0) {
         json_t *stored = kv_json_parse(entry.document, strlen(entry.document), &error);
-        require(json_is_object(stored), "what is stored is an object", entry.document);
+        kv_fuzz_require(json_is_object(stored), "what is stored is an object", entry.document);
         json_decref(stored);
         kv_export_entry_free(&entry);
     }
     if (!read)
-        check_refusal(&error);
+        kv_fuzz_check_refusal(&error);
     fclose(reader.file);
 }
 
@@ -157,9 +159,9 @@ static void fuzz_query(const char *bytes, size_t size) {
     kv_question question;
     kv_error error;
     if (kv_question_read(look_up, pairs, &question, &error))
-        require(question.limit <= KV_MAX_PAGE, "a page is within its limit", pairs);
+        kv_fuzz_require(question.limit <= KV_MAX_PAGE, "a page is within its limit", pairs);
     else
-        check_refusal(&error);
+        kv_fuzz_check_refusal(&error);
     kv_question_free(&question);
     free(pairs);
 }
@@ -175,15 +177,13 @@ static void fuzz_runner(const char *bytes, size_t size) {
     if (kv_reply_parse(bytes, size, 1, 2, &reply) ||
         kv_reply_parse(sent, sizeof sent, 1, 2, &reply))
         kv_outcome_replied(&outcome, &reply);
-    require(memchr(outcome.message, '\0', sizeof outcome.message), "a message ends", "");
-    require(!outcome.hit_guard || (unsigned)outcome.fault_region < 2, "a region exists", "");
+    kv_fuzz_require(memchr(outcome.message, '\0', sizeof outcome.message), "a message ends", "");
+    kv_fuzz_require(!outcome.hit_guard || (unsigned)outcome.fault_region < 2, "a region exists",
+                    "");
     json_decref(send_and_receive(kv_json_text(outcome.message)));
 }
 
-const kv_fuzz_target kv_fuzz_targets[] = {{"job", fuzz_job},
-                                          {"suite", fuzz_suite},
-                                          {"npy", fuzz_npy},
-                                          {"import", fuzz_import},
-                                          {"query", fuzz_query},
-                                          {"runner", fuzz_runner},
-                                          {0}};
+const kv_fuzz_target kv_fuzz_targets[] = {{"job", fuzz_job},        {"suite", fuzz_suite},
+                                          {"npy", fuzz_npy},        {"import", fuzz_import},
+                                          {"query", fuzz_query},    {"runner", fuzz_runner},
+                                          {"steps", kv_fuzz_steps}, {0}};

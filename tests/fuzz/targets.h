@@ -1,6 +1,8 @@
 /* The parsers that face other people's bytes. Each target aborts if a promise is broken. */
 #pragma once
 
+#include "daemon/base/error.h"
+
 #include <stddef.h>
 
 typedef struct {
@@ -10,3 +12,8 @@ typedef struct {
 
 /* Ends with a NULL name. */
 extern const kv_fuzz_target kv_fuzz_targets[];
+
+void kv_fuzz_require(bool holds, const char *promise, const char *evidence);
+void kv_fuzz_check_refusal(const kv_error *error);
+
+void kv_fuzz_steps(const char *bytes, size_t size);
