@@ -9,6 +9,7 @@ dashboard_files = \
 	$(srcdir)/clients/dashboard/case_parts.js \
 	$(srcdir)/clients/dashboard/changes.js \
 	$(srcdir)/clients/dashboard/charts.js \
+	$(srcdir)/clients/dashboard/definition.js \
 	$(srcdir)/clients/dashboard/dom.js \
 	$(srcdir)/clients/dashboard/evidence.js \
 	$(srcdir)/clients/dashboard/fields.js \

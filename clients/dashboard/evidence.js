@@ -1,5 +1,6 @@
 // What the judge found in one case: its diagnosis, elements and distributions.
 import { bars, caption, chart, line, share, ticks } from "./charts.js";
+import { errorMap, pooledTest } from "./definition.js";
 import { h } from "./dom.js";
 import { count, exact, figure, limitUsed, plural, shape, toNumber, words } from "./format.js";
 import { badge, card, columns, facts, row, table } from "./widgets.js";
@@ -134,7 +135,7 @@ export function evidence(finding) {
     diagnosis(finding),
     eachOutput(finding),
     worstElements(finding),
-    stats && columns(ulpHistogram(stats), spec.shapes && mismatchMap(stats), distribution(stats),
-      samplerTests(stats, finding.checks || {})),
+    stats && columns(ulpHistogram(stats), spec.shapes && (errorMap(stats) || mismatchMap(stats)),
+      pooledTest(stats), distribution(stats), samplerTests(stats, finding.checks || {})),
   ];
 }

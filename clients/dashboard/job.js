@@ -1,5 +1,6 @@
 // One job: its verdict, the evidence for it, and how to replay it.
 import { exists, get, post } from "./api.js";
+import { stepsCard, stepsOf } from "./definition.js";
 import { disclosure, h } from "./dom.js";
 import { checks, evidence } from "./evidence.js";
 import { caseName, count, duration, extent, figure, limitUsed, percent, words } from "./format.js";
@@ -46,10 +47,10 @@ function headlines(job) {
 }
 
 /** @param {Spec} spec */
-function uploadsOf({ op, inputs }) {
+function uploadsOf({ op, inputs, definition }) {
   const listed = Array.isArray(inputs) ? inputs : [];
   const uploads = listed.flatMap((tensor, index) => tensor.upload ? [`inputs/${index}`] : []);
-  return op.startsWith("custom:") ? [...uploads, "expected"] : uploads;
+  return op.startsWith("custom:") && !definition ? [...uploads, "expected"] : uploads;
 }
 
 /**
@@ -150,7 +151,7 @@ export async function jobView({ id, signal }) {
   /** @type {Job} */
   const job = await get(`jobs/${id}`, {}, signal);
   const { spec, failures = [] } = job;
-  const replay = await replayer(job, signal);
+  const [replay, steps] = await Promise.all([replayer(job, signal), stepsOf(job, signal)]);
   const history = caseAddress({ case: job.case, backend: spec.backend, target: job.env.target });
   const ended = job.state === "done" || job.state === "cancelled";
   return [
@@ -161,6 +162,7 @@ export async function jobView({ id, signal }) {
     coverageWarning(job, replay),
     ended ? checks(job) : liveProgress(`jobs/${id}`, job, signal, describeProgress),
     headlines(job),
+    stepsCard(job, steps),
     smallestCase(job, replay),
     leftUntried(job),
     // A plan's worst elements are those of one of its failures, and are shown there.

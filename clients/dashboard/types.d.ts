@@ -17,17 +17,22 @@ interface Spec {
   op: string; dtype: string; backend: string; seed: Figure; shapes?: Figure[][]; plan?: string;
   params?: Record<string, Figure | boolean>; labels?: Record<string, string>; reason?: string;
   output?: { dtype?: string }; inputs?: string | { upload?: boolean }[];
+  definition?: { inputs: Declared[]; steps: string[]; outputs: Declared[] };
 }
+interface Declared { name: string; shape?: string }
 
 interface Stats {
   elements: number; mismatches?: number; max_ulp?: Figure; max_abs_error?: Figure;
   max_rel_error?: Figure; limit_used?: Figure; mismatch_map?: number[];
   ulp_histogram?: { up_to: Figure; count: number }[];
   by_class?: Record<string, { elements: number; mismatches: number }>;
+  pooled?: { rms: Figure; rms_limit: Figure; bias: Figure; bias_limit?: Figure };
+  error_map?: { rows: MapSide; columns: MapSide; cells: number[][] };
   outside_support?: number; cdf?: Figure[][];
   ks?: Test; tails?: Test; independence?: Test; seeding?: Test;
   mean?: Figure; expected_mean?: Figure; variance?: Figure; expected_variance?: Figure;
 }
+interface MapSide { axis: string; step: number }
 interface Test { p_value: Figure }
 
 /** What a job and each of a plan's failures have in common. */

@@ -312,6 +312,29 @@ def test_a_job_shows_each_output_and_its_smallest_case(page, scratch):
     assert shown_job(page, scratch)["summary"] == job["smallest"]["summary"]
 
 
+def test_a_definition_shows_its_steps_and_where_the_error_lies(page, scratch):
+    steps = [f"t = x * 3  # {HOSTILE}", "y = t + w"]
+    inputs = [{"name": "x", "shape": "m n"}, {"name": "w", "shape": "n"}]
+    spec = {"op": "custom:shift", "shapes": [[4, 32], [32]], "inputs": "typical", "seed": 1}
+    spec["definition"] = {"inputs": inputs, "steps": steps, "outputs": ["y"]}
+    waiting = scratch.post("jobs", spec)
+    x, w = (scratch.tensor(waiting, f"inputs/{k}", "float32") for k in (0, 1))
+    scaled = x.reshape(4, 32) * 3
+    job = scratch.judge(scaled, **spec)
+    visit(page, scratch, f"jobs/{job['id']}", "custom:shift float32")
+    assert card(page, "Definition").locator("li code").all_text_contents() == steps
+    expect(card(page, "Definition").locator("li.bad code")).to_have_text("y = t + w")
+    expect(card(page, "Replay")).to_contain_text("Name the kernel")
+
+    job = scratch.judge(scaled + w * (np.arange(32) < 24), **spec)
+    page.goto("about:blank")
+    visit(page, scratch, f"jobs/{job['id']}", "custom:shift float32")
+    wrong = card(page, "Map of the error").locator("rect.bad")
+    expect(wrong).to_have_count(4 * 4)
+    expect(wrong.first).to_have_text("m = 0, n from 24: 100 spreads")
+    expect(card(page, "Errors taken together")).to_contain_text("RMS")
+
+
 def test_low_coverage_is_loud_and_leads_to_a_full_plan(page, scratch):
     job = scratch.job(op="sum", params={"axis": -1}, backend="whole_tiles", seed=1)
     visit(page, scratch, f"jobs/{job['id']}", "sum float32")
