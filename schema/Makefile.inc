@@ -1,5 +1,6 @@
 json_schemas = \
 	$(srcdir)/schema/common.json \
+	$(srcdir)/schema/definition.json \
 	$(srcdir)/schema/history.json \
 	$(srcdir)/schema/job-request.json \
 	$(srcdir)/schema/job.json \
