@@ -6,10 +6,15 @@ libbuiltin_a_SOURCES = \
 	kernels/builtin/sort.c \
 	kernels/builtin/sort.h \
 	kernels/builtin/task.c \
+	kernels/builtin/drivers/attention.c \
+	kernels/builtin/drivers/convolution.c \
 	kernels/builtin/drivers/elementwise.c \
+	kernels/builtin/drivers/loss.c \
 	kernels/builtin/drivers/matmul.c \
 	kernels/builtin/drivers/operand.c \
 	kernels/builtin/drivers/operand.h \
+	kernels/builtin/drivers/product.c \
+	kernels/builtin/drivers/product.h \
 	kernels/builtin/drivers/rows.c \
 	kernels/builtin/drivers/rows.h \
 	kernels/builtin/drivers/transpose.c \
@@ -38,6 +43,7 @@ builtin_isa_sources = \
 	kernels/builtin/ops/logic.h \
 	kernels/builtin/ops/map.h \
 	kernels/builtin/ops/matmul.h \
+	kernels/builtin/ops/models.h \
 	kernels/builtin/ops/normalisations.h \
 	kernels/builtin/ops/power.h \
 	kernels/builtin/ops/reductions.h \

@@ -52,6 +52,30 @@ typedef struct {
     void (*dot)(const void *left, const void *right, int64_t count, void *sum);
 } kv_multiplier;
 
+/* A softmax over scores that arrive a block at a time. */
+typedef struct {
+    double peak;  /* of the scores so far */
+    double total; /* of e^(score - peak) */
+} kv_running_softmax;
+
+/* One query's products with a block of keys. The lanes run on to the end of their last vector. */
+typedef struct {
+    void *scores, *weights;
+    const void *bias;   /* or NULL */
+    int64_t count;      /* of the keys */
+    int64_t first, end; /* those that the query sees */
+    double scale, softcap;
+} kv_score_block;
+
+/* What attention needs beside the matrix product. */
+typedef struct {
+    /* Adds a block to the softmax, and sets its weights. Gives what the earlier ones shrink by. */
+    double (*weigh)(const kv_score_block *block, kv_running_softmax *softmax);
+
+    /* Multiplies whole vectors of lanes in place. */
+    void (*rescale)(void *lanes, int64_t count, double factor);
+} kv_weigher;
+
 /* Runs the ops of one shape. */
 typedef struct {
     int min_inputs, max_inputs;
@@ -64,7 +88,8 @@ typedef struct {
 } kv_driver;
 
 extern const kv_driver kv_sampler_driver, kv_unary_driver, kv_binary_driver, kv_ternary_driver;
-extern const kv_driver kv_axis_driver, kv_norm_driver, kv_matmul_driver;
+extern const kv_driver kv_axis_driver, kv_norm_driver, kv_fused_row_driver, kv_loss_driver;
+extern const kv_driver kv_matmul_driver, kv_conv2d_driver, kv_attention_driver;
 
 /* What an output holds. */
 typedef enum { KV_VALUES = 1, KV_INDICES } kv_output_kind;
@@ -78,7 +103,10 @@ struct kv_kernel {
     kv_block_function *halves; /* optional: takes and gives 16-bit floats as they are stored */
     kv_row_function *real_row, *integer_row;
     const kv_multiplier *real_multiplier, *integer_multiplier;
+    const kv_weigher *weigher;
+    double (*row_loss)(kv_row *row, int64_t target);
     const char *params[KV_KERNEL_PARAMS];
+    unsigned index_inputs; /* a bit for each input that is int32 or int64 whatever the dtype */
 
     /* Left out, there is one, of values. A call may do without any but the first. */
     kv_output_kind outputs[KV_KERNEL_OUTPUTS];
@@ -108,6 +136,12 @@ struct kv_task {
 
 /* False if the set has no kernel for the call. */
 bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *call);
+
+/* For a driver's own params: the call has all of its op's. */
+keval_param kv_task_param(const kv_task *task, const char *name);
+
+/* A choose_dtype: the first input's, if every tensor shares its lanes or is an input of indices. */
+kv_dtype kv_choose_shared_lanes(const kv_kernel *kernel, const keval_call *call);
 
 /* A task that casts blocks of `from` to the dtype that `task` runs in. */
 kv_task kv_task_cast_for(const kv_task *task, kv_dtype from);

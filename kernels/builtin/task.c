@@ -36,6 +36,26 @@ static bool find_params(kv_task *task) {
     return true;
 }
 
+keval_param kv_task_param(const kv_task *task, const char *name) {
+    keval_param param = {0};
+    find_param(task->call, name, &param);
+    return param;
+}
+
+kv_dtype kv_choose_shared_lanes(const kv_kernel *kernel, const keval_call *call) {
+    kv_dtype dtype = kv_tensor_dtype(call->inputs);
+    for (int i = 1; i < call->input_count; i++) {
+        kv_dtype own = kv_tensor_dtype(&call->inputs[i]);
+        bool holds_indices = kernel->index_inputs >> i & 1;
+        if (holds_indices ? own != KV_INT32 && own != KV_INT64 : !kv_share_lanes(dtype, own))
+            return KV_NO_DTYPE;
+    }
+    for (int i = 0; i < call->output_count; i++)
+        if (!kv_share_lanes(dtype, kv_tensor_dtype(&call->outputs[i])))
+            return KV_NO_DTYPE;
+    return dtype;
+}
+
 /* The set of the tensors' dtypes. */
 static unsigned dtypes_of(const DLTensor *tensors, int count) {
     unsigned dtypes = 0;

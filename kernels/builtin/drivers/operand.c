@@ -28,6 +28,11 @@ void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *t
     operand->stage = NULL;
 }
 
+void kv_operand_open_whole(kv_operand *operand, const kv_task *task, const DLTensor *tensor) {
+    kv_layout layout = kv_tensor_layout(tensor);
+    kv_operand_open(operand, task, tensor, &layout);
+}
+
 /* Widening to the same lanes is all that a dtype needs if the task's holds its values. */
 void kv_operand_promote(kv_operand *operand, const kv_task *task) {
     kv_dtype own = operand->view.dtype;
@@ -55,6 +60,7 @@ void kv_operand_finish(kv_operand *operand, bool is_output) {
         kv_view_copy_transposed(&operand->view, operand->first, operand->end - operand->first,
                                 operand->stage, true);
     free(operand->stage);
+    operand->stage = NULL;
 }
 
 /* The elements from one on that are neighbours in memory. */
@@ -144,4 +150,35 @@ void kv_operand_write(kv_operand *operand, int64_t first, int64_t count, const v
         memcpy(target.data, lanes, bytes_of(operand, count));
     if (!fits)
         kv_view_scatter(&operand->view, first, count, narrow ? operand->packed : lanes);
+}
+
+void kv_operand_load(kv_operand *operand, int64_t first, int64_t count, void *lanes) {
+    kv_convert_function *widen = operand->cast.kernel ? NULL : operand->converter.widen;
+    for (int64_t at = 0; at < count; at += KV_CHUNK) {
+        int64_t length = kv_min(KV_CHUNK, count - at);
+        char *to = (char *)lanes + (size_t)at * operand->lane_size;
+        run source = widen ? run_from(operand, first + at) : (run){0};
+        if (widen && source.count >= length)
+            widen(source.data, length, to);
+        else
+            memcpy(to, kv_operand_read(operand, first + at, length),
+                   (size_t)length * operand->lane_size);
+    }
+}
+
+void kv_operand_store(kv_operand *operand, int64_t first, int64_t count, const void *lanes) {
+    for (int64_t at = 0; at < count; at += KV_CHUNK)
+        kv_operand_write(operand, first + at, kv_min(KV_CHUNK, count - at),
+                         (const char *)lanes + (size_t)at * operand->lane_size);
+}
+
+void kv_operand_write_real(kv_operand *operand, int64_t index, double value) {
+    float narrow = (float)value;
+    kv_operand_write(operand, index, 1, operand->lane_size == 8 ? (void *)&value : &narrow);
+}
+
+int64_t kv_tensor_index_at(const DLTensor *vector, int64_t index) {
+    int64_t position = index * vector->strides[0];
+    return vector->dtype.bits == 64 ? ((const int64_t *)vector->data)[position]
+                                    : ((const int32_t *)vector->data)[position];
 }

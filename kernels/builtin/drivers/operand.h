@@ -23,6 +23,9 @@ kv_layout kv_tensor_layout(const DLTensor *tensor);
 void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *tensor,
                      const kv_layout *layout);
 
+/* In the tensor's own layout. */
+void kv_operand_open_whole(kv_operand *operand, const kv_task *task, const DLTensor *tensor);
+
 /* Has reads give the lanes of the task's dtype, with each value rounded or wrapped to it. */
 void kv_operand_promote(kv_operand *operand, const kv_task *task);
 
@@ -39,6 +42,16 @@ void *kv_operand_target(kv_operand *operand, int64_t first, int64_t count);
 
 /* Stores lanes in the tensor, unless they are a target that was there already. */
 void kv_operand_write(kv_operand *operand, int64_t first, int64_t count, const void *lanes);
+
+/* Copy any number of elements, and no more, between the tensor and the caller's lanes. */
+void kv_operand_load(kv_operand *operand, int64_t first, int64_t count, void *lanes);
+void kv_operand_store(kv_operand *operand, int64_t first, int64_t count, const void *lanes);
+
+/* Stores one element of a float tensor. */
+void kv_operand_write_real(kv_operand *operand, int64_t index, double value);
+
+/* An element of a vector of int32 or int64. */
+int64_t kv_tensor_index_at(const DLTensor *vector, int64_t index);
 
 /* Sets one lane of an output's type to the low bits of `bits`. */
 static inline void kv_set_lane(void *lanes, size_t lane_size, int64_t index, uint64_t bits) {

@@ -97,9 +97,12 @@ static void open_inputs(kv_row *row, int64_t start, int64_t count) {
     kv_operand_open(row->inputs, task, inputs, &layout);
     kv_operand_begin(row->inputs, start * row->length, count * row->length, false);
     for (int i = 1; i < task->call->input_count; i++) {
-        kv_layout own = kv_tensor_layout(&inputs[i]);
-        layout = kv_layout_broadcast(&own, &(kv_shape){1, {row->length}});
+        layout = kv_tensor_layout(&inputs[i]);
+        if (task->kernel->driver == &kv_norm_driver)
+            layout = kv_layout_broadcast(&layout, &(kv_shape){1, {row->length}});
         kv_operand_open(&row->inputs[i], task, &inputs[i], &layout);
+        if (task->kernel->driver == &kv_fused_row_driver && inputs[i].ndim == inputs->ndim)
+            kv_operand_begin(&row->inputs[i], start * row->length, count * row->length, false);
     }
 }
 
@@ -130,7 +133,8 @@ static int run_part(const kv_task *task, int64_t part) {
         kv_dtypes[task->dtype].is_float ? task->kernel->real_row : task->kernel->integer_row;
     for (row.index = start; row.index < start + count && !row.lacks_memory; row.index++)
         function(&row);
-    kv_operand_finish(row.inputs, false);
+    for (int i = 0; i < task->call->input_count; i++)
+        kv_operand_finish(&row.inputs[i], false);
     for (int i = 0; i < task->call->output_count; i++)
         kv_operand_finish(&row.outputs[i], !row.lacks_memory);
     free(row.scratch);
@@ -140,3 +144,6 @@ static int run_part(const kv_task *task, int64_t part) {
 /* The first works along the axis in the op's first parameter, the second along the last axis. */
 const kv_driver kv_axis_driver = {1, 1, choose_dtype, count_parts, run_part};
 const kv_driver kv_norm_driver = {1, 3, choose_dtype, count_parts, run_part};
+
+/* Along the last axis too, but later inputs keep their shapes: one of the first's rank has rows. */
+const kv_driver kv_fused_row_driver = {3, 3, choose_dtype, count_parts, run_part};

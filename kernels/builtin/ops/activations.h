@@ -44,6 +44,10 @@ REAL_OP(real_silu) {
     return times_sigmoid(in.x, in.x);
 }
 
+REAL_OP(real_swiglu) {
+    return real_silu_lanes(in) * in.y;
+}
+
 /* (1 + tanh(u)) / 2 is sigmoid(2u), which doesn't cancel. */
 REAL_OP(real_gelu_tanh) {
     const double linear = M_2_SQRTPI * M_SQRT2, cubic = linear * 0.044715;
@@ -95,6 +99,7 @@ static const kv_kernel activation_kernels[] = {
     {"elu", &kv_unary_driver, KV_FLOATS, .real = real_elu, .params = {"alpha"}},
     {"sigmoid", &kv_unary_driver, KV_FLOATS, .real = real_sigmoid},
     {"silu", &kv_unary_driver, KV_FLOATS, .real = real_silu},
+    {"swiglu", &kv_binary_driver, KV_FLOATS, .real = real_swiglu},
     {"gelu", &kv_unary_driver, KV_FLOATS, .real = real_gelu},
     {"gelu_tanh", &kv_unary_driver, KV_FLOATS, .real = real_gelu_tanh},
     {"softplus", &kv_unary_driver, KV_FLOATS, .real = real_softplus,

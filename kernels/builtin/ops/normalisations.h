@@ -4,11 +4,14 @@
 #include "kernels/builtin/math/exponential.h"
 #include "kernels/builtin/ops/fold.h"
 
-/* Leaves e^(x - peak) for one chunk in `out`. */
-static void exponentiate(kv_row *row, int64_t at, real peak, real *out) {
-    const real *x = kv_row_read(row, at);
-    for (int64_t i = 0, count = kv_row_count(row, at); i < count; i += LANES)
+/* Leaves e^(x - peak) in `out`. */
+static void exponentiate_lanes(const real *x, int64_t count, real peak, real *out) {
+    for (int64_t i = 0; i < count; i += LANES)
         store(out + i, exp_value(exp_of(at_least(load(x + i) - peak, splat(-EXP_LIMIT)))));
+}
+
+static void exponentiate(kv_row *row, int64_t at, real peak, real *out) {
+    exponentiate_lanes(kv_row_read(row, at), kv_row_count(row, at), peak, out);
 }
 
 /* Each chunk's exponentials pass through `terms`. */

@@ -9,6 +9,7 @@
 #include "kernels/builtin/ops/elementary.h"
 #include "kernels/builtin/ops/logic.h"
 #include "kernels/builtin/ops/matmul.h"
+#include "kernels/builtin/ops/models.h"
 #include "kernels/builtin/ops/normalisations.h"
 #include "kernels/builtin/ops/power.h"
 #include "kernels/builtin/ops/reductions.h"
@@ -24,16 +25,10 @@ const kv_kernel *const ISA_SYMBOL(BY_WIDTH(kv_lanes32_, kv_lanes64_))[] = {
 #if KV_LANE_BITS == 64
     uint64_kernels,
 #endif
-    activation_kernels,
-    arithmetic_kernels,
-    cast_kernels,
-    division_kernels,
-    elementary_kernels,
-    logic_kernels,
-    matmul_kernels,
-    normalisation_kernels,
-    power_kernels,
-    reduction_kernels,
-    sampler_kernels,
-    kv_sort_kernels,
-    NULL};
+    activation_kernels,    arithmetic_kernels,
+    cast_kernels,          division_kernels,
+    elementary_kernels,    logic_kernels,
+    matmul_kernels,        model_kernels,
+    normalisation_kernels, power_kernels,
+    reduction_kernels,     sampler_kernels,
+    kv_sort_kernels,       NULL};
