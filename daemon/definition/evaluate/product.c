@@ -1,10 +1,9 @@
 /* Matrix products, convolutions and einsum: tiles of the factors are packed, and go to BLAS. */
 #include "daemon/base/memory.h"
+#include "daemon/definition/evaluate/blas.h"
 #include "daemon/definition/evaluate/nodes.h"
 
-#include <cblas.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 enum { TILE = 384, DEPTH = 256, CHUNK_STEPS = 1 << 24, SAMPLED_PAIRS = 128 };
@@ -245,13 +244,9 @@ static kv_rounding factor_rounding(const kv_work *work, int k) {
     return rounding;
 }
 
-static void use_one_thread(void) {
-    openblas_set_num_threads(1);
-}
-
 bool kv_run_product(const kv_work *work) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, use_one_thread);
+    if (!kv_blas_is_sound())
+        return false;
     const kv_node *node = work->node;
     product whole = {work, .factors = {factor_of(node, 0), factor_of(node, 1)}};
     factor *a = &whole.factors[0], *b = &whole.factors[1];

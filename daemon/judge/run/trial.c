@@ -1,6 +1,7 @@
 #include "daemon/judge/run/trial.h"
 
 #include "daemon/base/text.h"
+#include "daemon/definition/evaluate/blas.h"
 #include "daemon/definition/reference.h"
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/explain/quote_rows.h"
@@ -138,7 +139,9 @@ bool kv_trial_prepare(kv_trial *trial) {
         operands->prepared = reference->prepare(operands, trial->context->executor);
     return kv_trial_continues(trial) &&
            (operands->prepared || !reference->release ||
-            kv_trial_end(trial, KV_ERROR, "there is no memory to work out the reference"));
+            kv_trial_end(trial, KV_ERROR,
+                         kv_blas_is_sound() ? "there is no memory to work out the reference"
+                                            : KV_UNSOUND_BLAS));
 }
 
 void kv_trial_release(kv_trial *trial) {
