@@ -91,6 +91,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/run/guards.h \
 	daemon/judge/run/plan_run.c \
 	daemon/judge/run/plan_run.h \
+	daemon/judge/run/plan_verdict.c \
+	daemon/judge/run/plan_verdict.h \
 	daemon/judge/run/trial.c \
 	daemon/judge/run/trial.h \
 	daemon/judge/sampler/anchors.c \

@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     bool applies;
     double unit, tiny;      /* its relative and absolute error, at most */
+    double least;           /* the smallest value above 0, which two roundings may reach from far below */
     double subnormal;       /* below this, `tiny` is what counts */
     double whole;           /* whole numbers up to this are exact */
     double splitter, scale; /* these place a draw's grid */

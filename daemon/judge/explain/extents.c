@@ -9,10 +9,12 @@
 
 enum { LARGEST_TILE = 256, FEWEST_PROBES = 3 };
 
-/* An axis fails from `least` on; if there is a `tile`, save at its multiples. */
+/* An axis fails from `least` on; if there is a `tile`, only with that remainder, or with any but 0.
+ */
+enum { RAGGED = -1 };
 typedef struct {
     int axis;
-    int64_t least, tile;
+    int64_t least, tile, remainder;
     int cleared; /* the passing probes that this accounts for */
 } rule;
 
@@ -27,7 +29,9 @@ static int count_cleared(const evidence *all, const rule *tried) {
     int cleared = 0;
     for (int i = 0; i < all->count; i++) {
         int64_t extent = all->extents[i].extents[tried->axis];
-        bool is_clear = extent < tried->least || (tried->tile && extent % tried->tile == 0);
+        int64_t left = tried->tile ? extent % tried->tile : 0;
+        bool is_clear = extent < tried->least ||
+                        (tried->remainder == RAGGED ? left == 0 : left != tried->remainder);
         if (is_clear && all->verdicts[i] == KV_FAIL)
             return -1;
         cleared += is_clear && all->verdicts[i] == KV_PASS;
@@ -41,7 +45,14 @@ static rule best_rule(const evidence *all, int axis) {
         if (all->verdicts[i] == KV_FAIL)
             plain.least = kv_min(plain.least, all->extents[i].extents[axis]);
     plain.cleared = count_cleared(all, &plain);
-    for (rule tiled = {axis, plain.least, 2, 0}; tiled.tile <= LARGEST_TILE; tiled.tile *= 2)
+    for (rule tiled = {axis, plain.least, .tile = LARGEST_TILE}; tiled.tile > 1; tiled.tile /= 2) {
+        tiled.remainder = plain.least % tiled.tile;
+        if (tiled.tile <= plain.least &&
+            (tiled.cleared = count_cleared(all, &tiled)) >= plain.cleared + 2 * FEWEST_PROBES)
+            return tiled;
+    }
+    for (rule tiled = {axis, plain.least, 2, RAGGED, 0}; tiled.tile <= LARGEST_TILE;
+         tiled.tile *= 2)
         if ((tiled.cleared = count_cleared(all, &tiled)) >= plain.cleared + 2 * FEWEST_PROBES)
             return tiled;
     return plain;
@@ -68,9 +79,15 @@ void kv_diagnose_extents(const kv_spec *job, const kv_plan *plan, const kv_verdi
         2 * unexplained > best.cleared)
         return;
     const char *name = axes.names[best.axis];
+    if (!best.tile && best.least <= 2) /* most faults vanish on an axis of 1 */
+        return;
     if (!best.tile)
         kv_result_diagnose(total, "only_extents", "it fails only where %s >= %" PRId64, name,
                            best.least);
+    else if (best.remainder != RAGGED)
+        kv_result_diagnose(total, "only_extents",
+                           "it fails only where %s >= %" PRId64 " and %s %% %" PRId64 " = %" PRId64,
+                           name, best.least, name, best.tile, best.remainder);
     else if (best.least > best.tile)
         kv_result_diagnose(total, "only_extents",
                            "it fails only where %s >= %" PRId64 " and is no multiple of %" PRId64,

@@ -11,7 +11,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_SAMPLED = 4096, FINALISTS = 3, FEWEST_TO_FIT = 7, FITTING_ROUNDS = 4 };
+enum {
+    MOST_SAMPLED = 4096,
+    FINALISTS = 3,
+    FEWEST_TO_FIT = 7,
+    FEWEST_TO_ADD = 32,
+    FITTING_ROUNDS = 6
+};
 
 /* Of all its quick evaluations together: a fraction of a second. */
 static const double most_work = 0x1p27;
@@ -146,7 +152,9 @@ static void report_accumulator(const search *self, kv_result *result) {
     kv_dtype job = self->comparison->operands.spec->dtype,
              narrow = job == KV_BFLOAT16 ? job : KV_FLOAT16;
     kv_tally tally = {0};
-    if (passes_with(self, (kv_variation){.accumulator = narrow}, &tally) &&
+    if (result->compute_needed == KV_COMPUTE_END &&
+        kv_spec_elements(self->comparison->operands.spec) >= FEWEST_TO_ADD &&
+        passes_with(self, (kv_variation){.accumulator = narrow}, &tally) &&
         kv_pooled_rms(&tally.stats.pool) > 0.02)
         kv_result_diagnose(result, "narrow_accumulator",
                            "its errors are of the size that adding up in %s would cause",

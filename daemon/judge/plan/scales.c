@@ -90,6 +90,17 @@ static void add_long_sums(kv_planner *planner) {
     }
 }
 
+/* A sum or a mean of the output hands back one value for every element. */
+static void add_even_gradients(kv_planner *planner) {
+    const kv_signature *forward = planner->job->op->forward->signature;
+    for (int turn = 0; turn < 4; turn++) {
+        kv_spec *probe = add_probe(planner, "an even gradient", KV_CLASS_TYPICAL, -1);
+        kv_number value = kv_number_real(turn < 2 ? 1 : -0.375);
+        for (int k = forward->inputs.required; k < probe->op->signature->inputs.required; k++)
+            kv_fill_values(&probe->inputs[k], &value, 1);
+    }
+}
+
 void kv_plan_scales(kv_planner *planner) {
     for (int i = 0; i < 4 * (KV_CLASS_SPECIAL - KV_CLASS_NONE); i++)
         add_probe(planner, "one class of input", KV_CLASS_TYPICAL + i % KV_CLASS_SPECIAL, -1);
@@ -98,6 +109,8 @@ void kv_plan_scales(kv_planner *planner) {
         sketch.setting = setting;
         kv_plan_add(planner, sketch);
     }
+    if (planner->job->op->forward)
+        add_even_gradients(planner);
     add_together(planner);
     add_long_sums(planner);
     for (int k = 0, number = 0, previous = -1; k < planner->inputs; k++) {
