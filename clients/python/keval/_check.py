@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from keval import _session
-from keval._arrays import arrays_for
+from keval._arrays import TorchArrays, arrays_for
 from keval._case_data import CaseData
 from keval._client import Client
 from keval._define import traced
@@ -31,6 +31,7 @@ def check(
     axes: Sequence[str | None] | None = None,
     domains: Mapping[int | str, Any] | None = None,
     index_ranges: Mapping[int | str, Any] | None = None,
+    grad: bool = False,
     name: str | None = None,
     client: Client | None = None,
     progress: bool = True,
@@ -42,6 +43,9 @@ def check(
     As the catalogue's `op`, it gets the inputs, of the kind that `dtype` implies, then the op's
     params as keywords. A sampler gets the shape. Against a PyTorch `reference`, it is called as
     that is on `example`; `define` describes the arguments that go with it.
+
+    With `grad`, its backward pass under autograd is judged next. That job's result is returned,
+    and has the first one's as `forward`.
 
     `name` is what history calls it. A long check shows its `progress` on stderr. After a failure,
     `shrink` looks for a simpler case. Other keywords are a job's fields, such as `bounds`,
@@ -66,7 +70,7 @@ def check(
         spec |= {key: value for key, value in DEFAULTS.items() if spec.get(key) is None}
     client = client or _session.default_client()
     with closing(Watch(client)) as watch:
-        checking = _Checking(client, watch, progress, shrink)
+        checking = _Checking(client, watch, progress, shrink, grad)
         if reference is None:
             result = checking.as_op(fn, spec | {"op": op}, dtype, device)
         else:
@@ -83,6 +87,7 @@ class _Checking:
     watch: Watch
     shows_progress: bool
     shrinks: bool
+    differentiates: bool
     cause: BaseException | None = None
     caveat: str = ""
 
@@ -90,11 +95,22 @@ class _Checking:
         arrays, spec["dtype"] = arrays_for(dtype, device)
         if trouble := arrays.trouble():
             raise KevalError(trouble)
-        kernel = OpKernel(fn, self.client.op(spec["op"]), arrays, self.watch)
+        op = self.client.op(spec["op"])
+        kernel = OpKernel(fn, op, arrays, self.watch)
         self.watch.tell(trial=_session.placed(self.client, _trial_of(spec)))
         spec |= kernel.fit(spec, _trial_timeout_s(spec))
         self.watch.tell(trial=None)
-        return self._judge(kernel, spec)
+        if not self.differentiates:
+            return self._judge(kernel, spec)
+        if not isinstance(arrays, TorchArrays) or "backward" not in op or kernel.takes_out:
+            raise KevalError(
+                "grad=True needs a PyTorch dtype, an op that has a gradient, and a function that "
+                "returns its result"
+            )
+        gradients = self.client.op(op["backward"])["inputs"] - op["inputs"]
+        params = {k: v for k, v in spec["params"].items() if k not in ("sorted", "stable")}
+        fields = {"backward": True, "outputs": None, "params": params}
+        return self._judge_both(kernel, spec, fields, op["inputs"], gradients)
 
     def against(self, fn: Callable[..., Any], spec: Document, definition: Any) -> Document:
         from keval._trace.kernel import TracedKernel
@@ -105,7 +121,28 @@ class _Checking:
             raise KevalError(trouble)
         spec = {"layouts": "contiguous"} | spec | definition.job_fields()
         with preserved(fn, definition.example.reference):
-            return self._judge(kernel, spec)
+            if not self.differentiates:
+                return self._judge(kernel, spec)
+            dtypes = [each["dtype"] for each in definition.document["outputs"]]
+            gradients = sum("float" in each and "float8" not in each for each in dtypes)
+            fields = definition.backward_fields()
+            return self._judge_both(kernel, spec, fields, len(definition.drawn), gradients)
+
+    def _judge_both(
+        self, kernel: Kernel, spec: Document, fields: Document, required: int, gradients: int
+    ) -> Document:
+        """A replay of the backward pass says `backward`, and its shapes suit that pass alone."""
+        from keval._backward import BackwardKernel
+
+        backward = BackwardKernel(kernel, required, gradients, self.watch)
+        if spec.get("backward"):
+            return self._judge(backward, spec | fields)
+        forward = self._judge(kernel, spec)
+        if forward["verdict"] != "pass":
+            return forward
+        caveat, result = self.caveat, self._judge(backward, spec | fields)
+        self.caveat = self.caveat or caveat
+        return result | {"forward": forward}
 
     def _judge(self, kernel: Kernel, spec: Document) -> Document:
         with _session.external_job(self.client, spec) as job:

@@ -49,6 +49,18 @@ class Kernel(ABC):
         """Raises KevalError if the daemon expects something else than the user means."""
         return
 
+    def admit_backward(self, case: Document, data: CaseData) -> None:
+        """As `admit`, for a case of its backward pass."""
+        return
+
+    def call_recorded(self, case: Document, inputs: list[Any]) -> list[Any]:
+        """A call that autograd may record."""
+        return self.call(case, inputs, [])
+
+    def leaves(self, inputs: list[Any]) -> list[Any]:
+        """The tensors that such a call reads in the place of its inputs."""
+        return inputs
+
     def run(self, case: Document, inputs: list[Bytes]) -> list[Bytes]:
         """Each output's whole storage. NotImplementedError stands for a skip."""
         layouts, outputs = case["tensors"]["inputs"], outputs_of(case["tensors"])

@@ -122,6 +122,12 @@ class OpKernel(Kernel):
             result = inputs[self._destination]
         return self._split(result, outputs)
 
+    def call_recorded(self, case: Document, inputs: list[Any]) -> list[Any]:
+        """A backward pass lacks the params that only order ties."""
+        defaults = {name: param["default"] for name, param in self._op["params"].items()}
+        spec = case["spec"] | {"params": defaults | case["spec"].get("params", {})}
+        return self.call(case | {"spec": spec}, inputs, [])
+
     def _split(self, result: Any, outputs: list[Document]) -> list[Any]:
         """It may return optional outputs that the job didn't ask for."""
         results = list(result) if isinstance(result, tuple) and self._outputs[1:] else [result]

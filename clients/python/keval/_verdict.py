@@ -74,7 +74,9 @@ def explain(result: Document) -> str:
             f"  at {element['index']}: {f'inputs ({inputs}), ' if inputs else ''}"
             f"expected {element['expected']}, got {element['actual']}"
         )
-    details = dict.fromkeys(d["detail"] for d in case["diagnosis"] + result["diagnosis"])
+    # Too many changes to its steps explain a tiny case of a defined op.
+    own = [] if "error_map" in case["stats"] else case["diagnosis"]
+    details = dict.fromkeys(d["detail"] for d in own + result["diagnosis"])
     lines += [f"likely cause: {detail}" for detail in details if detail not in result["summary"]]
     if result["passes_under"]:
         lines.append(
@@ -86,5 +88,6 @@ def explain(result: Document) -> str:
             for key, value in case["spec"].items()
             if key not in _NOT_NEEDED_TO_REPLAY and value != DEFAULTS.get(key)
         }
+        fields |= {"backward": True} if "forward" in result else {}
         lines.append(f"to replay it alone, add to the call: {_keywords(fields)}")
     return "\n".join(lines)

@@ -70,6 +70,33 @@ def disagreement(definition: Definition, inputs: list[Any], expected: list[Any])
     return None
 
 
+def _gradients(definition: Definition, inputs: list[Any]) -> list[Any]:
+    """By autograd. `inputs` ends with the outputs' gradients."""
+    example, given = definition.example, dict(zip(definition.drawn, inputs, strict=False))
+    tensors = [given.get(k, each.tensor).clone() for k, each in enumerate(example.inputs)]
+    leaves = [tensors[k].requires_grad_() for k in definition.drawn if example.inputs[k].learns]
+    with torch.enable_grad():
+        results = [y for y in tensors_in(example.call_reference(tensors)) if y.is_floating_point()]
+        pairs = zip(results, inputs[len(given) :], strict=True)
+        total = sum((y.double() * g.double()).sum() for y, g in pairs)
+        return list(torch.autograd.grad(total, leaves, materialize_grads=True))
+
+
+def gradient_disagreement(
+    definition: Definition, inputs: list[Any], expected: list[Any]
+) -> str | None:
+    """How the daemon's gradients differ from autograd's, if they do by more than rounding could."""
+    try:
+        found = _gradients(definition, inputs)
+    except RuntimeError:  # autograd has no answer to compare with
+        return None
+    for ours, theirs in zip(expected, found, strict=True):
+        error, size = (x.double().nan_to_num(0, 0, 0).norm() for x in (ours - theirs, theirs))
+        if error > size / 4 + 1e-3:
+            return f"one has the norm {size:.3g}, and differs by {error:.3g}"
+    return None
+
+
 def _first_difference(ours: Any, theirs: Any, exact: Any, floor: float) -> list[int] | None:
     """An index, after a leading 0. The reference's own noise, against its float64, is allowed."""
     is_float = ours.is_floating_point()

@@ -149,7 +149,8 @@ _ENTRIES: dict[str, Entry] = {
     # Casts, copies and constants.
     "to _to_copy type_as": lambda a: cast(a.self, a.result.dtype).text,
     "convert_element_type": lambda a: cast(a.a, a.result.dtype).text,
-    "clone contiguous detach alias lift_fresh lift_fresh_copy positive": "{self}",
+    "detach": "detach({self})",
+    "clone contiguous alias lift_fresh lift_fresh_copy positive": "{self}",
     "copy": lambda a: moves.broadcast(cast(a.src, a.result.dtype), a.result.shape),
     "empty empty_like empty_strided new_empty zeros zeros_like new_zeros zero": _filled("0"),
     "ones ones_like new_ones": _filled("1"),

@@ -78,6 +78,16 @@ class Definition:
     def job_fields(self) -> Document:
         return {"definition": self.document, "dtype": self.dtype, "bounds": self.bounds or None}
 
+    def backward_fields(self) -> Document:
+        """What turns a job into that of the backward pass."""
+        if self.overwritten:
+            raise KevalError("grad=True needs a reference that doesn't write to its arguments")
+        inputs = [
+            each | ({} if self.example.inputs[k].learns else {"grad": False})
+            for k, each in zip(self.drawn, self.document["inputs"], strict=True)
+        ]
+        return {"definition": self.document | {"inputs": inputs}, "backward": True}
+
     def _hints(self) -> dict[str, int]:
         """The extents to trace at. PyTorch takes 0 and 1 for constants."""
         hints = {}

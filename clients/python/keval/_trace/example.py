@@ -56,6 +56,7 @@ class Input:
     position: int | None  # in the example; None for a module's parameter or buffer
     tensor: Any
     shape: list[Axis]
+    learns: bool  # a backward pass gives its gradient
 
 
 def module_of(fn: Any) -> Any:
@@ -102,6 +103,7 @@ class Example:
         if not found:
             raise TypeError("example must hold the reference's arguments, as PyTorch tensors")
         self.argument_count = len(found)
+        all_learn = not any(tensor.requires_grad for _, _, tensor in found)
         self.extents: dict[str, int] = {}
         texts = _align(axes, [position for _, position, _ in found], len(arguments))
         found += [(key, None, each) for key, each in state_of(module_of(self.reference)).items()]  # type: ignore[misc]
@@ -109,7 +111,14 @@ class Example:
         shapes = [self._read(text, key, t) for text, (key, _, t) in zip(texts, found, strict=True)]
         self.names = Names(list(self.extents))
         self.inputs = [
-            Input(self.names.new(key), key, position, tensor.detach(), shape)
+            Input(
+                self.names.new(key),
+                key,
+                position,
+                tensor.detach(),
+                shape,
+                _learns(tensor, all_learn and position is not None),
+            )
             for (key, position, tensor), shape in zip(found, shapes, strict=True)
         ]
 
@@ -143,6 +152,11 @@ class Example:
                 role = f", where {axis.name} is {self.extents[axis.name]}" if axis.name else ""
                 raise KevalError(f'axes: "{text}" doesn\'t fit{role}: {place} in the example')
         return axes
+
+
+def _learns(tensor: Any, by_default: bool) -> bool:
+    is_float = tensor.is_floating_point() and tensor.element_size() > 1
+    return bool(is_float and (tensor.requires_grad or by_default))
 
 
 def _parse_axis(word: str) -> Axis:

@@ -11,7 +11,7 @@ from keval._case_data import CaseData
 from keval._http import Document, KevalError
 from keval._kernel import Kernel, miscount, outputs_of
 from keval._trace import state
-from keval._trace.agreement import disagreement, run_reference
+from keval._trace.agreement import disagreement, gradient_disagreement, run_reference
 from keval._trace.definition import Definition
 from keval._trace.example import tensors_in
 from keval._watch import Watch
@@ -33,22 +33,29 @@ class TracedKernel(Kernel):
         self._fn, self._definition, self._in_place = fn, definition, in_place
         self._held = state.counterparts(fn, example, definition.drawn)
         self._confirmations = 0
+        self._gradient_doubts: list[str | None] = []
         self._short_axes: dict[str, str | None] = {}  # each set of them, and why it is skipped
 
     def overwritten(self, case: Document) -> set[int]:
         return {*self._definition.overwritten, *([0] if self._in_place else [])}
 
+    def leaves(self, inputs: list[Any]) -> list[Any]:
+        return inputs[: self._definition.example.argument_count] + self._held
+
     def call(self, case: Document, inputs: list[Any], out: list[Any]) -> list[Any]:
+        with torch.no_grad():
+            return self.call_recorded(case, inputs)
+
+    def call_recorded(self, case: Document, inputs: list[Any]) -> list[Any]:
         example, written = self._definition.example, self._definition.overwritten
         state.load(self._held, inputs[example.argument_count :])
         call = functools.partial(self._fn, *example.arguments(inputs))
         try:
-            with torch.no_grad():
-                results = tensors_in(self._guarded(call, case["spec"]["timeout_s"]))
+            results = tensors_in(self._guarded(call, case["spec"]["timeout_s"]))
         except (RuntimeError, ValueError, IndexError):
             self._skip_if_refused(inputs)
             raise
-        wanted = len(outputs_of(case["tensors"])) - len(written)
+        wanted = len(self._definition.document["outputs"]) - len(written)
         results = results or (inputs[:1] if self._in_place else [])
         if wanted and len(results) != wanted:
             raise miscount(len(results), wanted)
@@ -71,6 +78,25 @@ class TracedKernel(Kernel):
         elif is_new and _is_cheap(case):
             self._confirmations += 1
             self.confirm(case, data)
+        self._skip_if_short(short)
+
+    def admit_backward(self, case: Document, data: CaseData) -> None:
+        """One probe may differ from autograd at its kinks, but not each of the first few."""
+        short = self._describe_short_axes(case)
+        self._skip_if_short(short)
+        if short or len(self._gradient_doubts) == _CONFIRMATIONS or not _is_cheap(case):
+            return
+        self._gradient_doubts.append(
+            gradient_disagreement(self._definition, *self._fetch(case, data))
+        )
+        if len(self._gradient_doubts) == _CONFIRMATIONS and all(self._gradient_doubts):
+            raise KevalError(
+                "the traced definition's gradient isn't the reference's: "
+                f"{self._gradient_doubts[0]}. A trace can't see no_grad() or a hand-written "
+                "backward pass; use detach()"
+            )
+
+    def _skip_if_short(self, short: str) -> None:
         if reason := self._short_axes.get(short):
             message = f"the definition doesn't hold where {short}: {reason}"
             self.caveat = self.caveat or f"some probes were skipped, as {message}"
@@ -85,11 +111,16 @@ class TracedKernel(Kernel):
                 f"{reason}. Its steps are:\n  {steps}"
             )
 
-    def _compare(self, case: Document, data: CaseData, must_run: bool = True) -> str | None:
+    def _fetch(self, case: Document, data: CaseData) -> tuple[list[Any], list[Any]]:
+        """The case's inputs, and its expected outputs."""
         given = zip(data.inputs, case["tensors"]["inputs"], strict=True)
         tensors = [self.arrays.place(each.copy(), layout)[1] for each, layout in given]
         outputs = enumerate(outputs_of(case["tensors"]))
         wanted = [self.arrays.place(data.expected(j).copy(), layout)[1] for j, layout in outputs]
+        return tensors, wanted
+
+    def _compare(self, case: Document, data: CaseData, must_run: bool = True) -> str | None:
+        tensors, wanted = self._fetch(case, data)
         try:
             return disagreement(self._definition, tensors, wanted)
         except Exception as error:
@@ -99,7 +130,7 @@ class TracedKernel(Kernel):
         inputs = self._definition.example.inputs
         extents = {
             axis.text: extent
-            for k, layout in zip(self._definition.drawn, case["tensors"]["inputs"], strict=True)
+            for k, layout in zip(self._definition.drawn, case["tensors"]["inputs"], strict=False)
             for axis, extent in zip(inputs[k].shape, layout["shape"], strict=True)
             if axis.name and extent < 2
         }
