@@ -22,6 +22,10 @@ libdefinition_a_SOURCES = \
 	daemon/definition/evaluate/spread.c \
 	daemon/definition/evaluate/spread.h \
 	daemon/definition/evaluate/sums.c \
+	daemon/definition/graph/claims.c \
+	daemon/definition/graph/claims.h \
+	daemon/definition/graph/codes.c \
+	daemon/definition/graph/codes.h \
 	daemon/definition/graph/graph.c \
 	daemon/definition/graph/graph.h \
 	daemon/definition/graph/maps.c \
@@ -49,6 +53,8 @@ libdefinition_a_SOURCES = \
 	daemon/definition/trace/kinks.c \
 	daemon/definition/trace/library.c \
 	daemon/definition/trace/library.h \
+	daemon/definition/trace/packing.c \
+	daemon/definition/trace/packing.h \
 	daemon/definition/trace/primitives.c \
 	daemon/definition/trace/primitives.h \
 	daemon/definition/trace/products.c \

@@ -1,6 +1,7 @@
 #include "daemon/definition/reference.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/definition/graph/claims.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,9 +21,9 @@ static kv_dtype factor_dtype(const kv_spec *spec) {
     return narrowest;
 }
 
-static bool has_positions(const kv_graph *graph) {
+static bool has_claims(const kv_graph *graph) {
     for (const kv_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        if (node->is_live && node->kind == KV_ROWS_NODE && node->row_function == KV_ROW_GREATEST_AT)
+        if (node->is_live && kv_node_reads_outputs(node))
             return true;
     return false;
 }
@@ -44,7 +45,7 @@ static void *prepare(const kv_operands *operands, kv_executor *executor) {
     if (!kv_trace(&graph, spec, variation.change, &error))
         return NULL;
     prepared *self = kv_allocate(1, sizeof *self);
-    self->reads_outputs = has_positions(&graph);
+    self->reads_outputs = has_claims(&graph);
     bool done =
         kv_evaluate(&self->evaluation, &graph, operands,
                     operands->tensors[spec->input_count].storage ? &precision : NULL, executor);

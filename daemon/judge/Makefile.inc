@@ -45,6 +45,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/inputs/generate.c \
 	daemon/judge/inputs/generate.h \
 	daemon/judge/inputs/output_classes.c \
+	daemon/judge/inputs/packed.c \
+	daemon/judge/inputs/packed.h \
 	daemon/judge/inputs/parts.h \
 	daemon/judge/inputs/random.c \
 	daemon/judge/inputs/random.h \

@@ -40,6 +40,10 @@ libops_a_SOURCES = \
 	daemon/ops/models/windows.h \
 	daemon/ops/op.c \
 	daemon/ops/op.h \
+	daemon/ops/quantised/formats.c \
+	daemon/ops/quantised/formats.h \
+	daemon/ops/quantised/quantised.c \
+	daemon/ops/quantised/quantised.h \
 	daemon/ops/reference.c \
 	daemon/ops/reference.h \
 	daemon/ops/rows/bound.c \

@@ -3,6 +3,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/ops/axes.h"
 #include "daemon/ops/limits.h"
+#include "daemon/ops/quantised/quantised.h"
 #include "daemon/wire/parts.h"
 
 #include <stdlib.h>
@@ -124,6 +125,17 @@ static void write_signature(kv_writer *out, const kv_op *op) {
     kv_end_object(out);
 }
 
+/* Its own, and then all in which the same thing is offered. */
+static void write_formats(kv_writer *out, const kv_op *op) {
+    kv_error error;
+    kv_write_text(out, "format", kv_format_of(op)->name);
+    kv_begin_list(out, "formats");
+    for (const kv_quantised_format *format = kv_formats; format->name; format++)
+        if (kv_op_in_format(op, format->name, &error))
+            kv_write_text(out, NULL, format->name);
+    kv_end_list(out);
+}
+
 static void write_op(kv_writer *out, const kv_op *op) {
     const kv_tensor_infos *inputs = &op->signature->inputs;
     kv_begin_object(out, NULL);
@@ -140,6 +152,8 @@ static void write_op(kv_writer *out, const kv_op *op) {
     kv_write_integer(out, "optional_inputs", inputs->count - inputs->required);
     write_signature(out, op);
     write_params(out, op);
+    if (kv_format_of(op))
+        write_formats(out, op);
     write_dtypes(out, op);
     kv_write_known(out, "backward", kv_op_backward(op) ? kv_op_backward(op)->name : NULL);
     if (op->steps) {

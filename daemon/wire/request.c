@@ -1,3 +1,4 @@
+#include "daemon/ops/quantised/quantised.h"
 #include "daemon/wire/parts.h"
 
 #include <ctype.h>
@@ -32,6 +33,13 @@ bool kv_read_op(const kv_field *field, const kv_op **op, char *name) {
     if (*op) {
         lower(name, strcspn(name, ":"));
         return true;
+    }
+    char *colon = strchr(name, ':');
+    if (colon) {
+        *colon = '\0';
+        if ((*op = kv_quantised_find(name)))
+            return (*op = kv_op_in_format(*op, colon + 1, field->error)) || kv_field_within(field);
+        *colon = ':';
     }
     kv_suggestion suggestion = kv_suggest_op(name);
     return kv_field_unknown(field, "op", &suggestion);
@@ -86,7 +94,16 @@ bool kv_read_labels(const kv_field *field, json_t **labels) {
     return true;
 }
 
-static bool read_param(const kv_field *field, kv_param_type type, kv_number *value) {
+static bool read_scale_rule(const kv_field *field, kv_number *value) {
+    *value = kv_number_integer(kv_scale_rule_find(json_string_value(field->json)));
+    return value->integer >= 0 || kv_field_must_be(field, KV_SCALE_RULES);
+}
+
+static bool read_param(const kv_field *field, const kv_param_info *info, kv_number *value) {
+    kv_param_type type = info->type;
+    if (strcmp(info->name, "scale_rule") == 0 && json_is_string(field->json) &&
+        !kv_field_is_number(field))
+        return read_scale_rule(field, value);
     if (type == KV_PARAM_REAL)
         return kv_read_number(field, value);
     if (type == KV_PARAM_INTEGER && kv_field_is_number(field) && kv_read_number(field, value) &&
@@ -120,7 +137,7 @@ static bool set_params_named(const kv_field *param, const char *key, kv_spec *sp
             continue;
         if (spelled[i])
             return kv_field_fail(param, "is given twice, also as \"%s\"", spelled[i]);
-        if (!read_param(param, info->type, &spec->params[i]))
+        if (!read_param(param, info, &spec->params[i]))
             return false;
         spelled[i] = key;
         spec->param_given[i] = true;
@@ -135,6 +152,8 @@ static bool read_params(const kv_field *field, kv_spec *spec) {
     json_t *value;
     json_object_foreach((json_t *)field->json, key, value) {
         kv_field param = kv_field_member(field, key);
+        if (kv_format_of(spec->op) && strcmp(key, "format") == 0)
+            continue;
         if (kv_op_param_index(spec->op, key) < 0)
             return fail_unknown_param(&param, spec);
         if (param.json && !set_params_named(&param, key, spec, spelled))
@@ -171,10 +190,26 @@ static bool read_shapes(const kv_field *shapes, const kv_field *shape, kv_spec *
     return true;
 }
 
-static bool read_case(const kv_field *at, kv_spec *spec) {
+/* The param `format` chooses between ops, so it is read before the others. */
+static bool read_format(const kv_field *field, const char *op_name, kv_spec *spec) {
+    char name[KV_NAME_SIZE];
+    const kv_op *named = spec->op;
+    if (!field->json || !kv_format_of(named))
+        return true;
+    if (!kv_read_name(field, name, sizeof name))
+        return false;
+    const kv_op *op = kv_op_in_format(named, name, field->error);
+    if (!op)
+        return kv_field_within(field);
+    spec->op = op;
+    return op == named || !strchr(op_name, ':') ||
+           kv_field_fail(field, "is %s, but the op is %s", name, op_name);
+}
+
+static bool read_case(const kv_field *at, const kv_field *format, kv_spec *spec) {
     char name[KV_NAME_SIZE];
     int plan = KV_SINGLE_CASE;
-    if (!kv_read_op(&at[KV_JOB_OP], &spec->op, name))
+    if (!kv_read_op(&at[KV_JOB_OP], &spec->op, name) || !read_format(format, name, spec))
         return false;
     if (spec->op->is_custom)
         kv_text_append(spec->custom_name, sizeof spec->custom_name, "%s", name);
@@ -237,8 +272,11 @@ static kv_job_fields topmost(const kv_job_fields *layers, int count) {
 bool kv_request_read_layers(const kv_job_fields *layers, int count, kv_request *request) {
     kv_job_fields top = topmost(layers, count);
     *request = (kv_request){0};
-    bool read = read_case(top.at, &request->spec) && read_settings(top.at, &request->spec) &&
-                read_bookkeeping(top.at, request);
+    kv_field format = {0};
+    for (int layer = count - 1; layer >= 0 && !format.json; layer--)
+        format = kv_field_member(&layers[layer].at[KV_JOB_PARAMS], "format");
+    bool read = read_case(top.at, &format, &request->spec) &&
+                read_settings(top.at, &request->spec) && read_bookkeeping(top.at, request);
     for (int layer = 0; read && layer < count; layer++)
         read = read_params(&layers[layer].at[KV_JOB_PARAMS], &request->spec) &&
                kv_read_labels(&layers[layer].at[KV_JOB_LABELS], &request->labels);

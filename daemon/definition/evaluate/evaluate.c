@@ -3,6 +3,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/definition/evaluate/memory.h"
 #include "daemon/definition/evaluate/nodes.h"
+#include "daemon/definition/graph/claims.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
@@ -45,15 +46,15 @@ static void fill_ramp(const void *context, int64_t first, int64_t end) {
     }
 }
 
-/* Writes the kernel's answer to each of the node's elements that an output shows, and else NaN. */
-static void load_claims(const kv_work *work, const kv_operands *operands) {
+/* Writes the kernel's answer to each of a node's elements that an output shows, and else NaN. */
+static void load_claims(const kv_work *work, int node, const kv_operands *operands) {
     const kv_graph *graph = work->pass->graph;
     for (int64_t i = 0, count = kv_strided_elements(&work->node->shape); i < count; i++)
         work->out.values[i] = NAN;
     for (int j = 0; j < graph->output_count; j++) {
         const kv_view *actual = &operands->tensors[operands->spec->input_count + j];
         const kv_term *shown = kv_graph_shown_by(graph, j);
-        if (&graph->nodes[shown->node] != work->node || !actual->storage)
+        if (shown->node != node || !actual->storage)
             continue;
         kv_strided view = kv_strided_coalesce(&shown->view);
         for (int64_t i = 0, position; i < kv_strided_elements(&view); i++) {
@@ -72,7 +73,10 @@ static bool run_node(const kv_pass *pass, int number, const kv_operands *operand
         return kv_run_ranges(pass, kv_strided_elements(&work.node->shape), KV_PASS_CHUNK, fill_ramp,
                              &work);
     case KV_MAP_NODE:
-        return kv_run_map(&work);
+        if (work.node->function.map != &kv_claim_map)
+            return kv_run_map(&work);
+        load_claims(&work, (int)work.node->number, operands);
+        return true;
     case KV_TAKE_NODE:
         return kv_run_take(&work);
     case KV_FOLD_NODE:
@@ -83,7 +87,7 @@ static bool run_node(const kv_pass *pass, int number, const kv_operands *operand
         break;
     }
     if (work.node->row_function == KV_ROW_GREATEST_AT)
-        load_claims(&work, operands);
+        load_claims(&work, number, operands);
     return kv_run_rows(&work);
 }
 

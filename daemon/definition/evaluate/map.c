@@ -31,10 +31,9 @@ static void read_operands(map_block *self) {
         const kv_strided *view = &work->views[k];
         block->x[k] = kv_strided_read(view, work->args[k].values, self->first, block->count,
                                       self->operands[k]);
-        block->r[k] = work->args[k].radii && work->out.radii
-                          ? kv_strided_read(view, work->args[k].radii, self->first, block->count,
-                                            self->radii[k])
-                          : zeros;
+        block->r[k] = work->args[k].radii ? kv_strided_read(view, work->args[k].radii, self->first,
+                                                            block->count, self->radii[k])
+                                          : zeros;
     }
 }
 
@@ -161,9 +160,9 @@ static void run_range(const void *context, int64_t first, int64_t end) {
     self.shared = context;
     const kv_work *work = self.shared->work;
     for (self.first = first; self.first < end; self.first += KV_BLOCK) {
-        self.block =
-            (kv_map_block){kv_min(KV_BLOCK, end - self.first), .y = work->out.values + self.first,
-                           .is_wide = work->node->dtype == KV_FLOAT64};
+        self.block = (kv_map_block){
+            kv_min(KV_BLOCK, end - self.first), .y = work->out.values + self.first,
+            .is_wide = work->node->dtype == KV_FLOAT64, .params = work->node->function.params};
         run_block(&self);
     }
 }

@@ -41,6 +41,18 @@ static kv_cells cells_of(const kv_pass *pass, int node) {
         pass->graph->nodes[node].is_noisy ? pass->drawn[node] : pass->exact[node].values, NULL};
 }
 
+/* The FP8 matrix units of Ada and Hopper keep about 13 bits of a sum. */
+static bool may_use_fp8_units(const kv_pass *pass, const kv_node *node) {
+    if (node->kind != KV_PRODUCT_NODE || pass->precision->tolerance.compute != KV_COMPUTE_FAST)
+        return false;
+    uint64_t fp8_inputs = 0;
+    for (const kv_node *input = pass->graph->nodes; input < node; input++)
+        if (input->kind == KV_INPUT_NODE && KV_FLOAT8S >> input->dtype & 1)
+            fp8_inputs |= input->inputs;
+    return pass->graph->nodes[node->args[0].node].inputs & fp8_inputs &&
+           pass->graph->nodes[node->args[1].node].inputs & fp8_inputs;
+}
+
 kv_work kv_work_of(const kv_pass *pass, int node) {
     const kv_precision *precision = pass->precision;
     kv_work work = {pass, &pass->graph->nodes[node], cells_of(pass, node),
@@ -55,6 +67,7 @@ kv_work kv_work_of(const kv_pass *pass, int node) {
     work.unit = work.node->dtype == KV_FLOAT64 ? 0x1p-52 : 0x1p-24;
     work.sum_unit = precision->accumulator != KV_FLOAT32
                         ? kv_dtypes[precision->accumulator].epsilon / 2
+                    : may_use_fp8_units(pass, work.node)             ? 0x1p-13
                     : is_rough && work.node->kind == KV_PRODUCT_NODE ? 4 * work.unit
                                                                      : work.unit;
     if (work.node->rounds)

@@ -19,7 +19,8 @@ typedef struct {
     const double *x[KV_MAX_OPERANDS];
     const double *r[KV_MAX_OPERANDS]; /* their radii, for `radius` */
     double *y;
-    bool is_wide; /* needs every digit of a double */
+    bool is_wide;         /* needs every digit of a double */
+    const double *params; /* the function's */
 } kv_map_block;
 
 typedef struct {

@@ -15,6 +15,7 @@ static const struct {
             {"add", {"g", "g"}},
             {"sub", {"g", "-g"}},
             {"mul", {"g * b", "g * a"}},
+            {"multiply_add", {"g * b", "g * a", "g"}},
             {"true_divide", {"g / b", "-g * (y / b)"}},
             {"maximum", {"g * step(a, b)", "g * step(b, a)"}},
             {"minimum", {"g * step(b, a)", "g * step(a, b)"}},

@@ -3,6 +3,7 @@
 #include "daemon/definition/trace/library.h"
 #include "daemon/ops/axes.h"
 #include "daemon/ops/catalogue/catalogue.h"
+#include "daemon/ops/quantised/quantised.h"
 
 #include <math.h>
 #include <string.h>
@@ -279,10 +280,38 @@ static kv_value call_defined(kv_tracer *tracer, const kv_op *op, const call *mad
     return list;
 }
 
+/* The argument `format` chooses between ops, and a scale rule may be given by name. */
+static kv_value call_in_format(kv_tracer *tracer, const kv_op *op, const call *made) {
+    kv_value values[KV_MAX_ITEMS];
+    const char *keywords[KV_MAX_ITEMS];
+    call rest = {made->function, 0, values, keywords};
+    kv_error error;
+    for (int i = 0; i < made->count; i++) {
+        const char *keyword = made->keywords ? made->keywords[i] : NULL;
+        kv_value value = made->values[i];
+        bool is_word = keyword && value.kind == KV_TEXT_VALUE;
+        if (is_word && strcmp(keyword, "format") == 0) {
+            if (!(op = kv_op_in_format(op, value.text, &error)))
+                kv_trace_fail(tracer, "%s", error.detail);
+            continue;
+        }
+        if (is_word && strcmp(keyword, "scale_rule") == 0)
+            value = kv_whole_value(kv_scale_rule_find(value.text));
+        if (keyword && strcmp(keyword, "scale_rule") == 0 &&
+            (uint64_t)kv_as_whole(tracer, value, keyword) >= KV_SCALE_RULE_COUNT)
+            kv_trace_fail(tracer, "scale_rule must be " KV_SCALE_RULES);
+        keywords[rest.count] = keyword;
+        values[rest.count++] = value;
+    }
+    return call_defined(tracer, op, &rest);
+}
+
 static kv_value make_call(kv_tracer *tracer, const call *made) {
     const kv_parsed_primitive *parsed = kv_primitive_find(made->function);
     const kv_op *op = parsed ? NULL : kv_op_find(made->function);
     parsed = op ? kv_primitive_find(op->name) : parsed;
+    if (op && kv_format_of(op))
+        return call_in_format(tracer, op, made);
     if (!parsed && op && op->steps && !op->forward)
         return call_defined(tracer, op, made);
     if (!parsed && op && op->elementwise)

@@ -1,6 +1,7 @@
 #include "daemon/definition/trace/library.h"
 
 #include "daemon/base/log.h"
+#include "daemon/definition/trace/packing.h"
 #include "daemon/ops/catalogue/catalogue.h"
 
 #include <pthread.h>
@@ -43,8 +44,8 @@ static int compare_entries(const void *a, const void *b) {
     return strcmp(((const entry *)a)->name, ((const entry *)b)->name);
 }
 
-static void parse_library(void) {
-    for (const kv_primitive *primitive = kv_primitives; primitive->usage; primitive++) {
+static void parse_primitives(const kv_primitive *primitive) {
+    for (; primitive->usage; primitive++) {
         kv_parsed_primitive *parsed = kv_arena_allocate(&library.arena, 1, sizeof *parsed);
         kv_error error;
         parsed->primitive = primitive;
@@ -58,6 +59,11 @@ static void parse_library(void) {
              rest;)
             library.entries[library.count++] = (entry){strsep(&rest, " "), parsed};
     }
+}
+
+static void parse_library(void) {
+    parse_primitives(kv_primitives);
+    parse_primitives(kv_packing_primitives);
     qsort(library.entries, library.count, sizeof(entry), compare_entries);
 }
 

@@ -1,6 +1,8 @@
 #include "daemon/definition/trace/trace.h"
 
+#include "daemon/definition/graph/claims.h"
 #include "daemon/definition/trace/interpret.h"
+#include "daemon/definition/trace/packing.h"
 #include "daemon/definition/trace/reverse.h"
 #include "daemon/ops/axes.h"
 #include "daemon/ops/backward.h"
@@ -66,6 +68,7 @@ static bool is_read(const kv_graph *graph, int node) {
 
 /* A last step's result goes straight to the output, so it needn't round to less than that holds. */
 static kv_term convert_output(kv_tracer *tracer, kv_term term, kv_dtype dtype) {
+    term = kv_round_decoded(tracer, term, dtype);
     kv_node *node = &tracer->graph->nodes[term.node];
     bool is_wider =
         dtype != term.dtype && kv_dtypes[dtype].is_float && kv_dtype_holds(dtype, term.dtype);
@@ -161,6 +164,7 @@ static void run_steps(session *self, void *unused) {
         differentiate(self);
     for (int j = 0; j < self->spec->output_count; j++)
         take_output(self, j);
+    kv_graph_settle_claims(tracer->graph);
     kv_graph_mark_live(tracer->graph);
     if (kv_graph_work(tracer->graph) > most_work)
         kv_trace_fail(tracer,

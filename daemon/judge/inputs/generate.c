@@ -2,6 +2,7 @@
 
 #include "daemon/judge/inputs/classes.h"
 #include "daemon/judge/inputs/declared.h"
+#include "daemon/judge/inputs/packed.h"
 #include "daemon/judge/inputs/parts.h"
 #include "daemon/judge/inputs/random.h"
 #include "daemon/judge/inputs/row_values.h"
@@ -105,7 +106,7 @@ static void write_drawn(const input_job *job, int64_t first, int64_t count) {
     if (is_row_class)
         kv_rows_generate(job->spec, job->k, first, count, reals, integers);
     else if (input->fill == KV_FILL_CLASS && job->spec->op->steps)
-        kv_declared_draw(&job->declared, first, count, words, reals, integers);
+        kv_packed_draw(&job->declared, first, count, words, reals, integers);
     else if (input->fill == KV_FILL_CLASS)
         kv_class_draw(&job->source, first, count, words, reals, integers);
     else if (input->fill == KV_FILL_NORMAL)

@@ -25,7 +25,7 @@ static kv_dtype implied_dtype(const kv_spec *spec) {
     while (first < inputs->count &&
            (inputs->at[first].domain >= KV_INDEX || inputs->at[first].fixed))
         first++;
-    if (first > 0 && first == inputs->count && inputs->at->fixed)
+    if (first > 0 && first == inputs->count && inputs->at->fixed && spec->op->is_custom)
         return inputs->at->fixed;
     kv_dtype given = inputs->count == 0          ? spec->outputs->dtype
                      : first < spec->input_count ? spec->inputs[first].dtype

@@ -3,6 +3,7 @@
 #include "daemon/ops/backward.h"
 #include "daemon/ops/elementwise/elementwise.h"
 #include "daemon/ops/models/models.h"
+#include "daemon/ops/quantised/quantised.h"
 #include "daemon/ops/rows/references.h"
 #include "daemon/ops/samplers/sampler.h"
 
@@ -40,10 +41,12 @@ const kv_op *kv_op_at(size_t index) {
         for (const kv_op *op = families[family].ops; op->name; op++)
             if (index-- == 0)
                 return op;
-    return NULL;
+    return kv_quantised_at(index);
 }
 
 const char *kv_op_family(const kv_op *op) {
+    if (kv_format_of(op))
+        return "quantised";
     for (size_t family = 0; family < FAMILY_COUNT; family++)
         for (const kv_op *member = families[family].ops; member->name; member++)
             if (member == op || member == op->forward)
@@ -95,6 +98,8 @@ const kv_op *kv_op_find(const char *name) {
             for (const kv_op *op = families[family].ops; op->name; op++)
                 if (kv_is_named(op->name, by_alias ? op->aliases : NULL, bare))
                     return op;
+    if (kv_quantised_find(bare))
+        return kv_quantised_find(bare);
     size_t length = strlen(bare), suffix = strlen(KV_BACKWARD_SUFFIX);
     if (length <= suffix || strcasecmp(bare + length - suffix, KV_BACKWARD_SUFFIX) != 0)
         return NULL;
