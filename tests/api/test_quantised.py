@@ -1,12 +1,16 @@
 """The quantised formats, held to other libraries and tried on faulty kernels."""
 
+import hashlib
 import itertools
+import subprocess
 
 import gfloat
 import ml_dtypes
 import numpy as np
 import pytest
+from command_line import Keval
 from gfloat import formats as gfloat_formats
+from harness import ROOT, SAMPLED
 from quantisers import (
     E4M3,
     F32,
@@ -21,6 +25,11 @@ pytestmark = pytest.mark.numerics
 
 WITH_QUANTISERS = [name for name in FORMATS if name != "q4_k"]
 MX = [name for name in FORMATS if name.startswith("mx")]
+
+
+def some(cases):
+    """Under sanitizers, a third of them."""
+    return list(cases)[:: 3 if SAMPLED else 1]
 
 
 def numpy_dtype(name):
@@ -107,7 +116,7 @@ def test_a_mistake_is_named(shared_daemon, spec, words):
     assert words in problem["detail"]
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", some(FORMATS))
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_decoding_is_exact(shared_daemon, name, dtype):
     case = case_of(shared_daemon, "dequantize", name, dtype=dtype, inputs="typical")
@@ -131,14 +140,23 @@ def test_generated_inputs_hold_every_finite_code(shared_daemon, name, count):
     assert len(np.unique(w.view(np.uint8))) == count
 
 
-@pytest.mark.parametrize("name", WITH_QUANTISERS)
+def test_generator_1_keeps_each_formats_bytes(shared_daemon):
+    """A failure means that stored jobs would replay with other inputs."""
+    digest = hashlib.sha256()
+    for name in ("int8", "fp8_group", "mxfp4", "nvfp4", "q4_0", "q8_0", "q4_k", "gptq", "awq"):
+        for array in case_of(shared_daemon, "quantized_matmul", name, generator=1).inputs:
+            digest.update(array.tobytes())
+    assert digest.hexdigest()[:16] == "c079b0c0c71d2ffe"
+
+
+@pytest.mark.parametrize("name", some(WITH_QUANTISERS))
 def test_the_expected_bytes_are_the_librarys(shared_daemon, name):
     case = case_of(shared_daemon, "quantize", name, {"k": 128}, inputs="typical")
     for ours, theirs in zip(case.expected(), FORMATS[name].encode(*case.inputs), strict=True):
         assert ours.tobytes() == theirs.tobytes()
 
 
-@pytest.mark.parametrize("name", WITH_QUANTISERS)
+@pytest.mark.parametrize("name", some(WITH_QUANTISERS))
 def test_a_sound_quantiser_passes_among_ties_and_zeros(shared_daemon, name):
     case = case_of(shared_daemon, "quantize", name, dtype="bfloat16", inputs="special")
     job = case.judge(FORMATS[name].encode(*case.inputs))
@@ -147,7 +165,9 @@ def test_a_sound_quantiser_passes_among_ties_and_zeros(shared_daemon, name):
 
 @pytest.mark.parametrize(
     ("name", "theirs"),
-    list(zip(MX, ["mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4_e2m1"], strict=True)),
+    list(
+        zip(MX, ["mxfp8_e4m3", "mxfp8_e5m2", "mxfp6_e2m3", "mxfp6_e3m2", "mxfp4_e2m1"], strict=True)
+    ),
 )
 def test_the_floor_rule_is_gfloats(shared_daemon, name, theirs):
     case = case_of(shared_daemon, "quantize", name, {"n": 8, "k": 32}, inputs="wide")
@@ -197,7 +217,7 @@ def test_the_codes_follow_the_scale_that_the_kernel_chose(
     assert job["verdict"] == (verdict if follows else "fail")
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", some(FORMATS))
 def test_a_sound_matmul_passes(shared_daemon, name):
     dtype = ["float32", "bfloat16"][len(name) % 2]
     case = case_of(shared_daemon, "quantized_matmul", name, dtype=dtype)
@@ -247,7 +267,7 @@ FAULTS = [("quantize", fault) for fault in FAULTY_QUANTISERS]
 FAULTS += itertools.product(["dequantize", "quantized_matmul"], FAULTY_DECODERS)
 
 
-@pytest.mark.parametrize(("op", "fault"), FAULTS)
+@pytest.mark.parametrize(("op", "fault"), some(FAULTS))
 def test_a_faulty_kernel_fails(shared_daemon, op, fault):
     name, kernel = faulty_kernel(op, fault)
     case = case_of(shared_daemon, op, name, dtype="bfloat16", inputs="typical")
@@ -290,6 +310,47 @@ def test_a_definition_quantises_and_decodes_again(shared_daemon, rule, verdict):
     case = defined(shared_daemon, [{"name": "x", "shape": "n k"}], steps, "y", shapes=[[30, 128]])
     form = FORMATS["mxfp4"]
     assert case.verdict(lambda x: form.decode(*form.encode(x, RULES.index(rule)))) == verdict
+
+
+Q4_0_PLUGIN = """
+#include <keval/plugin.h>
+#include <string.h>
+int keval_run_v1(keval_call *call) {
+    if (strcmp(call->op, "dequantize:q4_0"))
+        return KEVAL_UNSUPPORTED;
+    const uint8_t *block = call->inputs->data;
+    float *y = call->outputs->data, *end = y + call->outputs->shape[0] * call->outputs->shape[1];
+    for (int swaps = !strcmp(call->argument, "swaps"); y < end; y += 32, block += 18)
+        for (int i = 0; i < 32; i++)
+            y[i] = *(_Float16 *)block * ((block[2 + i % 16] >> 4 * (i / 16 ^ swaps) & 15) - 8.0f);
+    return KEVAL_OK;
+}
+"""
+Q8_0_PROGRAM = """
+data = open(folder + "/input0.bin", "rb").read()
+blocks = struct.iter_unpack("<e32b", data)
+write(0, [scale * (code - ZERO_POINT) for scale, *codes in blocks for code in codes])
+"""
+SMALL_PLAN = ["--dtype", "f32", "--layouts", "contiguous", "--bounds", "n=2", "--bounds", "k=64"]
+
+
+@pytest.mark.release_only
+def test_a_plugin_is_told_the_format_in_the_ops_name(shared_daemon, tmp_path):
+    keval = Keval(tmp_path, shared_daemon.url)
+    command = ["cc", "-shared", "-fPIC", f"-I{ROOT}/kernels/abi", "-xc", "-", "-o", "q.so"]
+    subprocess.run(command, input=Q4_0_PLUGIN, text=True, cwd=tmp_path, check=True)
+    keval("check", "dequantize", "--param", "format=q4_0", *SMALL_PLAN, "--plugin", "./q.so")
+    keval("check", "dequantize:q4_0", *SMALL_PLAN, "--plugin", "./q.so,swaps", status=1)
+    assert "q8_0 q4_k gptq" in keval("ops", "dequantize").stdout
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("zero_point", [0, 1])
+def test_a_program_gets_the_packed_bytes(shared_daemon, tmp_path, zero_point):
+    keval = Keval(tmp_path, shared_daemon.url)
+    program = keval.board(Q8_0_PROGRAM.replace("ZERO_POINT", str(zero_point)))
+    case = ["dequantize:q8_0", "--dtype", "f32", "--shape", "3,68"]
+    keval("check", *case, "--exec", program, status=zero_point)
 
 
 def as_torch(array):
@@ -381,3 +442,20 @@ def test_fp8_units_pass_their_plan(shared_daemon):
 def test_a_faulty_kernel_fails_its_plan(shared_daemon, op, fault):
     name, kernel = faulty_kernel(op, fault)
     assert judge_plan(shared_daemon, kernel, op, name, dtype="bfloat16")["verdict"] == "fail"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("rule", "verdict"), [("rceil", "pass"), ("floor", "fail")])
+def test_a_definitions_plan_keeps_to_whole_blocks(shared_daemon, rule, verdict):
+    definition = {
+        "inputs": [{"name": "x", "shape": "n k"}],
+        "steps": ["w, scales = quantize(rms_norm(x), format='mxfp4', scale_rule='rceil')"],
+        "outputs": ["w", "scales"],
+    }
+
+    def kernel(x):
+        normalised = x / np.sqrt((x * x).mean(-1, keepdims=True) + F32(1e-6))
+        return FORMATS["mxfp4"].encode(normalised, RULES.index(rule))
+
+    job = judge_plan(shared_daemon, kernel, "custom", "norm", definition=definition)
+    assert job["verdict"] == verdict, job["summary"]

@@ -53,6 +53,7 @@ static void print_op(const json_t *op) {
     print_tensors("inputs", kv_at(op, "signature.inputs"));
     print_tensors("outputs", kv_at(op, "signature.outputs"));
     kv_print_lines("axes", kv_list_format(kv_at(op, "signature.axes")).text);
+    kv_print_lines("formats", kv_list_format(kv_at(op, "formats")).text);
     const char *name;
     json_t *param;
     json_object_foreach(kv_at(op, "params"), name, param) {

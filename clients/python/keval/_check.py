@@ -96,6 +96,9 @@ class _Checking:
         if trouble := arrays.trouble():
             raise KevalError(trouble)
         op = self.client.op(spec["op"])
+        chosen = (spec.get("params") or {}).get("format")
+        if chosen and "formats" in op and ":" not in op["name"]:  # each has its own signature
+            op = self.client.op(f"{op['name']}:{chosen}")
         kernel = OpKernel(fn, op, arrays, self.watch)
         self.watch.tell(trial=_session.placed(self.client, _trial_of(spec)))
         spec |= kernel.fit(spec, _trial_timeout_s(spec))

@@ -1,5 +1,6 @@
 """What a kernel says that it takes and gives: bounds, dtypes, several outputs, working in place."""
 
+import gguf
 import keval
 import numpy as np
 import pytest
@@ -129,3 +130,14 @@ def test_a_failure_is_shrunk_to_its_smallest_case():
     ) as caught:
         keval.check(first_hundred, "sum", np.int8, seed=1)
     assert caught.value.smallest["spec"]["shapes"] == [[101]]
+
+
+@pytest.mark.parametrize("spec", [{"op": "quantize:q8_0"}, {"params": {"format": "q8_0"}}])
+def test_a_quantised_format_brings_its_own_signature(spec):
+    def quantize(x):
+        return gguf.quantize(x, gguf.GGMLQuantizationType.Q8_0)
+
+    spec = {"op": "quantize", "dtype": np.float32, "shapes": [[6, 64]], "seed": 1} | spec
+    assert keval.check(quantize, **spec)["verdict"] == "pass"
+    with pytest.raises(keval.KernelFailure):
+        keval.check(lambda x: quantize(x.astype(np.float16)), shrink=False, **spec)

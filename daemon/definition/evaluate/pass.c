@@ -28,7 +28,7 @@ kv_rounding kv_rounding_of(const kv_work *work, kv_dtype dtype, uint32_t salt) {
         .unit = ldexp(traits->size > 2 ? wide_roundings : narrow_roundings, -precision),
         .tiny = flushes && traits->size > 1 ? traits->min_normal : traits->min_subnormal / 2,
         .least = traits->min_subnormal,
-.subnormal = traits->min_normal,
+        .subnormal = traits->min_normal,
         .whole = ldexp(1, precision),
         .splitter = ldexp(1, 53 - precision) + 1,
         .scale = 0.75 + kv_noise(salt, -1) / 4};
@@ -90,7 +90,8 @@ KV_HOT static void widen_radii(kv_rounding rounding, const double *restrict valu
                                double *restrict radii, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         double reach = fabs(values[i]) + radii[i];
-        double error = rounding.unit * reach + (reach < rounding.tiny ? reach + rounding.least : rounding.tiny);
+        double error = rounding.unit * reach +
+                       (reach < rounding.tiny ? reach + rounding.least : rounding.tiny);
         radii[i] += (radii[i] == 0) & is_exact(&rounding, values[i]) ? 0 : error;
     }
 }
