@@ -402,7 +402,7 @@ def probes(daemon, op, name, **spec):
     spec = {"op": f"{op}:{name}", "backend": "external", "layouts": "contiguous", "seed": 1} | spec
     job = daemon.ok("POST", "/v1/jobs", spec)
     path = f"/v1/jobs/{job['id']}/probes"
-    items = daemon.items(path)
+    items = daemon.get(path)["items"]
     return job, (Tensors(daemon, f"{path}/{item['probe']}", item["tensors"]) for item in items)
 
 
