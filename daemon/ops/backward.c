@@ -134,6 +134,11 @@ const kv_op *kv_backward_new(kv_arena *arena, const kv_op *forward, kv_error *er
     return &self->op;
 }
 
+bool kv_is_incoming_gradient(const kv_op *op, int k) {
+    return op->forward && k >= op->forward->signature->inputs.required &&
+           k < op->signature->inputs.required;
+}
+
 int kv_backward_outputs(const kv_op *backward, int inputs) {
     const kv_signature *signature = backward->signature;
     int outputs = signature->outputs.required;

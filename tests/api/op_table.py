@@ -14,7 +14,17 @@ int32, int16, int8, uint8, uint16, uint32 and uint64. *Tensors* gives each op's
 [signature](api.md#signatures), with the optional ones in parentheses.
 [Numerics](numerics.md) explains the tolerances: *exact* is correctly
 rounded, integer results are always exact, and an inexact 16-bit result must also be unbiased.
+
+Every op from floats to floats, save `cast`, also has a [backward pass](definitions.md#gradients)
+named `NAME_backward`. The `builtin` backend has no kernel for those, so it answers `skip`.
 """
+DEFINED = """These ops are [definitions](definitions.md), so their [tolerances](tolerances.md)
+follow from their steps, which `GET /v1/ops/NAME` shows. A tensor that is listed without a shape has
+the one that the steps give it.
+The `builtin` backend has a kernel for {}, and answers `skip` for the others.
+
+"""
+BUILT_IN = ["attention", "rope", "swiglu", "add_rms_norm", "cross_entropy", "conv2d"]
 GROUPS = {
     "floats": ["float64", "float32", "float16", "bfloat16"],
     "integers": ["int64", "int32", "int16", "int8", "uint8", "uint16", "uint32", "uint64"],
@@ -36,6 +46,8 @@ def limit(limits):
 
 
 def tolerance(op):
+    if op["kind"] == "defined":
+        return "derived"
     if "tolerance_note" in op or "float32" not in op["tolerance"]:
         return op.get("tolerance_note", "exact")
     double, single, half = (limit(op["tolerance"][d]) for d in GROUPS["floats"][:3])
@@ -47,7 +59,8 @@ def tolerance(op):
 
 def tensors(op):
     def named(tensor):
-        text = f"`{tensor['name']}[{tensor['shape']}]`"
+        shape = "" if tensor["shape"] is None else f"[{tensor['shape']}]"
+        text = f"`{tensor['name']}{shape}`"
         return f"({text})" if tensor["optional"] else text
 
     inputs, outputs = (", ".join(map(named, op["signature"][s])) for s in ("inputs", "outputs"))
@@ -61,10 +74,17 @@ def row(op):
     return "| " + " | ".join([*cells, tolerance(op), op.get("alternatives", "")]) + " |\n"
 
 
+def introduction(ops):
+    names = [f"`{op['name']}`" for op in ops if op["name"] in BUILT_IN]
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return DEFINED.format(listed) if names else ""
+
+
 def render(ops):
     page = HEADER
-    for family, members in itertools.groupby(ops, key=lambda op: op["family"]):
-        page += f"\n## {family.capitalize()}\n\n"
+    for family, group in itertools.groupby(ops, key=lambda op: op["family"]):
+        members = list(group)
+        page += f"\n## {family.capitalize()}\n\n" + introduction(members)
         page += "| Op | Meaning | Tensors | Params | Dtypes | Default tolerance | Also accepted |\n"
         page += "|---|---|---|---|---|---|---|\n" + "".join(map(row, members))
     return page

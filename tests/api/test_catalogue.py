@@ -13,9 +13,14 @@ def test_the_op_table_is_the_catalogues(shared_daemon):
     assert (ROOT / "docs/ops.md").read_text() == op_table.render(ops)
 
 
-def test_each_op_with_inputs_has_its_generator_pinned(shared_daemon):
+@pytest.fixture(scope="module")
+def ops(shared_daemon):
+    """Those that have steps are left to test_models.py and test_model_kernels.py."""
+    return [op for op in shared_daemon.get("/v1/ops")["items"] if op["kind"] != "defined"]
+
+
+def test_each_op_with_inputs_has_its_generator_pinned(ops):
     pinned = (ROOT / "tests/unit/judge/generator_v1.inc").read_text()
-    ops = shared_daemon.get("/v1/ops")["items"]
     assert [op["name"] for op in ops if op["inputs"] and f'"{op["name"]}"' not in pinned] == []
 
 
@@ -25,12 +30,11 @@ def failures(daemon, run):
 
 
 @pytest.mark.release_only
-def test_every_isa_passes_its_plans(shared_daemon):
+def test_every_isa_passes_its_plans(shared_daemon, ops):
     """Every plan in a full run. Otherwise each op takes its dtypes in turn, and the best
     instruction set gets twice as many."""
     names = [backend["name"] for backend in shared_daemon.get("/v1/backends")["items"]]
     isas = [name for name in names if name.startswith("builtin:")]
-    ops = shared_daemon.get("/v1/ops")["items"]
     assert "builtin:scalar" in isas
     for rank, isa in enumerate(isas):
         step = 1 if FULL else 4 if rank else 2

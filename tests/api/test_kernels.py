@@ -16,6 +16,7 @@ def test_every_op_and_dtype_passes(shared_daemon, backends):
     jobs = [
         {"op": op["name"], "dtype": op["dtypes"], "shapes": [[5, 77]], "backend": backend}
         for op in shared_daemon.get("/v1/ops")["items"]
+        if op["kind"] != "defined"  # test_model_kernels.py has those
         for backend in backends
     ]
     run = shared_daemon.run(seed=1, jobs=jobs)

@@ -85,8 +85,8 @@ def test_close_values_have_equal_digits(daemon: Daemon) -> None:
 @pytest.mark.parametrize(
     ("spec", "ending"),
     [
-        ({"op": "attention"}, "GET /v1/ops lists them"),
-        ({"op": "conv"}, "GET /v1/ops lists them"),
+        ({"op": "fft"}, "GET /v1/ops lists them"),
+        ({"op": "grid_sample"}, "GET /v1/ops lists them"),
         ({"op": "sofmax"}, 'did you mean "softmax"?'),
         ({"op": "leaky"}, 'did you mean "leaky_relu"?'),
         ({"op": "elu", "params": {"x": 1}}, "the choices are alpha"),

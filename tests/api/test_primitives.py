@@ -1,4 +1,5 @@
-"""What each function of a definition's steps gives, against NumPy and PyTorch in float64."""
+"""What each function of a definition's steps gives, and its gradients, against NumPy and PyTorch
+in float64."""
 
 import io
 import itertools
@@ -22,11 +23,15 @@ Case = tuple[str, dict[str, Any], Callable[[], Any]]  # a step's value, its inpu
 
 
 def normal(*shape: int) -> torch.Tensor:
-    return torch.from_numpy(np.random.default_rng(shape).standard_normal(shape))
+    return torch.from_numpy(np.random.default_rng(shape).standard_normal(shape)).requires_grad_()
 
 
-def post(daemon: Daemon, value: str, inputs: dict[str, Any], count: int) -> tuple[int, Any]:
-    arrays = {name: np.asarray(array) for name, array in inputs.items()} or {"_": np.zeros(())}
+def plain(value: Any) -> np.ndarray:
+    return np.asarray(value.detach() if torch.is_tensor(value) else value)
+
+
+def spec_of(value: str, inputs: dict[str, Any], count: int) -> dict[str, Any]:
+    arrays = {name: plain(array) for name, array in inputs.items()} or {"_": np.zeros(())}
     outputs = [f"y{j}" for j in range(count)]
     definition = {
         "inputs": [{"name": k, "shape": a.shape, "dtype": a.dtype.name} for k, a in arrays.items()],
@@ -34,24 +39,53 @@ def post(daemon: Daemon, value: str, inputs: dict[str, Any], count: int) -> tupl
         "outputs": outputs,
     }
     spec = {"op": "custom:step", "dtype": "float64", "definition": definition}
-    spec["shapes"] = [array.shape for array in arrays.values()]
-    spec["inputs"] = [{"values": array.ravel().tolist() or [0]} for array in arrays.values()]
-    return daemon.request("POST", "/v1/jobs", spec)
+    return spec | holding(list(arrays.values()))
 
 
-def check(daemon: Daemon, value: str, inputs: dict[str, Any], wanted: Any) -> None:
+def holding(arrays: list[Any]) -> dict[str, Any]:
+    return {
+        "shapes": [array.shape for array in arrays],
+        "inputs": [{"values": array.ravel().tolist() or [0]} for array in arrays],
+    }
+
+
+def compare(daemon: Daemon, spec: dict[str, Any], results: Any, story: str) -> None:
     """Floats are compared in float64, and any other result must have the oracle's dtype."""
-    results = list(wanted) if isinstance(wanted, tuple | list) else [wanted]
-    story = f"{value} on { ({name: tuple(array.shape) for name, array in inputs.items()}) }"
-    status, job = post(daemon, value, inputs, len(results))
+    status, job = daemon.request("POST", "/v1/jobs", spec)
     assert status == 202, f"{story}: {job}"
-    for j, result in enumerate(map(np.asarray, results)):
+    for j, result in enumerate(map(plain, results)):
         found = np.load(io.BytesIO(daemon.get(f"/v1/jobs/{job['id']}/expected/{j}.npy")))
         if result.dtype.kind == "f":
             right = result.astype("float64")
             np.testing.assert_allclose(found, right, 1e-12, 1e-13, err_msg=story, strict=True)
         else:
             np.testing.assert_array_equal(found, result, err_msg=story, strict=True)
+
+
+def tracked(values: Any) -> dict[int, torch.Tensor]:
+    return {k: each for k, each in enumerate(values) if getattr(each, "requires_grad", False)}
+
+
+def check(daemon: Daemon, value: str, inputs: dict[str, Any], wanted: Any) -> None:
+    """The backward pass is checked too, over the results that autograd has recorded."""
+    results = list(wanted) if isinstance(wanted, tuple | list) else [wanted]
+    story = f"{value} on { ({name: tuple(array.shape) for name, array in inputs.items()}) }"
+    spec = spec_of(value, inputs, len(results))
+    compare(daemon, spec, results, story)
+    if not (outputs := tracked(results)):
+        return
+    seeds = [normal(j + 1, *y.shape).detach()[j] for j, y in outputs.items()]
+    leaves = list(tracked(inputs.values()).values())
+    gradients = torch.autograd.grad(
+        list(outputs.values()), leaves, seeds, retain_graph=True, materialize_grads=True
+    )
+    spec["definition"]["outputs"] = [f"y{j}" for j in outputs]
+    spec |= {"backward": True} | holding([*inputs.values(), *seeds])
+    compare(daemon, spec, gradients, f"the gradients of {story}")
+
+
+def with_gradient(value: torch.Tensor, of: torch.Tensor) -> torch.Tensor:
+    return value.detach() + (of - of.detach())
 
 
 x, z, w, v = normal(3, 4) * 3, normal(4, 3).T, normal(4, 5), normal(4)
@@ -79,8 +113,8 @@ EXAMPLES = {
     # Numbers, shapes and dtypes.
     "[cast(x, int8), cast(x, 'bool'), cast(word, uint8)]": (x.char(), x.bool(), word.byte()),
     "[cast(x * 20, float8_e4m3fn).double(), cast(x, float8_e5m2).double()]": (
-        (x * 20).to(torch.float8_e4m3fn).double(),
-        x.to(torch.float8_e5m2).double(),
+        with_gradient((x * 20).to(torch.float8_e4m3fn).double(), x * 20),
+        with_gradient(x.to(torch.float8_e5m2).double(), x),
     ),
     "[float64(q), float32(q), float16(q), bfloat16(q)]": [q.double()] * 4,
     "[int64(x), int32(x), x.int(), int(2.7), bool(q)]": (x.long(), x.int(), x.int(), 2, q.bool()),
@@ -102,9 +136,9 @@ EXAMPLES = {
     "[full([2, 1], 7), zeros(3), ones([], int8)]": (np.full((2, 1), 7), np.zeros(3), np.int8(1)),
     "[full_like(q, 3), zeros_like(b), ones_like(x), copy(z)]": (q * 0 + 3, b & ~b, x * 0 + 1, z),
     "require(len(x) == 3)": True,
-    # Gradients, whose values alone are seen here.
-    "[with_gradient(x, z), detach(x)]": (x, x),
-    "[step(q, 5), step(x, z)]": (np.heaviside(q.double() - 5, 0.5), (x > z).double()),
+    # Gradients.
+    "[with_gradient(x, z), detach(x) * x]": (with_gradient(x, z), x.detach() * x),
+    "[step(q, 5), step(x, z)]": (np.heaviside(q.numpy() - 5.0, 0.5), (x > z).double()),
     "share_of_maximum(q.double())": (q == q.amax(1, True)) / torch.tensor([[1.0]]),
     # Elementwise.
     "[where(b, x, v), where(b, 1, 0), where(q, -inf, x)]": (
@@ -141,7 +175,7 @@ EXAMPLES = {
     "[softplus(x, 2, 3), log_sigmoid(x)]": (F.softplus(x, 2, 3), F.logsigmoid(x)),
     "[hardtanh(x), hardsigmoid(x), hardswish(x)]": (
         F.hardtanh(x),
-        F.hardsigmoid(x),
+        F.relu6(x + 3) / 6,  # PyTorch's hardsigmoid has float32's 1/6 for a slope
         F.hardswish(x),
     ),
     # Views and copies.
@@ -176,17 +210,20 @@ EXAMPLES = {
     ),
     "split(x, 2, 1) + split(line, [1, -2], -1)": x.chunk(2, 1) + line.tensor_split([1, -2], -1),
     "unbind(x, -1)": x.unbind(-1),
-    "[pad(x, 1), pad(line, [[2, -1]], 0.5)]": (np.pad(x, 1), F.pad(line, (2, -1), value=0.5)),
+    "[pad(x, 1), pad(line, [[2, -1]], 0.5)]": (F.pad(x, [1] * 4), F.pad(line, (2, -1), value=0.5)),
     "[tril(line), triu(q, -1), tril(b, 1)]": (line.tril(), q.triu(-1), b.tril(1)),
     # Gathers and scatters.
     "[take(x, at - 4, 1), index_select(x, 1, i), embedding(at, w)]": (x[:, at], x[:, i], w[at]),
     "[gather(x, 1, at), take_along_axis(x, at, 1)]": [x.gather(1, at)] * 2,
     "one_hot(at, 5)": F.one_hot(at, 5),
     "[scatter_add(x, 1, at // 2, z), index_add(x, 0, i, z)]": (
-        x.scatter_add(1, at // 2, z),
+        x.scatter_add(1, at // 2, z[:, :2]),
         x.index_add(0, i, z),
     ),
-    "[scatter(x, 1, at, z), scatter(q, 1, at, 9)]": (x.scatter(1, at, z), q.scatter(1, at, 9)),
+    "[scatter(x, 1, at, z), scatter(q, 1, at, 9)]": (
+        x.scatter(1, at, z[:, :2]),
+        q.scatter(1, at, 9),
+    ),
     "[x[i + 1, i][0], x[i + 1, 0][0]]": (math.nan, math.nan),
     # Reductions, scans and norms.
     "[sum(x), sum(q, 0), sum(b, -1, true), prod(x, 1), prod(q, 0), mean(image, [0, 2])]": (
@@ -231,9 +268,11 @@ EXAMPLES = {
         F.group_norm(image, 2, v, -v),
         F.instance_norm(line),
     ),
-    "[batch_norm(image, v, v * v, -v, v), batch_norm(x, v, v, training=true), batch_norm(x)]": (
-        F.batch_norm(image, v, v * v, -v, v),
-        *[F.batch_norm(x, None, None, training=True)] * 2,
+    "batch_norm(image, detach(v), detach(v * v), -v, v)": (
+        F.batch_norm(image, v.detach(), v.detach() ** 2, -v, v)
+    ),
+    "[batch_norm(x, v, v, training=true), batch_norm(x)]": (
+        [F.batch_norm(x, None, None, training=True)] * 2
     ),
     # Products and windows.
     "[matmul(x, w), v @ line, x @ v, v @ v, q @ q.T]": (
@@ -268,6 +307,11 @@ EXAMPLES = {
         F.adaptive_avg_pool2d(image, 1),
         F.adaptive_avg_pool3d(volume, 2),
     ),
+    "[adaptive_max_pool1d(line, 9), adaptive_max_pool2d(image, 3)]": (
+        F.adaptive_max_pool1d(line, 9),
+        F.adaptive_max_pool2d(image, 3),
+    ),
+    "adaptive_max_pool3d(volume, [1, 3, 2])": F.adaptive_max_pool3d(volume, [1, 3, 2]),
     "[attention(image, image, -image, causal=true), cross_entropy(x, i)]": (
         F.scaled_dot_product_attention(image, image, -image, is_causal=True),
         F.cross_entropy(x, i),
@@ -306,17 +350,19 @@ def test_every_op_of_the_catalogue_is_a_function(shared_daemon: Daemon) -> None:
         if name in primitives or op["kind"] == "sampler" or name.endswith("_backward"):
             continue
         if op["kind"] == "defined":
-            refusal = post(shared_daemon, f"{name}()", {}, 1)[1]["detail"]
-            assert f"{name} needs its {op['signature']['inputs'][0]['name']}" in refusal
+            refusal = shared_daemon.request("POST", "/v1/jobs", spec_of(f"{name}()", {}, 1))[1]
+            assert f"{name} needs its {op['signature']['inputs'][0]['name']}" in refusal["detail"]
             continue
         count, tried = len(op["signature"]["inputs"]), 0
         for pair in pairs:
-            if pair[0].numpy().dtype.name not in op["dtypes"]:
+            if plain(pair[0]).dtype.name not in op["dtypes"]:
                 continue
             operands = [each.double() if name == "true_divide" else each for each in pair[:count]]
             value = f"{name}({', '.join('ab'[:count])})"
             inputs = dict(zip("ab", pair, strict=True))
-            check(shared_daemon, value, inputs, getattr(torch, name)(*operands))
+            with torch.set_grad_enabled(name not in ("heaviside", "floor_divide")):
+                wanted = getattr(torch, name)(*operands)
+            check(shared_daemon, value, inputs, wanted)
             tried += 1
         assert tried, name
 
@@ -376,12 +422,14 @@ def random_view(draw: random.Random, array: np.ndarray) -> tuple[str, np.ndarray
 
 
 def views(draw: random.Random) -> Case:
-    start = normal(*random_shape(draw, least=2)).numpy()
-    value, array = "x", start
+    """NumPy moves the elements' numbers, among which 0 stands for padding."""
+    start = normal(*random_shape(draw, least=2))
+    value, array = "x", np.arange(1, start.numel() + 1).reshape(start.shape)
     for _ in range(draw.randint(1, 5)):
         method, array = random_view(draw, np.asarray(array))
         value += method
-    return f"[{value}, {value}.sum()]", {"x": start}, lambda: (array, array.sum())
+    moved = F.pad(start.flatten(), [1, 0])[torch.tensor(np.array(array))]
+    return f"[{value}, {value}.sum()]", {"x": start}, lambda: (moved, moved.sum())
 
 
 def random_indices(draw: random.Random, shape: list[int], low: int, high: int) -> torch.Tensor:
@@ -409,7 +457,8 @@ def scatters(draw: random.Random) -> Case:
         f"[x.gather({axis}, i), x.scatter_add({axis}, i, s),"
         f" x.index_add({axis}, j, x.index_select({axis}, j.flip(0)))]"
     )
-    return value, inputs, lambda: eval(value, dict(inputs))
+    used = inputs["s"][tuple(map(slice, shape))]  # autograd wants the source no larger
+    return value, inputs, lambda: eval(value, inputs | {"s": used})
 
 
 def rows(draw: random.Random) -> Case:

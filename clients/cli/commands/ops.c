@@ -38,9 +38,12 @@ static void print_tensors(const char *label, const json_t *tensors) {
     size_t k;
     json_t *tensor;
     json_array_foreach(tensors, k, tensor) {
-        kv_text_append(out.text, sizeof out.text, "%s%s [%s]%s", k ? ", " : "",
-                       kv_text_at(tensor, "name"), kv_text_at(tensor, "shape"),
-                       json_is_true(kv_at(tensor, "optional")) ? " (optional)" : "");
+        kv_text_append(out.text, sizeof out.text, "%s%s", k ? ", " : "",
+                       kv_text_at(tensor, "name"));
+        if (json_is_string(kv_at(tensor, "shape")))
+            kv_text_append(out.text, sizeof out.text, " [%s]", kv_text_at(tensor, "shape"));
+        if (json_is_true(kv_at(tensor, "optional")))
+            kv_text_append(out.text, sizeof out.text, " (optional)");
     }
     kv_print_lines(label, out.text);
 }

@@ -15,7 +15,8 @@ _PREFIX = "grad_"
 
 
 class BackwardKernel(Kernel):
-    """A case has `forward`'s first `required` inputs, `gradients` gradients, then other inputs."""
+    """A case has `forward`'s first `required` inputs, `gradients` gradients, then other inputs.
+    If `forward` works in place, it may write over any input that has a gradient."""
 
     def __init__(self, forward: Kernel, required: int, gradients: int, watch: Watch) -> None:
         super().__init__(forward.arrays, watch)
@@ -23,6 +24,11 @@ class BackwardKernel(Kernel):
 
     def admit(self, case: Document, data: CaseData) -> None:
         self._forward.admit_backward(case, data)
+
+    def overwritten(self, case: Document) -> set[int]:
+        wanted = {each["name"] for each in outputs_of(case["tensors"])}
+        names = enumerate(each["name"] for each in case["tensors"]["inputs"])
+        return {k for k, name in names if self._forward.in_place and _PREFIX + name in wanted}
 
     def call(self, case: Document, inputs: list[Any], out: list[Any]) -> list[Any]:
         layouts = case["tensors"]["inputs"]

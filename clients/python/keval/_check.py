@@ -112,7 +112,7 @@ class _Checking:
             )
         gradients = self.client.op(op["backward"])["inputs"] - op["inputs"]
         params = {k: v for k, v in spec["params"].items() if k not in ("sorted", "stable")}
-        fields = {"backward": True, "outputs": None, "params": params}
+        fields = {"backward": True, "outputs": None, "in_place": False, "params": params}
         return self._judge_both(kernel, spec, fields, op["inputs"], gradients)
 
     def against(self, fn: Callable[..., Any], spec: Document, definition: Any) -> Document:

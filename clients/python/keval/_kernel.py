@@ -27,6 +27,7 @@ class Kernel(ABC):
     takes_out = False  # it is given its outputs, rather than returning them
     may_vary = True  # from call to call on the same inputs, as a sum in any order does
     is_sampler = False
+    in_place = False  # the check said that it may overwrite an input
     caveat = ""  # what a pass leaves out
 
     def __init__(self, arrays: Arrays, watch: Watch) -> None:

@@ -34,6 +34,7 @@ class OpKernel(Kernel):
         self._outputs: list[Document] = op.get("signature", {}).get("outputs", [{}])
         self.takes_out = self._signature.requires("out")
         self.is_sampler = op["kind"] == "sampler"
+        self._has_steps = op["kind"] == "defined"  # its plan asks for optional outputs unbidden
         is_seeded = "seed" in self._signature.named
         self.may_vary = not is_seeded if self.is_sampler else op["kind"] != "elementwise"
 
@@ -47,10 +48,11 @@ class OpKernel(Kernel):
         shape = self._trial_shape(spec)
         self._find_keywords(trial, shape)
         fields: Document = {"params": self._fix_params(spec.get("params") or {})}
-        if spec.get("in_place") and not self.takes_out and not self.is_sampler:
+        self.in_place = bool(spec.get("in_place"))
+        if self.in_place and not self.takes_out and not self.is_sampler:
             inputs = self._op["signature"]["inputs"]
             self._destination = next(k for k, each in enumerate(inputs) if each["domain"] != "mask")
-        is_open = self._outputs[-1].get("optional") and not self.takes_out
+        is_open = self._outputs[-1].get("optional") and not (self.takes_out or self._has_steps)
         if is_open and spec.get("outputs") is None and spec.get("output") is None:
             fields["outputs"] = self._find_outputs(trial, shape)
         return fields
@@ -131,6 +133,9 @@ class OpKernel(Kernel):
     def _split(self, result: Any, outputs: list[Document]) -> list[Any]:
         """It may return optional outputs that the job didn't ask for."""
         results = list(result) if isinstance(result, tuple) and self._outputs[1:] else [result]
+        is_short = 0 < len(results) < len(outputs)
+        if is_short and self._has_steps and self._outputs[len(results)].get("optional"):
+            raise NotImplementedError(f"it doesn't give {self._outputs[len(results)]['name']}")
         if not len(outputs) <= len(results) <= len(self._outputs):
             raise miscount(len(results), len(outputs))
         return [
@@ -140,7 +145,10 @@ class OpKernel(Kernel):
 
     def _call(self, spec: Document, arguments: list[Any], extras: Document) -> Any:
         params = self._params(spec)
-        keywords = {k: self._signature.fit(k, params[name]) for name, k in self._keywords.items()}
+        shared: dict[str, list[Any]] = {}  # "stride" stands for stride_h and stride_w
+        for name, keyword in self._keywords.items():
+            shared.setdefault(keyword, []).append(self._signature.fit(keyword, params[name]))
+        keywords = {keyword: _one(values) for keyword, values in shared.items()}
         call = functools.partial(self._fn, *arguments, **keywords, **extras)
         return self._guarded(call, spec["timeout_s"])
 
@@ -169,8 +177,8 @@ def _is_misfit(outcome: Any) -> bool:
     )
 
 
-def _one(arrays: list[Any]) -> Any:
-    return arrays[0] if len(arrays) == 1 else tuple(arrays)
+def _one(items: list[Any]) -> Any:
+    return items[0] if len(items) == 1 else tuple(items)
 
 
 def _as_shape(array: Any, shape: list[int]) -> Any:

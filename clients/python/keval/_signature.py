@@ -28,6 +28,7 @@ class Signature:
 
     def _choose(self, signature: inspect.Signature) -> None:
         parameters = signature.parameters.values()
+        self._is_declared = signature is not _ANYTHING
         self.named = {
             p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
         }
@@ -62,6 +63,8 @@ class Signature:
         spellings = self._spellings(name)
         if self.named or not self._takes_any:
             yield next((s for s in spellings if s in self.named), name if self._takes_any else None)
+        elif self._op["kind"] == "defined":  # too many params to try each spelling
+            yield name if self._is_declared else None
         else:
             yield from [*spellings, None]
 

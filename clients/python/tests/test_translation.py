@@ -266,6 +266,8 @@ def pools(x):
         F.avg_pool2d(x, (3, 2), padding=1, count_include_pad=False),
         F.adaptive_avg_pool2d(x, 1),
         F.adaptive_avg_pool2d(x, (4, 5)),
+        F.adaptive_max_pool2d(x, (4, 5)),
+        F.adaptive_max_pool1d(x[0], 3),
         F.pixel_shuffle(x, 2),
     )
 

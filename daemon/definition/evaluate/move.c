@@ -82,12 +82,14 @@ static void fold_radii(const fold_work *fold, int64_t first, int64_t count, cons
                        const int64_t *positions) {
     const kv_work *work = fold->work;
     double scratch[KV_BLOCK], *radii = work->out.radii;
-    const double *own = read_radii(work, 1, first, count, scratch);
+    const double *own = read_radii(work, 1, first, count, scratch),
+                 unit = work->node->errs ? work->sum_unit : 0;
     for (int64_t i = 0; i < count; i++)
         if (positions[i] >= 0)
-            radii[positions[i]] = work->node->adds
-                                      ? radii[positions[i]] + own[i] + fold->share * fabs(terms[i])
-                                      : own[i];
+            radii[positions[i]] = work->node->adds ? radii[positions[i]] + own[i] +
+                                                         fold->share * fabs(terms[i]) +
+                                                         unit * fabs(work->out.values[positions[i]])
+                                                   : own[i];
     if (work->node->arg_count < 3 || !work->args[2].radii)
         return;
     int64_t lines[KV_BLOCK];
@@ -98,10 +100,22 @@ static void fold_radii(const fold_work *fold, int64_t first, int64_t count, cons
             spoil_line(work->node, radii, lines[i], INFINITY);
 }
 
+/* A draw really rounds its running sum, on a grid of its own, since like terms all round one way.
+ */
+static double add_term(const fold_work *fold, double sum, double term, int64_t index) {
+    const kv_work *work = fold->work;
+    if (!work->is_draw || !work->node->errs)
+        return sum + term;
+    sum += term * (1 + fold->share * kv_noise(work->salt, index));
+    double scale = 0.75 + kv_noise(work->salt + 2, -1) / 4, scaled = sum * scale,
+           split = scaled * (0x1p53 * work->sum_unit + 1);
+    return isfinite(split) ? sum + (split - (split - scaled) - scaled) / scale : sum;
+}
+
 static void fold_range(const void *context, int64_t start, int64_t end) {
     const fold_work *fold = context;
     const kv_work *work = fold->work;
-    double scratch[KV_BLOCK], *values = work->out.values, noise = work->is_draw ? fold->share : 0;
+    double scratch[KV_BLOCK], *values = work->out.values;
     int64_t positions[KV_BLOCK];
     for (int64_t first = fold->start + start; first < fold->start + end; first += KV_BLOCK) {
         int64_t count = kv_min(KV_BLOCK, fold->start + end - first);
@@ -114,7 +128,7 @@ static void fold_range(const void *context, int64_t start, int64_t end) {
             if (positions[i] < 0)
                 spoil_line(work->node, values, -1 - positions[i], NAN);
             else if (work->node->adds)
-                values[positions[i]] += terms[i] * (1 + noise * kv_noise(work->salt, first + i));
+                values[positions[i]] = add_term(fold, values[positions[i]], terms[i], first + i);
             else
                 values[positions[i]] = terms[i];
         if (work->out.radii)

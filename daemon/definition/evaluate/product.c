@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TILE = 384, DEPTH = 256, CHUNK_STEPS = 1 << 24, SAMPLED_PAIRS = 128 };
+enum { TILE = 384, DEPTH = 256, CHUNK_STEPS = 1 << 24, SAMPLED_PAIRS = 128, FEW_STEPS = 128 };
 
 typedef struct {
     kv_strided batch, lines, summed; /* each coalesced */
@@ -94,11 +94,32 @@ static int64_t row_start(const tile *self, int64_t i) {
            self->first[1];
 }
 
+/* A call to BLAS takes a lock, which costs more than a few steps do. */
+static void multiply_few(const tile *self, const double *a, const double *b, double *result) {
+    const factor *factors = self->whole->factors;
+    int64_t line[2], term[2];
+    for (int k = 0; k < 2; k++) {
+        line[k] = factors[k].is_transposed ? 1 : self->depth;
+        term[k] = factors[k].is_transposed ? self->size[k] : 1;
+    }
+    for (int64_t i = 0; i < self->size[0]; i++)
+        for (int64_t j = 0; j < self->size[1]; j++) {
+            double sum = 0;
+            for (int64_t t = 0; t < self->depth; t++)
+                sum += a[i * line[0] + t * term[0]] * b[j * line[1] + t * term[1]];
+            result[row_start(self, i) + j] += sum;
+        }
+}
+
 /* BLAS counts in int, and a row of the result may be longer. */
 static void multiply(const tile *self, const double *a, const double *b, double *result) {
     const factor *factors = self->whole->factors;
     bool across = factors[0].is_transposed, down = factors[1].is_transposed;
     int m = (int)self->size[0], n = (int)self->size[1], depth = (int)self->depth;
+    if (m * n * depth <= FEW_STEPS) {
+        multiply_few(self, a, b, result);
+        return;
+    }
     int rows_at_once = factors[1].count > INT32_MAX / TILE ? 1 : m;
     for (int i = 0; i < m; i += rows_at_once)
         cblas_dgemm(CblasRowMajor, across ? CblasTrans : CblasNoTrans,

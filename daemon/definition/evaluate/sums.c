@@ -219,6 +219,8 @@ KV_HOT void kv_line_softmax(const kv_line *line) {
     sum total = add_values(line, y, 0);
     double share =
         total.error / total.total + (work->is_draw ? 1 : 4) * work->unit * (4 + fabs(top));
+    if (work->node->terms > 0)
+        share += kv_sum_share(work, work->node->terms) * fabs(top);
     double factor =
         (1 + (work->is_draw ? share * kv_noise(work->salt, line->number) : 0)) / total.total;
     for (int64_t i = 0, count = line->length; i < count; i++)

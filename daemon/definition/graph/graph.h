@@ -69,7 +69,10 @@ typedef struct {
     kv_function function;
     kv_row_function row_function;
     int batch_rank, summed_rank;
-    double terms; /* of each sum as a kernel would add them up, for a product or a fold */
+
+    /* Of each sum as a kernel would add them up, for a product or a fold; and of each score, for a
+     * softmax that a backward pass may compute again. */
+    double terms;
     kv_strided place;
     bool adds;
     int64_t index_stride, index_count;

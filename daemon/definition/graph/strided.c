@@ -73,14 +73,18 @@ typedef struct {
     int64_t at[KV_MAX_VIEW_RANK], position;
 } walk;
 
-KV_INLINE walk start_walk(const kv_strided *view, int64_t first) {
-    walk self = {view, .position = view->offset};
-    for (int axis = view->rank - 1; axis >= 0 && first > 0; axis--) {
-        self.at[axis] = first % view->extents[axis];
-        self.position += self.at[axis] * view->strides[axis];
-        first /= view->extents[axis];
+/* A batch of tiny products starts millions of walks, so this clears and divides no more than it
+ * must. */
+KV_INLINE void start_walk(walk *self, const kv_strided *view, int64_t first) {
+    self->view = view;
+    self->position = view->offset;
+    for (int axis = view->rank - 1; axis >= 0; axis--) {
+        int64_t extent = view->extents[axis],
+                rest = first < extent || extent == 0 ? 0 : first / extent;
+        self->at[axis] = first - rest * extent;
+        self->position += self->at[axis] * view->strides[axis];
+        first = rest;
     }
-    return self;
 }
 
 KV_INLINE int64_t run_length(const walk *self, int64_t wanted) {
@@ -100,7 +104,8 @@ KV_INLINE void next_run(walk *self) {
 
 void kv_strided_positions(const kv_strided *view, int64_t first, int64_t count,
                           int64_t *positions) {
-    walk self = start_walk(view, first);
+    walk self;
+    start_walk(&self, view, first);
     for (int64_t done = 0, run; done < count; done += run, next_run(&self)) {
         run = run_length(&self, count - done);
         for (int64_t i = 0; i < run; i++)
@@ -110,7 +115,8 @@ void kv_strided_positions(const kv_strided *view, int64_t first, int64_t count,
 
 KV_HOT const double *kv_strided_read(const kv_strided *view, const double *base, int64_t first,
                                      int64_t count, double *scratch) {
-    walk self = start_walk(view, first);
+    walk self;
+    start_walk(&self, view, first);
     int64_t stride = view->strides[view->rank - 1];
     if (stride == 1 && run_length(&self, count) == count)
         return base + self.position;

@@ -28,4 +28,4 @@ kv_builder kv_build_step, kv_build_share_of_maximum, kv_build_with_gradient;
 
 /* products.c and windows.c. The variants are counts of spatial axes. */
 kv_builder kv_build_matmul, kv_build_einsum, kv_build_conv, kv_build_conv_transpose,
-    kv_build_max_pool, kv_build_avg_pool, kv_build_adaptive_avg_pool, kv_build_interpolate;
+    kv_build_max_pool, kv_build_avg_pool, kv_build_adaptive_pool, kv_build_interpolate;

@@ -230,10 +230,13 @@ const kv_primitive kv_primitives[] = {
     {"avg_pool1d" AVG_POOL, .build = kv_build_avg_pool, .variant = 1},
     {"avg_pool2d" AVG_POOL, .build = kv_build_avg_pool, .variant = 2},
     {"avg_pool3d" AVG_POOL, .build = kv_build_avg_pool, .variant = 3},
-    {"adaptive_avg_pool(x, output_size)", .build = kv_build_adaptive_avg_pool},
-    {"adaptive_avg_pool1d(x, output_size)", .build = kv_build_adaptive_avg_pool, .variant = 1},
-    {"adaptive_avg_pool2d(x, output_size)", .build = kv_build_adaptive_avg_pool, .variant = 2},
-    {"adaptive_avg_pool3d(x, output_size)", .build = kv_build_adaptive_avg_pool, .variant = 3},
+    {"adaptive_avg_pool(x, output_size)", .build = kv_build_adaptive_pool},
+    {"adaptive_avg_pool1d(x, output_size)", .build = kv_build_adaptive_pool, .variant = 1},
+    {"adaptive_avg_pool2d(x, output_size)", .build = kv_build_adaptive_pool, .variant = 2},
+    {"adaptive_avg_pool3d(x, output_size)", .build = kv_build_adaptive_pool, .variant = 3},
+    {"adaptive_max_pool1d(x, output_size)", .build = kv_build_adaptive_pool, .variant = -1},
+    {"adaptive_max_pool2d(x, output_size)", .build = kv_build_adaptive_pool, .variant = -2},
+    {"adaptive_max_pool3d(x, output_size)", .build = kv_build_adaptive_pool, .variant = -3},
     {"resize(x, axis, size, linear=false, align_corners=false)",
      .formula =
          "n = shape(x, axis); size = int(size); i = arange(size); t = moveaxis(x, axis, -1);"

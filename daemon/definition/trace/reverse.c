@@ -156,7 +156,17 @@ static kv_labelled label_result(const kv_node *node, kv_term term) {
     return result;
 }
 
-/* Attention's backward kernels find a softmax's row sums of g * y from the product that follows it:
+/* Attention's backward kernels compute the scores again, and subtract the forward pass's
+ * log-sum-exp. The two may be rounded differently, so the scores' errors no longer cancel. */
+static void admit_new_scores(kv_reverse *self, int softmax) {
+    kv_node *nodes = self->tracer->graph->nodes;
+    for (int n = 0; n < softmax; n++)
+        if (nodes[n].kind == KV_PRODUCT_NODE &&
+            kv_strided_elements(&nodes[n].shape) == kv_strided_elements(&nodes[softmax].shape))
+            nodes[softmax].terms = nodes[n].terms;
+}
+
+/* They also find a softmax's row sums of g * y from the product that follows it:
  * as the sums of that product, already rounded, times its gradient. */
 static void note_row_dots(kv_reverse *self, const kv_node *node, int k, kv_term y, kv_term g) {
     kv_tracer *tracer = self->tracer;
@@ -175,6 +185,7 @@ static void note_row_dots(kv_reverse *self, const kv_node *node, int k, kv_term 
     if (!reads_rows || length == 0)
         return;
     starts.offset /= length;
+    admit_new_scores(self, original_of(self, node->args[k].node));
     kv_term stored = KV_FLOATS >> tracer->dtype & 1 ? kv_cast(tracer, y, tracer->dtype) : y;
     kv_labelled terms = label_result(
         node,

@@ -8,6 +8,7 @@
 #include "daemon/ops/backward.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 /* In elementwise steps on one element. This is hours of work, and a product of 32,768^3 fits. */
@@ -184,13 +185,15 @@ static bool run_session(kv_graph *graph, const kv_spec *spec, const kv_change *c
                         kv_error *error, void (*work)(session *, void *), void *context) {
     session self = {{graph, .dtype = spec->dtype, .differentiates = spec->op->forward,
                      .call = kv_call_by_name, .error = error},
-                    {&self.tracer, .is_users = true, .change = change},
+                    {&self.tracer, .is_users = spec->op->is_custom, .change = change},
                     .spec = spec};
     *graph = (kv_graph){0};
     bool done = attempt(&self, work, context);
     kv_arena_free(&self.tracer.arena);
     if (!done)
         kv_graph_free(graph);
+    if (!done && !spec->op->is_custom) /* the catalogue's steps are right, so the shapes are not */
+        snprintf(error->pointer, sizeof error->pointer, "/shapes");
     return done;
 }
 

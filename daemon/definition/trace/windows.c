@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { MOST_AXES = 3 };
 
@@ -236,8 +237,8 @@ kv_value kv_build_avg_pool(kv_tracer *tracer, const kv_value *args, int axes) {
                 kv_dtypes[x.dtype].is_float ? kv_working_dtype(tracer, x.dtype) : means.dtype));
 }
 
-/* Result i averages from floor(i n / m) up to ceil((i + 1) n / m). */
-static kv_value average_last_axis(kv_tracer *tracer, kv_value x, int64_t results) {
+/* Result i pools from floor(i n / m) up to ceil((i + 1) n / m). */
+static kv_value pool_last_axis(kv_tracer *tracer, kv_value x, int64_t results, bool averages) {
     int64_t length = x.term->view.extents[x.term->view.rank - 1];
     kv_value n = kv_whole_value(length), m = kv_whole_value(results), last = kv_whole_value(-1),
              one = kv_whole_value(1);
@@ -251,23 +252,27 @@ static kv_value average_last_axis(kv_tracer *tracer, kv_value x, int64_t results
     kv_value inside = KV_CALL(tracer, "lt", KV_CALL(tracer, "mul", at, m), reach);
     kv_value taken = KV_CALL(tracer, "take", x,
                              KV_CALL(tracer, "minimum", at, kv_whole_value(length - 1)), last);
+    if (!averages)
+        return KV_CALL(tracer, "amax",
+                       KV_CALL(tracer, "where", inside, taken, kv_real_value(-INFINITY)), last);
     return KV_CALL(
         tracer, "true_divide",
         KV_CALL(tracer, "sum", KV_CALL(tracer, "where", inside, taken, kv_whole_value(0)), last),
         KV_CALL(tracer, "sum", inside, last));
 }
 
-/* Without a variant, over as many of the last axes as `output_size` lists. */
-kv_value kv_build_adaptive_avg_pool(kv_tracer *tracer, const kv_value *args, int variant) {
+/* The variant counts the axes, and is negative for a maximum. Without one, `output_size` does. */
+kv_value kv_build_adaptive_pool(kv_tracer *tracer, const kv_value *args, int variant) {
     kv_term x = kv_as_tensor(tracer, args[0]);
     int listed = kv_as_wholes(tracer, args[1], "output_size").rank;
-    int axes = variant ? variant : (int)kv_max(kv_min(listed, MOST_AXES), 1);
+    int axes = variant ? abs(variant) : (int)kv_max(kv_min(listed, MOST_AXES), 1);
     spatial results = as_spatial(tracer, args[1], axes, 1, "output_size");
     kv_value y = kv_tensor_value(tracer, kv_cast(tracer, x, kv_accumulator_of(x.dtype))),
              last = kv_whole_value(-1);
     for (int i = 0; i < axes; i++) {
         kv_value axis = kv_whole_value(i - axes);
-        y = average_last_axis(tracer, KV_CALL(tracer, "moveaxis", y, axis, last), results.at[i]);
+        y = pool_last_axis(tracer, KV_CALL(tracer, "moveaxis", y, axis, last), results.at[i],
+                           variant >= 0);
         y = KV_CALL(tracer, "moveaxis", y, last, axis);
     }
     return kv_tensor_value(

@@ -1,6 +1,7 @@
 /* The probes that vary the scale and the mean of a defined op's inputs: so that a softmax is both
  * flat and peaked, an eps matters, and sums cancel. */
 #include "daemon/judge/plan/sections.h"
+#include "daemon/ops/backward.h"
 #include "kernels/tensor/bits.h"
 
 #include <math.h>
@@ -92,12 +93,12 @@ static void add_long_sums(kv_planner *planner) {
 
 /* A sum or a mean of the output hands back one value for every element. */
 static void add_even_gradients(kv_planner *planner) {
-    const kv_signature *forward = planner->job->op->forward->signature;
     for (int turn = 0; turn < 4; turn++) {
         kv_spec *probe = add_probe(planner, "an even gradient", KV_CLASS_TYPICAL, -1);
         kv_number value = kv_number_real(turn < 2 ? 1 : -0.375);
-        for (int k = forward->inputs.required; k < probe->op->signature->inputs.required; k++)
-            kv_fill_values(&probe->inputs[k], &value, 1);
+        for (int k = 0; k < probe->input_count; k++)
+            if (kv_is_incoming_gradient(probe->op, k))
+                kv_fill_values(&probe->inputs[k], &value, 1);
     }
 }
 

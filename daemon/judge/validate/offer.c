@@ -1,6 +1,7 @@
 /* `bounds`, `rank`, `layouts` and `in_place`. */
 #include "daemon/base/text.h"
 #include "daemon/judge/validate/parts.h"
+#include "daemon/ops/backward.h"
 #include "kernels/tensor/bits.h"
 
 #include <inttypes.h>
@@ -68,6 +69,7 @@ static bool check_extent(const kv_bound *bound, int64_t extent, kv_error *error)
 static bool check_tensor(const kv_spec *spec, const kv_axes *axes, int t, kv_error *error) {
     const kv_tensor_spec *tensor = &spec->tensors[t];
     bool has_any_rank = kv_pattern_of(axes, spec, t)->has_batch &&
+                        !kv_is_incoming_gradient(spec->op, t) &&
                         (t < kv_spec_operands(spec) || spec->input_count == 0);
     if (has_any_rank && !kv_offer_takes_rank(&spec->offer, tensor->shape.rank))
         return kv_invalid(error, "/shapes", "the shape %s doesn't have the job's rank",

@@ -109,7 +109,8 @@ const kv_op kv_attention_ops[] = {
                       "scores = where(softcap == 0, scores, softcap * tanh(scores / softcap))",
                       "scores = where(has_bias, scores + default(bias, 0), scores)",
                       "scores = where(visible, scores, where(sees_any, -inf, 0.0))",
-                      "y = where(sees_any, softmax(scores) @ repeat(v, h // h_kv, 1), 0)",
+                      "weights = cast(cast(softmax(scores), dtype(q)), accumulator)",
+                      "y = where(sees_any, weights @ repeat(v, h // h_kv, 1), 0)",
                       "lse = where(sees_any[..., 0], logsumexp(scores, -1), -inf)")},
     {.name = "paged_attention",
      .meaning = "Attention of each sequence's newest query, over keys and values that lie in the "

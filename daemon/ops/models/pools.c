@@ -69,14 +69,6 @@ KV_WINDOW_CHECK(check_adaptive3d, &kv_pool_ops[8])
     "x, [kernel_size_d, kernel_size_h, kernel_size_w], [step_d, step_h, step_w], "                 \
     "[padding_d, padding_h, padding_w]"
 
-/* Pools the last axis, and moves it in front of the other spatial ones. */
-#define GREATEST_ALONG(length, n)                                                                  \
-    "i = arange(" n ")[:, None]",                                                                  \
-        "at = i * " length " // " n " + arange(" length " // " n " + 2)",                          \
-        "window = where(at * " n " < (i + 1) * " length ", take(y, minimum(at, " length            \
-        " - 1), -1), -inf)",                                                                       \
-        "y = moveaxis(amax(window, -1), -1, 2)"
-
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): the steps are joined from parts
 const kv_op kv_pool_ops[] = {
     {POOL("max_pool1d", GREATEST, line, check_max1d),
@@ -107,16 +99,14 @@ const kv_op kv_pool_ops[] = {
      .steps = KV_STEP_LIST(STEP_ALONG("_d"), STEP_ALONG("_h"), STEP_ALONG("_w"),
                            "y = avg_pool3d(" VOLUME ", ceil_mode, count_include_pad)")},
     {POOL("adaptive_max_pool1d", GREATEST ADAPTIVE, line, check_adaptive1d),
-     .params = {RESULTS_W("")}, .steps = KV_STEP_LIST("y = x", GREATEST_ALONG("w", "output_size"))},
+     .params = {RESULTS_W("")}, .steps = KV_STEP_LIST("y = adaptive_max_pool1d(x, output_size)")},
     {POOL("adaptive_max_pool2d", GREATEST ADAPTIVE, plane, check_adaptive2d),
      .params = {RESULTS_H, RESULTS_W("_w")},
-     .steps = KV_STEP_LIST("y = x", GREATEST_ALONG("w", "output_size_w"),
-                           GREATEST_ALONG("h", "output_size_h"))},
+     .steps = KV_STEP_LIST("y = adaptive_max_pool2d(x, [output_size_h, output_size_w])")},
     {POOL("adaptive_max_pool3d", GREATEST ADAPTIVE, volume, check_adaptive3d),
      .params = {RESULTS_D, RESULTS_H, RESULTS_W("_w")},
      .steps =
-         KV_STEP_LIST("y = x", GREATEST_ALONG("w", "output_size_w"),
-                      GREATEST_ALONG("h", "output_size_h"), GREATEST_ALONG("d", "output_size_d"))},
+         KV_STEP_LIST("y = adaptive_max_pool3d(x, [output_size_d, output_size_h, output_size_w])")},
     {POOL("adaptive_avg_pool1d", MEAN ADAPTIVE, line, check_adaptive1d), .params = {RESULTS_W("")},
      .steps = KV_STEP_LIST("y = adaptive_avg_pool(x, [output_size])")},
     {POOL("adaptive_avg_pool2d", MEAN ADAPTIVE, plane, check_adaptive2d),

@@ -238,6 +238,7 @@ _ENTRIES: dict[str, Entry] = {
     "avg_pool1d avg_pool2d avg_pool3d": layers.average_pool,
     """adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d _adaptive_avg_pool2d
     _adaptive_avg_pool3d""": layers.adaptive_average_pool,
+    "adaptive_max_pool2d adaptive_max_pool3d": layers.adaptive_max_pool,
     "layer_norm": layers.layer_norm,
     "native_layer_norm": layers.layer_norm_and_moments,
     "rms_norm": layers.rms_norm,

@@ -30,14 +30,14 @@ class TracedKernel(Kernel):
     ) -> None:
         example = definition.example
         super().__init__(TorchArrays(example.inputs[0].tensor.device), watch)
-        self._fn, self._definition, self._in_place = fn, definition, in_place
+        self._fn, self._definition, self.in_place = fn, definition, in_place
         self._held = state.counterparts(fn, example, definition.drawn)
         self._confirmations = 0
         self._gradient_doubts: list[str | None] = []
         self._short_axes: dict[str, str | None] = {}  # each set of them, and why it is skipped
 
     def overwritten(self, case: Document) -> set[int]:
-        return {*self._definition.overwritten, *([0] if self._in_place else [])}
+        return {*self._definition.overwritten, *([0] if self.in_place else [])}
 
     def leaves(self, inputs: list[Any]) -> list[Any]:
         return inputs[: self._definition.example.argument_count] + self._held
@@ -56,7 +56,7 @@ class TracedKernel(Kernel):
             self._skip_if_refused(inputs)
             raise
         wanted = len(self._definition.document["outputs"]) - len(written)
-        results = results or (inputs[:1] if self._in_place else [])
+        results = results or (inputs[:1] if self.in_place else [])
         if wanted and len(results) != wanted:
             raise miscount(len(results), wanted)
         return results[:wanted] + [inputs[k] for k in written]

@@ -62,6 +62,10 @@ def adaptive_average_pool(a: Any) -> str:
     return f"adaptive_avg_pool({a.self}, {extents})"
 
 
+def adaptive_max_pool(a: Any) -> list[str]:
+    return [f"{a.op}({a.self}, {a.output_size})"]
+
+
 def _last(count: int) -> list[int]:
     return list(range(-count, 0))
 
