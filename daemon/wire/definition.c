@@ -1,7 +1,7 @@
 /* A job's `definition`. */
 #include "daemon/definition/source.h"
 #include "daemon/definition/trace/syntax.h"
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 #include "daemon/wire/parts.h"
 
 #include <ctype.h>

@@ -5,7 +5,7 @@
 #include "daemon/definition/trace/packing.h"
 #include "daemon/definition/trace/reverse.h"
 #include "daemon/ops/axes.h"
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The probes that vary the scale and the mean of a defined op's inputs: so that a softmax is both
  * flat and peaked, an eps matters, and sums cancel. */
 #include "daemon/judge/plan/sections.h"
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 #include "kernels/tensor/bits.h"
 
 #include <math.h>

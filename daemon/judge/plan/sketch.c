@@ -3,7 +3,7 @@
 #include "daemon/base/memory.h"
 #include "daemon/definition/shapes.h"
 #include "daemon/judge/inputs/random.h"
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 #include "daemon/ops/models/extents.h"
 #include "kernels/tensor/bits.h"
 

@@ -1,7 +1,7 @@
 /* `bounds`, `rank`, `layouts` and `in_place`. */
 #include "daemon/base/text.h"
 #include "daemon/judge/validate/parts.h"
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 #include "kernels/tensor/bits.h"
 
 #include <inttypes.h>

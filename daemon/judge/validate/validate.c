@@ -4,7 +4,7 @@
 #include "daemon/definition/shapes.h"
 #include "daemon/judge/inputs/classes.h"
 #include "daemon/judge/validate/parts.h"
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 #include "kernels/tensor/bits.h"
 
 #include <inttypes.h>

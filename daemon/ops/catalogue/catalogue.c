@@ -1,6 +1,6 @@
 #include "daemon/ops/catalogue/catalogue.h"
 
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 #include "daemon/ops/elementwise/elementwise.h"
 #include "daemon/ops/models/models.h"
 #include "daemon/ops/quantised/quantised.h"

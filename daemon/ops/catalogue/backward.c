@@ -1,4 +1,4 @@
-#include "daemon/ops/backward.h"
+#include "daemon/ops/catalogue/backward.h"
 
 #include "daemon/base/text.h"
 #include "daemon/ops/elementwise/elementwise.h"
