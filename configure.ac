@@ -1,4 +1,4 @@
-AC_INIT([kevald], [0.3.0])
+AC_INIT([kevald], [0.4.0])
 AC_CONFIG_AUX_DIR([m4/aux])
 AC_CONFIG_MACRO_DIR([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
