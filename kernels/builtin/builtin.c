@@ -4,14 +4,14 @@
 #include "kernels/builtin/kernel.h"
 
 static int run_part(const kv_kernel_set *set, const keval_call *call, int64_t part) {
-    kv_task task;
+    kv_kernel_task task;
     if (!kv_task_resolve(&task, set, call))
         return KEVAL_UNSUPPORTED;
     return task.kernel->driver->run_part(&task, part);
 }
 
 static int64_t count_parts(const kv_kernel_set *set, const keval_call *call) {
-    kv_task task;
+    kv_kernel_task task;
     if (!kv_task_resolve(&task, set, call))
         return 0;
     int64_t parts = task.kernel->driver->count_parts(&task);

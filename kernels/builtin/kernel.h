@@ -20,21 +20,21 @@ enum {
 };
 
 typedef struct kv_kernel kv_kernel;
-typedef struct kv_task kv_task;
-typedef struct kv_row kv_row;
+typedef struct kv_kernel_task kv_kernel_task;
+typedef struct kv_kernel_row kv_kernel_row;
 
 /* Consecutive elements of an elementwise op or a sampler, each tensor in its own lane type.
  * Promoted inputs are in that of the task's dtype. The output may be the same lanes as an input. */
 typedef struct {
-    const kv_task *task;
+    const kv_kernel_task *task;
     const void *inputs[KV_KERNEL_INPUTS];
     void *output;
     int64_t first; /* the row-major index of the first element: a multiple of KV_GROUP */
     int64_t count; /* a multiple of KV_GROUP */
-} kv_block;
+} kv_kernel_block;
 
-typedef void kv_block_function(const kv_block *block);
-typedef void kv_row_function(kv_row *row);
+typedef void kv_block_function(const kv_kernel_block *block);
+typedef void kv_row_function(kv_kernel_row *row);
 
 /* A matrix product in lanes, a strip of KV_TILE_ROWS rows at a time. */
 typedef struct {
@@ -83,8 +83,8 @@ typedef struct {
     /* The dtype that the op runs in, or KV_NO_DTYPE if the call's dtypes don't go together. */
     kv_dtype (*choose_dtype)(const kv_kernel *kernel, const keval_call *call);
 
-    int64_t (*count_parts)(const kv_task *task);
-    int (*run_part)(const kv_task *task, int64_t part);
+    int64_t (*count_parts)(const kv_kernel_task *task);
+    int (*run_part)(const kv_kernel_task *task, int64_t part);
 } kv_driver;
 
 extern const kv_driver kv_sampler_driver, kv_unary_driver, kv_binary_driver, kv_ternary_driver;
@@ -104,7 +104,7 @@ struct kv_kernel {
     kv_row_function *real_row, *integer_row;
     const kv_multiplier *real_multiplier, *integer_multiplier;
     const kv_weigher *weigher;
-    double (*row_loss)(kv_row *row, int64_t target);
+    double (*row_loss)(kv_kernel_row *row, int64_t target);
     const char *params[KV_KERNEL_PARAMS];
     unsigned index_inputs; /* a bit for each input that is int32 or int64 whatever the dtype */
 
@@ -125,7 +125,7 @@ typedef struct {
 } kv_kernel_set;
 
 /* A call, with its names looked up. */
-struct kv_task {
+struct kv_kernel_task {
     const keval_call *call;
     const kv_kernel *kernel;
     const kv_kernel_set *set;
@@ -135,18 +135,18 @@ struct kv_task {
 };
 
 /* False if the set has no kernel for the call. */
-bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *call);
+bool kv_task_resolve(kv_kernel_task *task, const kv_kernel_set *set, const keval_call *call);
 
 /* For a driver's own params: the call has all of its op's. */
-keval_param kv_task_param(const kv_task *task, const char *name);
+keval_param kv_task_param(const kv_kernel_task *task, const char *name);
 
 /* A choose_dtype: the first input's, if every tensor shares its lanes or is an input of indices. */
 kv_dtype kv_choose_shared_lanes(const kv_kernel *kernel, const keval_call *call);
 
 /* A task that casts blocks of `from` to the dtype that `task` runs in. */
-kv_task kv_task_cast_for(const kv_task *task, kv_dtype from);
+kv_kernel_task kv_task_cast_for(const kv_kernel_task *task, kv_dtype from);
 
-static inline kv_block_function *kv_task_block_function(const kv_task *task) {
+static inline kv_block_function *kv_task_block_function(const kv_kernel_task *task) {
     if (task->on_halves)
         return task->kernel->halves;
     return kv_dtypes[task->dtype].is_float ? task->kernel->real : task->kernel->integer;

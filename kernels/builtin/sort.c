@@ -97,7 +97,7 @@ KV_INLINE uint64_t held_lane(const void *lanes, int64_t index, ordering order) {
 }
 
 /* Whenever the list fills, it is cut to its first k, and from then on takes nothing worse. */
-static void gather_candidates(kv_row *row, candidates *list, int64_t k) {
+static void gather_candidates(kv_kernel_row *row, candidates *list, int64_t k) {
     ordering order = list->order;
     uint64_t worst = UINT64_MAX;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
@@ -116,7 +116,7 @@ static void gather_candidates(kv_row *row, candidates *list, int64_t k) {
     }
 }
 
-static void write_output(kv_row *row, int output, const candidates *list) {
+static void write_output(kv_kernel_row *row, int output, const candidates *list) {
     size_t lane_size = row->outputs[output].lane_size;
     int64_t k = row->output_lengths[output];
     for (int64_t at = 0; at < k; at += KV_CHUNK) {
@@ -131,7 +131,7 @@ static void write_output(kv_row *row, int output, const candidates *list) {
 }
 
 /* The outputs' length is k. */
-static void sort_row(kv_row *row) {
+static void sort_row(kv_kernel_row *row) {
     int64_t k = row->output_lengths[0], capacity = kv_min(row->length, 2 * k + 8);
     entry *memory = kv_row_scratch(row, 2 * (size_t)capacity * sizeof *memory);
     if (!memory)

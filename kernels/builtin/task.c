@@ -28,7 +28,7 @@ static bool find_param(const keval_call *call, const char *name, keval_param *pa
     return false;
 }
 
-static bool find_params(kv_task *task) {
+static bool find_params(kv_kernel_task *task) {
     const char *const *names = task->kernel->params;
     for (int i = 0; i < KV_KERNEL_PARAMS && names[i]; i++)
         if (!find_param(task->call, names[i], &task->params[i]))
@@ -36,7 +36,7 @@ static bool find_params(kv_task *task) {
     return true;
 }
 
-keval_param kv_task_param(const kv_task *task, const char *name) {
+keval_param kv_task_param(const kv_kernel_task *task, const char *name) {
     keval_param param = {0};
     find_param(task->call, name, &param);
     return param;
@@ -72,7 +72,7 @@ static bool takes_counts(const kv_kernel *kernel, const keval_call *call) {
 }
 
 /* An op's kernels agree on its driver and outputs, so any of them can choose the dtype. */
-bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *call) {
+bool kv_task_resolve(kv_kernel_task *task, const kv_kernel_set *set, const keval_call *call) {
     const kv_kernel *any = find_kernel(set->lanes64, call->op, ~0U);
     if (!any || !takes_counts(any, call))
         return false;
@@ -82,13 +82,14 @@ bool kv_task_resolve(kv_task *task, const kv_kernel_set *set, const keval_call *
         dtypes_of(call->inputs, call->input_count) | dtypes_of(call->outputs, call->output_count);
     if (!kernel || present >> KV_NO_DTYPE & 1)
         return false;
-    *task = (kv_task){call, kernel, set, dtype, .output_dtype = kv_tensor_dtype(call->outputs)};
+    *task =
+        (kv_kernel_task){call, kernel, set, dtype, .output_dtype = kv_tensor_dtype(call->outputs)};
     task->on_halves =
         kernel->halves && (present == 1U << KV_FLOAT16 || present == 1U << KV_BFLOAT16);
     return find_params(task);
 }
 
-kv_task kv_task_cast_for(const kv_task *task, kv_dtype from) {
-    return (kv_task){task->call, choose_kernel(task->set, "cast", from), task->set, from,
-                     .output_dtype = task->dtype};
+kv_kernel_task kv_task_cast_for(const kv_kernel_task *task, kv_dtype from) {
+    return (kv_kernel_task){task->call, choose_kernel(task->set, "cast", from), task->set, from,
+                            .output_dtype = task->dtype};
 }

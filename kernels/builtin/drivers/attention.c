@@ -21,7 +21,7 @@ typedef struct {
 } key_range;
 
 typedef struct {
-    const kv_task *task;
+    const kv_kernel_task *task;
     const kv_multiplier *multiplier;
     attention_shape shape;
     double scale, softcap;
@@ -46,7 +46,7 @@ static attention_shape shape_attention(const keval_call *call) {
     return shape;
 }
 
-static int64_t count_parts(const kv_task *task) {
+static int64_t count_parts(const kv_kernel_task *task) {
     attention_shape shape = shape_attention(task->call);
     return kv_divide_up(shape.bands, shape.bands_per_part);
 }
@@ -228,7 +228,7 @@ static void open_tensors(band *b) {
         kv_operand_open_whole(&b->lse, b->task, &call->outputs[1]);
 }
 
-static int run_part(const kv_task *task, int64_t part) {
+static int run_part(const kv_kernel_task *task, int64_t part) {
     band b; /* an initialiser would clear all the operands' buffers */
     b.task = task;
     b.multiplier = task->kernel->real_multiplier;

@@ -146,8 +146,8 @@ static const void *unfold_row(void *context, kv_operand *image, kv_row_piece pie
     return u->line;
 }
 
-static window_axis axis_of(const kv_task *task, int axis, const char *stride, const char *padding,
-                           const char *dilation) {
+static window_axis axis_of(const kv_kernel_task *task, int axis, const char *stride,
+                           const char *padding, const char *dilation) {
     const keval_call *call = task->call;
     return (window_axis){
         call->inputs[0].shape[axis],          call->inputs[1].shape[axis],
@@ -164,7 +164,7 @@ static kv_factor repeated(const DLTensor *tensor, int64_t images) {
     return (kv_factor){tensor, kv_layout_broadcast(&own, &shape)};
 }
 
-static kv_product product_of(const kv_task *task) {
+static kv_product product_of(const kv_kernel_task *task) {
     const keval_call *call = task->call;
     const int64_t *weight = call->inputs[1].shape, *output = call->outputs->shape;
     int64_t groups = kv_task_param(task, "groups").integer;
@@ -179,12 +179,12 @@ static kv_product product_of(const kv_task *task) {
                         .unfold = unfold_row};
 }
 
-static int64_t count_parts(const kv_task *task) {
+static int64_t count_parts(const kv_kernel_task *task) {
     kv_product product = product_of(task);
     return kv_product_count_parts(&product);
 }
 
-static int run_part(const kv_task *task, int64_t part) {
+static int run_part(const kv_kernel_task *task, int64_t part) {
     unfolding u = {.down = axis_of(task, 2, "stride_h", "padding_h", "dilation_h"),
                    .across = axis_of(task, 3, "stride_w", "padding_w", "dilation_w"),
                    .channels = task->call->inputs[1].shape[1]};

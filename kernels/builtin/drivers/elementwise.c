@@ -18,14 +18,14 @@ static kv_dtype choose_dtype(const kv_kernel *kernel, const keval_call *call) {
     return kv_dtype_promote_operands(kv_tensor_dtype(a), a->ndim, kv_tensor_dtype(b), b->ndim);
 }
 
-static int64_t count_parts(const kv_task *task) {
+static int64_t count_parts(const kv_kernel_task *task) {
     kv_layout layout = kv_tensor_layout(task->call->outputs);
     return kv_divide_up(kv_shape_elements(&layout.shape), KV_PART_SIZE);
 }
 
-static void run_block(const kv_task *task, kv_operand *inputs, kv_operand *output, int64_t first,
-                      int64_t count) {
-    kv_block block = {task, .first = first, .count = kv_round_up(count, KV_GROUP)};
+static void run_block(const kv_kernel_task *task, kv_operand *inputs, kv_operand *output,
+                      int64_t first, int64_t count) {
+    kv_kernel_block block = {task, .first = first, .count = kv_round_up(count, KV_GROUP)};
     for (int i = 0; i < task->call->input_count; i++)
         block.inputs[i] = kv_operand_read(&inputs[i], first, count);
     block.output = kv_operand_target(output, first, count);
@@ -49,7 +49,7 @@ static kv_layout in_order_of(const kv_layout *layout, const kv_layout *model) {
 
 /* Elements are taken in the output's order in memory, save by a sampler, which needs their indices.
  */
-static void open_tensor(kv_operand *operand, const kv_task *task, const DLTensor *tensor) {
+static void open_tensor(kv_operand *operand, const kv_kernel_task *task, const DLTensor *tensor) {
     kv_layout own = kv_tensor_layout(tensor), output = kv_tensor_layout(task->call->outputs);
     kv_layout layout = kv_layout_broadcast(&own, &output.shape);
     if (task->call->input_count)
@@ -57,7 +57,7 @@ static void open_tensor(kv_operand *operand, const kv_task *task, const DLTensor
     kv_operand_open(operand, task, tensor, &layout);
 }
 
-static int run_part(const kv_task *task, int64_t part) {
+static int run_part(const kv_kernel_task *task, int64_t part) {
     const keval_call *call = task->call;
     kv_operand inputs[KV_KERNEL_INPUTS], output;
     open_tensor(&output, task, call->outputs);

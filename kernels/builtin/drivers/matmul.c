@@ -35,12 +35,12 @@ static kv_product product_of(const keval_call *call) {
                         .right = {&call->inputs[1], with_batch(&right, batch)}};
 }
 
-static int64_t count_parts(const kv_task *task) {
+static int64_t count_parts(const kv_kernel_task *task) {
     kv_product product = product_of(task->call);
     return kv_product_count_parts(&product);
 }
 
-static int run_part(const kv_task *task, int64_t part) {
+static int run_part(const kv_kernel_task *task, int64_t part) {
     kv_product product = product_of(task->call);
     return kv_product_run_part(task, &product, part);
 }

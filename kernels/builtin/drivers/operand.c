@@ -16,7 +16,7 @@ kv_layout kv_tensor_layout(const DLTensor *tensor) {
     return layout;
 }
 
-void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *tensor,
+void kv_operand_open(kv_operand *operand, const kv_kernel_task *task, const DLTensor *tensor,
                      const kv_layout *layout) {
     kv_dtype dtype = kv_tensor_dtype(tensor);
     operand->view = (kv_view){dtype, kv_layout_coalesce(layout), tensor->data};
@@ -28,13 +28,14 @@ void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *t
     operand->stage = NULL;
 }
 
-void kv_operand_open_whole(kv_operand *operand, const kv_task *task, const DLTensor *tensor) {
+void kv_operand_open_whole(kv_operand *operand, const kv_kernel_task *task,
+                           const DLTensor *tensor) {
     kv_layout layout = kv_tensor_layout(tensor);
     kv_operand_open(operand, task, tensor, &layout);
 }
 
 /* Widening to the same lanes is all that a dtype needs if the task's holds its values. */
-void kv_operand_promote(kv_operand *operand, const kv_task *task) {
+void kv_operand_promote(kv_operand *operand, const kv_kernel_task *task) {
     kv_dtype own = operand->view.dtype;
     if (!kv_share_lanes(own, task->dtype) || kv_dtype_promote(own, task->dtype) != task->dtype)
         operand->cast = kv_task_cast_for(task, own);
@@ -91,8 +92,8 @@ static bool holds(const kv_operand *operand, int64_t first, int64_t count) {
 
 /* Narrowing the cast and widening it again leaves what its dtype would have stored. */
 static void cast_lanes(kv_operand *operand, int64_t count) {
-    const kv_task *cast = &operand->cast;
-    kv_block block = {cast, {operand->lanes}, operand->packed, .count = count};
+    const kv_kernel_task *cast = &operand->cast;
+    kv_kernel_block block = {cast, {operand->lanes}, operand->packed, .count = count};
     kv_task_block_function(cast)(&block);
     kv_converter converter = cast->set->converters[cast->output_dtype];
     if (converter.narrow) {

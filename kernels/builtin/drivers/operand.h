@@ -9,7 +9,7 @@ typedef struct {
     kv_view view;
     kv_converter converter;
     size_t lane_size;
-    kv_task cast;                   /* which each read goes through, if it has a kernel */
+    kv_kernel_task cast;            /* which each read goes through, if it has a kernel */
     int64_t held_first, held_count; /* the elements that `lanes` has from the last read */
     int64_t first, end;             /* the elements that may be touched */
     char *stage;                    /* NULL, or a packed copy that stands in for those */
@@ -20,14 +20,14 @@ typedef struct {
 kv_layout kv_tensor_layout(const DLTensor *tensor);
 
 /* `layout` is the tensor's own, or a broadcast or transposition of it. */
-void kv_operand_open(kv_operand *operand, const kv_task *task, const DLTensor *tensor,
+void kv_operand_open(kv_operand *operand, const kv_kernel_task *task, const DLTensor *tensor,
                      const kv_layout *layout);
 
 /* In the tensor's own layout. */
-void kv_operand_open_whole(kv_operand *operand, const kv_task *task, const DLTensor *tensor);
+void kv_operand_open_whole(kv_operand *operand, const kv_kernel_task *task, const DLTensor *tensor);
 
 /* Has reads give the lanes of the task's dtype, with each value rounded or wrapped to it. */
-void kv_operand_promote(kv_operand *operand, const kv_task *task);
+void kv_operand_promote(kv_operand *operand, const kv_kernel_task *task);
 
 /* Promises that only these elements will be read, or that all of them will be written. A transposed
  * tensor then goes through a packed copy, which kv_operand_finish stores if need be, and frees. */

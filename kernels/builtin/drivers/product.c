@@ -137,12 +137,12 @@ static void compute_patch(patch *p) {
                          p->columns, p->sums + (size_t)row * p->sums_stride);
 }
 
-static void open_factor(kv_operand *operand, const kv_task *task, const kv_factor *factor) {
+static void open_factor(kv_operand *operand, const kv_kernel_task *task, const kv_factor *factor) {
     if (factor->tensor)
         kv_operand_open(operand, task, factor->tensor, &factor->layout);
 }
 
-int kv_product_run_part(const kv_task *task, const kv_product *product, int64_t part) {
+int kv_product_run_part(const kv_kernel_task *task, const kv_product *product, int64_t part) {
     patch p; /* an initialiser would clear all the operands' buffers */
     p.multiplier = kv_dtypes[task->dtype].is_float ? task->kernel->real_multiplier
                                                    : task->kernel->integer_multiplier;

@@ -29,4 +29,4 @@ typedef struct {
 
 /* As a driver's. The result goes to the call's output. */
 int64_t kv_product_count_parts(const kv_product *product);
-int kv_product_run_part(const kv_task *task, const kv_product *product, int64_t part);
+int kv_product_run_part(const kv_kernel_task *task, const kv_product *product, int64_t part);

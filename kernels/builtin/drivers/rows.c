@@ -2,29 +2,29 @@
 
 #include <stdlib.h>
 
-const void *kv_row_read(kv_row *row, int64_t at) {
+const void *kv_row_read(kv_kernel_row *row, int64_t at) {
     return kv_operand_read(row->inputs, row->index * row->length + at, kv_row_count(row, at));
 }
 
-const void *kv_row_read_shared(kv_row *row, int input, int64_t at) {
+const void *kv_row_read_shared(kv_kernel_row *row, int input, int64_t at) {
     if (input >= row->task->call->input_count)
         return NULL;
     return kv_operand_read(&row->inputs[input], at, kv_row_count(row, at));
 }
 
-void *kv_row_target(kv_row *row, int output, int64_t at) {
+void *kv_row_target(kv_kernel_row *row, int output, int64_t at) {
     int64_t length = row->output_lengths[output];
     return kv_operand_target(&row->outputs[output], row->index * length + at,
                              kv_min(KV_CHUNK, length - at));
 }
 
-void kv_row_write(kv_row *row, int output, int64_t at, const void *lanes) {
+void kv_row_write(kv_kernel_row *row, int output, int64_t at, const void *lanes) {
     int64_t length = row->output_lengths[output];
     kv_operand_write(&row->outputs[output], row->index * length + at, kv_min(KV_CHUNK, length - at),
                      lanes);
 }
 
-void *kv_row_scratch(kv_row *row, size_t bytes) {
+void *kv_row_scratch(kv_kernel_row *row, size_t bytes) {
     if (!row->scratch)
         row->scratch = malloc(bytes);
     row->lacks_memory = !row->scratch;
@@ -50,7 +50,7 @@ static kv_dtype choose_dtype(const kv_kernel *kernel, const keval_call *call) {
 }
 
 /* The layout with the op's axis moved last. A 0-d tensor is one row of one element. */
-static kv_layout layout_by_rows(const kv_task *task, const DLTensor *tensor) {
+static kv_layout layout_by_rows(const kv_kernel_task *task, const DLTensor *tensor) {
     if (tensor->ndim == 0)
         return (kv_layout){.shape = {1, {1}}};
     kv_layout layout = kv_tensor_layout(tensor);
@@ -77,21 +77,21 @@ static bool gives_elements(const keval_call *call) {
     return false;
 }
 
-static row_split split_rows(const kv_task *task) {
+static row_split split_rows(const kv_kernel_task *task) {
     kv_shape shape = layout_by_rows(task, task->call->inputs).shape;
     int64_t length = shape.extents[--shape.rank];
     int64_t count = gives_elements(task->call) ? kv_shape_elements(&shape) : 0;
     return (row_split){count, length, kv_divide_up(KV_PART_SIZE, kv_max(length, KV_GROUP))};
 }
 
-static int64_t count_parts(const kv_task *task) {
+static int64_t count_parts(const kv_kernel_task *task) {
     row_split split = split_rows(task);
     return kv_divide_up(split.count, split.per_part);
 }
 
 /* For `count` rows from `start`. */
-static void open_inputs(kv_row *row, int64_t start, int64_t count) {
-    const kv_task *task = row->task;
+static void open_inputs(kv_kernel_row *row, int64_t start, int64_t count) {
+    const kv_kernel_task *task = row->task;
     const DLTensor *inputs = task->call->inputs;
     kv_layout layout = layout_by_rows(task, inputs);
     kv_operand_open(row->inputs, task, inputs, &layout);
@@ -106,7 +106,7 @@ static void open_inputs(kv_row *row, int64_t start, int64_t count) {
     }
 }
 
-static void open_outputs(kv_row *row, int64_t start, int64_t count) {
+static void open_outputs(kv_kernel_row *row, int64_t start, int64_t count) {
     const keval_call *call = row->task->call;
     for (int i = 0; i < call->output_count; i++) {
         const DLTensor *output = &call->outputs[i];
@@ -119,10 +119,10 @@ static void open_outputs(kv_row *row, int64_t start, int64_t count) {
     }
 }
 
-static int run_part(const kv_task *task, int64_t part) {
+static int run_part(const kv_kernel_task *task, int64_t part) {
     row_split split = split_rows(task);
     int64_t start = part * split.per_part, count = kv_min(split.per_part, split.count - start);
-    kv_row row; /* an initialiser would clear all the operands' buffers */
+    kv_kernel_row row; /* an initialiser would clear all the operands' buffers */
     row.task = task;
     row.length = split.length;
     row.scratch = NULL;

@@ -43,7 +43,7 @@ REAL_OP(real_copysign) {
 enum { HALF_SIGN = 0x8000 };
 
 /* The first input with the last one's sign, which is first masked and then flipped. */
-KV_INLINE void resign_halves(const kv_block *block, uint16_t mask, uint16_t flip) {
+KV_INLINE void resign_halves(const kv_kernel_block *block, uint16_t mask, uint16_t flip) {
     const uint16_t *x = block->inputs[0], *signs = second_input(block);
     uint16_t *out = block->output;
     int64_t count = block->count;
@@ -52,15 +52,15 @@ KV_INLINE void resign_halves(const kv_block *block, uint16_t mask, uint16_t flip
         out[i] = (x[i] & ~HALF_SIGN) | ((signs[i] & mask) ^ flip);
 }
 
-static void halves_abs(const kv_block *block) {
+static void halves_abs(const kv_kernel_block *block) {
     resign_halves(block, 0, 0);
 }
 
-static void halves_neg(const kv_block *block) {
+static void halves_neg(const kv_kernel_block *block) {
     resign_halves(block, HALF_SIGN, HALF_SIGN);
 }
 
-static void halves_copysign(const kv_block *block) {
+static void halves_copysign(const kv_kernel_block *block) {
     resign_halves(block, HALF_SIGN, 0);
 }
 

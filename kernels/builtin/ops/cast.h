@@ -58,12 +58,12 @@ static void cast_integers(const integer *restrict x, int64_t count, kv_dtype dty
 }
 
 /* A cast in place is to the same dtype, and has nothing to do. */
-static void real_cast(const kv_block *block) {
+static void real_cast(const kv_kernel_block *block) {
     if (block->output != block->inputs[0])
         cast_reals(block->inputs[0], block->count, block->task->output_dtype, block->output);
 }
 
-static void integer_cast(const kv_block *block) {
+static void integer_cast(const kv_kernel_block *block) {
     if (block->output != block->inputs[0])
         cast_integers(block->inputs[0], block->count, block->task->output_dtype, block->output);
 }

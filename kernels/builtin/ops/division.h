@@ -85,7 +85,7 @@ REAL_OP(real_reciprocal) {
     return 1 / in.x;
 }
 
-static void integer_true_divide(const kv_block *block) {
+static void integer_true_divide(const kv_kernel_block *block) {
     const integer *x = block->inputs[0], *y = block->inputs[1];
     float *out = block->output;
     int64_t count = block->count;

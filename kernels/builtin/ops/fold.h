@@ -38,18 +38,18 @@ static double sum_lanes(const real *x, int64_t count) {
     return sum_about(x, count, 0, false);
 }
 
-static double row_sum(kv_row *row) {
+static double row_sum(kv_kernel_row *row) {
     double sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK)
         sum += sum_lanes(kv_row_read(row, at), kv_row_count(row, at));
     return sum;
 }
 
-static double row_mean(kv_row *row) {
+static double row_mean(kv_kernel_row *row) {
     return row_sum(row) / (double)row->length;
 }
 
-static double row_squares_about(kv_row *row, double centre) {
+static double row_squares_about(kv_kernel_row *row, double centre) {
     double sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK)
         sum += sum_about(kv_row_read(row, at), kv_row_count(row, at), centre, true);
@@ -82,7 +82,7 @@ typedef struct {
     int64_t at;
 } extreme;
 
-KV_INLINE extreme row_extreme(kv_row *row, real sign) {
+KV_INLINE extreme row_extreme(kv_kernel_row *row, real sign) {
     extreme best = {-INFINITY, 0};
     for (int64_t at = 0; at < row->length && !isnan(best.value); at += KV_CHUNK) {
         real peak = signed_peak(kv_row_read(row, at), kv_row_count(row, at), sign);
@@ -92,16 +92,16 @@ KV_INLINE extreme row_extreme(kv_row *row, real sign) {
     return (extreme){best.value * sign, best.at};
 }
 
-static extreme row_maximum(kv_row *row) {
+static extreme row_maximum(kv_kernel_row *row) {
     return row_extreme(row, 1);
 }
 
-static extreme row_minimum(kv_row *row) {
+static extreme row_minimum(kv_kernel_row *row) {
     return row_extreme(row, -1);
 }
 
 /* Rounds once, to the output's dtype. Does nothing if the call lacks the output. */
-KV_INLINE void write_real(kv_row *row, int output, double value) {
+KV_INLINE void write_real(kv_kernel_row *row, int output, double value) {
     if (output >= row->task->call->output_count)
         return;
     real lane = to_lane(value, row->outputs[output].view.dtype);

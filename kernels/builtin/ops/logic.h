@@ -16,7 +16,7 @@ KV_INLINE vint relation_holds(vreal x, vreal y, int relation, bool is_float) {
     return relation & NEGATED ? ~mask : mask;
 }
 
-KV_INLINE void compare_as(const kv_block *block, int relation, bool is_float) {
+KV_INLINE void compare_as(const kv_kernel_block *block, int relation, bool is_float) {
     const real *x = block->inputs[0], *y = block->inputs[1];
     int32_t *out = block->output;
     for (int64_t i = 0, count = block->count; i < count; i += LANES) {
@@ -25,38 +25,38 @@ KV_INLINE void compare_as(const kv_block *block, int relation, bool is_float) {
     }
 }
 
-KV_INLINE void compare(const kv_block *block, int relation) {
+KV_INLINE void compare(const kv_kernel_block *block, int relation) {
     if (kv_dtypes[block->task->dtype].is_float)
         compare_as(block, relation, true);
     else
         compare_as(block, relation, false);
 }
 
-static void any_eq(const kv_block *block) {
+static void any_eq(const kv_kernel_block *block) {
     compare(block, EQUAL);
 }
 
-static void any_ne(const kv_block *block) {
+static void any_ne(const kv_kernel_block *block) {
     compare(block, EQUAL | NEGATED);
 }
 
-static void any_lt(const kv_block *block) {
+static void any_lt(const kv_kernel_block *block) {
     compare(block, LESS);
 }
 
-static void any_le(const kv_block *block) {
+static void any_le(const kv_kernel_block *block) {
     compare(block, LESS | EQUAL);
 }
 
-static void any_gt(const kv_block *block) {
+static void any_gt(const kv_kernel_block *block) {
     compare(block, GREATER);
 }
 
-static void any_ge(const kv_block *block) {
+static void any_ge(const kv_kernel_block *block) {
     compare(block, GREATER | EQUAL);
 }
 
-static void any_where(const kv_block *block) {
+static void any_where(const kv_kernel_block *block) {
     const int32_t *condition = block->inputs[0];
     const real *yes = block->inputs[1], *no = block->inputs[2];
     real *out = block->output;
@@ -138,7 +138,7 @@ INTEGER_OP(bool_not) {
     return (in.x == 0) & 1;
 }
 
-static void any_not(const kv_block *block) {
+static void any_not(const kv_kernel_block *block) {
     (block->task->dtype == KV_BOOL ? bool_not : integer_not)(block);
 }
 

@@ -38,11 +38,11 @@ KV_INLINE integer to_integer_lane(int64_t value, kv_dtype dtype) {
 }
 
 /* A unary op's second input, which it never loads, is its first. */
-KV_INLINE const void *second_input(const kv_block *block) {
+KV_INLINE const void *second_input(const kv_kernel_block *block) {
     return block->inputs[block->inputs[1] != NULL];
 }
 
-KV_INLINE void map_reals(const kv_block *block, vreal function(real_inputs)) {
+KV_INLINE void map_reals(const kv_kernel_block *block, vreal function(real_inputs)) {
     const real *x = block->inputs[0], *y = second_input(block);
     real *out = block->output;
     real_inputs in;
@@ -57,7 +57,7 @@ KV_INLINE void map_reals(const kv_block *block, vreal function(real_inputs)) {
     }
 }
 
-KV_INLINE void map_integers(const kv_block *block, vint function(integer_inputs)) {
+KV_INLINE void map_integers(const kv_kernel_block *block, vint function(integer_inputs)) {
     const real *x = block->inputs[0], *y = second_input(block);
     real *out = block->output;
     integer_inputs in;
@@ -73,14 +73,14 @@ KV_INLINE void map_integers(const kv_block *block, vint function(integer_inputs)
 /* What is passed by pointer is not KV_INLINE, which gcc -Og refuses. */
 #define REAL_OP(name)                                                                              \
     static inline vreal name##_lanes(real_inputs in);                                              \
-    static void name(const kv_block *block) {                                                      \
+    static void name(const kv_kernel_block *block) {                                               \
         map_reals(block, name##_lanes);                                                            \
     }                                                                                              \
     static inline vreal name##_lanes(real_inputs in)
 
 #define INTEGER_OP(name)                                                                           \
     static inline vint name##_lanes(integer_inputs in);                                            \
-    static void name(const kv_block *block) {                                                      \
+    static void name(const kv_kernel_block *block) {                                               \
         map_integers(block, name##_lanes);                                                         \
     }                                                                                              \
     static inline vint name##_lanes(integer_inputs in)

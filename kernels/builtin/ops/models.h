@@ -53,7 +53,7 @@ static const kv_weigher real_weigher = {weigh_scores, rescale_lanes};
 
 /* The row of the first input, in memory that has room to the end of its last group. NULL if there
  * is no such memory. Outputs may then overwrite the input. */
-static real *copy_row(kv_row *row) {
+static real *copy_row(kv_kernel_row *row) {
     real *copy = kv_row_scratch(row, (size_t)(row->length + KV_GROUP) * sizeof(real));
     if (copy) {
         kv_operand_load(row->inputs, row->index * row->length, row->length, copy);
@@ -72,7 +72,7 @@ KV_INLINE void rotate_pairs(real *a, real *b, int64_t step, const real *cosines,
     }
 }
 
-static void real_rope(kv_row *row) {
+static void real_rope(kv_kernel_row *row) {
     real *x = copy_row(row);
     if (!x)
         return;
@@ -90,7 +90,7 @@ static void real_rope(kv_row *row) {
 }
 
 /* Adds the second input's row to `total`, and gives the sum of the results' squares. */
-static double add_residual(kv_row *row, real *total) {
+static double add_residual(kv_kernel_row *row, real *total) {
     double squares = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         int64_t count = kv_row_count(row, at);
@@ -103,7 +103,7 @@ static double add_residual(kv_row *row, real *total) {
     return squares;
 }
 
-static void real_add_rms_norm(kv_row *row) {
+static void real_add_rms_norm(kv_kernel_row *row) {
     real *total = copy_row(row);
     if (!total)
         return;
@@ -123,7 +123,7 @@ static void real_add_rms_norm(kv_row *row) {
 }
 
 /* Logits are taken from their peak first, so that a large offset costs no digits. */
-static double cross_entropy_of(kv_row *row, int64_t target) {
+static double cross_entropy_of(kv_kernel_row *row, int64_t target) {
     _Alignas(VECTOR_BYTES) real terms[KV_CHUNK];
     double smoothing = row->task->params[0].value;
     real peak = row_maximum(row).value;

@@ -10,12 +10,12 @@ static void exponentiate_lanes(const real *x, int64_t count, real peak, real *ou
         store(out + i, exp_value(exp_of(at_least(load(x + i) - peak, splat(-EXP_LIMIT)))));
 }
 
-static void exponentiate(kv_row *row, int64_t at, real peak, real *out) {
+static void exponentiate(kv_kernel_row *row, int64_t at, real peak, real *out) {
     exponentiate_lanes(kv_row_read(row, at), kv_row_count(row, at), peak, out);
 }
 
 /* Each chunk's exponentials pass through `terms`. */
-static double sum_exponentials(kv_row *row, real peak, real *terms) {
+static double sum_exponentials(kv_kernel_row *row, real peak, real *terms) {
     double sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         exponentiate(row, at, peak, terms);
@@ -25,7 +25,7 @@ static double sum_exponentials(kv_row *row, real peak, real *terms) {
 }
 
 /* A row of one chunk keeps its exponentials from summing them. */
-static void real_softmax(kv_row *row) {
+static void real_softmax(kv_kernel_row *row) {
     _Alignas(VECTOR_BYTES) real spare[KV_CHUNK];
     bool is_long = row->length > KV_CHUNK;
     real peak = row_maximum(row).value;
@@ -41,7 +41,7 @@ static void real_softmax(kv_row *row) {
     }
 }
 
-static void real_log_softmax(kv_row *row) {
+static void real_log_softmax(kv_kernel_row *row) {
     _Alignas(VECTOR_BYTES) real terms[KV_CHUNK];
     real peak = row_maximum(row).value;
     real offset = (real)Sleef_log_u10(sum_exponentials(row, peak, terms));
@@ -56,7 +56,7 @@ static void real_log_softmax(kv_row *row) {
 
 /* (x - centre) * rstd, times the weight, plus the bias. Gives rstd, which is 1 / sqrt(the mean
  * square of x - centre, plus eps). */
-static double normalise(kv_row *row, double centre) {
+static double normalise(kv_kernel_row *row, double centre) {
     _Alignas(VECTOR_BYTES) real spare[KV_CHUNK];
     double spread = row_squares_about(row, centre) / (double)row->length;
     double rstd = 1 / sqrt(spread + row->task->params[0].value);
@@ -77,13 +77,13 @@ static double normalise(kv_row *row, double centre) {
     return rstd;
 }
 
-static void real_layer_norm(kv_row *row) {
+static void real_layer_norm(kv_kernel_row *row) {
     double mean = row_mean(row);
     write_real(row, 1, mean);
     write_real(row, 2, normalise(row, mean));
 }
 
-static void real_rms_norm(kv_row *row) {
+static void real_rms_norm(kv_kernel_row *row) {
     write_real(row, 1, normalise(row, 0));
 }
 

@@ -53,7 +53,7 @@ REAL_OP(real_pow_by_vectors) {
 }
 
 /* modest_power in two loops, as the processor overlaps more of their iterations than of one. */
-static void real_pow(const kv_block *block) {
+static void real_pow(const kv_kernel_block *block) {
     const real *x = block->inputs[0], *y = block->inputs[1];
     real *out = block->output, lows[block->count];
     vint modest = splat_integer(-1);

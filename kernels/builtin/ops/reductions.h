@@ -3,11 +3,11 @@
 
 #include "kernels/builtin/ops/fold.h"
 
-static void real_sum(kv_row *row) {
+static void real_sum(kv_kernel_row *row) {
     write_real(row, 0, row_sum(row));
 }
 
-static void integer_sum(kv_row *row) {
+static void integer_sum(kv_kernel_row *row) {
     uint64_t sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         const integer *x = kv_row_read(row, at);
@@ -17,27 +17,27 @@ static void integer_sum(kv_row *row) {
     kv_row_write_integer(row, 0, (int64_t)sum);
 }
 
-static void real_mean(kv_row *row) {
+static void real_mean(kv_kernel_row *row) {
     write_real(row, 0, row_mean(row));
 }
 
-static void real_var(kv_row *row) {
+static void real_var(kv_kernel_row *row) {
     double freedom = (double)row->length - row->task->params[1].value, mean = row_mean(row);
     write_real(row, 0, row_squares_about(row, mean) / (freedom > 0 ? freedom : 0));
     write_real(row, 1, mean);
 }
 
-static void real_amax(kv_row *row) {
+static void real_amax(kv_kernel_row *row) {
     write_real(row, 0, row_maximum(row).value);
 }
 
-static void real_amin(kv_row *row) {
+static void real_amin(kv_kernel_row *row) {
     write_real(row, 0, row_minimum(row).value);
 }
 
 /* Narrows an extreme's place from its chunk to the first element that has it. Zeros of both signs
  * tie, so the value becomes that element's. */
-KV_INLINE extreme locate(kv_row *row, extreme peak) {
+KV_INLINE extreme locate(kv_kernel_row *row, extreme peak) {
     const real *x = kv_row_read(row, peak.at);
     int64_t i = 0;
     while (!any((load(x + i) == peak.value) | is_nan(load(x + i))))
@@ -47,20 +47,20 @@ KV_INLINE extreme locate(kv_row *row, extreme peak) {
     return (extreme){x[i], peak.at + i};
 }
 
-static void real_argmax(kv_row *row) {
+static void real_argmax(kv_kernel_row *row) {
     kv_row_write_integer(row, 0, locate(row, row_maximum(row)).at);
 }
 
-static void write_extreme(kv_row *row, extreme found) {
+static void write_extreme(kv_kernel_row *row, extreme found) {
     write_real(row, 0, found.value);
     kv_row_write_integer(row, 1, found.at);
 }
 
-static void real_max(kv_row *row) {
+static void real_max(kv_kernel_row *row) {
     write_extreme(row, locate(row, row_maximum(row)));
 }
 
-static void real_min(kv_row *row) {
+static void real_min(kv_kernel_row *row) {
     write_extreme(row, locate(row, row_minimum(row)));
 }
 
@@ -71,7 +71,7 @@ typedef struct {
 
 /* The maximum, or with all of `flip`'s bits set the minimum: complementing reverses the order.
  * Flipping the top bit puts uint64 in the order of int64. */
-static integer_extreme row_integer_extreme(kv_row *row, integer flip) {
+static integer_extreme row_integer_extreme(kv_kernel_row *row, integer flip) {
     integer_extreme best = {SIGN_BIT, 0};
     flip ^= row->task->dtype == KV_UINT64 ? SIGN_BIT : 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
@@ -85,15 +85,15 @@ static integer_extreme row_integer_extreme(kv_row *row, integer flip) {
     return (integer_extreme){best.value ^ flip, best.at};
 }
 
-static void integer_amax(kv_row *row) {
+static void integer_amax(kv_kernel_row *row) {
     kv_row_write_integer(row, 0, row_integer_extreme(row, 0).value);
 }
 
-static void integer_amin(kv_row *row) {
+static void integer_amin(kv_kernel_row *row) {
     kv_row_write_integer(row, 0, row_integer_extreme(row, -1).value);
 }
 
-KV_INLINE integer_extreme locate_integer(kv_row *row, integer_extreme peak) {
+KV_INLINE integer_extreme locate_integer(kv_kernel_row *row, integer_extreme peak) {
     const integer *x = kv_row_read(row, peak.at);
     int64_t i = 0;
     while (x[i] != peak.value)
@@ -101,25 +101,25 @@ KV_INLINE integer_extreme locate_integer(kv_row *row, integer_extreme peak) {
     return (integer_extreme){peak.value, peak.at + i};
 }
 
-static void integer_argmax(kv_row *row) {
+static void integer_argmax(kv_kernel_row *row) {
     kv_row_write_integer(row, 0, locate_integer(row, row_integer_extreme(row, 0)).at);
 }
 
-static void write_integer_extreme(kv_row *row, integer_extreme found) {
+static void write_integer_extreme(kv_kernel_row *row, integer_extreme found) {
     kv_row_write_integer(row, 0, found.value);
     kv_row_write_integer(row, 1, found.at);
 }
 
-static void integer_max(kv_row *row) {
+static void integer_max(kv_kernel_row *row) {
     write_integer_extreme(row, locate_integer(row, row_integer_extreme(row, 0)));
 }
 
-static void integer_min(kv_row *row) {
+static void integer_min(kv_kernel_row *row) {
     write_integer_extreme(row, locate_integer(row, row_integer_extreme(row, -1)));
 }
 
 /* Two elements a step halve the chain of additions. An odd count's last pair ends in padding. */
-static void real_cumsum(kv_row *row) {
+static void real_cumsum(kv_kernel_row *row) {
     double sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         const real *x = kv_row_read(row, at);
@@ -134,7 +134,7 @@ static void real_cumsum(kv_row *row) {
     }
 }
 
-static void integer_cumsum(kv_row *row) {
+static void integer_cumsum(kv_kernel_row *row) {
     size_t lane_size = row->outputs[0].lane_size;
     uint64_t sum = 0;
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
@@ -148,12 +148,12 @@ static void integer_cumsum(kv_row *row) {
     }
 }
 
-static void real_aminmax(kv_row *row) {
+static void real_aminmax(kv_kernel_row *row) {
     write_real(row, 0, row_minimum(row).value);
     write_real(row, 1, row_maximum(row).value);
 }
 
-static void integer_aminmax(kv_row *row) {
+static void integer_aminmax(kv_kernel_row *row) {
     kv_row_write_integer(row, 0, row_integer_extreme(row, -1).value);
     kv_row_write_integer(row, 1, row_integer_extreme(row, 0).value);
 }

@@ -10,7 +10,7 @@
 
 #define WORD_STEP BY_WIDTH(0x1p-32F, 0x1p-64)
 
-static void draw_bits(const kv_block *block, uint32_t stream, void *lanes) {
+static void draw_bits(const kv_kernel_block *block, uint32_t stream, void *lanes) {
     philox_fill(block->task->call->seed, stream, block->first, block->count, lanes);
 }
 
@@ -29,13 +29,13 @@ KV_INLINE vreal standard_exponential(vreal bits) {
 }
 
 /* In double, as a lane may be too coarse or too small for either parameter. */
-static void shift_and_stretch(const kv_block *block, double location, double spread) {
+static void shift_and_stretch(const kv_kernel_block *block, double location, double spread) {
     real *out = block->output;
     for (int64_t i = 0, count = block->count; i < count; i++)
         out[i] = (real)(location + spread * out[i]);
 }
 
-static void sample_exponential(const kv_block *block) {
+static void sample_exponential(const kv_kernel_block *block) {
     real *out = block->output;
     draw_bits(block, 0, out);
     for (int64_t i = 0, count = block->count; i < count; i += LANES)
@@ -55,7 +55,7 @@ static double grid_floor(double value, const kv_dtype_traits *traits) {
 }
 
 /* Clamping to values that the dtype holds keeps its rounding from leaving [low, high). */
-static void sample_uniform(const kv_block *block) {
+static void sample_uniform(const kv_kernel_block *block) {
     const kv_dtype_traits *traits = &kv_dtypes[block->task->dtype];
     double low = block->task->params[0].value, high = block->task->params[1].value;
     real least = (real)-grid_floor(-low, traits);
@@ -73,7 +73,7 @@ static void sample_uniform(const kv_block *block) {
 }
 
 /* Box and Muller's method. Each lane in the first half of a group pairs with one in the second. */
-static void sample_normal(const kv_block *block) {
+static void sample_normal(const kv_kernel_block *block) {
     draw_bits(block, 0, block->output);
     for (int64_t group = 0; group < block->count; group += KV_GROUP)
         for (int lane = 0; lane < KV_GROUP / 2; lane += LANES) {
@@ -86,7 +86,7 @@ static void sample_normal(const kv_block *block) {
     shift_and_stretch(block, block->task->params[0].value, block->task->params[1].value);
 }
 
-static void sample_log_normal(const kv_block *block) {
+static void sample_log_normal(const kv_kernel_block *block) {
     real *out = block->output;
     sample_normal(block);
     for (int64_t i = 0, count = block->count; i < count; i += LANES)
@@ -94,7 +94,7 @@ static void sample_log_normal(const kv_block *block) {
 }
 
 /* The cotangent, whose pole lies where the angle is finest. */
-static void sample_cauchy(const kv_block *block) {
+static void sample_cauchy(const kv_kernel_block *block) {
     real *out = block->output;
     draw_bits(block, 0, out);
     for (int64_t i = 0, count = block->count; i < count; i += LANES) {
@@ -104,7 +104,7 @@ static void sample_cauchy(const kv_block *block) {
     shift_and_stretch(block, block->task->params[0].value, block->task->params[1].value);
 }
 
-static void sample_bernoulli(const kv_block *block) {
+static void sample_bernoulli(const kv_kernel_block *block) {
     double p = block->task->params[0].value;
     vint one = kv_dtypes[block->task->dtype].is_float ? (vint)splat(1) : splat_integer(1);
     bool never_zero = 1 - p < WORD_STEP; /* one step would make a rarer 0 far too common */
@@ -118,7 +118,7 @@ static void sample_bernoulli(const kv_block *block) {
 
 /* A random fraction two lanes long, times the range: no value is likelier than another by more
  * than one part in 2^KV_LANE_BITS. */
-static void sample_randint(const kv_block *block) {
+static void sample_randint(const kv_kernel_block *block) {
     uint64_t low = (uint64_t)block->task->params[0].integer;
     word span = (word)((uint64_t)block->task->params[1].integer - low - 1);
     word *out = block->output, fine[KV_CHUNK];
@@ -133,7 +133,7 @@ static void sample_randint(const kv_block *block) {
 #if KV_LANE_BITS == 64
 /* An exponential variate, rounded up. Floats would skip counts past 2^24, so every dtype draws
  * doubles. Integers saturate. */
-static void sample_geometric(const kv_block *block) {
+static void sample_geometric(const kv_kernel_block *block) {
     const kv_dtype_traits *traits = &kv_dtypes[block->task->dtype];
     double rate = -Sleef_log1p_u10(-block->task->params[0].value);
     double most = traits->is_float ? INFINITY : (double)kv_min(traits->max, INT64_MAX - 1023);

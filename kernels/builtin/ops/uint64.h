@@ -44,7 +44,7 @@ INTEGER_OP(uint64_pow) {
     return (vint)power;
 }
 
-static void uint64_true_divide(const kv_block *block) {
+static void uint64_true_divide(const kv_kernel_block *block) {
     const word *x = block->inputs[0], *y = block->inputs[1];
     for (int64_t i = 0; i < block->count; i++)
         ((float *)block->output)[i] = (float)x[i] / (float)y[i];
@@ -54,7 +54,7 @@ static word bound_of(keval_param param) {
     return param.value < 0 ? 0 : (word)param.integer;
 }
 
-static void uint64_clamp(const kv_block *block) {
+static void uint64_clamp(const kv_kernel_block *block) {
     const word *x = block->inputs[0];
     word low = bound_of(block->task->params[0]), high = bound_of(block->task->params[1]);
     for (int64_t i = 0, count = block->count; i < count; i++) {
@@ -64,25 +64,25 @@ static void uint64_clamp(const kv_block *block) {
 }
 
 /* Whether input `lesser` is below the other, or with `negated` is not. */
-KV_INLINE void compare_words(const kv_block *block, int lesser, bool negated) {
+KV_INLINE void compare_words(const kv_kernel_block *block, int lesser, bool negated) {
     const word *x = block->inputs[lesser], *y = block->inputs[!lesser];
     for (int64_t i = 0, count = block->count; i < count; i++)
         ((int32_t *)block->output)[i] = (x[i] < y[i]) != negated;
 }
 
-static void uint64_lt(const kv_block *block) {
+static void uint64_lt(const kv_kernel_block *block) {
     compare_words(block, 0, false);
 }
 
-static void uint64_le(const kv_block *block) {
+static void uint64_le(const kv_kernel_block *block) {
     compare_words(block, 1, true);
 }
 
-static void uint64_gt(const kv_block *block) {
+static void uint64_gt(const kv_kernel_block *block) {
     compare_words(block, 1, false);
 }
 
-static void uint64_ge(const kv_block *block) {
+static void uint64_ge(const kv_kernel_block *block) {
     compare_words(block, 0, true);
 }
 
@@ -92,7 +92,7 @@ KV_INLINE double word_to_odd_double(word value) {
                        : to_odd_double((int64_t)value);
 }
 
-static void uint64_cast(const kv_block *block) {
+static void uint64_cast(const kv_kernel_block *block) {
     const word *x = block->inputs[0];
     kv_dtype dtype = block->task->output_dtype;
     if (!kv_dtypes[dtype].is_float)
