@@ -66,10 +66,14 @@ static void list_dtype(dtype_list *list, kv_dtype dtype) {
     list->listed |= 1U << dtype;
 }
 
+static bool has_shapes(const entry_fields *fields) {
+    return is_given(fields, KV_JOB_SHAPES) || is_given(fields, KV_JOB_SHAPE);
+}
+
 /* What an entry covers if it names neither shapes nor a dtype. A definition takes any dtype, but is
  * written for floats, and has one job if it fixes every input's. */
 static unsigned implied_dtypes(const entry_fields *fields) {
-    if (is_given(fields, KV_JOB_SHAPES) || is_given(fields, KV_JOB_SHAPE))
+    if (has_shapes(fields))
         return 0;
     if (!fields->own.at[KV_JOB_DEFINITION].json)
         return fields->axes.at[KV_JOB_DEFINITION].json ? KV_FLOATS : ~0U;
@@ -120,11 +124,18 @@ static bool pair_op(kv_suite_entry *entry, const kv_op *op, const char *name, dt
     return dtypes->count == 0 || (op->dtypes & dtypes->listed);
 }
 
-static bool pair_listed_op(kv_suite_entry *entry, const kv_field *item, const kv_field *dtype_field,
+/* The ops that have steps each need shapes of their own, so none suits them all. */
+static bool is_under_star(const entry_fields *fields, const kv_op *op) {
+    return !op->steps || !has_shapes(fields);
+}
+
+static bool pair_listed_op(kv_suite_entry *entry, const entry_fields *fields, const kv_field *item,
                            dtype_list *dtypes) {
+    const kv_field *dtype_field = &fields->own.at[KV_JOB_DTYPE];
     if (is_star(item)) {
         for (size_t i = 0; kv_op_at(i); i++)
-            pair_op(entry, kv_op_at(i), kv_op_at(i)->name, dtypes);
+            if (is_under_star(fields, kv_op_at(i)))
+                pair_op(entry, kv_op_at(i), kv_op_at(i)->name, dtypes);
         return true;
     }
     const kv_op *op;
@@ -150,7 +161,7 @@ static bool pair_up(const entry_fields *fields, kv_suite_entry *entry) {
     for (size_t i = 0; i < listed_count(ops) && entry->pairing_count <= KV_MAX_SUITE_JOBS; i++) {
         kv_field item = listed(ops, i);
         entry->several_ops |= i > 0 || is_star(&item);
-        if (!pair_listed_op(entry, &item, dtype_field, &dtypes))
+        if (!pair_listed_op(entry, fields, &item, &dtypes))
             return false;
     }
     unsigned unpaired = dtypes.named & ~dtypes.paired;

@@ -152,3 +152,9 @@ def test_a_long_poll_on_a_merged_run_waits_for_its_last_shard(daemon):
         poll = pool.submit(daemon.get, f"/v1/runs/{merged['id']}?wait=100")
         daemon.run(shard="0/2", **suite)
         assert (poll.result()["state"], counts(poll.result())) == ("done", {"pass": 7})
+
+
+def test_every_op_on_one_shape_leaves_out_those_that_need_their_own(daemon):
+    run = daemon.run(jobs=[{"op": "*", "shapes": [[5, 7]], "dtype": "float32"}])
+    ops = {job["spec"]["op"] for job in members(daemon, run)}
+    assert run["verdict"] == "pass" and {"exp", "softmax"} <= ops and "attention" not in ops
