@@ -53,13 +53,13 @@ double kv_fast_pow_error(const double *x, double y) {
 
 /* Absolute, and the same for cos: 2^-20.5 up to 2 pi, and 2^-14.7 up to 100 pi. Both are about
  * |x| / 2^23, one rounding of the angle. Nothing is promised further out, so that trend goes on,
- * doubled. */
+ * doubled, until the angle is lost: a wave of any other angle is within 2, plus its own error. */
 double kv_fast_sin_error(const double *x, double y) {
     (void)y;
     double angle = fabs(x[0]);
     if (angle <= 100 * M_PI)
         return exp2(angle <= 2 * M_PI ? -20.5 : -14.7);
-    return fmin(angle * 0x1p-22, 2);
+    return fmin(angle * 0x1p-22, 2 + exp2(-20.5));
 }
 
 /* sin / cos. Where the cosine may come out as 0, so may the quotient as anything. */
