@@ -93,7 +93,9 @@ kv_changes kv_list_changes(const kv_op *op) {
 }
 
 static const kv_expression *find(const kv_expression *within, const kv_change *change) {
-    const kv_expression *found = kv_change_is_at(change, within) ? within : NULL;
+    if (kv_change_is_at(change, within))
+        return within;
+    const kv_expression *found = NULL;
     for (int i = 0; !found && i < within->count; i++)
         found = find(within->items[i], change);
     return found;

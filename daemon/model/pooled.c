@@ -22,10 +22,6 @@ bool kv_pooled_is_noisy(const kv_pooled *pool) {
     return kv_pooled_rms(pool) > pool->limits.rms;
 }
 
-bool kv_pooled_leans(const kv_pooled *pool) {
-    return fabs(kv_pooled_bias(pool)) > pool->limits.bias;
-}
-
 double kv_pooled_share(const kv_pooled *pool) {
     return pool->count > 0 ? fmax(kv_pooled_rms(pool) / pool->limits.rms,
                                   fabs(kv_pooled_bias(pool)) / pool->limits.bias)

@@ -25,7 +25,6 @@ void kv_pooled_merge(kv_pooled *total, const kv_pooled *part);
 double kv_pooled_rms(const kv_pooled *pool);
 double kv_pooled_bias(const kv_pooled *pool);
 bool kv_pooled_is_noisy(const kv_pooled *pool);
-bool kv_pooled_leans(const kv_pooled *pool);
 
 /* The larger of its two figures, as a share of that figure's limit. */
 double kv_pooled_share(const kv_pooled *pool);

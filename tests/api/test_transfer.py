@@ -228,7 +228,7 @@ def test_a_releases_stored_tensors_outlive_its_planner(start_daemon, tmp_path):
         path = tmp_path / "old.db.files/jobs" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(bytes.fromhex(digits))
-    daemon = start_daemon(db=tmp_path / "old.db")
+    daemon = start_daemon("--upload-expiry", 2**31 - 1, db=tmp_path / "old.db")  # they have aged
     case, waiting, ended, kept = daemon.get("/v1/jobs")["items"]
 
     output = daemon.get(f"/v1/jobs/{kept['id']}/output")

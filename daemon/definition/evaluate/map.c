@@ -2,6 +2,7 @@
 #include "daemon/ops/elementwise/elementwise.h"
 #include "daemon/ops/limits.h"
 
+#include <assert.h>
 #include <math.h>
 
 static const double zeros[KV_BLOCK];
@@ -139,6 +140,7 @@ static void run_block(map_block *self) {
     const kv_function *function = &work->node->function;
     double *radii = work->out.radii ? work->out.radii + self->first : NULL;
     bool errs = work->node->errs && (radii || work->is_draw);
+    assert(function->arity > 0 && function->arity == work->node->arg_count);
     read_operands(self);
     for (int k = 0; work->is_draw && kv_node_jumps(work->node) && k < function->arity; k++)
         lean_operand(self, k);

@@ -92,7 +92,7 @@ KV_HOT static void widen_radii(kv_rounding rounding, const double *restrict valu
         double reach = fabs(values[i]) + radii[i];
         double error = rounding.unit * reach +
                        (reach < rounding.tiny ? reach + rounding.least : rounding.tiny);
-        radii[i] += (radii[i] == 0) & is_exact(&rounding, values[i]) ? 0 : error;
+        radii[i] += ((radii[i] == 0) & is_exact(&rounding, values[i])) ? 0 : error;
     }
 }
 
@@ -105,7 +105,8 @@ KV_HOT static void round_on_a_grid(kv_rounding rounding, double *values, int64_t
                error = (split - (split - scaled) - scaled) * back;
         double underflow = copysign(size < rounding.tiny ? size : rounding.tiny, error);
         error = size < rounding.subnormal ? underflow : error;
-        values[i] = is_exact(&rounding, value) | !(fabs(split) < INFINITY) ? value : value + error;
+        values[i] =
+            (is_exact(&rounding, value) | !(fabs(split) < INFINITY)) ? value : value + error;
     }
 }
 
@@ -123,7 +124,7 @@ KV_HOT static void undefine_overflows(double threshold, double *restrict values,
     for (int64_t i = 0; i < count; i++) {
         double size = fabs(values[i]), radius = radii ? radii[i] : 0;
         double reach = size + (radius < size / 32 ? radius : size / 32);
-        values[i] = (reach >= threshold) & (size < INFINITY) ? NAN : values[i];
+        values[i] = ((reach >= threshold) & (size < INFINITY)) ? NAN : values[i];
     }
 }
 

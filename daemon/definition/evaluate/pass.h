@@ -35,10 +35,10 @@ typedef struct {
 /* Rounding to one dtype. */
 typedef struct {
     bool applies;
-    double unit, tiny;      /* its relative and absolute error, at most */
-    double least;           /* the smallest value above 0, which two roundings may reach from far below */
-    double subnormal;       /* below this, `tiny` is what counts */
-    double whole;           /* whole numbers up to this are exact */
+    double unit, tiny; /* its relative and absolute error, at most */
+    double least;     /* the smallest value above 0, which two roundings may reach from far below */
+    double subnormal; /* below this, `tiny` is what counts */
+    double whole;     /* whole numbers up to this are exact */
     double splitter, scale; /* these place a draw's grid */
 } kv_rounding;
 

@@ -35,10 +35,10 @@ static int64_t sample_at(const kv_derived *output, int64_t i) {
 /* The errors are scaled by the value's binade, so that their squares stay within a double. */
 KV_INLINE double scale_of(double value) {
     double binade = kv_binade(value);
-    return (binade > 0x1p-400) & (binade < 0x1p400) ? 1
-           : binade > 1                             ? 0x1p-600
-           : binade > 0                             ? 0x1p500
-                                                    : 1;
+    return ((binade > 0x1p-400) & (binade < 0x1p400)) ? 1
+           : binade > 1                               ? 0x1p-600
+           : binade > 0                               ? 0x1p500
+                                                      : 1;
 }
 
 KV_HOT static void add_squares(const void *context, int64_t first, int64_t end) {
@@ -96,7 +96,7 @@ KV_HOT static void set_limits(const void *context, int64_t first, int64_t end) {
         bool known = (drawn < INFINITY) & (spread < INFINITY) & (radius > 0);
         output.spreads[i] = known ? spread : 0;
         output.limits[i] =
-            known & (element_limit * spread < radius) ? element_limit * spread : radius;
+            (known & (element_limit * spread < radius)) ? element_limit * spread : radius;
     }
 }
 

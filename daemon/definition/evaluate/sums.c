@@ -183,7 +183,7 @@ KV_HOT static void exponentiate(const kv_line *line, int64_t first, int64_t coun
         for (int64_t i = 0; i < count; i++) {
             double own = 2 * unit * (4 + fabs(x[i]) + fabs(x[i] - top));
             powers[i] =
-                x[i] - top + ((side != 0) & (own < INFINITY) ? side * (own + (r ? r[i] : 0)) : 0);
+                x[i] - top + (((side != 0) & (own < INFINITY)) ? side * (own + (r ? r[i] : 0)) : 0);
         }
     kv_exp_block(powers, count, work->node->dtype == KV_FLOAT64, powers);
 }

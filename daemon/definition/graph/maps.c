@@ -168,8 +168,9 @@ KV_HOT static void undefine_new_infinities(const kv_map_block *block) {
     const double *a = block->x[0], *b = block->x[1];
     double *restrict y = block->y;
     for (int64_t i = 0, count = block->count; i < count; i++)
-        y[i] = (fabs(y[i]) == INFINITY) & (fabs(a[i]) < INFINITY) & (fabs(b[i]) < INFINITY) ? NAN
-                                                                                            : y[i];
+        y[i] = ((fabs(y[i]) == INFINITY) & (fabs(a[i]) < INFINITY) & (fabs(b[i]) < INFINITY))
+                   ? NAN
+                   : y[i];
 }
 
 /* A cast to an 8-bit float is the point of its step, so it really rounds. */
@@ -215,13 +216,12 @@ KV_HOT static void widen(double *restrict radius, const double *y, const double 
 /* Each operand's effect is found alone, and they add up. */
 static void add_effect(const kv_function *function, const kv_map_block *block, int k,
                        double *radius) {
-    double moved[KV_BLOCK], results[KV_BLOCK], effect[KV_BLOCK];
+    double moved[KV_BLOCK] = {0}, results[KV_BLOCK] = {0}, effect[KV_BLOCK] = {0};
     kv_map_block trial = *block;
     trial.y = results;
     for (int other = 0; other < KV_MAX_OPERANDS; other++)
         trial.x[other] =
             other == k || (k == 0 && other >= function->arity) ? moved : block->x[other];
-    memset(effect, 0, (size_t)block->count * sizeof *effect);
     for (int side = -1; side <= 1; side++)
         if (move(block->x[k], block->r[k], block->count, side, moved)) {
             compute(function, &trial);

@@ -401,9 +401,11 @@ kv_value kv_scope_evaluate(kv_scope *scope, const kv_expression *expression) {
         value = look_up(scope, expression->word);
     else
         value = evaluate_items(scope, expression);
-    if (is_changed(scope, expression) && scope->change->kind == KV_SCALE)
+    if (!scope->change || !is_changed(scope, expression))
+        return value;
+    if (scope->change->kind == KV_SCALE)
         return KV_CALL(tracer, "mul", kv_plain_value(value), kv_real_value(scope->change->amount));
-    if (is_changed(scope, expression) && scope->change->kind == KV_DETACH)
+    if (scope->change->kind == KV_DETACH)
         return KV_CALL(tracer, "detach", kv_plain_value(value));
     return value;
 }

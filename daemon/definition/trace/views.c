@@ -196,7 +196,7 @@ static kv_strided joined_shape(kv_tracer *tracer, const kv_term *parts, int coun
 
 /* The variant stacks along a new axis. */
 kv_value kv_build_concat(kv_tracer *tracer, const kv_value *args, int variant) {
-    if (args[0].kind != KV_LIST_VALUE || args[0].count == 0)
+    if (args[0].kind != KV_LIST_VALUE || args[0].count < 1)
         kv_trace_fail(tracer, "tensors must be a list, as in concat([a, b], axis=-1)");
     int count = args[0].count;
     kv_dtype dtype = kv_common_dtype(tracer, args[0].items, count);

@@ -29,8 +29,8 @@ KV_HOT void kv_tally_pooled(const kv_comparison *comparison, const kv_reference_
     for (int64_t i = 0; i < block->count; i++) {
         double error = actual[i] - values[i], size = fabs(values[i]), inverse = 1 / spreads[i];
         bool counts = (inverse < INFINITY) & (fabs(error) <= bounds[i]);
-        double scaled = counts & (fabs(error) > atol + rtol * size) ? error * inverse : 0;
-        double whole = counts & (size <= bounds[i]) ? size * inverse : 0;
+        double scaled = (counts & (fabs(error) > atol + rtol * size)) ? error * inverse : 0;
+        double whole = (counts & (size <= bounds[i])) ? size * inverse : 0;
         count += counts ? 1 : 0;
         squares += scaled * scaled;
         lean += values[i] < 0 ? -scaled : scaled;

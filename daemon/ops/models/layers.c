@@ -119,8 +119,8 @@ const kv_op kv_layer_ops[] = {
      .steps = KV_STEP_LIST(
          "wide = cast(x, accumulator)",
          "variance, centre = var_mean(reshape(wide, b, groups, c // groups * n), -1, true, 0)",
-         "scale = repeat(rsqrt(variance + eps), c // groups, 1) * default(weight, ones(1))[:, "
-         "None]",
+         "rstd = repeat(rsqrt(variance + eps), c // groups, 1)",
+         "scale = rstd * default(weight, ones(1))[:, None]",
          "shift = default(bias, zeros(1))[:, None] - repeat(centre, c // groups, 1) * scale",
          "y = cast(wide * scale + shift, dtype(x))")},
     {.name = "batch_norm",

@@ -37,9 +37,11 @@ static void invent_job(push *self, int which, int night) {
     static const kv_label drivers[] = {{"driver", "1"}, {"driver", "2"}};
     kv_job_record *job = &self->jobs[which];
     *job = a_job(0);
-    sprintf(self->job_ids[which], "%s.%d", self->id, which);
-    sprintf(self->job_documents[which], "{\"summary\":\"%s\"}", self->job_ids[which]);
-    job->id = self->job_ids[which];
+    char id[24];
+    snprintf(id, sizeof id, "%.12s.%c", self->id, '0' + which);
+    snprintf(self->job_documents[which], sizeof *self->job_documents, "{\"summary\":\"%.14s\"}",
+             id);
+    job->id = memcpy(self->job_ids[which], id, sizeof *self->job_ids);
     job->document = self->job_documents[which];
     job->run_id = self->id;
     job->created_ms = self->run.created_ms;
