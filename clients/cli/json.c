@@ -138,3 +138,14 @@ void kv_print_json(const json_t *json) {
     puts(text);
     free(text);
 }
+
+kv_value_text kv_duration_format(long long ns) {
+    kv_value_text out = {""};
+    if (ns >= 999500000)
+        kv_text_append(out.text, sizeof out.text, "%.1f s", ns * 1e-9);
+    else if (ns >= 999500)
+        kv_text_append(out.text, sizeof out.text, "%.3g ms", ns * 1e-6);
+    else if (ns > 0)
+        kv_text_append(out.text, sizeof out.text, "%.3g us", ns * 1e-3);
+    return out;
+}

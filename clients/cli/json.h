@@ -16,6 +16,9 @@ typedef struct {
 } kv_value_text;
 kv_value_text kv_value_format(const json_t *value, int digits);
 
+/* Such as "41.2 us"; empty for 0. */
+kv_value_text kv_duration_format(long long ns);
+
 /* A list's items, or an object's names, between spaces. */
 kv_value_text kv_list_format(json_t *list);
 

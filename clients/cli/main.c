@@ -69,7 +69,8 @@ static const kv_command commands[] = {
      "  changes      a run, by default the latest that matches, against earlier ones\n"
      "  cases        each case's status, and the hosts that fail it\n"
      "  targets      each target's hosts, and when they last reported\n"
-     "  jobs, runs, waivers, retirements\n"
+     "  slowdowns    the cases that have become slower, and since which build\n"
+     "  jobs, runs, waivers, retirements, acceptances\n"
      "               lists, newest first; jobs is the default\n"
      "  counts       verdicts, in groups\n\n"
      "  keval history --verdict fail --since -3d\n"
@@ -84,11 +85,16 @@ static const kv_command commands[] = {
      "neither alert nor shut the gate. keval history waivers lists the waivers.\n\n"
      "  keval waive --op exp --label driver=550 --reason 'vendor bug' --expires 30d\n"
      "  keval waive --renew ID --expires 2027-03-31\n"},
-    {"retire", "", 0, 0, READING | KV_FOR_RULING, kv_command_retire,
+    {"retire", "", 0, 0, READING | KV_FOR_RULING | KV_FOR_RETIREMENT, kv_command_retire,
      "stop counting a removed case or host",
      "Retires a --case that left the suite, or a --host that left the farm. Nothing is\n"
      "deleted, and it is back if it runs again.\n\n"
      "  keval retire --host board7 --reason 'sent for repair'\n"},
+    {"accept", "", 0, 0, READING | KV_FOR_RULING | KV_FOR_ACCEPTANCE, kv_command_accept,
+     "take a slowdown as the usual time",
+     "Accepts the slowdowns that match all of the scope's options. They leave\n"
+     "keval history slowdowns, and a further slowdown is listed anew.\n\n"
+     "  keval accept --first-slow ab12 --op exp --reason 'now exact for large inputs'\n"},
     {"ops", "[OP]", 0, 1, READING, kv_command_ops, "list the ops, or describe one",
      "Lists the catalogue, or gives one op's meaning, params and default limits.\n"},
     {"push", "[FILE|DIR]...", 0, INT_MAX, KV_FOR_SERVER | KV_FOR_RETRY | KV_FOR_JSON,

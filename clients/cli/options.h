@@ -29,7 +29,9 @@ enum {
     KV_FOR_DEFINITION = 1 << 19,
     KV_FOR_RESULTS = 1 << 20,
     KV_FOR_FLAKES = 1 << 21,
-    KV_FINDS_JOBS = 1 << 22 /* no options: --server holds a job that another daemon may judge */
+    KV_FOR_RETIREMENT = 1 << 22,
+    KV_FOR_ACCEPTANCE = 1 << 23,
+    KV_FINDS_JOBS = 1 << 24 /* no options: --server holds a job that another daemon may judge */
 };
 
 typedef struct kv_arguments kv_arguments;

@@ -11,14 +11,7 @@ static kv_value_text figure(const json_t *json, const char *path) {
 }
 
 static kv_value_text duration(long long ns) {
-    kv_value_text out = {""};
-    if (ns >= 999500000)
-        kv_text_append(out.text, sizeof out.text, "%.1f s", ns * 1e-9);
-    else if (ns >= 999500)
-        kv_text_append(out.text, sizeof out.text, "%.3g ms", ns * 1e-6);
-    else if (ns > 0)
-        kv_text_append(out.text, sizeof out.text, "%.3g us", ns * 1e-3);
-    return out;
+    return kv_duration_format(ns);
 }
 
 /* Such as "[2,4] [4]", or "57 probes". */

@@ -25,6 +25,7 @@ dashboard_files = \
 	$(srcdir)/clients/dashboard/route.js \
 	$(srcdir)/clients/dashboard/rulings.js \
 	$(srcdir)/clients/dashboard/run.js \
+	$(srcdir)/clients/dashboard/slowdowns.js \
 	$(srcdir)/clients/dashboard/spec.js \
 	$(srcdir)/clients/dashboard/submit.js \
 	$(srcdir)/clients/dashboard/targets.js \

@@ -8,12 +8,28 @@ import { badge, link, muted, row, table } from "./widgets.js";
 const KINDS = ["regressed", "missing", "drifted", "slower", "fixed", "new"];
 
 /**
+ * The time that has changed the most, of those that both sides have.
+ * @param {Side} side
+ * @param {Side} other
+ */
+function clockOf(side, other) {
+  /** @type {("kernel_ns" | "device_ns" | "median_ns")[]} */
+  const clocks = ["kernel_ns", "device_ns", "median_ns"];
+  const changes = clocks.map((clock) => {
+    const [one, two] = [side[clock], other[clock]];
+    return one && two ? Math.max(one / two, two / one) : 0;
+  });
+  return clocks[changes.indexOf(Math.max(...changes))];
+}
+
+/**
  * @param {ChangeKind} kind
  * @param {Side | null} side
+ * @param {Side | null} other
  */
-function describe(kind, side) {
+function describe(kind, side, other) {
   if (!side) return "absent";
-  if (kind === "slower") return duration(side.kernel_ns);
+  if (kind === "slower") return duration(side[clockOf(side, other || side)]);
   if (kind === "drifted") return `${figure(side.limit_used)} of the limit`;
   return side.verdict || "cancelled";
 }
@@ -41,8 +57,10 @@ export function changeTable(changes, most) {
       Change: (item) => item.waived ? badge("waived", `${item.kind}, waived`) : badge(item.kind),
       Case: (item) => link(address("jobs", item.job || item.baseline_job), caseName(item)),
       Host: (item) => few(item.hosts),
-      Before: ({ kind, before }) => [describe(kind, before), " ", build(before && before.build)],
-      After: ({ kind, after }) => [describe(kind, after), " ", build(after && after.build)],
+      Before: ({ kind, before, after }) =>
+        [describe(kind, before, after), " ", build(before && before.build)],
+      After: ({ kind, before, after }) =>
+        [describe(kind, after, before), " ", build(after && after.build)],
     }),
     all.length > most && muted(`and ${count(all.length - most)} more`),
   ];

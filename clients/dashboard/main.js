@@ -7,8 +7,9 @@ import { jobView } from "./job.js";
 import { casesView, jobsView, runsView } from "./lists.js";
 import { overview } from "./overview.js";
 import { address, currentRoute, refresh } from "./route.js";
-import { retireView, rulingsView, waiveView } from "./rulings.js";
+import { acceptView, retireView, rulingsView, waiveView } from "./rulings.js";
 import { runView } from "./run.js";
+import { slowdownsView } from "./slowdowns.js";
 import { submitView } from "./submit.js";
 import { targetsView } from "./targets.js";
 import { tokenForm, tokenView } from "./token.js";
@@ -18,6 +19,7 @@ const VIEWS = new Map(Object.entries({
   "": overview, cases: casesView, "cases/ID": caseView, runs: runsView, "runs/ID": runView,
   jobs: jobsView, "jobs/ID": jobView, submit: submitView, token: tokenView, ops: gridView,
   targets: targetsView, waivers: rulingsView, waive: waiveView, retire: retireView,
+  slowdowns: slowdownsView, accept: acceptView,
 }));
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));

@@ -9,6 +9,7 @@ import { matrixOf } from "./matrix.js";
 import { curlBlock } from "./replay.js";
 import { address } from "./route.js";
 import { waiverTable } from "./rulings.js";
+import { slowdownCard } from "./slowdowns.js";
 import { hostsIn, retireLink } from "./targets.js";
 import { DAYS, passRate, whatChanged } from "./trends.js";
 import {
@@ -42,7 +43,7 @@ function trouble(label, value, tone) {
 }
 
 /** @param {Morning} morning */
-function headlines({ counts, silent, incomplete_runs: incomplete }) {
+function headlines({ counts, silent, slowdowns, incomplete_runs: incomplete }) {
   return tiles([
     trouble("Regressed", counts.regressed, "bad"),
     { ...trouble("Failing cases", counts.failing, "bad"),
@@ -50,6 +51,7 @@ function headlines({ counts, silent, incomplete_runs: incomplete }) {
     trouble("Silent boards", hostsIn(silent).length, "warn"),
     trouble("Incomplete runs", incomplete.length, "warn"),
     trouble("Flaky cases", counts.flaky, "warn"),
+    trouble("Slowdowns", slowdowns.count, "warn"),
     { label: "Passing cases", value: count(counts.passing) },
   ]);
 }
@@ -58,11 +60,12 @@ function headlines({ counts, silent, incomplete_runs: incomplete }) {
  * No failure is no good news from a board that didn't report.
  * @param {Morning} morning
  */
-function verdict({ counts, silent, incomplete_runs: incomplete }) {
+function verdict({ counts, silent, slowdowns, incomplete_runs: incomplete }) {
   if (counts.failing) return null;
   if (silent.length || incomplete.length)
     return notice("silent", "No failure has been reported, but some results are missing.");
   if (counts.flaky) return notice("flaky", "No case fails steadily, but some are flaky.");
+  if (slowdowns.count) return notice("slower", "No case fails, but some have slowed down.");
   return counts.passing + counts.waived
     ? notice("passing", "Nothing is broken, and every board has reported.")
     : notice("skip", "No case has passed or failed.");
@@ -188,6 +191,7 @@ export async function overview({ query, signal }) {
     matrix.cases.length > 0 && card("Failing cases by board", matrixOf(morning, filters)),
     columns(h("div", { class: "stack" }, silentBoards(morning), incompleteRuns(morning)),
       h("div", { class: "stack" }, otherFailures(morning, filters), flakyCases(morning, filters))),
+    slowdownCard(morning, filters),
     waivers.length > 0 && card("Waivers about to expire", waiverTable(waivers)),
     columns(card("Changed since the last run", changesLater(runs.items, signal)),
       card(`Pass rate, last ${DAYS} days`, passRate(history.items))),

@@ -1,8 +1,8 @@
-// Waivers and retirements: their lists, and the forms that make them.
+// Waivers, retirements and acceptances: their lists, and the forms that make them.
 import { Problem, getAll, postJson } from "./api.js";
 import { fill, h } from "./dom.js";
 import { blame, field, input, instead, valuesOf } from "./fields.js";
-import { count } from "./format.js";
+import { count, words } from "./format.js";
 import { address, go, refresh } from "./route.js";
 import { parseLabels } from "./spec.js";
 import { tokenForm } from "./token.js";
@@ -11,7 +11,7 @@ import {
 } from "./widgets.js";
 
 /** @type {(keyof Scope)[]} */
-const SCOPE = ["case", "op", "dtype", "backend", "target", "host"];
+const SCOPE = ["case", "op", "dtype", "backend", "target", "host", "first_slow"];
 const RENEWAL_DAYS = 30;
 
 /** @param {Ruling} ruling */
@@ -70,10 +70,20 @@ function retirementTable(retirements) {
   });
 }
 
+/** @param {Ruling[]} acceptances */
+function acceptanceTable(acceptances) {
+  return table(acceptances, {
+    Scope: scopeOf,
+    Reason: reasonOf,
+    Accepted: (acceptance) => when(acceptance.created_at),
+    Actions: (acceptance) => row(withdrawal("acceptances", acceptance)),
+  });
+}
+
 /** @type {View} */
 export async function rulingsView({ signal }) {
-  const [waivers, retirements] =
-    await Promise.all([getAll("waivers", {}, signal), getAll("retirements", {}, signal)]);
+  const [waivers, retirements, acceptances] = await Promise.all(
+    ["waivers", "retirements", "acceptances"].map((kind) => getAll(kind, {}, signal)));
   return [
     heading("Waivers", h("a", { class: "button end", href: address("waive") }, "New waiver")),
     card("Waived failures", waivers.items.length
@@ -84,6 +94,7 @@ export async function rulingsView({ signal }) {
       ? [retirementTable(retirements.items),
         link(address("cases", null, { retired: "true" }), "Retired cases →")]
       : empty("Nothing is retired. A case's page, or the list of boards, can retire one.")),
+    acceptances.items.length > 0 && card("Accepted slowdowns", acceptanceTable(acceptances.items)),
   ];
 }
 
@@ -136,7 +147,7 @@ function rulingForm(route, verb, scope, more) {
  */
 function scopeFields(names, query) {
   return names.map((name) =>
-    field(name[0].toUpperCase() + name.slice(1), input(name, query[name])));
+    field(name[0].toUpperCase() + words(name.slice(1)), input(name, query[name])));
 }
 
 /** @type {View} */
@@ -146,7 +157,7 @@ export async function waiveView({ query }) {
     muted("A failure is waived if it matches every box that is filled in. It stays listed, but " +
       "doesn't count as broken, alert or shut the gate."),
     rulingForm("waivers", "Waive",
-      [scopeFields(SCOPE, query),
+      [scopeFields(SCOPE.filter((name) => name !== "first_slow"), query),
         field("Labels", h("textarea", { name: "labels", rows: 1, placeholder: "driver=550" }),
           "One to a line.")],
       field("Expires", input("expires", "30d"), "A span such as 30d, or a date.")),
@@ -162,5 +173,16 @@ export async function retireView({ query }) {
       "Nothing is deleted, and it is back if it runs again. Empty a box to retire it everywhere."),
     rulingForm("retirements", "Retire",
       scopeFields(query.case ? ["case", "backend", "target"] : ["host", "target"], query)),
+  ];
+}
+
+/** @type {View} */
+export async function acceptView({ query }) {
+  return [
+    heading("Accept a slowdown"),
+    muted("The slowdowns that match every box that is filled in leave the list, and their times " +
+      "become the usual ones. Empty the case to accept all that began with this build."),
+    rulingForm("acceptances", "Accept",
+      scopeFields(SCOPE.filter((name) => name !== "host"), query)),
   ];
 }

@@ -84,7 +84,14 @@ interface Host {
 }
 interface Target { target: string; status: string; hosts: Host[] }
 
-type Scope = Partial<Record<"case" | "op" | "dtype" | "backend" | "target" | "host", string>>;
+interface Timed extends Edge { job: string; host: string; ns: number }
+interface Slowdown {
+  case: string; op: string; dtype: string; name: string | null; backend: string; target: string;
+  cpu: string | null; usual_ns: number; slow_ns: number; first_slow: Timed; times: Timed[];
+}
+
+type Scope =
+  Partial<Record<"case" | "op" | "dtype" | "backend" | "target" | "host" | "first_slow", string>>;
 interface Ruling extends Scope {
   id: string; state: string; labels?: Record<string, string>; reason: string; link?: string;
   created_at: string;
@@ -106,11 +113,12 @@ interface Morning {
     id: string; name: string; backend: string; target: string; summary: string | null;
     created_at: string;
   }[];
-  expiring_waivers: Waiver[];
+  expiring_waivers: Waiver[]; slowdowns: { count: number; items: Slowdown[] };
 }
 
 interface Side {
   verdict: string | null; limit_used: number | null; kernel_ns: number | null; build: string | null;
+  device_ns: number | null; median_ns: number | null;
 }
 interface Change {
   op: string; dtype: string; job: string | null; baseline_job: string | null;

@@ -30,3 +30,5 @@ typedef struct {
     char text[256];
 } kv_hint;
 kv_hint kv_suggestion_hint(const kv_suggestion *suggestion);
+
+enum { KV_UUID_SIZE = 37 };

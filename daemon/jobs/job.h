@@ -35,7 +35,7 @@ typedef struct {
     const char *counts_as, *diagnosis; /* static names; the second may be NULL */
     char backend_hash[sizeof((kv_result){0}.backend_hash)];
     double limit_used;
-    int64_t kernel_ns;
+    int64_t ns[KV_CLOCK_END];
 } kv_job_finding;
 
 typedef struct {

@@ -30,12 +30,12 @@ char *kv_job_document(const kv_job *job, kv_state state, const char *waiting) {
 }
 
 void kv_job_conclude(kv_job *job, const kv_result *result) {
-    job->finding =
-        (kv_job_finding){.verdict = result->verdict,
-                         .counts_as = kv_counts_as(&job->request.expect, result),
-                         .diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL,
-                         .limit_used = result->stats.limit_used,
-                         .kernel_ns = result->kernel_ns};
+    job->finding = (kv_job_finding){
+        .verdict = result->verdict,
+        .counts_as = kv_counts_as(&job->request.expect, result),
+        .diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL,
+        .limit_used = result->stats.limit_used,
+        .ns = {[KV_KERNEL_NS] = result->kernel_ns, [KV_DEVICE_NS] = result->device_ns}};
     memcpy(job->finding.backend_hash, result->backend_hash, sizeof result->backend_hash);
     job->ticket.finished_ms = kv_now_ms();
     job->ticket.document = document_of(job, KV_DONE, NULL, result);
@@ -48,7 +48,7 @@ static void add_finding(kv_job_record *record, const kv_job_finding *finding) {
     record->excused = strcmp(finding->counts_as, "xfail") == 0;
     record->surprising = strcmp(finding->counts_as, "xpass") == 0;
     record->limit_used = finding->limit_used;
-    record->kernel_ns = finding->kernel_ns;
+    memcpy(record->ns, finding->ns, sizeof record->ns);
 }
 
 bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
@@ -70,6 +70,7 @@ bool kv_job_put(kv_ticket *ticket, kv_db *db, kv_error *error) {
                             .backend = spec->backend,
                             .host = ticket->jobs->settings.environment.host,
                             .target = ticket->jobs->settings.environment.target,
+                            .cpu = ticket->jobs->settings.environment.cpu,
                             .labels = labels,
                             .label_count = kv_labels_list(job->request.labels, labels),
                             .seed = spec->seed,

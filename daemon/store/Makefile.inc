@@ -13,9 +13,11 @@ libstore_a_SOURCES = \
 	daemon/store/cases/follows.c daemon/store/cases/follows.h \
 	daemon/store/cases/observations.c daemon/store/cases/observations.h \
 	daemon/store/cases/onset.c daemon/store/cases/onset.h \
+	daemon/store/cases/pace.c daemon/store/cases/pace.h \
 	daemon/store/cases/precedent.c daemon/store/cases/precedent.h \
 	daemon/store/cases/standings.c daemon/store/cases/standings.h \
 	daemon/store/cases/status.c daemon/store/cases/status.h \
+	daemon/store/cases/times.c daemon/store/cases/times.h \
 	daemon/store/cases/trends.c daemon/store/cases/trends.h \
 	daemon/store/cases/trim.c \
 	daemon/store/checkpointer.c daemon/store/checkpointer.h \
@@ -51,6 +53,7 @@ libstore_a_SOURCES = \
 	daemon/store/lists/picks.c daemon/store/lists/picks.h \
 	daemon/store/lists/run_sets.c daemon/store/lists/run_sets.h \
 	daemon/store/lists/runs.c \
+	daemon/store/lists/slowdowns.c \
 	daemon/store/lists/targets.c daemon/store/lists/targets.h \
 	daemon/store/lookups.c \
 	daemon/store/metrics.c \
@@ -76,8 +79,10 @@ unit_store_SOURCES = \
 	tests/unit/store/history.c tests/unit/store/history.h \
 	tests/unit/store/test_arrival.c \
 	tests/unit/store/test_faults.c \
+	tests/unit/store/test_pace.c \
 	tests/unit/store/test_queries.c \
 	tests/unit/store/test_runs.c \
 	tests/unit/store/test_status.c \
-	tests/unit/store/test_store.c
+	tests/unit/store/test_store.c \
+	tests/unit/store/test_times.c
 unit_store_LDADD = $(STORE_LIBS) $(JANSSON_LIBS) $(CRITERION_LIBS)

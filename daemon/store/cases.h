@@ -22,8 +22,8 @@ void kv_case_trim(kv_db *db, int64_t job_seq);
 /* Works out anew, host by host, each case whose seq is the first column of the rows. */
 void kv_cases_work_out(kv_db *db, sqlite3_stmt *rows);
 
-/* Works out the cases that a migration has left without `recent`. */
+/* Works out the cases that a migration has left without `recent`, and their times. */
 void kv_cases_complete(kv_db *db);
 
-/* Brings the cases into line with a waiver or a retirement that has come or changed. */
+/* Brings the cases into line with a ruling that has come or changed. */
 void kv_cases_apply_ruling(kv_db *db, int64_t ruling_seq);

@@ -34,3 +34,12 @@ uint32_t kv_code_number(const char *hash_or_null) {
     size_t length = hash_or_null ? strlen(hash_or_null) : 0;
     return length ? (uint32_t)XXH3_64bits(hash_or_null, length) | 1 : 0;
 }
+
+const char *const kv_clock_names[KV_CLOCK_END] = {"kernel_ns", "device_ns", "median_ns"};
+
+kv_clock kv_best_clock(const int64_t ns[KV_CLOCK_END], const int64_t other_ns[KV_CLOCK_END]) {
+    kv_clock clock = KV_MEDIAN_NS;
+    while (clock > KV_KERNEL_NS && (ns[clock] <= 0 || other_ns[clock] <= 0))
+        clock--;
+    return clock;
+}

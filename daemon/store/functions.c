@@ -27,6 +27,13 @@ static void status_name(sqlite3_context *call, int count, sqlite3_value **values
         sqlite3_result_text(call, kv_case_status_names[status], -1, SQLITE_STATIC);
 }
 
+static void clock_name(sqlite3_context *call, int count, sqlite3_value **values) {
+    (void)count;
+    unsigned clock = sqlite3_value_int(values[0]);
+    if (clock < KV_CLOCK_END)
+        sqlite3_result_text(call, kv_clock_names[clock], -1, SQLITE_STATIC);
+}
+
 static const char *text_in(sqlite3_context *call, sqlite3_value *value) {
     const char *text = (const char *)sqlite3_value_text(value);
     if (!text && sqlite3_value_type(value) != SQLITE_NULL)
@@ -95,6 +102,7 @@ void kv_db_add_functions(kv_db *db) {
     add(db, "time_text", time_text);
     add(db, "verdict_name", verdict_name);
     add(db, "status_name", status_name);
+    add(db, "clock_name", clock_name);
     add(db, "case_number", case_number);
     add(db, "code_number", code_number);
     add(db, "seed_number", seed_number);

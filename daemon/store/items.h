@@ -56,7 +56,8 @@
 #define KV_RULING_TERMS                                                                            \
     "json_patch('{}', json_object('id', r.id, 'case', r.case_hash, 'op', r.op, 'dtype', r.dtype,"  \
     " 'backend', r.backend, 'target', r.target, 'host', r.host, 'labels', json(r.labels),"         \
-    " 'reason', reason, 'link', link, 'created_at', time_text(r.created_ms),"                      \
+    " 'first_slow', first_slow, 'reason', reason, 'link', link,"                                   \
+    " 'created_at', time_text(r.created_ms),"                                                      \
     " 'updated_at', time_text(updated_ms),"                                                        \
     " 'expires_at', iif(kind, NULL, time_text(expires_ms)),"                                       \
     " 'withdrawn', " KV_FLAG("withdrawn") "))"
@@ -69,6 +70,32 @@
     "json_set(" KV_RULING_TERMS ", '$.state',"                                                     \
     " CASE WHEN withdrawn THEN 'withdrawn' WHEN expires_ms > ?1 THEN 'active' ELSE 'expired' END," \
     " '$.cases', " KV_CASES_OF_WAIVER ")"
+
+/* The rows `p` of `paces` that are listed, with their cases `c`. More conditions may follow. */
+#define KV_SLOWDOWNS                                                                               \
+    " FROM paces p INDEXED BY paces_slow CROSS JOIN cases c ON c.seq = case_seq"                   \
+    " WHERE slow_ns AND NOT retired"
+
+#define KV_TIME_ITEM                                                                               \
+    "json_object('job', job_id, 'at', time_text(t.ran_ms), 'ns', ns,"                              \
+    " 'host', (SELECT host FROM places WHERE id = t.place), 'build', " KV_BUILD_NAME("t.build") ")"
+
+#define KV_TIME_BY_ONSET(comparison)                                                               \
+    "json((SELECT " KV_TIME_ITEM " FROM times t WHERE pace = p.id"                                 \
+    " AND (t.ran_ms, job_id) " comparison " (p.since_ms, p.since_id)"                              \
+    " ORDER BY t.ran_ms DESC, job_id DESC))"
+
+#define KV_SLOWDOWN_ITEM(id)                                                                       \
+    "SELECT json_object('case', case_hash, 'op', op, 'dtype', dtype,"                              \
+    " 'name', " KV_OF_JOB("last_id", "$.spec.name") ", 'backend', c.backend,"                      \
+    " 'target', c.target, 'cpu', nullif(cpu, ''), 'measure', clock_name(clock),"                   \
+    " 'usual_ns', usual_ns, 'slow_ns', slow_ns, 'ratio', round(1.0 * slow_ns / usual_ns, 3),"      \
+    " 'first_slow', " KV_TIME_BY_ONSET("<=") ", 'last_fast', " KV_TIME_BY_ONSET("<") ","           \
+    " 'times', json((SELECT json_group_array(json(item)) FROM (SELECT " KV_TIME_ITEM " item FROM"  \
+    "  (SELECT * FROM times WHERE pace = p.id ORDER BY ran_ms DESC, job_id DESC LIMIT 32) t"       \
+    "  ORDER BY t.ran_ms, job_id))))"                                                              \
+    " FROM paces p CROSS JOIN cases c ON c.seq = case_seq CROSS JOIN series s ON s.id = p.series"  \
+    " WHERE p.id = " id
 
 /* clang-format on */
 

@@ -8,11 +8,11 @@ static bool insert(kv_db *db, const kv_job_record *job, kv_job_row *row) {
     kv_db_run(
         db,
         "INSERT OR IGNORE INTO jobs (id, run, position, created_ms, outcome, case_hash, series,"
-        " labels, diagnosis, excused, surprising, limit_used, kernel_ns)"
-        " VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        "tlllitlltiidl", job->id, row->run, job->position, row->created_ms, row->outcome,
+        " labels, diagnosis, excused, surprising, limit_used, kernel_ns, device_ns, median_ns)"
+        " VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "tlllitlltiidlll", job->id, row->run, job->position, row->created_ms, row->outcome,
         job->case_hash, row->series.id, row->labels, job->diagnosis, job->excused, job->surprising,
-        job->limit_used, job->kernel_ns);
+        job->limit_used, job->ns[KV_KERNEL_NS], job->ns[KV_DEVICE_NS], job->ns[KV_MEDIAN_NS]);
     if (!sqlite3_changes(db->connection))
         return false;
     row->seq = sqlite3_last_insert_rowid(db->connection);
@@ -32,9 +32,11 @@ static bool update(kv_db *db, const kv_job_record *job, kv_job_row *row) {
     sqlite3_reset(stored);
     kv_db_run(db,
               "UPDATE jobs SET outcome = ?, series = ?, labels = ?, diagnosis = ?, excused = ?,"
-              " surprising = ?, limit_used = ?, kernel_ns = ? WHERE seq = ?",
-              "illtiidll", row->outcome, row->series.id, row->labels, job->diagnosis, job->excused,
-              job->surprising, job->limit_used, job->kernel_ns, row->seq);
+              " surprising = ?, limit_used = ?, kernel_ns = ?, device_ns = ?, median_ns = ?"
+              " WHERE seq = ?",
+              "illtiidllll", row->outcome, row->series.id, row->labels, job->diagnosis,
+              job->excused, job->surprising, job->limit_used, job->ns[KV_KERNEL_NS],
+              job->ns[KV_DEVICE_NS], job->ns[KV_MEDIAN_NS], row->seq);
     kv_db_run(db, "UPDATE job_documents SET document = ? WHERE seq = ?", "tl", job->document,
               row->seq);
     return true;

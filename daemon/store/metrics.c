@@ -32,6 +32,10 @@ static const struct {
      " ON (t.case_seq, t.place) = (c.seq, speaker) WHERE c.status = 1 AND NOT retired"
      " AND c.waived_until_ms <= ?1 AND t.status = 1 AND good_id NOT NULL"
      " GROUP BY backend, target, t.since_build"},
+    {"keval_slowdowns", "gauge",
+     "Slowdowns that have neither recovered nor been accepted, by their first slow build.",
+     "SELECT count(*), backend, target, coalesce(" KV_BUILD_NAME("p.since_build") ", '') first_slow"
+     KV_SLOWDOWNS " GROUP BY backend, target, p.since_build"},
     {"keval_host_failing_cases", "gauge", "Cases that fail steadily on the host, unwaived.",
      "WITH " KV_HOST_FAILURES " SELECT coalesce(failing, 0), target, host"
      " FROM hosts h LEFT JOIN host_failures USING (target, host)" ACTIVE_HOSTS},

@@ -20,6 +20,8 @@ typedef struct {
     bool retired;          /* only those, which are otherwise left out */
     const char *first_bad; /* a build */
 
+    const char *first_slow; /* for slowdowns: a build */
+
     bool withdrawn;     /* for rulings: only those, which are otherwise left out */
     int64_t silence_ms; /* for targets: how long without a report makes a host silent */
 
@@ -43,6 +45,9 @@ typedef bool kv_list(kv_db *db, const kv_filter *filter, kv_page *page, kv_error
 
 /* The latest to arrive comes first. */
 kv_list kv_db_list_jobs, kv_db_list_runs, kv_db_list_cases;
+
+/* Of the filter, it heeds the case, op, dtype, backend, target, run and `first_slow`. */
+kv_list kv_db_list_slowdowns;
 
 /* By name. Of the filter, it heeds `target` and `silence_ms`. */
 kv_list kv_db_list_targets;

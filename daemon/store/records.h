@@ -3,11 +3,10 @@
 #pragma once
 
 #include "daemon/base/error.h"
+#include "daemon/base/text.h"
 #include "daemon/model/result.h"
 
 typedef struct kv_db kv_db;
-
-enum { KV_UUID_SIZE = 37 };
 
 /* The states of jobs and of runs. */
 typedef enum {
@@ -26,6 +25,13 @@ extern const char *const kv_state_names[KV_STATE_END];
 enum { KV_RECENT = 16 };
 typedef enum { KV_PASSING, KV_FAILING, KV_FLAKY, KV_INTERMITTENT, KV_STATUS_END } kv_case_status;
 extern const char *const kv_case_status_names[KV_STATUS_END];
+
+/* The times that a job may have, by their names in its `timing`. A later one is the better. */
+typedef enum { KV_KERNEL_NS, KV_DEVICE_NS, KV_MEDIAN_NS, KV_CLOCK_END } kv_clock;
+extern const char *const kv_clock_names[KV_CLOCK_END];
+
+/* The best that two jobs both have, or else the first. */
+kv_clock kv_best_clock(const int64_t ns[KV_CLOCK_END], const int64_t other_ns[KV_CLOCK_END]);
 
 /* Keys are unique within a record. */
 typedef struct {
@@ -50,7 +56,8 @@ typedef struct {
     bool excused;             /* it failed as its `expect` foretold: xfail */
     bool surprising;          /* it passed despite its `expect`: xpass */
     double limit_used;
-    int64_t kernel_ns;
+    int64_t ns[KV_CLOCK_END]; /* 0 for a time that it lacks */
+    const char *cpu;          /* or NULL */
 
     const char *document;
 } kv_job_record;

@@ -6,7 +6,7 @@
 #include "daemon/store/filter.h"
 #include "daemon/store/items.h"
 
-static const char *const nouns[] = {[KV_WAIVER] = "waiver", [KV_RETIREMENT] = "retirement"};
+static const char *const nouns[] = {"waiver", "retirement", "acceptance"};
 
 static int64_t find(kv_db *db, kv_ruling_kind kind, const char *id, kv_error *error) {
     int64_t seq =
@@ -22,7 +22,7 @@ bool kv_db_import_ruling(kv_db *db, const kv_ruling_record *ruling, bool *fresh,
         db,
         "INSERT INTO rulings VALUES (NULL, ?1, ?2, ?3 ->> 'case', ?3 ->> 'op', ?3 ->> 'dtype',"
         " ?3 ->> 'backend', ?3 ->> 'target', ?3 ->> 'host', ?3 ->> 'labels', ?3 ->> 'reason',"
-        " ?3 ->> 'link', ?4, ?5, ?6, ?7) ON CONFLICT (id) DO UPDATE"
+        " ?3 ->> 'link', ?4, ?5, ?6, ?7, ?3 ->> 'first_slow') ON CONFLICT (id) DO UPDATE"
         " SET (updated_ms, expires_ms, withdrawn) = (?5, ?6, ?7)"
         " WHERE kind = ?2 AND (?7, ?5, ?6) > (withdrawn, updated_ms, expires_ms)",
         "titllli", ruling->id, (int)ruling->kind, ruling->terms, ruling->created_ms,
@@ -43,6 +43,18 @@ static bool has_reported(kv_db *db, const char *terms) {
                          "t", terms);
 }
 
+static bool has_slowdown(kv_db *db, const char *terms) {
+    kv_case_close(db);
+    return kv_db_integer(
+        db,
+        "SELECT 1" KV_SLOWDOWNS " AND coalesce(case_hash = ?1 ->> 'case', 1)"
+        " AND coalesce(backend = ?1 ->> 'backend', 1) AND coalesce(target = ?1 ->> 'target', 1)"
+        " AND (SELECT coalesce(op = ?1 ->> 'op', 1) AND coalesce(dtype = ?1 ->> 'dtype', 1)"
+        "  FROM series WHERE id = p.series) AND (?1 ->> 'first_slow' IS NULL"
+        "  OR ?1 ->> 'first_slow' = " KV_BUILD_NAME("p.since_build") ")",
+        "t", terms);
+}
+
 bool kv_db_add_ruling(kv_db *db, const kv_ruling_record *ruling, kv_error *error) {
     if (kv_db_integer(db, "SELECT count(*) FROM rulings WHERE kind = ? AND NOT withdrawn", "i",
                       (int)ruling->kind) >= KV_MAX_RULINGS)
@@ -53,6 +65,11 @@ bool kv_db_add_ruling(kv_db *db, const kv_ruling_record *ruling, kv_error *error
                kv_invalid(error, "",
                           "no such case or host has reported, so there is nothing to retire; "
                           "/v1/cases and /v1/targets list them");
+    if (ruling->kind == KV_ACCEPTANCE && !has_slowdown(db, ruling->terms))
+        return kv_db_ok(db, error) &&
+               kv_invalid(error, "",
+                          "no slowdown is in this scope, so there is nothing to accept; "
+                          "/v1/slowdowns lists them");
     return kv_db_import_ruling(db, ruling, &(bool){0}, error);
 }
 
@@ -82,7 +99,12 @@ bool kv_db_amend_ruling(kv_db *db, const kv_ruling_record *ruling, kv_error *err
     "  AND coalesce(r.backend = c.backend, 1) AND coalesce(r.target = c.target, 1)"                \
     "  AND ran_ms <= r.created_ms) THEN 'active' ELSE 'lapsed' END)"
 
-#define ITEMS "SELECT iif(kind, " RETIREMENT_ITEM ", " KV_WAIVER_ITEM "), seq FROM rulings r WHERE"
+#define ACCEPTANCE_ITEM                                                                            \
+    "json_set(" KV_RULING_TERMS ", '$.state', iif(withdrawn, 'withdrawn', 'active'))"
+
+#define ITEMS                                                                                      \
+    "SELECT CASE kind WHEN 0 THEN " KV_WAIVER_ITEM " WHEN 1 THEN " RETIREMENT_ITEM                 \
+    " ELSE " ACCEPTANCE_ITEM " END, seq FROM rulings r WHERE"
 
 char *kv_db_ruling_document(kv_db *db, kv_ruling_kind kind, const char *id, kv_error *error) {
     int64_t seq = find(db, kind, id, error);
@@ -108,6 +130,10 @@ bool kv_db_list_waivers(kv_db *db, const kv_filter *filter, kv_page *page, kv_er
 
 bool kv_db_list_retirements(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
     return list(db, KV_RETIREMENT, filter, page, error);
+}
+
+bool kv_db_list_acceptances(kv_db *db, const kv_filter *filter, kv_page *page, kv_error *error) {
+    return list(db, KV_ACCEPTANCE, filter, page, error);
 }
 
 bool kv_db_export_rulings(kv_db *db, kv_ruling_kind kind, kv_item_visitor *visit, void *context,

@@ -1,9 +1,9 @@
-/* What people have decided: waivers of failures, and retirements of cases and hosts. */
+/* What people have decided: waivers of failures, retirements of cases and hosts, and acceptances of
+ * slowdowns. */
 #pragma once
 
+#include "daemon/model/ruling.h"
 #include "daemon/store/query.h"
-
-typedef enum { KV_WAIVER, KV_RETIREMENT } kv_ruling_kind;
 
 /* Of each kind, without those that were withdrawn. Every failure is tried against every waiver. */
 enum { KV_MAX_RULINGS = 10000 };
@@ -18,7 +18,8 @@ typedef struct {
     bool withdrawn;
 } kv_ruling_record;
 
-/* Refuses one too many, and the retirement of a case or a host that has never reported. */
+/* Refuses one too many, the retirement of a case or a host that has never reported, and an
+ * acceptance that takes no slowdown off the list. */
 bool kv_db_add_ruling(kv_db *db, const kv_ruling_record *ruling, kv_error *error);
 
 /* Gives the ruling with that kind and id the record's `updated_ms`, and its expiry or its
@@ -32,7 +33,7 @@ bool kv_db_import_ruling(kv_db *db, const kv_ruling_record *ruling, bool *fresh,
 char *kv_db_ruling_document(kv_db *db, kv_ruling_kind kind, const char *id, kv_error *error);
 
 /* The latest comes first. Of the filter, they heed only `withdrawn`. */
-kv_list kv_db_list_waivers, kv_db_list_retirements;
+kv_list kv_db_list_waivers, kv_db_list_retirements, kv_db_list_acceptances;
 
 /* Visits all of a kind, without what follows from the cases and the clock. */
 bool kv_db_export_rulings(kv_db *db, kv_ruling_kind kind, kv_item_visitor *visit, void *context,

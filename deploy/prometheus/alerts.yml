@@ -42,6 +42,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} cases of {{ $labels.backend }} are {{ $labels.status }} on {{ $labels.target }}"
+      - alert: KevalSlowdown
+        expr: keval_slowdowns > 0
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $value }} case{{ if ne $value 1.0 }}s{{ end }} of {{ $labels.backend }} slowed down on
+            {{ $labels.target }}{{ with $labels.first_slow }} with build {{ . }}{{ end }}
       - alert: KevalWaiverExpiring
         expr: keval_waiver_expiry_timestamp_seconds - time() < 3 * 86400
         labels: {severity: warning}

@@ -44,7 +44,9 @@ SELECT j.*, backend, target, place,
     coalesce(seed_number(document ->> '$.spec.seed'), 0) seed,
     coalesce(code_number(document ->> '$.env.backend_hash'), 0) code,
     coalesce((SELECT value FROM label_members WHERE labels = j.labels AND key = 'commit'
-        AND value != ''), nullif(document ->> '$.env.backend_hash', '')) build
+        AND value != ''), nullif(document ->> '$.env.backend_hash', '')) build,
+    coalesce(CAST(document ->> '$.timing.device_ns' AS INTEGER), 0) device_ns,
+    coalesce(CAST(document ->> '$.env.cpu' AS TEXT), '') cpu
 FROM jobs j NOT INDEXED CROSS JOIN job_documents USING (seq) CROSS JOIN series s ON s.id = j.series
 WHERE outcome IN (4, 5);
 
@@ -56,6 +58,44 @@ SELECT c.seq, outcome = 5, ran_ms, j.id, j.created_ms, seed, code,
     coalesce((SELECT id FROM builds WHERE (backend, name) = (j.backend, j.build)), 0),
     j.series, place, j.labels, coalesce(run, 0), excused
 FROM judged j CROSS JOIN cases c USING (case_hash, backend, target);
+
+ALTER TABLE jobs ADD COLUMN device_ns INTEGER;
+ALTER TABLE jobs ADD COLUMN median_ns INTEGER;
+UPDATE jobs SET device_ns = j.device_ns FROM judged j WHERE j.seq = jobs.seq AND j.device_ns > 0;
+
+-- A case's series of times on one class of host and one kv_clock, and its slowdown if it has one.
+CREATE TABLE paces (
+    id INTEGER PRIMARY KEY,
+    case_seq INTEGER, cpu TEXT, clock INTEGER,
+    series INTEGER,                     -- that of any of its jobs, for the op and dtype
+    open_ms INTEGER NOT NULL DEFAULT 0, -- earlier jobs have expired, so their times are settled
+    slow_ns INTEGER NOT NULL DEFAULT 0, -- 0 unless a slowdown is listed, which the rest describe
+    usual_ns INTEGER, since_ms INTEGER, since_id TEXT, since_build INTEGER,
+    UNIQUE (case_seq, cpu, clock)
+) STRICT;
+CREATE INDEX paces_slow ON paces (id) WHERE slow_ns;
+
+-- The times of the passes that count, in the order of their observations.
+CREATE TABLE times (
+    pace INTEGER, ran_ms INTEGER, job_id TEXT,
+    ns INTEGER, build INTEGER, place INTEGER,
+    -- What the series had come to: a kv_pace and, while it is slow, the first slow time. The daemon
+    -- works them out before it commits a migration.
+    usual_ns INTEGER, slow_ns INTEGER, weight INTEGER, age INTEGER, since_ms INTEGER, since_id TEXT,
+    PRIMARY KEY (pace, ran_ms, job_id)
+) STRICT, WITHOUT ROWID;
+
+CREATE TEMP VIEW timed AS
+SELECT c.seq case_seq, cpu, device_ns > 0 clock, j.series, ran_ms, j.id job_id,
+    iif(device_ns > 0, device_ns, kernel_ns) ns, place,
+    coalesce((SELECT id FROM builds WHERE (backend, name) = (j.backend, j.build)), 0) build
+FROM judged j CROSS JOIN cases c USING (case_hash, backend, target) WHERE outcome = 4 AND ns > 0;
+INSERT OR IGNORE INTO paces (case_seq, cpu, clock, series)
+SELECT case_seq, cpu, clock, series FROM timed;
+INSERT INTO times (pace, ran_ms, job_id, ns, build, place)
+SELECT id, ran_ms, job_id, ns, build, place FROM timed JOIN paces USING (case_seq, cpu, clock)
+ORDER BY 1, 2, 3;
+DROP VIEW timed;
 DROP TABLE judged;
 
 -- Of expired jobs, `recent` has 24 bytes each: the seq, the seed, the code and whether it failed.
@@ -112,16 +152,17 @@ CREATE INDEX cases_by_status ON cases (status, series, retired, waived_until_ms)
 -- The daemon works such cases out anew before it commits a migration.
 UPDATE cases SET recent = NULL;
 
--- What people have decided: waivers, and retirements. A scope's NULL column matches anything. One
--- that was withdrawn keeps its row, so that an older export can't bring it back.
+-- What people have decided: waivers, retirements and acceptances. A scope's NULL column matches
+-- anything. One that was withdrawn keeps its row, so that an older export can't bring it back.
 CREATE TABLE rulings (
     seq INTEGER PRIMARY KEY,
     id TEXT UNIQUE,
-    kind INTEGER, -- 0 a waiver, 1 a retirement
+    kind INTEGER, -- 0 a waiver, 1 a retirement, 2 an acceptance
     case_hash TEXT, op TEXT, dtype TEXT, backend TEXT, target TEXT, host TEXT,
     labels TEXT, -- a JSON object
     reason TEXT, link TEXT,
-    created_ms INTEGER, updated_ms INTEGER, expires_ms INTEGER, withdrawn INTEGER
+    created_ms INTEGER, updated_ms INTEGER, expires_ms INTEGER, withdrawn INTEGER,
+    first_slow TEXT -- a build, in an acceptance's scope
 ) STRICT;
 CREATE INDEX rulings_by_case ON rulings (kind, case_hash, host) WHERE NOT withdrawn;
 

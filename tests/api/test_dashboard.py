@@ -573,3 +573,22 @@ def test_every_view_fits_a_phone_in_the_dark(page, farm):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, view
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert max(map(int, re.findall(r"\d+", background))) < 64
+
+
+def test_a_slowdown_is_plotted_and_accepted(page, daemon, scratch):
+    nights = Nights(daemon, scratch, last=14)
+    nights.time(range(10), [100, 20], target=HOSTILE)
+    nights.time(range(10, 14), [135, 60], target=HOSTILE)
+    visit(page, daemon, "", "Overview")
+    worst = card(page, "Slowdowns").locator(".slowdown").first
+    expect(worst).to_contain_text(re.compile("200% slower.*log.*20 µs → 60 µs.*first slow.*c10"))
+    expect(worst).to_contain_text(HOSTILE)
+    expect(worst.locator("circle, .sign")).to_have_count(14)
+    worst.get_by_role("link", name="Accept").click()
+    arrive(page, "Accept a slowdown")
+    page.get_by_label("Reason").fill("more exact")
+    click(page, "button", "Accept")
+    expect(card(page, "Accepted slowdowns")).to_contain_text("more exact")
+    visit(page, daemon, "slowdowns", "Slowdowns")
+    expect(page.locator(".slowdown")).to_contain_text(["exp"])
+    expect(page.locator(".slowdown")).to_have_count(1)

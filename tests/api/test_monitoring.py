@@ -42,6 +42,8 @@ SERIES = {
     'keval_host_last_verdict_timestamp_seconds{target="same",host="erring"}': "0x6000",
     'keval_host_last_report_timestamp_seconds{target="same",host="well"}': "0+60x6000",
     'keval_host_last_verdict_timestamp_seconds{target="same",host="well"}': "0+60x6000",
+    'keval_slowdowns{target="worse",first_slow="c9"}': "_x5400 2x600",
+    'keval_slowdowns{target="same",first_slow="c1"}': "2x4500 stale",
     'keval_waiver_expiry_timestamp_seconds{waiver="soon"}': "400000x6000",
     'keval_waiver_expiry_timestamp_seconds{waiver="later"}': "4000000x6000",
     'keval_missing_shards{target="silent"}': "2x6000",
@@ -54,6 +56,7 @@ FIRING = [
     'alertname="KevalNewRegression",target="worse"',
     'alertname="KevalMoreCasesFailing",target="worse"',
     'alertname="KevalCasesUnsteady",target="same"',
+    'alertname="KevalSlowdown",target="worse"',
     'alertname="KevalTargetSilent",target="silent"',
     'alertname="KevalHostSilent",target="same",host="dead"',
     'alertname="KevalHostWithoutVerdicts",target="same",host="erring"',
@@ -71,6 +74,8 @@ def farm(start_module_daemon):
     for night, letters in ((4, "PPP"), (5, "FXP")):
         nights.push(night, "b1", letters, run_key=f"n{night}", shard="0/2")
         nights.push(night, "g1", letters, target="gpu")
+    nights.time(range(-4, 3), [100], target="dsp")
+    nights.time(range(3, 6), [200], target="dsp")
     daemon.ok("POST", "/v1/waivers", {"target": "gpu", "reason": "known", "expires": "30d"})
     return daemon
 

@@ -6,6 +6,7 @@ import re
 import jsonschema
 import pytest
 from harness import ROOT, SMALL, pack
+from nights import Nights
 
 SCHEMAS = ROOT / "schema"
 
@@ -159,6 +160,18 @@ def use_rulings(api):
         assert api("GET", f"/v1/{kind}?withdrawn=true")["items"]
 
 
+def use_slowdowns(api):
+    nights = Nights(api.daemon, api.daemon, last=9)
+    nights.time(range(6), [100])
+    nights.time(range(6, 9), [200])
+    assert api("GET", "/v1/slowdowns?first_slow=c6")["items"]
+    assert api("GET", "/v1/morning")["slowdowns"]["items"]
+    made = api("POST", "/v1/acceptances", {"first_slow": "c6", "reason": "known"})
+    api("GET", f"/v1/acceptances/{made['id']}")
+    api("POST", f"/v1/acceptances/{made['id']}/withdraw")
+    assert api("GET", "/v1/acceptances?withdrawn=true")["items"]
+
+
 def use_history(api):
     for path in ("jobs", "runs", "cases", "history?group_by=op,label:commit&bucket=day"):
         assert api("GET", f"/v1/{path}")["items"]
@@ -174,7 +187,7 @@ def test_every_route_answers_as_described(daemon):
     api = CheckedApi(daemon)
     for use in (use_single_jobs, use_external_jobs, use_a_plan, use_several_outputs):
         use(api)
-    for use in (use_runs, use_rulings, use_history):
+    for use in (use_runs, use_rulings, use_slowdowns, use_history):
         use(api)
     for path in ("ops", "ops/div", "backends", "limits", "backup", "openapi.json"):
         api("GET", f"/v1/{path}")

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The morning page's queries on a farm of 50 targets and 500 hosts, over HTTP. Each should take
 under 200 ms on a million jobs. They are timed on a usual morning, and again after a build that
-breaks a third of the cases on every host."""
+breaks a third of the cases on every host. Another third have been slow everywhere for a week."""
 
 import argparse
 import random
@@ -33,6 +33,8 @@ QUERIES = [
     "/v1/history?group_by=backend,target",
     "/v1/runs/{sharded}/changes",
     "/v1/runs/{whole}/changes",
+    "/v1/slowdowns",
+    "/v1/slowdowns?run={whole}",
     "/v1/targets",
     "/v1/waivers",
     "/v1/cases?status=failing&waived=false",
@@ -60,13 +62,15 @@ class Farm:
             or (night - 4 < case // 4 <= night and case % 4 == 3 and target % 2 == 0)
         )
 
-    def job(self, failed: bool, case: int, common: Json, stamp: Json) -> Json:
+    def job(self, failed: bool, case: int, night: int, common: Json, stamp: Json) -> Json:
         self.serial += 1
         template = self.failed if failed else self.passed
         op, dtype = self.kernels[case]
         spec = template["spec"] | common | {"op": op, "dtype": dtype}
         own = {"id": id_of(self.serial, self.rng), "case": f"{case:016x}", "spec": spec}
-        return template | stamp | own
+        usual_ns = 1.3e6 if case % 3 == 1 and night > self.nights - 7 else 1e6
+        timing = template["timing"] | {"kernel_ns": round(usual_ns * self.rng.gauss(1, 0.03))}
+        return template | stamp | own | {"timing": timing}
 
     def shard(self, night: int, target: int, index: int) -> tuple[Json, list[Json]]:
         is_whole = target % 10 == 0
@@ -80,7 +84,9 @@ class Farm:
         run["shard"] = "0/1" if is_whole else f"{index}/{HOSTS}"
         stamp["run"] = run["id"]
         cases = range(CASES) if is_whole else range(index, CASES, HOSTS)
-        return run, [self.job(self.fails(night, target, host, c), c, common, stamp) for c in cases]
+        return run, [
+            self.job(self.fails(night, target, host, c), c, night, common, stamp) for c in cases
+        ]
 
     def pushes(self, night: int) -> Iterator[bytes]:
         for target in range(TARGETS):
@@ -113,7 +119,8 @@ def time_queries(daemon: Any, rounds: int) -> dict[str, list[float]]:
             times[query].append(1000 * (time.perf_counter() - start))
             assert reply.status == 200, reply.data
     jobs = sum(daemon.get("/v1/history")["items"][0].values())
-    print(f"{jobs:,} jobs: {daemon.get('/v1/morning')['counts']}")
+    morning = daemon.get("/v1/morning")
+    print(f"{jobs:,} jobs: {morning['counts']}, {morning['slowdowns']['count']} slowdowns")
     return times
 
 

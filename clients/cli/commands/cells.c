@@ -85,7 +85,8 @@ static void marks_of_change(const json_t *item, kv_value_text *cell) {
 }
 
 static void scope(const json_t *ruling, kv_value_text *cell) {
-    static const char *const names[] = {"case", "op", "dtype", "backend", "target", "host"};
+    static const char *const names[] = {"case",   "op",   "dtype",     "backend",
+                                        "target", "host", "first_slow"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (kv_at(ruling, names[i]))
             APPEND(cell, "%s%s %s", *cell->text ? ", " : "", names[i],
@@ -113,6 +114,8 @@ static void plain(const json_t *item, const char *field, kv_value_text *cell) {
     const char *text = kv_text_at(item, field);
     if ((strstr(field, "_at") || strstr(field, ".at")) && strlen(text) > 16)
         APPEND(cell, "%.10s %.5s", text, text + 11);
+    else if (strstr(field, "_ns"))
+        *cell = kv_duration_format(json_integer_value(value));
     else if (strstr(field, "build"))
         add_build(cell, text);
     else if (!json_is_array(value) || json_array_size(value) > 0)
@@ -154,6 +157,14 @@ void kv_print_hosts(const json_t *targets, int indent) {
         }
     }
     kv_table_print(&table, indent);
+}
+
+void kv_print_slowdowns(const json_t *items, int indent) {
+    kv_print_items(
+        items, "op,dtype,name,backend,target,usual,now,ratio,last fast,first slow,since (UTC),case",
+        (const char *[]){"op", "dtype", "name", "backend", "target", "usual_ns", "slow_ns", "ratio",
+                         "last_fast.build", "first_slow.build", "first_slow.at", "case", NULL},
+        indent);
 }
 
 void kv_print_rulings(const json_t *items, int indent) {

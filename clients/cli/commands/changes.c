@@ -138,6 +138,21 @@ static kv_exit gate(const json_t *run, const json_t *changes) {
     return failures ? KV_EXIT_FAIL : is_complete(run) ? KV_EXIT_PASS : KV_EXIT_TROUBLE;
 }
 
+/* A slowdown takes several runs to find, so it shuts the gate for as long as it is listed. */
+static kv_exit gate_on_slowdowns(kv_server *server, const kv_arguments *arguments,
+                                 const json_t *run) {
+    json_t *page = kv_get(server, "/v1/slowdowns?run=%s", kv_text_at(run, "id"));
+    size_t count = json_array_size(kv_at(page, "items"));
+    if (count && !kv_option(arguments, "json"))
+        kv_print_slowdowns(kv_at(page, "items"), 0);
+    if (count)
+        kv_note("the gate is shut: %s%zu slowdown%s on %s; see keval accept --help",
+                *kv_text_at(page, "next") ? "over " : "", count, count == 1 ? "" : "s",
+                kv_text_at(run, "env.target"));
+    json_decref(page);
+    return count ? KV_EXIT_FAIL : KV_EXIT_PASS;
+}
+
 static json_t *changes_of(kv_server *server, const kv_arguments *arguments, const json_t *run) {
     if (!kv_is_id(kv_text_at(run, "id")))
         kv_die("%s sent a run without an id; is it a kevald?", server->url);
@@ -160,6 +175,8 @@ kv_exit kv_show_changes(kv_server *server, const kv_arguments *arguments) {
             print_changes(run, changes);
         if (kv_option(arguments, "gate"))
             status = kv_exit_worse(status, gate(run, changes));
+        if (kv_option(arguments, "slowdowns"))
+            status = kv_exit_worse(status, gate_on_slowdowns(server, arguments, run));
         json_decref(changes);
     }
     json_decref(runs);

@@ -12,6 +12,7 @@ kv_exit kv_command_replay(const kv_arguments *arguments);
 kv_exit kv_command_shrink(const kv_arguments *arguments);
 kv_exit kv_command_history(const kv_arguments *arguments);
 kv_exit kv_command_waive(const kv_arguments *arguments);
+kv_exit kv_command_accept(const kv_arguments *arguments);
 kv_exit kv_command_retire(const kv_arguments *arguments);
 kv_exit kv_command_ops(const kv_arguments *arguments);
 kv_exit kv_command_push(const kv_arguments *arguments);

@@ -15,7 +15,20 @@ typedef struct {
     const char *fields[KV_MAX_COLUMNS];
 } view;
 
-enum { JOBS, RUNS, CASES, COUNTS, CHANGES, MORNING, TARGETS, WAIVERS, RETIREMENTS, VIEW_END };
+enum {
+    JOBS,
+    RUNS,
+    CASES,
+    COUNTS,
+    CHANGES,
+    MORNING,
+    TARGETS,
+    SLOWDOWNS,
+    WAIVERS,
+    RETIREMENTS,
+    ACCEPTANCES,
+    VIEW_END
+};
 
 static const view views[VIEW_END] = {
     [JOBS] = {"jobs",
@@ -39,8 +52,10 @@ static const view views[VIEW_END] = {
     [CHANGES] = {.name = "changes"},
     [MORNING] = {.name = "morning", .route = "/v1/morning"},
     [TARGETS] = {.name = "targets", .route = "/v1/targets"},
+    [SLOWDOWNS] = {.name = "slowdowns", .route = "/v1/slowdowns"},
     [WAIVERS] = {.name = "waivers", .route = "/v1/waivers"},
     [RETIREMENTS] = {.name = "retirements", .route = "/v1/retirements"},
+    [ACCEPTANCES] = {.name = "acceptances", .route = "/v1/acceptances"},
 };
 
 static int implied_view(const kv_arguments *arguments) {
@@ -61,8 +76,8 @@ static int chosen_view(const kv_arguments *arguments) {
                        arguments->operands[1]);
             return which;
         }
-    kv_die("history shows jobs, runs, cases, counts, changes, morning, targets, waivers or "
-           "retirements, not \"%s\"; for one op, use --op",
+    kv_die("history shows jobs, runs, cases, counts, changes, morning, targets, slowdowns, "
+           "waivers, retirements or acceptances, not \"%s\"; for one op, use --op",
            arguments->operands[0]);
 }
 
@@ -81,9 +96,10 @@ void kv_add_options(char **path, const kv_arguments *arguments, const char *cons
 
 void kv_add_filters(char **path, const kv_arguments *arguments) {
     static const char *const names[] = {
-        "op",       "dtype",  "backend", "host",      "target",    "verdict",      "state",
-        "status",   "case",   "run",     "name",      "run-key",   "until",        "bucket",
-        "group-by", "waived", "retired", "withdrawn", "first-bad", "silent-after", NULL};
+        "op",        "dtype",      "backend",      "host",   "target",  "verdict",
+        "state",     "status",     "case",         "run",    "name",    "run-key",
+        "until",     "bucket",     "group-by",     "waived", "retired", "withdrawn",
+        "first-bad", "first-slow", "silent-after", NULL};
     const char *value;
     kv_add_options(path, arguments, names);
     if (kv_option(arguments, "unwaived"))
@@ -140,6 +156,8 @@ static void print_reply(int which, const json_t *reply) {
         print_counts(items);
     else if (which == TARGETS)
         kv_print_hosts(items, 0);
+    else if (which == SLOWDOWNS)
+        kv_print_slowdowns(items, 0);
     else if (which >= WAIVERS)
         kv_print_rulings(items, 0);
     else
@@ -181,6 +199,8 @@ static void refuse_mismatches(int which, const kv_arguments *arguments) {
         kv_die("--csv goes with neither changes, morning, targets nor --json");
     if (kv_option(arguments, "gate") && which != CHANGES)
         kv_die("--gate goes with history changes");
+    if (kv_option(arguments, "slowdowns") && !kv_option(arguments, "gate"))
+        kv_die("--slowdowns goes with --gate; to list them, use keval history slowdowns");
     if (kv_option(arguments, "waived") && kv_option(arguments, "unwaived"))
         kv_die("give --waived or --unwaived, not both");
     /* An empty filter, as from an unset variable, would have the gate judge some other run. */

@@ -22,19 +22,23 @@ static void print_side(const char *label, const json_t *side) {
     kv_print(KV_BOLD, "%s %s%s(%.10s)", label, build, *build ? " " : "", at);
 }
 
+static void print_rest(const json_t *shown, long long count) {
+    long long more = count - (long long)json_array_size(shown);
+    if (more > 0) {
+        kv_print(KV_DIM, "%*sand %lld more", INDENT, "", more);
+        kv_end_line();
+    }
+}
+
 static void print_regression(const json_t *regression) {
     const json_t *cases = kv_at(regression, "cases");
-    long long more = kv_integer_at(regression, "count") - (long long)json_array_size(cases);
     kv_end_line();
     kv_print(KV_BAD, "Regressed");
     print_side(": last good", kv_at(regression, "last_good"));
     print_side(", first bad", kv_at(regression, "first_bad"));
     kv_end_line();
     print_cases(cases, "(regressed hosts)");
-    if (more > 0) {
-        kv_print(KV_DIM, "%*sand %lld more", INDENT, "", more);
-        kv_end_line();
-    }
+    print_rest(cases, kv_integer_at(regression, "count"));
 }
 
 static void print_counts(const json_t *counts) {
@@ -69,6 +73,10 @@ void kv_print_morning(const json_t *morning) {
             INDENT);
     if (start_list(list = kv_at(morning, "flaky"), "Flaky or intermittent"))
         print_cases(list, "(hosts)");
+    if (start_list(list = kv_at(morning, "slowdowns.items"), "Slowdowns")) {
+        kv_print_slowdowns(list, INDENT);
+        print_rest(list, kv_integer_at(morning, "slowdowns.count"));
+    }
     if (start_list(list = kv_at(morning, "expiring_waivers"), "Waivers about to expire"))
         kv_print_rulings(list, INDENT);
 }

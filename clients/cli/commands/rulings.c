@@ -1,4 +1,4 @@
-/* waive and retire: what people decide about failures, cases and hosts. */
+/* waive, retire and accept: what people decide about failures, cases, hosts and slowdowns. */
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/commands/views.h"
 #include "clients/cli/spec.h"
@@ -15,6 +15,7 @@ static json_t *terms_of(const kv_arguments *arguments) {
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (kv_option(arguments, names[i]))
             json_object_set_new(terms, names[i], kv_typed_string(kv_option(arguments, names[i])));
+    kv_set_from_option(terms, "first_slow", arguments, "first-slow");
     kv_set_labels(terms, arguments);
     return terms;
 }
@@ -74,4 +75,8 @@ kv_exit kv_command_waive(const kv_arguments *arguments) {
 
 kv_exit kv_command_retire(const kv_arguments *arguments) {
     return rule(arguments, "/v1/retirements");
+}
+
+kv_exit kv_command_accept(const kv_arguments *arguments) {
+    return rule(arguments, "/v1/acceptances");
 }

@@ -20,7 +20,9 @@ void kv_print_items(const json_t *items, const char *headings, const char *const
 /* The hosts of each target, one to a row. */
 void kv_print_hosts(const json_t *targets, int indent);
 
-/* Of waivers or of retirements. */
+void kv_print_slowdowns(const json_t *items, int indent);
+
+/* Of waivers, retirements or acceptances. */
 void kv_print_rulings(const json_t *items, int indent);
 
 kv_exit kv_show_changes(kv_server *server, const kv_arguments *arguments);

@@ -44,11 +44,12 @@ static void add_ruling(void *context, const char *document) {
 }
 
 static bool add_rulings(kv_db *db, export_stream *self, kv_error *error) {
-    self->ruling_kind = KV_EXPORTED_WAIVER;
-    if (!kv_db_export_rulings(db, KV_WAIVER, add_ruling, self, error))
-        return false;
-    self->ruling_kind = KV_EXPORTED_RETIREMENT;
-    return kv_db_export_rulings(db, KV_RETIREMENT, add_ruling, self, error);
+    for (kv_ruling_kind kind = 0; kind < KV_RULING_END; kind++) {
+        self->ruling_kind = KV_EXPORTED_RULING + kind;
+        if (!kv_db_export_rulings(db, kind, add_ruling, self, error))
+            return false;
+    }
+    return true;
 }
 
 /* The rulings go first, as the header depends on them. One run's export has none. */

@@ -6,8 +6,8 @@
 
 kv_handler kv_serve_job_list, kv_serve_run_list, kv_serve_case_list, kv_serve_counts;
 kv_handler kv_serve_failures, kv_serve_changes, kv_serve_junit;
-kv_handler kv_serve_target_list, kv_serve_morning;
-kv_handler kv_serve_waiver_list, kv_serve_retirement_list;
+kv_handler kv_serve_target_list, kv_serve_slowdown_list, kv_serve_morning;
+kv_handler kv_serve_waiver_list, kv_serve_retirement_list, kv_serve_acceptance_list;
 kv_handler kv_serve_new_ruling, kv_serve_ruling, kv_serve_renewal, kv_serve_withdrawal;
 kv_handler kv_serve_export, kv_serve_import, kv_serve_backup, kv_serve_metrics;
 

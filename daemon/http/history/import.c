@@ -47,7 +47,8 @@ static bool write_job(kv_db *db, const kv_export_entry *entry, bool *fresh, kv_e
                          .excused = strcmp(entry->counts_as, "xfail") == 0,
                          .surprising = strcmp(entry->counts_as, "xpass") == 0,
                          .limit_used = entry->limit_used,
-                         .kernel_ns = entry->kernel_ns,
+                         .ns = {entry->kernel_ns, entry->device_ns, entry->median_ns},
+                         .cpu = entry->cpu,
                          .document = entry->document};
     return kv_db_import_job(db, &job, fresh, error);
 }
@@ -86,8 +87,7 @@ static bool write_run(kv_db *db, const kv_export_entry *entry, bool *fresh, kv_e
 
 static bool write_ruling(kv_db *db, const kv_export_entry *entry, bool *fresh, kv_error *error) {
     const kv_ruling *read = &entry->ruling;
-    kv_ruling_record ruling = {.kind =
-                                   entry->kind == KV_EXPORTED_WAIVER ? KV_WAIVER : KV_RETIREMENT,
+    kv_ruling_record ruling = {.kind = (kv_ruling_kind)(entry->kind - KV_EXPORTED_RULING),
                                .id = entry->id,
                                .terms = read->terms,
                                .created_ms = read->created_ms,
@@ -153,13 +153,14 @@ static bool survey(kv_export_reader *reader, lines by_kind[KV_EXPORTED_END], kv_
     return false;
 }
 
-/* Waivers and retirements are named only if the file had some. */
+/* A kind of ruling is named only if the file had some. */
 static void reply_with_counts(kv_exchange *exchange, const lines by_kind[KV_EXPORTED_END]) {
-    static const char *const keys[KV_EXPORTED_END] = {"jobs", "runs", "waivers", "retirements"};
+    static const char *const keys[KV_EXPORTED_END] = {"jobs", "runs", "waivers", "retirements",
+                                                      "acceptances"};
     kv_writer out = {0};
     kv_begin_object(&out, NULL);
     for (kv_export_kind kind = 0; kind < KV_EXPORTED_END; kind++) {
-        if (kind >= KV_EXPORTED_WAIVER && !by_kind[kind].count)
+        if (kind >= KV_EXPORTED_RULING && !by_kind[kind].count)
             continue;
         kv_begin_object(&out, keys[kind]);
         kv_write_integer(&out, "imported", by_kind[kind].fresh);
@@ -174,8 +175,9 @@ static void reply_with_counts(kv_exchange *exchange, const lines by_kind[KV_EXPO
 static const struct {
     kv_export_kind kind;
     entry_writer *write;
-} steps[] = {{KV_EXPORTED_WAIVER, write_ruling},
-             {KV_EXPORTED_RETIREMENT, write_ruling},
+} steps[] = {{KV_EXPORTED_RULING + KV_WAIVER, write_ruling},
+             {KV_EXPORTED_RULING + KV_RETIREMENT, write_ruling},
+             {KV_EXPORTED_RULING + KV_ACCEPTANCE, write_ruling},
              {KV_EXPORTED_RUN, announce_run},
              {KV_EXPORTED_JOB, write_job},
              {KV_EXPORTED_RUN, write_run}};

@@ -169,6 +169,14 @@ void kv_serve_retirement_list(kv_exchange *exchange) {
     serve(exchange, "retirements", kv_db_list_retirements, kv_ruling_columns, NULL);
 }
 
+void kv_serve_acceptance_list(kv_exchange *exchange) {
+    serve(exchange, "acceptances", kv_db_list_acceptances, kv_ruling_columns, NULL);
+}
+
+void kv_serve_slowdown_list(kv_exchange *exchange) {
+    serve(exchange, "slowdowns", kv_db_list_slowdowns, kv_slowdown_columns, NULL);
+}
+
 void kv_serve_counts(kv_exchange *exchange) {
     serve(exchange, "counts", kv_db_list_counts, NULL, NULL);
 }

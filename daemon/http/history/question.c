@@ -22,13 +22,13 @@ static const struct {
     const char *name;
     arity arity;
 } parameters[] = {
-    {"op", ONCE},           {"dtype", ONCE},     {"backend", ONCE},   {"host", ONCE},
-    {"target", ONCE},       {"case", ONCE},      {"run", ONCE},       {"name", ONCE},
-    {"run_key", ONCE},      {"since", ONCE},     {"until", ONCE},     {"limit", ONCE},
-    {"cursor", ONCE},       {"format", ONCE},    {"bucket", ONCE},    {"label", REPEATS},
-    {"state", COMMAS},      {"verdict", COMMAS}, {"status", COMMAS},  {"group_by", COMMAS},
-    {"waived", ONCE},       {"retired", ONCE},   {"first_bad", ONCE}, {"withdrawn", ONCE},
-    {"silent_after", ONCE},
+    {"op", ONCE},           {"dtype", ONCE},      {"backend", ONCE},   {"host", ONCE},
+    {"target", ONCE},       {"case", ONCE},       {"run", ONCE},       {"name", ONCE},
+    {"run_key", ONCE},      {"since", ONCE},      {"until", ONCE},     {"limit", ONCE},
+    {"cursor", ONCE},       {"format", ONCE},     {"bucket", ONCE},    {"label", REPEATS},
+    {"state", COMMAS},      {"verdict", COMMAS},  {"status", COMMAS},  {"group_by", COMMAS},
+    {"waived", ONCE},       {"retired", ONCE},    {"first_bad", ONCE}, {"withdrawn", ONCE},
+    {"silent_after", ONCE}, {"first_slow", ONCE},
 };
 
 /* An empty value, as a form sends for an empty box, is none. */
@@ -218,6 +218,7 @@ static bool read_standing(const kv_field *query, kv_filter *filter) {
     return read_flag(query, "retired", &filter->retired) &&
            read_flag(query, "withdrawn", &filter->withdrawn) &&
            read_text(query, "first_bad", &filter->first_bad) &&
+           read_text(query, "first_slow", &filter->first_slow) &&
            kv_read_span(&silent_after, &filter->silence_ms);
 }
 

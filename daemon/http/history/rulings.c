@@ -1,4 +1,4 @@
-/* Making, reading, renewing and withdrawing waivers and retirements. */
+/* Making, reading, renewing and withdrawing waivers, retirements and acceptances. */
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/clock.h"
@@ -21,8 +21,11 @@ typedef struct {
 } request;
 
 static request request_of(const kv_exchange *exchange) {
-    bool is_waiver = strstr(kv_exchange_pattern(exchange), "waivers");
-    return (request){.record = {.kind = is_waiver ? KV_WAIVER : KV_RETIREMENT,
+    const char *path = kv_exchange_pattern(exchange);
+    kv_ruling_kind kind = strstr(path, "waivers")       ? KV_WAIVER
+                          : strstr(path, "retirements") ? KV_RETIREMENT
+                                                        : KV_ACCEPTANCE;
+    return (request){.record = {.kind = kind,
                                 .id = kv_exchange_capture(exchange, 0),
                                 .updated_ms = kv_now_ms()}};
 }
@@ -90,8 +93,8 @@ void kv_serve_new_ruling(kv_exchange *exchange) {
     kv_ruling posted = {0};
     json_t *json = parse_body(exchange, &error);
     bool read = json && read_key(exchange, &self, &error) &&
-                kv_read_posted_ruling(&(kv_field){.json = json, .error = &error},
-                                      self.record.kind == KV_WAIVER, kv_now_ms(), &posted);
+                kv_read_posted_ruling(&(kv_field){.json = json, .error = &error}, self.record.kind,
+                                      kv_now_ms(), &posted);
     json_decref(json);
     draw_id(self.id);
     self.record =

@@ -2,8 +2,10 @@
 #include "daemon/store/cases.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/model/ruling.h"
 #include "daemon/store/cases/coverage.h"
 #include "daemon/store/cases/status.h"
+#include "daemon/store/cases/times.h"
 #include "daemon/store/entries.h"
 
 #include <stdlib.h>
@@ -104,6 +106,7 @@ void kv_case_close(kv_db *db) {
     if (news->seq)
         work_out(db, news->seq, kv_standings_update(db, news));
     db->pending.open_case = (kv_case_news){0};
+    kv_times_close(db);
 }
 
 /* The seqs are read first, as working a case out changes the tables that they come from. */
@@ -123,6 +126,7 @@ void kv_cases_work_out(kv_db *db, sqlite3_stmt *rows) {
 
 void kv_cases_complete(kv_db *db) {
     kv_cases_work_out(db, kv_db_query(db, "SELECT seq FROM cases WHERE recent IS NULL", ""));
+    kv_times_complete(db);
 }
 
 void kv_cases_apply_ruling(kv_db *db, int64_t ruling_seq) {
@@ -133,7 +137,10 @@ void kv_cases_apply_ruling(kv_db *db, int64_t ruling_seq) {
         " AND EXISTS (SELECT 1 FROM observations WHERE case_seq = c.seq AND failed = 1"
         "  AND +place = p.id)";
     kv_case_close(db);
-    if (kv_db_integer(db, "SELECT kind FROM rulings WHERE seq = ?", "l", ruling_seq))
+    int64_t kind = kv_db_integer(db, "SELECT kind FROM rulings WHERE seq = ?", "l", ruling_seq);
+    if (kind == KV_ACCEPTANCE)
+        kv_times_apply_acceptance(db, ruling_seq);
+    else if (kind == KV_RETIREMENT)
         kv_cases_work_out(db, kv_db_query(db, retired_or_failed_there, "l", ruling_seq));
     else
         kv_cover_by_waiver(db, ruling_seq);
@@ -175,6 +182,8 @@ int64_t kv_case_observe(kv_db *db, const kv_job_row *row, const kv_job_record *j
               "liltlllllllli", seq, (int)failed, ran_ms, job->id, row->created_ms,
               (int64_t)job->seed, (int64_t)kv_code_number(job->backend_hash), row->build,
               row->series.id, row->series.place, row->labels, row->run, (int)job->excused);
+    if (!failed)
+        kv_times_add(db, seq, row, job);
     return seq;
 }
 
@@ -184,6 +193,7 @@ void kv_case_forget(kv_db *db, int64_t job_seq) {
     if (!seq)
         return;
     open_case(db, (kv_case_news){seq, job.place, INT64_MIN, false});
+    kv_times_forget(db, seq, &job.at);
     kv_db_run(db,
               "DELETE FROM observations WHERE (case_seq, failed, ran_ms, job_id) = (?, ?, ?, ?)",
               "lilt", seq, (int)job.failed, job.at.ran_ms, job.at.job_id);

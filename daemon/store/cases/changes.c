@@ -41,16 +41,20 @@ static bool is_judged(const kv_side *job) {
     return job->outcome == KV_ROW_PASS || job->outcome == KV_ROW_FAIL;
 }
 
+#define SIDE_COLUMNS "seq, outcome, limit_used, kernel_ns, device_ns, median_ns"
+enum { IS_NOW_COLUMN = 6, HOST_COLUMN, TOTAL_COLUMN };
+
 static kv_side side_in(sqlite3_stmt *row) {
     return (kv_side){.seq = sqlite3_column_int64(row, 0),
-                     .kernel_ns = sqlite3_column_int64(row, 1),
-                     .outcome = sqlite3_column_int(row, 2),
-                     .limit_used = sqlite3_column_double(row, 3)};
+                     .outcome = sqlite3_column_int(row, 1),
+                     .limit_used = sqlite3_column_double(row, 2),
+                     .ns = {sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4),
+                            sqlite3_column_int64(row, 5)}};
 }
 
 static kv_side side_of(kv_db *db, int64_t seq) {
-    sqlite3_stmt *row = kv_db_query(
-        db, "SELECT seq, kernel_ns, outcome, limit_used FROM jobs WHERE seq = ?", "l", seq);
+    sqlite3_stmt *row =
+        kv_db_query(db, "SELECT " SIDE_COLUMNS " FROM jobs WHERE seq = ?", "l", seq);
     return kv_db_next(db, row) ? side_in(row) : (kv_side){0};
 }
 
@@ -113,7 +117,7 @@ static pairing pair_up(const comparison *self, const entry *entries, const entry
 #define SIDE(is_now, id)                                                                           \
     "SELECT op, dtype, case_hash, host,"                                                           \
     " nullif(s.backend, (SELECT backend FROM runs WHERE id = " id ")) other, " is_now " is_now,"   \
-    " x.seq, kernel_ns, outcome, limit_used, max(format('%018.15f%s',"                             \
+    " " SIDE_COLUMNS ", max(format('%018.15f%s',"                                                  \
     "  CASE outcome WHEN 5 THEN 40 - 10 * excused WHEN 7 THEN 20 WHEN 4 THEN 10 ELSE 0 END"        \
     "  + min(coalesce(limit_used, 0), 9), x.id)) badness"                                          \
     " FROM jobs x CROSS JOIN series s ON s.id = x.series"                                          \
@@ -121,7 +125,7 @@ static pairing pair_up(const comparison *self, const entry *entries, const entry
 
 /* A case's rows are adjacent. */
 static const char sides[] =
-    "SELECT seq, kernel_ns, outcome, limit_used, is_now,"
+    "SELECT " SIDE_COLUMNS ", is_now,"
     " (SELECT min(id) FROM places WHERE host = side.host),"
     " count(*) OVER (PARTITION BY op, dtype, case_hash, other)"
     " FROM (" SIDE("0", "?2") " UNION ALL " SIDE("1", "?1") ") side"
@@ -130,6 +134,7 @@ static const char sides[] =
 #define FIGURES(job)                                                                               \
     "json(iif(" job ".seq IS NULL, NULL, json_object('verdict', verdict_name(" job ".outcome),"    \
     " 'limit_used', min(" job ".limit_used, 1e308), 'kernel_ns', " job ".kernel_ns,"               \
+    " 'device_ns', nullif(" job ".device_ns, 0), 'median_ns', nullif(" job ".median_ns, 0),"       \
     " 'host', (SELECT host FROM series WHERE id = " job ".series),"                                \
     " 'build', (SELECT coalesce(nullif(document ->> '$.spec.labels.commit', ''),"                  \
     "  document ->> '$.env.backend_hash') FROM job_documents WHERE seq = " job ".seq))))"
@@ -179,12 +184,12 @@ static void report(kv_db *db, const pairing *pairs, int count, int kind, kv_chan
 /* The first of the case's rows has been stepped to. */
 static void compare_case(const comparison *self, sqlite3_stmt *rows, kv_change_visitor *visit,
                          void *context) {
-    int total = sqlite3_column_int(rows, 6), count = 0, paired = 0;
+    int total = sqlite3_column_int(rows, TOTAL_COLUMN), count = 0, paired = 0;
     entry *entries = kv_allocate(total, sizeof *entries);
     pairing *pairs = kv_allocate(total, sizeof *pairs);
     do
-        entries[count++] =
-            (entry){side_in(rows), sqlite3_column_int(rows, 4), sqlite3_column_int64(rows, 5)};
+        entries[count++] = (entry){side_in(rows), sqlite3_column_int(rows, IS_NOW_COLUMN),
+                                   sqlite3_column_int64(rows, HOST_COLUMN)};
     while (count < total && kv_db_next(self->db, rows));
     for (int i = 0; i < count; i++)
         if (entries[i].is_now)

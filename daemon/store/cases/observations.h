@@ -5,11 +5,6 @@
 #include "daemon/store/records.h"
 #include "daemon/store/sql/db.h"
 
-/* Where an observation lies among its case's. */
-typedef struct {
-    int64_t ran_ms;
-    char job_id[KV_UUID_SIZE];
-} kv_moment;
 extern const kv_moment kv_earliest, kv_latest;
 int kv_moment_compare(const kv_moment *a, const kv_moment *b);
 

@@ -1,11 +1,12 @@
 /* How a case that still passes has changed. */
 #pragma once
 
+#include "daemon/store/records.h"
 #include "daemon/store/sql/db.h"
 
 /* The job that speaks for a case on one host in a run. Its seq is 0 if there is none. */
 typedef struct {
-    int64_t seq, kernel_ns;
+    int64_t seq, ns[KV_CLOCK_END];
     int outcome;
     double limit_used;
 } kv_side;

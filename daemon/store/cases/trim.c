@@ -3,6 +3,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/store/cases/standings.h"
+#include "daemon/store/cases/times.h"
 
 /* clang-format off */
 
@@ -59,8 +60,10 @@ void kv_case_trim(kv_db *db, int64_t job_seq) {
     kv_observation job;
     kv_recent recent = {0};
     kv_track all = {db, kv_observation_of_job(db, job_seq, &job), 0};
-    if (all.seq)
-        kv_track_recent(all, &job.at, &recent);
+    if (!all.seq)
+        return;
+    kv_times_trim(db, all.seq, &job.at);
+    kv_track_recent(all, &job.at, &recent);
     if (recent.count < KV_RECENT)
         return;
     const kv_moment *oldest = &recent.items->at;

@@ -133,6 +133,14 @@ static const char waivers[] =
         " AND expires_ms BETWEEN ?1 - " WEEK_MS " AND ?1 + " WEEK_MS " AND" IN_SCOPE("r")
         " AND (expires_ms > ?1 OR " KV_CASES_OF_WAIVER ") ORDER BY expires_ms, id LIMIT 50");
 
+/* The latest day's come first, and of those the worst. */
+static const char slowdowns[] =
+    "SELECT json_object('count', (SELECT count(*)" KV_SLOWDOWNS " AND" IN_SCOPE("c") "),"
+    " 'items', json(" LIST(
+        "SELECT (" KV_SLOWDOWN_ITEM("chosen.id") ") item FROM (SELECT p.id" KV_SLOWDOWNS
+        " AND" IN_SCOPE("c") " ORDER BY p.since_ms / 86400000 DESC, 1.0 * slow_ns / usual_ns DESC,"
+        " case_hash, target LIMIT 6) chosen") "))";
+
 /* clang-format on */
 
 static const struct {
@@ -144,6 +152,7 @@ static const struct {
              {"silent", silent, "ltl"},
              {"incomplete_runs", incomplete_runs, "ltlt"},
              {"flaky", flaky, "ltlt"},
+             {"slowdowns", slowdowns, "ltlt"},
              {"expiring_waivers", waivers, "ltlt"}};
 
 bool kv_db_morning(kv_db *db, const kv_filter *filter, kv_part_visitor *visit, void *context,

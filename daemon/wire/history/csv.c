@@ -86,11 +86,29 @@ const kv_csv_column kv_case_columns[] = {
 };
 
 const kv_csv_column kv_ruling_columns[] = {
-    {.name = "id"},         {.name = "state"}, {.name = "case"},
-    {.name = "op"},         {.name = "dtype"}, {.name = "backend"},
-    {.name = "target"},     {.name = "host"},  {.name = "labels"},
-    {.name = "reason"},     {.name = "link"},  {.name = "created_at"},
-    {.name = "expires_at"}, {.name = "cases"}, {0},
+    {.name = "id"},         {.name = "state"},   {.name = "case"},       {.name = "op"},
+    {.name = "dtype"},      {.name = "backend"}, {.name = "target"},     {.name = "host"},
+    {.name = "labels"},     {.name = "reason"},  {.name = "link"},       {.name = "created_at"},
+    {.name = "expires_at"}, {.name = "cases"},   {.name = "first_slow"}, {0},
+};
+
+const kv_csv_column kv_slowdown_columns[] = {
+    {.name = "case"},
+    {.name = "op"},
+    {.name = "dtype"},
+    {.name = "name"},
+    {.name = "backend"},
+    {.name = "target"},
+    {.name = "cpu"},
+    {.name = "measure"},
+    {.name = "usual_ns"},
+    {.name = "slow_ns"},
+    {.name = "ratio"},
+    {"last_fast_build", "last_fast", "build"},
+    {"first_slow_build", "first_slow", "build"},
+    {"first_slow_at", "first_slow", "at"},
+    {"first_slow_job", "first_slow", "job"},
+    {0},
 };
 
 const kv_csv_column kv_failure_columns[] = {

@@ -11,7 +11,7 @@ typedef struct {
 } kv_csv_column;
 
 extern const kv_csv_column kv_job_columns[], kv_run_columns[], kv_case_columns[],
-    kv_failure_columns[], kv_ruling_columns[];
+    kv_failure_columns[], kv_ruling_columns[], kv_slowdown_columns[];
 
 void kv_csv_heading(FILE *out, const kv_csv_column *columns);
 

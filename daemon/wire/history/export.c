@@ -101,9 +101,9 @@ static bool read_count(kv_export_reader *reader, const json_t *json, kv_error *e
     if (json_object_get(json, "format"))
         return fail_cut_off(error);
     if (!json_is_integer(count))
-        return kv_fail(
-            error, KV_INVALID,
-            "it must hold a \"run\", \"job\", \"waiver\" or \"retirement\", or the \"count\"");
+        return kv_fail(error, KV_INVALID,
+                       "it must hold a \"run\", \"job\", \"waiver\", \"retirement\" or "
+                       "\"acceptance\", or the \"count\"");
     if (json_integer_value(count) != reader->count)
         return kv_invalid(error, "/count",
                           "the export is cut off or changed: its count is %lld, but it has %" PRId64

@@ -7,7 +7,7 @@
 
 enum { KV_EXPORT_VERSION = 2, KV_MAX_EXPORT_LINE = 64 << 20 };
 
-/* Version 2 added waivers and retirements. An export without any stays version 1, which an older
+/* Version 2 added rulings. An export without any stays version 1, which an older
  * daemon takes. */
 void kv_export_begin(FILE *out, bool has_rulings);
 void kv_export_add(FILE *out, kv_export_kind kind, const char *document);

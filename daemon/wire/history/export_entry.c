@@ -5,6 +5,7 @@
 #include "daemon/wire/parts.h"
 #include "daemon/wire/suite.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,11 +55,21 @@ static bool read_common(const kv_field *record, kv_export_entry *entry) {
            read_optional(&env, "backend_hash", &entry->backend_hash);
 }
 
+/* Releases carried these unread, so one that is malformed counts as absent. */
+static int64_t time_or_0(const kv_field *timing, const char *key) {
+    double ns = json_number_value(json_object_get(timing->json, key));
+    return ns > 0 && ns < 0x1p62 ? llround(ns) : 0;
+}
+
 static bool read_figures(const kv_field *job, kv_export_entry *entry) {
     kv_field stats = kv_field_member(job, "stats"), timing = kv_field_member(job, "timing");
     kv_field limit_used = kv_field_member(&stats, "limit_used");
     kv_field kernel_ns = kv_field_member(&timing, "kernel_ns");
     kv_field diagnoses = kv_field_member(job, "diagnosis"), first = kv_field_item(&diagnoses, 0);
+    const char *cpu = json_string_value(json_object_get(json_object_get(job->json, "env"), "cpu"));
+    entry->cpu = cpu ? cpu : "";
+    entry->device_ns = time_or_0(&timing, "device_ns");
+    entry->median_ns = time_or_0(&timing, "median_ns");
     return kv_read_real(&limit_used, &entry->limit_used) &&
            kv_read_integer(&kernel_ns, 0, INT64_MAX, &entry->kernel_ns) &&
            read_optional(&first, "kind", &entry->diagnosis);
@@ -112,7 +123,8 @@ static bool read_run(const kv_field *run, kv_export_entry *entry) {
            kv_read_labels(&labels, &entry->labels);
 }
 
-const char *const kv_export_kinds[KV_EXPORTED_END] = {"job", "run", "waiver", "retirement"};
+const char *const kv_export_kinds[KV_EXPORTED_END] = {"job", "run", "waiver", "retirement",
+                                                      "acceptance"};
 
 kv_export_kind kv_export_kind_of(const json_t *line) {
     kv_export_kind kind = json_object_size(line) == 1 ? 0 : KV_EXPORTED_END;
@@ -124,8 +136,9 @@ kv_export_kind kv_export_kind_of(const json_t *line) {
 static bool read_record(const kv_field *record, kv_export_entry *entry) {
     if (!read_required(record, "id", &entry->id) || !check_id(record, "id", entry->id))
         return false;
-    if (entry->kind >= KV_EXPORTED_WAIVER)
-        return kv_read_exported_ruling(record, entry->kind == KV_EXPORTED_WAIVER, &entry->ruling);
+    if (entry->kind >= KV_EXPORTED_RULING)
+        return kv_read_exported_ruling(record, (kv_ruling_kind)(entry->kind - KV_EXPORTED_RULING),
+                                       &entry->ruling);
     return read_common(record, entry) &&
            (entry->kind == KV_EXPORTED_RUN ? read_run : read_job)(record, entry);
 }

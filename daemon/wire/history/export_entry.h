@@ -9,9 +9,8 @@
 typedef enum {
     KV_EXPORTED_JOB,
     KV_EXPORTED_RUN,
-    KV_EXPORTED_WAIVER,
-    KV_EXPORTED_RETIREMENT,
-    KV_EXPORTED_END
+    KV_EXPORTED_RULING, /* the first of one for each kv_ruling_kind */
+    KV_EXPORTED_END = KV_EXPORTED_RULING + KV_RULING_END
 } kv_export_kind;
 extern const char *const kv_export_kinds[KV_EXPORTED_END];
 
@@ -28,17 +27,17 @@ typedef struct {
     json_t *labels; /* an object of strings, or NULL */
 
     /* A job's. */
-    const char *run_id, *case_hash, *op, *dtype, *backend_hash, *diagnosis, *counts_as;
+    const char *run_id, *case_hash, *op, *dtype, *backend_hash, *diagnosis, *counts_as, *cpu;
     uint64_t seed;
     double limit_used;
-    int64_t kernel_ns;
+    int64_t kernel_ns, device_ns, median_ns;
 
     /* A run's. */
     const char *name, *run_key;
     int64_t shard_index, shard_count;
     bool sharded, replaced;
 
-    /* A waiver's or a retirement's, which has only the id besides. */
+    /* A ruling's, which has only the id besides. */
     kv_ruling ruling;
 
     json_t *line;

@@ -8,10 +8,36 @@
 
 enum { TEXT_SIZE = 2048 };
 
-/* A retirement takes those before OP. */
-enum { REASON, LINK, CASE, BACKEND, TARGET, HOST, OP, DTYPE, LABELS, EXPIRES, FIELDS };
-static const char *const names[FIELDS] = {"reason", "link", "case",  "backend", "target",
-                                          "host",   "op",   "dtype", "labels",  "expires"};
+enum { REASON, LINK, CASE, BACKEND, TARGET, HOST, OP, DTYPE, FIRST_SLOW, LABELS, EXPIRES, FIELDS };
+static const char *const names[FIELDS] = {"reason",     "link",   "case",   "backend",
+                                          "target",     "host",   "op",     "dtype",
+                                          "first_slow", "labels", "expires"};
+
+static bool takes(kv_ruling_kind kind, int field) {
+    static const unsigned own[KV_RULING_END] = {
+        [KV_WAIVER] = 1 << HOST | 1 << OP | 1 << DTYPE | 1 << LABELS | 1 << EXPIRES,
+        [KV_RETIREMENT] = 1 << HOST,
+        [KV_ACCEPTANCE] = 1 << OP | 1 << DTYPE | 1 << FIRST_SLOW};
+    return field < HOST || own[kind] >> field & 1;
+}
+
+/* Those that the kind doesn't take are absent. */
+static void find_fields(const kv_field *record, kv_ruling_kind kind, kv_field at[FIELDS]) {
+    for (int i = 0; i < FIELDS; i++) {
+        at[i] = kv_field_member(record, names[i]);
+        at[i].json = takes(kind, i) ? at[i].json : NULL;
+    }
+}
+
+static bool check_names(const kv_field *body, kv_ruling_kind kind) {
+    const char *known[FIELDS];
+    kv_field at[FIELDS];
+    int count = 0;
+    for (int i = 0; i < FIELDS; i++)
+        if (takes(kind, i))
+            known[count++] = names[i];
+    return kv_read_members(body, known, count, at);
+}
 
 static bool is_given(const kv_field *field) {
     return field->json || kv_field_fail(field, "is missing");
@@ -45,9 +71,15 @@ static bool copy_labels(const kv_field *field, json_t *terms) {
     return read;
 }
 
-static bool check_scope(const kv_field *at, bool is_waiver, const json_t *terms) {
-    if (is_waiver)
-        return json_object_size(terms) > 1U + (at[LINK].json != NULL) ||
+static bool check_scope(const kv_field *at, kv_ruling_kind kind, const json_t *terms) {
+    bool has_scope = json_object_size(terms) > 1U + (at[LINK].json != NULL);
+    if (kind == KV_ACCEPTANCE)
+        return has_scope ||
+               kv_invalid(at->error, "",
+                          "an acceptance needs a scope: a case, op, dtype, backend, target or "
+                          "first_slow");
+    if (kind == KV_WAIVER)
+        return has_scope ||
                kv_invalid(at->error, "",
                           "a waiver needs a scope: a case, op, dtype, backend, target, host or "
                           "labels");
@@ -57,12 +89,12 @@ static bool check_scope(const kv_field *at, bool is_waiver, const json_t *terms)
            kv_field_fail(&at[BACKEND], "goes with a case; a host is retired for all backends");
 }
 
-static bool copy_terms(const kv_field *at, bool is_waiver, json_t *terms) {
-    for (int i = 0; i < (is_waiver ? LABELS : OP); i++)
+static bool copy_terms(const kv_field *at, kv_ruling_kind kind, json_t *terms) {
+    for (int i = 0; i < LABELS; i++)
         if (!copy_text(&at[i], names[i], terms))
             return false;
-    return (!is_waiver || copy_labels(&at[LABELS], terms)) && is_given(&at[REASON]) &&
-           check_scope(at, is_waiver, terms) && check_link(&at[LINK], terms);
+    return copy_labels(&at[LABELS], terms) && is_given(&at[REASON]) &&
+           check_scope(at, kind, terms) && check_link(&at[LINK], terms);
 }
 
 static void respell(json_t *terms, int field, const char *name) {
@@ -99,14 +131,15 @@ static bool read_expiry(const kv_field *field, int64_t now_ms, int64_t *expires_
     return kv_read_deadline(field, now_ms, expires_ms);
 }
 
-bool kv_read_posted_ruling(const kv_field *body, bool is_waiver, int64_t now_ms,
+bool kv_read_posted_ruling(const kv_field *body, kv_ruling_kind kind, int64_t now_ms,
                            kv_ruling *ruling) {
-    kv_field at[FIELDS] = {0};
+    kv_field at[FIELDS];
+    find_fields(body, kind, at);
     json_t *terms = json_object();
     *ruling = (kv_ruling){.created_ms = now_ms, .updated_ms = now_ms};
-    return finish(kv_read_members(body, names, is_waiver ? FIELDS : OP, at) &&
-                      copy_terms(at, is_waiver, terms) && respell_names(at, terms) &&
-                      (!is_waiver || read_expiry(&at[EXPIRES], now_ms, &ruling->expires_ms)),
+    return finish(check_names(body, kind) && copy_terms(at, kind, terms) &&
+                      respell_names(at, terms) &&
+                      (kind != KV_WAIVER || read_expiry(&at[EXPIRES], now_ms, &ruling->expires_ms)),
                   terms, ruling);
 }
 
@@ -115,15 +148,14 @@ static bool read_time(const kv_field *record, const char *key, int64_t *ms) {
     return is_given(&field) && kv_read_moment(&field, ms);
 }
 
-bool kv_read_exported_ruling(const kv_field *record, bool is_waiver, kv_ruling *ruling) {
+bool kv_read_exported_ruling(const kv_field *record, kv_ruling_kind kind, kv_ruling *ruling) {
     kv_field at[FIELDS], withdrawn = kv_field_member(record, "withdrawn");
-    for (int i = 0; i < FIELDS; i++)
-        at[i] = kv_field_member(record, names[i]);
+    find_fields(record, kind, at);
     json_t *terms = json_object();
-    return finish(copy_terms(at, is_waiver, terms) &&
+    return finish(copy_terms(at, kind, terms) &&
                       read_time(record, "created_at", &ruling->created_ms) &&
                       read_time(record, "updated_at", &ruling->updated_ms) &&
-                      (!is_waiver || read_time(record, "expires_at", &ruling->expires_ms)) &&
+                      (kind != KV_WAIVER || read_time(record, "expires_at", &ruling->expires_ms)) &&
                       kv_read_flag(&withdrawn, &ruling->withdrawn),
                   terms, ruling);
 }

@@ -1,6 +1,7 @@
-/* Waivers and retirements, as they are posted and as an export has them. */
+/* Waivers, retirements and acceptances, as they are posted and as an export has them. */
 #pragma once
 
+#include "daemon/model/ruling.h"
 #include "daemon/wire/field.h"
 
 typedef struct {
@@ -12,10 +13,11 @@ typedef struct {
 
 /* An op, a dtype and a backend may have any spelling that a job takes. On failure, there is nothing
  * to free. */
-bool kv_read_posted_ruling(const kv_field *body, bool is_waiver, int64_t now_ms, kv_ruling *ruling);
+bool kv_read_posted_ruling(const kv_field *body, kv_ruling_kind kind, int64_t now_ms,
+                           kv_ruling *ruling);
 
 /* Names stay as they are, and unknown fields are passed over. */
-bool kv_read_exported_ruling(const kv_field *record, bool is_waiver, kv_ruling *ruling);
+bool kv_read_exported_ruling(const kv_field *record, kv_ruling_kind kind, kv_ruling *ruling);
 
 /* The body that renews a waiver. */
 bool kv_read_renewal(const kv_field *body, int64_t now_ms, int64_t *expires_ms);

@@ -54,7 +54,7 @@ static void invent_job(push *self, int which, int night) {
     job->backend_hash = builds[MAX(0, night / nights_per_build - !below(4))];
     job->labels = &drivers[below(6) ? *job->host == 'l' : 0];
     job->label_count = 1;
-    job->kernel_ns = 100000L << below(2) * below(4);
+    job->ns[KV_KERNEL_NS] = 100000L << below(2) * below(4);
 }
 
 /* Nights have plain runs, runs with a key, or two shards. Many are retries, and times often tie. */

@@ -135,7 +135,7 @@ static const char *change_after(const night *nights, int count) {
         job.case_hash = run.name = name;
         job.verdict = nights[i].verdict;
         job.limit_used = nights[i].limit_used;
-        job.kernel_ns = nights[i].kernel_us * 1000L;
+        job.ns[KV_KERNEL_NS] = nights[i].kernel_us * 1000L;
         job.excused = nights[i].excused;
         if (job.verdict)
             put_job(job);
@@ -183,6 +183,7 @@ static const char *timed(const int *microseconds, int count) {
 Test(runs, slower_is_beyond_the_cases_own_noise) {
     cr_expect_str_eq(timed((int[]){1000, 1010, 990, 1000, 1500}, 5), "slower");
     cr_expect_str_eq(timed((int[]){1000, 1600, 1300, 900, 1500}, 5), "");
+    cr_expect_str_eq(timed((int[]){20, 21, 20, 20, 60}, 5), "slower");
     cr_expect_str_eq(timed((int[]){1000, 1500}, 2), "");
     cr_expect_str_eq(timed((int[]){1000, 2500}, 2), "slower");
     cr_expect_str_eq(timed((int[]){2, 20}, 2), "");
