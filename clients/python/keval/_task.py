@@ -172,12 +172,16 @@ class Task:
         return list(pytree.tree_map_only(torch.Tensor, moved, self._module.get_inputs()))
 
     def batch_fields(self, example: list[Any]) -> Document:
-        """`axes` and `bounds` that vary the batch, if the task has one."""
+        """`axes` and `bounds` that vary the batch, if the task has one that can vary alone."""
         size = next((size for size in self.sizes if size[0] == _BATCH), None)
         if size is None:
             return {}
-        with torch.device("meta"):
-            larger = self._run(self.sizes | {size: self.sizes[size] + 1}).get_inputs()
+        try:
+            with torch.device("meta"), torch.no_grad():
+                larger = self._run(self.sizes | {size: self.sizes[size] + 1}).get_inputs()
+                self._module.Model(*self._module.get_init_inputs())(*larger)
+        except Exception:  # another size must equal it, or the model has it written in
+            return {}
         pairs = zip(pytree.tree_leaves(example), pytree.tree_leaves(larger), strict=True)
         axes = [
             " ".join(

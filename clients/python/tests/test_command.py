@@ -3,9 +3,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import torch
 from keval.__main__ import main
+from keval._task import Task
 
 TASK = """
 import torch
@@ -79,6 +82,16 @@ def test_a_solution_that_ignores_a_bias_of_zeros_fails(files, capfd):
     assert main(files(SOLUTION.replace("addmm(self.bias, ", "mm("))) == 1
     text = capfd.readouterr().out
     assert text.startswith("FAIL: ") and "features from 65536 to 16" in text and "--seed 1" in text
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("self.linear(x)", "self.linear(x.view(batch_size, -1))"), ("+ self.bias", "+ x.T")],
+    ids=["written in", "equal to another size"],
+)
+def test_a_batch_that_cannot_vary_is_kept(files, change):
+    task = Task(Path(files(task=TASK.replace("4096, 2048 * 32", "8, 8").replace(*change))[0]), None)
+    assert task.batch_fields(task.example(torch.float32, "cpu")) == {}
 
 
 @pytest.mark.parametrize(

@@ -27,8 +27,8 @@ def test_steps_are_readable_and_keep_each_cast():
     ]
     assert definition["steps"] == [
         "converted = float32(x)",
-        "rsqrt = rsqrt(mean(square(converted), axis=-1, keepdims=true) + 1e-05)",
-        "y = bfloat16(converted * rsqrt) * w",
+        "product = converted * rsqrt(mean(square(converted), axis=-1, keepdims=true) + 1e-05)",
+        "y = bfloat16(product) * w",
     ]
     assert definition["outputs"] == [{"name": "y", "dtype": "float32"}]
 

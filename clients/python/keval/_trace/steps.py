@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from keval._trace.example import Names
 
 # A value that is used once is written where it is used, if the step stays as short as this.
-_WIDTH = 70
+_WIDTH = 80
 
 # What the primitives take these keywords to be when they are left out.
 _DEFAULTS = {
@@ -136,12 +136,13 @@ def _unshared(step: Step) -> list[Step]:
 
 def _merged(steps: list[Step], known: Mapping[str, ast.expr]) -> list[Step]:
     uses = Counter(word for step in steps for word in _words(step.value))
+    titles = {step.name: ast.Name(step.title) for step in steps}
     kept: dict[str, Step] = {}
     for step in steps:
         single = [w for w in _words(step.value) if uses[w] == 1 and w not in known]
         for word in sorted(single, key=lambda w: len(ast.unparse(kept[w].value))):
             longer = _substituted(step.value, {word: kept[word].value})
-            if len(ast.unparse(_substituted(longer, known))) <= _WIDTH:
+            if len(ast.unparse(_substituted(longer, {**titles, **known}))) <= _WIDTH:
                 step.value = longer
                 del kept[word]
         kept[step.name] = step
