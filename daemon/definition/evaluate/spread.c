@@ -74,10 +74,26 @@ static double usual_share(const kv_derived *output) {
     for (int64_t n = 0; n < output->sampled; n++) {
         int64_t i = sample_at(output, n);
         double share = spread_at(output, i) / output->limits[i];
-        total += isfinite(share) ? fmin(share, 1) : 0;
-        counted += isfinite(share);
+        bool counts = isfinite(share) && output->limits[i] < INFINITY;
+        total += counts ? fmin(share, 1) : 0;
+        counted += counts;
     }
     return counted > 0 ? total / counted : 0;
+}
+
+/* What an element with no finite radius usually has. Its own draws may show nothing, if a relu or a
+ * maximum after the unstable step hid its error in each of them. */
+static double usual_unbounded_spread(const kv_derived *output, int64_t first, int64_t end) {
+    double totals[2] = {0}, counts[2] = {0};
+    int64_t unbounded = 0;
+    for (int64_t i = first; i < end; i++)
+        unbounded += output->limits[i] == INFINITY;
+    for (int64_t i = first; unbounded && i < end; i++) {
+        double spread = spread_at(output, i);
+        totals[output->limits[i] == INFINITY] += spread < INFINITY ? spread : 0;
+        counts[output->limits[i] == INFINITY] += spread < INFINITY;
+    }
+    return fmax(totals[0] / fmax(counts[0], 1), totals[1] / fmax(counts[1], 1));
 }
 
 /* The rounding to the output's dtype alone has a spread of 0.29 ULP. */
@@ -87,12 +103,12 @@ KV_HOT static void set_limits(const void *context, int64_t first, int64_t end) {
     const kv_dtype_traits *traits = &kv_dtypes[output.dtype];
     double epsilon = traits->is_float ? traits->epsilon : 0,
            least = traits->is_float ? traits->min_subnormal : 1;
+    double unbounded = usual_unbounded_spread(&output, first, end);
     for (int64_t i = first; i < end; i++) {
         double radius = output.limits[i], drawn = spread_at(&output, i);
         double floor = 0.29 * kv_larger(kv_binade(output.values[i]) * epsilon, least);
-        floor = kv_larger(radius < INFINITY ? least_usual_share * work->usual_share * radius : 0,
-                          floor);
-        double spread = kv_larger(drawn, floor);
+        double usual = radius < INFINITY ? work->usual_share * radius : unbounded;
+        double spread = kv_larger(drawn, kv_larger(least_usual_share * usual, floor));
         bool known = (drawn < INFINITY) & (spread < INFINITY) & (radius > 0);
         output.spreads[i] = known ? spread : 0;
         output.limits[i] =

@@ -210,7 +210,8 @@ KV_HOT static void bound_softmax(const kv_line *line, double top, double share) 
         }
 }
 
-/* The denominator errs alike for the whole row. An online softmax also rescales it as it goes. */
+/* The denominator errs alike for the whole row. An online softmax also rescales it as it goes. A
+ * 16-bit kernel may store each power before it divides. */
 KV_HOT void kv_line_softmax(const kv_line *line) {
     const kv_work *work = line->work;
     double top = row_maximum(line->x, line->length), *y = line->y;
@@ -223,8 +224,13 @@ KV_HOT void kv_line_softmax(const kv_line *line) {
         share += kv_sum_share(work, work->node->terms) * fabs(top);
     double factor =
         (1 + (work->is_draw ? share * kv_noise(work->salt, line->number) : 0)) / total.total;
+    bool stores = kv_dtypes[work->node->dtype].size == 2;
+    if (stores && work->is_draw)
+        kv_round(work, &work->rounding, y, NULL, line->length);
     for (int64_t i = 0, count = line->length; i < count; i++)
         y[i] *= factor;
     if (line->radii)
         bound_softmax(line, top, share);
+    if (stores && line->radii)
+        kv_round(work, &work->rounding, y, line->radii, line->length);
 }

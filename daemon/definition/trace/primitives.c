@@ -179,10 +179,11 @@ const kv_primitive kv_primitives[] = {
          "top = amax(x, axis, true); y = cast(top + log(sum(exp(x - top), axis, true)), dtype(x));"
          "y = with_gradient(y, sum(detach(exp(x - y)) * x, axis, true)); where(keepdims, y, "
          "squeeze(y, axis))"},
-    {"log_softmax(x, axis=-1)", .formula =
-                                    "top = amax(x, axis, true); y = cast(x - (top + log(sum(exp(x "
-                                    "- top), axis, true))), dtype(x));"
-                                    "with_gradient(y, x - sum(detach(exp(y)) * x, axis, true))"},
+    {"log_softmax(x, axis=-1, sum_dtype=None)",
+     .formula = "top = amax(x, axis, true); total = sum(exp(x - top), axis, true);"
+                "held = default(sum_dtype, dtype(total));"
+                "y = cast(x - (top + cast(log(cast(total, held)), held)), dtype(x));"
+                "with_gradient(y, x - sum(detach(exp(y)) * x, axis, true))"},
     {"layer_norm(x, weight=None, bias=None, eps=1e-5, axis=-1)",
      .formula = "centre = mean(x, axis, true); rstd = rsqrt(var(x, axis, true, 0) + eps);"
                 "[(x - centre) * rstd * default(weight, 1) + default(bias, 0), centre, rstd]",

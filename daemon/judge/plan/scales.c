@@ -56,9 +56,10 @@ static void add_alone(kv_planner *planner, int k, int number) {
               shifts[number < INPUTS_TRIED_IN_FULL ? i : (2 * number + i) % SHIFTS]);
 }
 
+/* The second pair takes attention's scores below the -10,000 that some kernels mask with. */
 static void add_opposites(kv_planner *planner, int first, int second) {
     static const shift pairs[][2] = {
-        {{30, 1}, {-30, 1}}, {{0, 64}, {0, 0x1p-6}}, {{0, 0x1p-6}, {0, 64}}};
+        {{30, 1}, {-30, 1}}, {{-100, 1}, {100, 1}}, {{0, 64}, {0, 0x1p-6}}, {{0, 0x1p-6}, {0, 64}}};
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
         kv_spec *probe = add_probe(planner, "two inputs far apart", KV_CLASS_TYPICAL, second);
         apply(probe, first, pairs[i][0]);

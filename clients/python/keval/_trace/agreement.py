@@ -52,7 +52,10 @@ def run_reference(definition: Definition, drawn: list[Any], is_wide: bool = Fals
 
 def disagreement(definition: Definition, inputs: list[Any], expected: list[Any]) -> str | None:
     """How they differ, if they do. Raises what the reference does."""
-    plain = run_reference(definition, inputs)
+    try:
+        plain = run_reference(definition, inputs)
+    except NotImplementedError:  # PyTorch lacks one of its ops in this dtype
+        plain = run_reference(definition, inputs, is_wide=True)
     try:
         wide = run_reference(definition, inputs, is_wide=True)
     except (RuntimeError, AssertionError):  # it insists on its dtypes

@@ -76,6 +76,13 @@ def _logsumexp(a: Any) -> str:
     return f"log({total}) + {top.format(a.keepdim)}" if "16" in a.self.dtype else whole
 
 
+def _log_softmax(a: Any) -> str:
+    """On the CPU, PyTorch keeps a 16-bit row's sum and its logarithm in that dtype."""
+    dtype = a.result.dtype
+    held = f", sum_dtype={dtype}" if a.self.is_on_cpu and "16" in dtype else ""
+    return f"log_softmax({cast(a.self, dtype)}, axis={a.dim}{held})"
+
+
 def _product_plus(left: str, right: str) -> Callable[[Any], str]:
     def entry(a: Any) -> str:
         x, y = (cast(getattr(a, name), a.result.dtype) for name in (left, right))
@@ -216,9 +223,7 @@ _ENTRIES: dict[str, Entry] = {
     "softmax _softmax _safe_softmax": lambda a: (
         f"softmax({cast(a.self, a.result.dtype)}, axis={a.dim})"
     ),
-    "log_softmax _log_softmax": lambda a: (
-        f"log_softmax({cast(a.self, a.result.dtype)}, axis={a.dim})"
-    ),
+    "log_softmax _log_softmax": _log_softmax,
     "topk": lambda a: [f"topk({a.self}, {a.k}, {a.dim}, {a.largest})[{j}]" for j in (0, 1)],
     "sort": lambda a: [f"{f}({a.self}, {a.dim}, {a.descending})" for f in ("sort", "argsort")],
     # Products and layers.
