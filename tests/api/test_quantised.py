@@ -126,7 +126,7 @@ def test_decoding_is_exact(shared_daemon, name, dtype):
     if name == "nvfp4":  # its two scales may be applied in either order
         assert case.judge(theirs)["verdict"] == "pass"
         return
-    assert np.array_equal(expected, theirs)
+    assert expected.tobytes() == theirs.tobytes()
     theirs = np.ascontiguousarray(theirs)
     theirs.view(f"u{theirs.itemsize}")[1, 1] ^= 1
     assert case.judge(theirs)["verdict"] == "fail"

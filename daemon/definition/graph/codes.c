@@ -105,7 +105,7 @@ KV_HOT static void multiply_add(const kv_map_block *block) {
     const double *a = block->x[0], *b = block->x[1], *c = block->x[2];
     double *restrict y = block->y;
     for (int64_t i = 0, count = block->count; i < count; i++)
-        y[i] = (float)(a[i] * b[i] + c[i]);
+        y[i] = (float)(a[i] * b[i] - (0 - c[i])); /* so that a c of 0 keeps a product of -0 */
 }
 
 static void spread_multiply_add(const kv_map_block *block, double *radius) {
