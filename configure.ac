@@ -5,7 +5,7 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 AC_CANONICAL_HOST
 
-: "${CFLAGS=-O3 -g}"
+: "${CFLAGS=-O3 -g1}"
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB

@@ -1,16 +1,29 @@
 """Daemons for the API tests. Each must end cleanly, with no sanitizer report in its log."""
 
 import signal
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BUILD, Daemon  # noqa: E402
+from harness import BUILD, FULL, SAMPLED, Daemon  # noqa: E402
 
 # A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(items):
+    """Thins the cases of each test that is marked `sampled`. A full run keeps them all."""
+    seen, kept = Counter(), []
+    for item in items:
+        mark = item.get_closest_marker("sampled")
+        step = mark.args[0] * (4 if SAMPLED else 1) if mark and not FULL else 1
+        if seen[item.function] % step == 0:
+            kept.append(item)
+        seen[item.function] += 1
+    items[:] = kept
 
 
 def _daemons(tmp_path_factory):

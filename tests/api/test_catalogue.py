@@ -31,17 +31,16 @@ def failures(daemon, run):
 
 @pytest.mark.release_only
 def test_every_isa_passes_its_plans(shared_daemon, ops):
-    """Every plan in a full run. Otherwise each op takes its dtypes in turn, and the best
-    instruction set gets twice as many."""
+    """Every plan in a full run. Otherwise the ops go round the instruction sets and the dtypes."""
     names = [backend["name"] for backend in shared_daemon.get("/v1/backends")["items"]]
     isas = [name for name in names if name.startswith("builtin:")]
     assert "builtin:scalar" in isas
     for rank, isa in enumerate(isas):
-        step = 1 if FULL else 4 if rank else 2
-        jobs = [
-            {"op": op["name"], "dtype": op["dtypes"][(i + rank) % step :: step] or op["dtypes"]}
-            for i, op in enumerate(ops)
+        in_turn = [
+            {"op": op["name"], "dtype": [op["dtypes"][i % len(op["dtypes"])]]}
+            for i, op in enumerate(ops[rank :: len(isas)])
         ]
+        jobs = [{"op": op["name"], "dtype": op["dtypes"]} for op in ops] if FULL else in_turn
         run = shared_daemon.run(backend=isa, seed=7, jobs=jobs)
         assert failures(shared_daemon, run) == []
         assert run["counts"]["pass"] == sum(len(job["dtype"]) for job in jobs)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, SMALL
+from harness import BUILD, FULL, ROOT, SMALL
 
 FIRST_FIVE = ["remainder", "true_divide", "heaviside", "pow_scalar", "exponential"]
 SAMPLES = ROOT / "kernels/plugins/kernels.cl"
@@ -52,11 +52,11 @@ __kernel void sin_float32(__global float *x) {}
 """
 
 
-def assert_all_pass(daemon, backend):
-    run = daemon.run(backend=backend, seed=1, jobs=[{"op": FIRST_FIVE}])
+def assert_all_pass(daemon, backend, dtype="*", plans=52):
+    run = daemon.run(backend=backend, seed=1, jobs=[{"op": FIRST_FIVE, "dtype": dtype}])
     jobs = daemon.get(f"/v1/jobs?run={run['id']}&limit=100")["items"]
     assert [job["summary"] for job in jobs if job["verdict"] != "pass"] == []
-    assert len(jobs) == 52
+    assert len(jobs) == plans
     job = daemon.job(**SMALL, backend=backend)
     assert job["checks"]["bounds"] == "pass"
     assert job["timing"]["device_ns"] > 0
@@ -66,7 +66,8 @@ def assert_all_pass(daemon, backend):
 @needs_opencl
 @pytest.mark.release_only
 def test_the_sample_kernels_pass_their_plans(start_daemon):
-    assert_all_pass(start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}"), "cl")
+    some = {} if FULL else {"dtype": "float16", "plans": 5}
+    assert_all_pass(start_daemon("--plugin", f"cl=opencl.so,{SAMPLES}"), "cl", **some)
 
 
 @needs_opencl

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 import pytest
-from harness import BUILD, FULL, ROOT, SAMPLED
+from harness import BUILD, FULL, ROOT
 
 pytestmark = pytest.mark.numerics
 
@@ -149,7 +149,8 @@ def test_every_kernel_is_tried():
     assert set(re.findall(r'{"(\w+)", \.', text)) == {*FAULTS, *SOUND}
 
 
-@pytest.mark.parametrize("name", list(FAULTS)[:: 3 if SAMPLED else 1])
+@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.sampled(4)
 def test_a_mutant_fails_for_its_reason(mutants, name):
     fault = FAULTS[name]
     job = plan(mutants, name, fault.case)
@@ -165,6 +166,7 @@ def test_a_mutant_fails_for_its_reason(mutants, name):
 
 
 @pytest.mark.parametrize(("name", "case"), [(n, case) for n in SOUND for case in SOUND[n]])
+@pytest.mark.sampled(1)
 def test_a_sound_variant_passes(mutants, name, case):
     job = plan(mutants, name, case)
     assert job["verdict"] == "pass", job["summary"]
@@ -174,6 +176,7 @@ def test_a_sound_variant_passes(mutants, name, case):
 def test_libm_passes_every_elementwise_plan(mutants):
     source = (ROOT / "tests/mutants/elementwise/sound.h").read_text()
     ops = re.findall(r"\bX\((\w+)\)", source)
+    ops = ops[:: 1 if FULL else 3]
     dtypes = {op["name"]: op["dtypes"] for op in mutants.get("/v1/ops")["items"]}
     in_turn = [{"op": op, "dtype": dtypes[op][i % len(dtypes[op])]} for i, op in enumerate(ops)]
     run = mutants.run(backend="libm", seed=SEED, jobs=[{"op": ops}] if FULL else in_turn)

@@ -5,7 +5,7 @@ are tried by default, and `tests/run full` tries them all.
 """
 
 import pytest
-from harness import BUILD, FULL, SAMPLED
+from harness import BUILD, FULL
 
 pytestmark = pytest.mark.numerics
 
@@ -177,7 +177,7 @@ IN_WHOLE_TILES = {
 
 def some(kinds):
     """Test cases, from the start of each kind's list."""
-    cases = [case for kind in kinds.values() for case in kind[: None if FULL else 2 - SAMPLED]]
+    cases = [case for kind in kinds.values() for case in kind[: None if FULL else 1]]
     specs = [(kernel, {"op": job} if isinstance(job, str) else job) for kernel, job in cases]
     return [pytest.param(kernel, spec, id=f"{spec['op']}-{kernel}") for kernel, spec in specs]
 
@@ -194,6 +194,7 @@ def check(start_daemon):
 
 
 @pytest.mark.parametrize(("kernel", "spec"), some(FAULTY))
+@pytest.mark.sampled(1)
 def test_a_fault_on_one_path_is_found(check, kernel, spec):
     job = check(kernel, **spec)
     assert (job["verdict"], job["checks"]["values"]) == ("fail", "fail"), job["summary"]
@@ -207,6 +208,7 @@ def test_a_fault_on_one_path_is_found(check, kernel, spec):
 
 
 @pytest.mark.parametrize(("kernel", "spec"), some(SOUND))
+@pytest.mark.sampled(1)
 def test_a_sound_twin_passes(check, kernel, spec):
     job = check(kernel, **spec)
     assert (job["verdict"], job["probes"]["skip"]) == ("pass", 0), job["summary"]

@@ -5,7 +5,7 @@ Each kernel is tried on a few of its ops and dtypes. `tests/run full` tries them
 
 import numpy as np
 import pytest
-from harness import BUILD, FULL, SAMPLED, pack
+from harness import BUILD, FULL, pack
 
 pytestmark = pytest.mark.numerics
 
@@ -76,8 +76,6 @@ def some(name, ops, dtypes, count, turn):
     ops, dtypes = ops.split(), dtypes.split()
     if FULL:
         return [(name, op, dtype) for op in ops for dtype in dtypes]
-    if SAMPLED and turn % 5:
-        return []
     turns = range(turn * count, (turn + 1) * count)
     return [(name, ops[i % len(ops)], dtypes[(i + i // len(ops)) % len(dtypes)]) for i in turns]
 
@@ -86,6 +84,7 @@ def some(name, ops, dtypes, count, turn):
     ("name", "op", "dtype"),
     [case for turn, fault in enumerate(FAULTY) for case in some(*fault, 1, turn)],
 )
+@pytest.mark.sampled(4)
 def test_faulty_kernel_fails_its_plan(daemon, name, op, dtype):
     job = daemon.job(op=op, dtype=dtype, backend=name, seed=1)
     assert (job["verdict"], job["checks"]["values"]) == ("fail", "fail"), job["summary"]
@@ -96,6 +95,7 @@ def test_faulty_kernel_fails_its_plan(daemon, name, op, dtype):
     [case for turn, name in enumerate(SOUND) for case in some(name, ALL, FLOATS, 4, turn)]
     + some("sequential", f"sum cumsum {EXTREMES}", "int64 int32 int16 int8 uint8", 5, 0),
 )
+@pytest.mark.sampled(2)
 def test_sound_kernel_passes_its_plan(daemon, name, op, dtype):
     job = daemon.job(op=op, dtype=dtype, backend=name, seed=2)
     assert (job["verdict"], job["probes"]["skip"]) == ("pass", 0), job["summary"]

@@ -1,7 +1,5 @@
 """Samplers end to end: sound kernels pass, and each faulty one fails for its own reason."""
 
-import os
-
 import numpy as np
 import pytest
 import scipy.stats
@@ -20,7 +18,6 @@ DTYPES = {
     "randint": ["int32", "uint8", "int64"],
     "geometric": ["bfloat16", "float32", "int32"],
 }
-STEP = 4 if os.environ.get("KEVAL_TEST_SAMPLE") else 1
 SOUND = ["float24", "double52", "ziggurat"]
 
 # Kernel, op, dtype, the diagnosis's kind, and words from its detail.
@@ -109,25 +106,29 @@ def assert_diagnosed(job, kind, words):
 
 
 @pytest.mark.parametrize("op", DTYPES)
+@pytest.mark.sampled(3)
 def test_sound_kernels_pass_the_plan(quick, op):
     for kernel, dtype in zip(SOUND, DTYPES[op], strict=True):
         job = quick.job(op=op, dtype=dtype, backend=kernel, seed=1)
         assert job["verdict"] == "pass", job["summary"]
 
 
-@pytest.mark.parametrize(("kernel", "op", "dtype", "kind", "words"), FAULTS[::STEP])
+@pytest.mark.parametrize(("kernel", "op", "dtype", "kind", "words"), FAULTS)
+@pytest.mark.sampled(4)
 def test_a_faulty_kernel_fails_the_plan(quick, kernel, op, dtype, kind, words):
     assert_diagnosed(quick.job(op=op, dtype=dtype, backend=kernel, seed=1), kind, words)
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize(("kernel", "op", "dtype", "kind", "words"), RARE_FAULTS)
+@pytest.mark.sampled(4)
 def test_a_rare_fault_fails_a_large_sample(full, kernel, op, dtype, kind, words):
     job = full.job(op=op, dtype=dtype, backend=kernel, seed=1, shape=[5 << 20], repeat=1)
     assert_diagnosed(job, kind, words)
 
 
 @pytest.mark.release_only
+@pytest.mark.full
 def test_the_whole_plan_meets_one_bad_24_bit_uniform(full):
     job = full.job(op="exponential", backend="log_of_zero", seed=1)
     assert_diagnosed(job, "infinity_drawn", "infinite")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import BUILD, FULL, SAMPLED, Daemon, pack
+from harness import BUILD, FULL, Daemon, pack
 
 pytestmark = pytest.mark.numerics
 
@@ -99,7 +99,7 @@ def some_cases(ops: str, dtypes: list[str]) -> list[tuple[str, str]]:
     cases = [(op, "float32") for op in ops.split()]
     for turn, dtype in enumerate(dtypes):
         cases += [(op, dtype) for op in ops.split()[:: 1 if FULL else 6 + turn]]
-    return cases[:: 5 if SAMPLED else 1]
+    return cases
 
 
 @pytest.mark.parametrize(
@@ -108,6 +108,7 @@ def some_cases(ops: str, dtypes: list[str]) -> list[tuple[str, str]]:
     + [("rows_gpu", *case) for case in some_cases(ROW_OPS, ["bfloat16"])]
     + [("rows_tf32", "matmul", "float32")],
 )
+@pytest.mark.sampled(4)
 def test_fast_arithmetic_passes_when_declared(
     kernels: Daemon, backend: str, op: str, dtype: str
 ) -> None:
@@ -120,6 +121,7 @@ def test_fast_arithmetic_passes_when_declared(
     ("backend", "op", "compute"),
     [("gpu", "sigmoid", "fast"), ("gpu", "log", "fast"), ("rows_tf32", "matmul", "tf32")],
 )
+@pytest.mark.sampled(1)
 def test_undeclared_it_fails_and_says_what_would_pass(
     kernels: Daemon, backend: str, op: str, compute: str, more: dict
 ) -> None:
@@ -131,7 +133,8 @@ def test_undeclared_it_fails_and_says_what_would_pass(
     assert (declared["verdict"], declared["case"]) == ("pass", job["case"])
 
 
-@pytest.mark.parametrize(("backend", "op", "dtype"), NOT_EXCUSED[:: 5 if SAMPLED else 1])
+@pytest.mark.parametrize(("backend", "op", "dtype"), NOT_EXCUSED)
+@pytest.mark.sampled(6)
 def test_fast_excuses_no_fault(kernels: Daemon, backend: str, op: str, dtype: str) -> None:
     spec = {"op": op, "dtype": dtype, "backend": backend, "seed": 1}
     assert kernels.job(**spec, tolerance=FAST)["verdict"] == "fail"

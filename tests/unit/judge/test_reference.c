@@ -9,9 +9,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* tests/run sets this where MPFR is slow: under sanitizers and emulation. */
+/* MPFR is slow, so only `tests/run full` takes long vectors and every 16-bit value. */
 static bool is_sampled(void) {
-    return getenv("KEVAL_TEST_SAMPLE") != NULL;
+    const char *full = getenv("KEVAL_TEST_FULL");
+    return !full || !*full || getenv("KEVAL_TEST_SAMPLE");
 }
 
 static bool is_op(const kv_spec *spec, const char *name) {
