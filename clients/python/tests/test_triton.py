@@ -45,7 +45,9 @@ def check(device, fault="", dtype=torch.float32, **job):
     return keval.check(launch, op="add", dtype=dtype, device=device, seed=1, **job)
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, tl.float32], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [tl.float16, pytest.param(torch.float32, marks=pytest.mark.full)], ids=str
+)
 def test_the_sound_kernel_passes(device, dtype):
     probes = check(device, dtype=dtype)["probes"]
     assert probes["pass"] == probes["total"]
@@ -66,7 +68,7 @@ def test_bfloat16_is_rounded_on_a_gpu_and_truncated_by_the_interpreter(device):
 )
 def test_a_faulty_kernel_fails(device, fault, words):
     with pytest.raises(keval.KernelFailure, match=words):
-        check(device, fault)
+        check(device, fault, layouts="contiguous", shrink=False)
 
 
 def softmax_rows(x, out, n, BLOCK: tl.constexpr):
