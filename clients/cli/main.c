@@ -27,6 +27,13 @@ static const kv_command commands[] = {
      "With --exec, {dir} holds job.json and input0.bin, input1.bin...; the command\n"
      "writes output.bin there, and output1.bin... for further outputs, or exits with\n"
      "77 for a case that it doesn't offer.\n"},
+    {"bench", "OP|FILE|JSON|-", 0, 1, JUDGING | KV_FOR_KERNEL | DESCRIBING | KV_FOR_BENCH,
+     kv_command_bench, "time a kernel that is right, alone or against another",
+     "Times one case on fresh inputs and cold caches, and judges some of the timed\n"
+     "outputs. A kernel that is wrong has no time. Intervals have 99% confidence.\n\n"
+     "  keval bench exp --shape 1000000 --plugin ./mine.so --baseline builtin\n"
+     "  keval bench matmul --shape 256,256 --plugin new=./b.so --plugin old=./a.so \\\n"
+     "      --backend new --baseline old\n"},
     {"compare", "--output FILE", 0, 0, JUDGING | KV_FOR_FILES | DESCRIBING | RECORDING,
      kv_command_compare, "judge an output file against the reference or a golden file",
      "Judges files that a test has written. Headerless little-endian files need\n"

@@ -31,7 +31,8 @@ enum {
     KV_FOR_FLAKES = 1 << 21,
     KV_FOR_RETIREMENT = 1 << 22,
     KV_FOR_ACCEPTANCE = 1 << 23,
-    KV_FINDS_JOBS = 1 << 24 /* no options: --server holds a job that another daemon may judge */
+    KV_FOR_BENCH = 1 << 24,
+    KV_FINDS_JOBS = 1 << 25 /* no options: --server holds a job that another daemon may judge */
 };
 
 typedef struct kv_arguments kv_arguments;

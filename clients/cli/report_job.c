@@ -139,6 +139,34 @@ void kv_warn_of_low_coverage(const json_t *jobs) {
     kv_end_line();
 }
 
+static kv_value_text duration_of(const json_t *ns) {
+    return duration((long long)json_number_value(ns));
+}
+
+static void print_time(const char *label, const json_t *median, const json_t *interval) {
+    kv_print_field(label, "%s (%s to %s)", duration_of(median).text,
+                   duration_of(json_array_get(interval, 0)).text,
+                   duration_of(json_array_get(interval, 1)).text);
+}
+
+static void print_bench(const json_t *timing) {
+    const json_t *interval = kv_at(timing, "speedup_interval");
+    print_time("median", kv_at(timing, "median_ns"), kv_at(timing, "interval_ns"));
+    kv_print_field("rates", "%.3g GB/s, %.3g GFLOP/s", json_number_value(kv_at(timing, "gb_per_s")),
+                   json_number_value(kv_at(timing, "flop_per_s")) * 1e-9);
+    kv_print_field("calls", "%lld on the %s's clock, %lld of them judged%s",
+                   kv_integer_at(timing, "calls"), kv_text_at(timing, "clock"),
+                   kv_integer_at(timing, "judged_calls"),
+                   json_is_true(kv_at(timing, "stable")) ? "" : "; not stable to 1%");
+    if (!interval)
+        return;
+    print_time("baseline", kv_at(timing, "baseline_median_ns"),
+               kv_at(timing, "baseline_interval_ns"));
+    kv_print_field("speedup", "%.3g (%.3g to %.3g)", json_number_value(kv_at(timing, "speedup")),
+                   json_number_value(json_array_get(interval, 0)),
+                   json_number_value(json_array_get(interval, 1)));
+}
+
 static void print_figures(const json_t *job) {
     if (kv_at(job, "stats.ks"))
         print_pairs("KS test", kv_at(job, "stats.ks"), " ", 3);
@@ -151,8 +179,10 @@ static void print_figures(const json_t *job) {
     print_pairs("limits", kv_at(job, "limits"), " ", 6);
     kv_print_lines("meets", kv_list_format(kv_at(job, "passes_under")).text);
     print_pairs("checks", kv_at(job, "checks"), " ", 0);
-    if (kv_integer_at(job, "timing.kernel_ns") > 0 && kv_at(job, "timing.gb_per_s") &&
-        !kv_at(job, "probes"))
+    if (kv_at(job, "timing.median_ns"))
+        print_bench(kv_at(job, "timing"));
+    else if (kv_integer_at(job, "timing.kernel_ns") > 0 && kv_at(job, "timing.gb_per_s") &&
+             !kv_at(job, "probes"))
         kv_print_field("kernel", "%s, %s GB/s",
                        duration(kv_integer_at(job, "timing.kernel_ns")).text,
                        figure(job, "timing.gb_per_s").text);

@@ -33,3 +33,8 @@ signatures_so_SOURCES = tests/mutants/signatures.c
 signatures_so_CFLAGS = $(PLUGIN_CFLAGS)
 signatures_so_LDFLAGS = -shared
 signatures_so_LDADD = libsound.a -lm
+
+check_PROGRAMS += cheats.so
+cheats_so_SOURCES = tests/mutants/cheats.c
+cheats_so_CFLAGS = $(PLUGIN_CFLAGS)
+cheats_so_LDFLAGS = -shared

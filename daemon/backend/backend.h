@@ -58,6 +58,8 @@ typedef enum {
     KV_CALL_CRASHED, /* by a signal */
     KV_CALL_EXITED,
     KV_CALL_TIMED_OUT,
+    KV_CALL_LEFT_WORK,   /* it touched an output after it had returned */
+    KV_CALL_MISTIMED,    /* the runner's clock disagrees with the daemon's */
     KV_CALL_UNAVAILABLE, /* not the kernel's fault: no device, or the plugin won't load */
     KV_CALL_CANCELLED
 } kv_call_status;
@@ -82,6 +84,10 @@ typedef struct {
  * built against a header older than `revision` would misread the call, so it is spared it. */
 void kv_session_call(kv_session *session, const keval_call *call, int revision, double timeout_s,
                      kv_call_outcome *outcome);
+
+/* Whether a thread of the last call goes on to touch its output, which is then the outcome. Only a
+ * runner with threads of the plugin's is waited for, and not for long in a session. */
+bool kv_session_left_work(kv_session *session, kv_call_outcome *outcome);
 
 /* After a bounds failure the plugin's memory can't be trusted: its next call gets a new runner. */
 void kv_session_distrust(kv_session *session);

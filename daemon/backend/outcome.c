@@ -118,6 +118,9 @@ bool kv_reply_parse(const void *bytes, size_t size, uint64_t sequence, int regio
 void kv_outcome_replied(kv_call_outcome *outcome, const kv_runner_reply *reply) {
     if (reply->kind == KV_REPLY_UNABLE) {
         kv_outcome_say(outcome, KV_CALL_UNAVAILABLE, "%s", reply->text);
+    } else if (reply->kind == KV_REPLY_CRASHED && reply->fault.was_late) {
+        kv_outcome_say(outcome, KV_CALL_LEFT_WORK,
+                       "it left work running: a thread touched an output after the call returned");
     } else if (reply->kind == KV_REPLY_CRASHED) {
         describe_crash(outcome, reply);
     } else if (reply->kind == KV_REPLY_RETURNED) {

@@ -3,6 +3,7 @@
 #include "daemon/backend/image.h"
 #include "daemon/backend/outcome.h"
 #include "daemon/backend/process.h"
+#include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 _Static_assert((int)KV_RUNNER_REGIONS == KV_MAX_REGIONS && (int)KV_RUNNER_PARAMS == KV_MAX_PARAMS &&
                    (int)KV_RUNNER_RANK == KV_MAX_RANK,
@@ -25,7 +27,7 @@ struct kv_plugin {
     char *runner_path, *path, *argument;
     kv_image image;
     kv_process runner;
-    uint64_t sequence;
+    uint64_t sequence, sent_ns;
     uint64_t mapped[KV_MAX_REGIONS]; /* the serial numbers of the runner's buffers */
     char device[256];
     int revision; /* of the header that it was built against */
@@ -75,6 +77,14 @@ void kv_plugin_end_job(kv_plugin *plugin, kv_result *result) {
     result->log = log;
 }
 
+/* The two processes read one clock, so an honest call lies between the request and now. */
+static bool is_mistimed(const kv_plugin *plugin, const kv_runner_reply *reply) {
+    uint64_t now_ns = kv_monotonic_ns();
+    return reply->kind == KV_REPLY_RETURNED &&
+           (reply->start_ns < plugin->sent_ns || reply->start_ns > now_ns ||
+            reply->kernel_ns > now_ns - reply->start_ns);
+}
+
 /* Waits for the latest request's answer. Only a runner that answered in good order lives on. */
 static void await_reply(kv_plugin *plugin, int region_count, double timeout_s,
                         kv_executor *executor, kv_call_outcome *outcome) {
@@ -90,6 +100,8 @@ static void await_reply(kv_plugin *plugin, int region_count, double timeout_s,
     } else if (!kv_reply_parse(packet.bytes, packet.size, plugin->sequence, region_count, &reply)) {
         kv_outcome_say(outcome, KV_CALL_FAILED, "it wrote to descriptor %d, which it didn't open",
                        KV_RUNNER_SOCKET_FD);
+    } else if (is_mistimed(plugin, &reply)) {
+        kv_outcome_say(outcome, KV_CALL_MISTIMED, "it changed the clock that times it");
     } else {
         kv_outcome_replied(outcome, &reply);
         if (reply.kind == KV_REPLY_LOADED) {
@@ -196,6 +208,7 @@ void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *ca
     request.sequence = ++plugin->sequence;
     pack_call(&request, call, bank);
     pack_regions(plugin, bank, &request, &buffers);
+    plugin->sent_ns = kv_monotonic_ns();
 
     /* If the runner has gone, waiting finds out why. */
     if (kv_process_send(&plugin->runner, &request, &buffers) || errno == EPIPE ||
@@ -205,4 +218,18 @@ void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *ca
     }
     kv_outcome_say(outcome, KV_CALL_UNAVAILABLE, "can't reach the runner: %s", strerror(errno));
     kv_process_stop(&plugin->runner);
+}
+
+bool kv_plugin_has_threads(const kv_plugin *plugin) {
+    enum { LINKS_OF_A_FOLDER = 2, OWN_THREADS = 2 };
+    char path[40];
+    struct stat tasks;
+    snprintf(path, sizeof path, "/proc/%d/task", (int)plugin->runner.pid);
+    return stat(path, &tasks) == 0 && tasks.st_nlink > LINKS_OF_A_FOLDER + OWN_THREADS;
+}
+
+void kv_plugin_listen(kv_plugin *plugin, const kv_bank *bank, double seconds, kv_executor *executor,
+                      kv_call_outcome *outcome) {
+    if (plugin->runner.pid && kv_process_speaks_within(&plugin->runner, seconds))
+        await_reply(plugin, bank->count, last_words_s, executor, outcome);
 }

@@ -15,6 +15,13 @@ void kv_plugin_begin_job(kv_plugin *plugin);
 void kv_plugin_call(kv_plugin *plugin, const kv_bank *bank, const keval_call *call, int revision,
                     double timeout_s, kv_executor *executor, kv_call_outcome *outcome);
 
+/* Whether its runner has threads beyond its own two. */
+bool kv_plugin_has_threads(const kv_plugin *plugin);
+
+/* Between calls: if the runner crashes within the time, that is the outcome. */
+void kv_plugin_listen(kv_plugin *plugin, const kv_bank *bank, double seconds, kv_executor *executor,
+                      kv_call_outcome *outcome);
+
 void kv_plugin_stop_runner(kv_plugin *plugin);
 
 /* Moves the hash, device and log into the result, which may be NULL. */

@@ -136,6 +136,10 @@ static bool listen_for(kv_process *process, int milliseconds, kv_packet *packet)
     return size >= 0 && !hung_up;
 }
 
+bool kv_process_speaks_within(const kv_process *process, double seconds) {
+    return poll(&(struct pollfd){process->socket, POLLIN, 0}, 1, (int)(seconds * 1000)) > 0;
+}
+
 bool kv_process_has_ended(const kv_process *process) {
     /* Left unreaped, so that its group's number can't be reused before it is killed. */
     siginfo_t info = {0};

@@ -33,6 +33,9 @@ typedef struct {
 kv_wait_result kv_process_wait(kv_process *process, double timeout_s, kv_executor *executor,
                                kv_packet *packet);
 
+/* Whether a message is waiting, or comes within the time. It stays unread. */
+bool kv_process_speaks_within(const kv_process *process, double seconds);
+
 bool kv_process_has_ended(const kv_process *process);
 
 /* Kills the process, if any, and its children. Returns its status from waitpid. */

@@ -12,6 +12,7 @@ struct kv_session {
     kv_bank *bank;
     bool plugin_called; /* until then the session leaves the plugin and its runner alone */
     bool bank_exposed;  /* a call was cut short, so a process that it started may still write */
+    bool has_waited;    /* for work left running, in vain */
 };
 
 static void replace_exposed_buffers(kv_session *session) {
@@ -107,6 +108,18 @@ void kv_session_call(kv_session *session, const keval_call *call, int revision, 
     } else {
         kv_outcome_say(outcome, KV_CALL_UNAVAILABLE, "an external kernel can't be called");
     }
+}
+
+bool kv_session_left_work(kv_session *session, kv_call_outcome *outcome) {
+    static const double patience_s = 0.25;
+    *outcome = (kv_call_outcome){0};
+    if (!session->plugin_called)
+        return false;
+    kv_plugin *plugin = session->backend->plugin;
+    bool waits = !session->has_waited && kv_plugin_has_threads(plugin);
+    kv_plugin_listen(plugin, session->bank, waits ? patience_s : 0, session->executor, outcome);
+    session->has_waited |= waits && outcome->status != KV_CALL_LEFT_WORK;
+    return outcome->status == KV_CALL_LEFT_WORK;
 }
 
 void kv_session_distrust(kv_session *session) {

@@ -98,6 +98,14 @@ double kv_work_of_case(const kv_spec *spec) {
     return work;
 }
 
+double kv_product_terms_of_case(const kv_spec *spec) {
+    kv_graph graph;
+    kv_error error;
+    double terms = kv_trace(&graph, spec, NULL, &error) ? kv_graph_product_terms(&graph) : 0;
+    kv_graph_free(&graph);
+    return terms;
+}
+
 /* A job at other extents. It borrows all but its tensors. */
 typedef struct {
     kv_spec spec;

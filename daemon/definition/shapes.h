@@ -17,6 +17,9 @@ double kv_work_at(const kv_spec *job, const kv_axes *axes, const kv_extents *ext
 /* The same for a validated single case. */
 double kv_work_of_case(const kv_spec *spec);
 
+/* The multiply-adds of its products and convolutions. */
+double kv_product_terms_of_case(const kv_spec *spec);
+
 /* Each axis's bound: a validated plan's own, narrowed to the least extent and the multiples that
  * the steps need. Gives what one trace costs, in nodes. */
 int kv_learn_bounds(const kv_spec *job, const kv_axes *axes, kv_bound *bounds);

@@ -18,7 +18,7 @@ static bool fits_memory(const kv_spec *spec, uint64_t limit, kv_error *error) {
 
 static bool fits_quota(const kv_spec *spec, uint64_t quota, kv_error *error) {
     uint64_t needed = 0;
-    for (int tensor = 0; spec->plan == KV_SINGLE_CASE && tensor < KV_TENSOR_END; tensor++)
+    for (int tensor = 0; spec->plan == KV_SINGLE_CASE && tensor < KV_TENSOR_NEXT_SEED; tensor++)
         if (kv_upload_is_needed(spec, tensor) ||
             (tensor >= KV_TENSOR_OUTPUT && spec->keep && kv_tensor_of(spec, tensor)))
             needed += kv_tensor_bytes(kv_tensor_of(spec, tensor));
@@ -46,9 +46,17 @@ static bool has_probes(const kv_spec *spec, kv_error *error) {
                       "no shape with an element suits this job's op and params, and %s", limits);
 }
 
+static bool has_baseline(const kv_spec *spec, const kv_registry *registry, kv_error *error) {
+    if (!*spec->baseline || kv_registry_find(registry, spec->baseline, error))
+        return true;
+    kv_error unknown = *error;
+    return kv_invalid(error, "/baseline", "%s", unknown.detail);
+}
+
 bool kv_job_is_feasible(void *jobs, const kv_spec *spec, kv_error *error) {
     const kv_jobs_settings *settings = &((kv_jobs *)jobs)->settings;
-    return kv_registry_find(settings->registry, spec->backend, error) && has_probes(spec, error) &&
+    return kv_registry_find(settings->registry, spec->backend, error) &&
+           has_baseline(spec, settings->registry, error) && has_probes(spec, error) &&
            fits_memory(spec, settings->memory_limit, error) &&
            fits_quota(spec, settings->upload_quota, error);
 }

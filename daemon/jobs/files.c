@@ -14,6 +14,8 @@ kv_tensor_text kv_tensor_name(int tensor) {
         kv_text_append(name.text, sizeof name, "inputs/%d", tensor);
     else if (tensor >= KV_TENSOR_END)
         kv_text_append(name.text, sizeof name, tensor == KV_REPORT_FILE ? "report" : "verdict");
+    else if (tensor == KV_TENSOR_NEXT_SEED)
+        kv_text_append(name.text, sizeof name, "next_seed");
     else if (output == 0)
         kv_text_append(name.text, sizeof name, kv_is_expected(tensor) ? "expected" : "output");
     else
@@ -40,7 +42,7 @@ kv_file_name kv_file_of(const char *job, int probe, int tensor) {
 bool kv_upload_is_needed(const kv_spec *spec, int tensor) {
     const kv_tensor_spec *held = kv_tensor_of(spec, tensor);
     if (tensor >= KV_TENSOR_OUTPUT)
-        return held && kv_is_external(spec->backend);
+        return held && kv_is_external(spec->backend) && tensor != KV_TENSOR_NEXT_SEED;
     if (tensor >= KV_TENSOR_EXPECTED)
         return held && !spec->op->sampler && !kv_reference_for(spec->op, 0);
     return held && held->fill == KV_FILL_UPLOAD;
@@ -53,26 +55,13 @@ bool kv_needs_uploads(const kv_spec *spec) {
     return false;
 }
 
-static void overlay(kv_report *report, const kv_posted_report *posted) {
-    report->verdict = posted->verdict;
-    report->kernel_ns = posted->kernel_ns ? posted->kernel_ns : report->kernel_ns;
-    report->device_ns = posted->device_ns ? posted->device_ns : report->device_ns;
-    *report->message = '\0';
-    kv_text_append(report->message, sizeof report->message, "%s", posted->message);
-    if (!*report->device)
-        kv_text_append(report->device, sizeof report->device, "%s", posted->device);
-}
-
 static bool add_report(kv_spooled_files *self, int probe, int file, kv_report *report) {
     kv_mapping text;
     kv_error ignored;
     if (!kv_spool_map(self->spool, kv_file_of(self->job, probe, file), &text, &ignored))
         return false;
     json_t *json = kv_json_parse(text.bytes, text.size, &ignored);
-    kv_posted_report posted;
-    bool found = json && kv_report_read(json, &posted, &ignored);
-    if (found)
-        overlay(report, &posted);
+    bool found = json && kv_report_read(json, report, &ignored);
     json_decref(json);
     kv_mapping_close(&text);
     return found;

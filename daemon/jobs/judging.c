@@ -1,5 +1,6 @@
 /* A job's time on a pool thread. */
 #include "daemon/base/memory.h"
+#include "daemon/base/text.h"
 #include "daemon/definition/shapes.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
@@ -72,8 +73,13 @@ static void judge(kv_task *task, kv_executor *executor) {
     kv_jobs *jobs = job->ticket.jobs;
     kv_spooled_files files;
     kv_spooled_files_open(&files, jobs->spool, job->ticket.id, &job->request.spec);
-    kv_judge_context context = {job->backend, executor, &files.files, jobs->settings.memory_limit};
+    kv_judge_context context = {job->backend, executor, &files.files,
+                                .memory_limit = jobs->settings.memory_limit};
     kv_result result = {0};
+    kv_error ignored; /* it was found when the job was scheduled */
+    if (*job->request.spec.baseline)
+        context.baseline =
+            kv_registry_find(jobs->settings.registry, job->request.spec.baseline, &ignored);
 
     int slot = kv_crash_notes_enter(jobs->crash_notes, job->ticket.id);
     kv_judge(&job->request.spec, &context, &result);
@@ -92,5 +98,8 @@ void kv_job_prepare_task(kv_job *job) {
     job->task.run = judge;
     job->task.size = spec->op->steps ? job->survey.size : kv_task_size_of(spec);
     job->task.owner = job->run;
+    job->task.alone |= spec->bench.wanted && !kv_is_external(spec->backend);
+    if (spec->bench.wanted)
+        job->task.size = MAX(job->task.size, KV_MEDIUM);
     job->task.device = kv_backend_kind_of(job->backend) == KV_BACKEND_PLUGIN ? job->backend : NULL;
 }

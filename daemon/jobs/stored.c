@@ -3,6 +3,7 @@
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/plans.h"
 #include "daemon/jobs/state.h"
+#include "daemon/judge/bench/rounds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -108,6 +109,13 @@ bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error) {
                kv_fail(error, KV_NOT_FOUND,
                        "the job is a plan, so its tensors are under /v1/jobs/%s/probes/P/",
                        job->id);
+    }
+    if (spec->bench.wanted) {
+        kv_spec timed = kv_timed_case(spec, probe);
+        kv_spec_copy(&job->chosen, &timed);
+        return probe < KV_BENCH_CALLS ||
+               kv_fail(error, KV_NOT_FOUND, "a bench's calls are numbered below %d",
+                       KV_BENCH_CALLS);
     }
     if (choose_listed_failure(job, probe))
         return true;

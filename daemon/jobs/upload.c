@@ -67,6 +67,11 @@ static bool has_right_size(const kv_tensor_spec *spec, int tensor, uint64_t size
 static bool is_wanted(const kv_spec *spec, int tensor, kv_error *error) {
     if (kv_is_expected(tensor) && spec->op->sampler)
         return kv_fail(error, KV_CONFLICT, "a sampler has no expected output");
+    if (tensor == KV_TENSOR_NEXT_SEED)
+        return (spec->op->sampler && kv_is_external(spec->backend)) ||
+               kv_fail(error, KV_CONFLICT, "only an external sampler takes a next_seed sample");
+    if (kv_is_expected(tensor) && spec->bench.wanted)
+        return kv_fail(error, KV_CONFLICT, "bench draws fresh inputs, so it takes no golden");
     if (kv_is_expected(tensor) || kv_upload_is_needed(spec, tensor))
         return true;
     if (tensor >= KV_TENSOR_OUTPUT)
@@ -119,7 +124,7 @@ bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, k
     if (!kv_is_external(job->request.spec.backend))
         return kv_fail(error, KV_CONFLICT, "only a job on the external backend takes a report");
     json_t *json = kv_posted_json(body, size, error);
-    kv_posted_report report;
+    kv_report report = {0};
     kv_scratch scratch = {.spool = kv_jobs_spool(job->jobs)};
     bool stored = json && kv_report_read(json, &report, error) &&
                   kv_scratch_append(&scratch, body, size, error) &&

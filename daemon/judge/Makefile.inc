@@ -1,6 +1,12 @@
 noinst_LIBRARIES += libjudge.a
 libjudge_a_CFLAGS = $(UNROLLED_CFLAGS)
 libjudge_a_SOURCES = \
+	daemon/judge/bench/bench.c \
+	daemon/judge/bench/bench.h \
+	daemon/judge/bench/estimate.c \
+	daemon/judge/bench/estimate.h \
+	daemon/judge/bench/rounds.c \
+	daemon/judge/bench/rounds.h \
 	daemon/judge/compare/compare.c \
 	daemon/judge/compare/compare.h \
 	daemon/judge/compare/comparison.c \
@@ -17,6 +23,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/compare/tally.h \
 	daemon/judge/compare/trends.c \
 	daemon/judge/compare/trends.h \
+	daemon/judge/explain/copies.c \
+	daemon/judge/explain/copies.h \
 	daemon/judge/explain/coverage.c \
 	daemon/judge/explain/coverage.h \
 	daemon/judge/explain/diagnose.c \
@@ -78,6 +86,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/plan/sketch.c \
 	daemon/judge/plan/sketch.h \
 	daemon/judge/plan/values.c \
+	daemon/judge/run/caches.c \
+	daemon/judge/run/caches.h \
 	daemon/judge/run/call.c \
 	daemon/judge/run/call.h \
 	daemon/judge/run/calls.c \
@@ -86,6 +96,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/run/case.h \
 	daemon/judge/run/checksum.c \
 	daemon/judge/run/checksum.h \
+	daemon/judge/run/conduct.c \
+	daemon/judge/run/conduct.h \
 	daemon/judge/run/context.h \
 	daemon/judge/run/experiments.c \
 	daemon/judge/run/experiments.h \
@@ -97,6 +109,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/run/plan_verdict.h \
 	daemon/judge/run/trial.c \
 	daemon/judge/run/trial.h \
+	daemon/judge/run/uploaded.c \
+	daemon/judge/run/uploaded.h \
 	daemon/judge/sampler/anchors.c \
 	daemon/judge/sampler/anchors.h \
 	daemon/judge/sampler/battery.c \
@@ -121,6 +135,7 @@ libjudge_a_SOURCES = \
 	daemon/judge/sampler/support.h \
 	daemon/judge/sampler/tails.c \
 	daemon/judge/sampler/tails.h \
+	daemon/judge/validate/bench.c \
 	daemon/judge/validate/dtypes.c \
 	daemon/judge/validate/fills.c \
 	daemon/judge/validate/offer.c \

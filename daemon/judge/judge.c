@@ -2,6 +2,7 @@
 
 #include "daemon/base/clock.h"
 #include "daemon/base/memory.h"
+#include "daemon/judge/bench/bench.h"
 #include "daemon/judge/explain/summary.h"
 #include "daemon/judge/plan/plan.h"
 #include "daemon/judge/run/case.h"
@@ -26,10 +27,16 @@ static void judge_case(const kv_spec *spec, const kv_judge_context *context, kv_
                        kv_result *result) {
     kv_trial trial = {context, session, KV_NO_PROBE, true, .result = result};
     kv_failure smallest;
+    kv_right_outputs earlier;
+    earlier.count = 0;
+    trial.earlier = spec->bench.wanted ? &earlier : NULL;
     kv_case_run(&trial, spec);
     kv_diagnose_by_experiment(&trial);
     kv_summarise_case(spec, &trial.evidence, result);
-    if (trial.comparison.operands.golden ||
+    bool passed = result->verdict == KV_PASS;
+    if (spec->bench.wanted)
+        kv_bench_run(spec, &trial);
+    if (passed || trial.comparison.operands.golden ||
         !kv_find_smallest(context, session, spec, result, false, &smallest))
         return;
     result->failures = kv_copy(&smallest, 1, sizeof smallest);

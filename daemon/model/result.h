@@ -102,10 +102,11 @@ typedef struct {
     kv_diagnosis diagnoses[KV_MAX_DIAGNOSES];
     bool was_searched; /* for a single change that explains it */
 
-    /* The fastest call; a plan sums its probes'. 0 where unknown. */
+    /* The fastest call, or a bench's median; a plan sums its probes'. 0 where unknown. */
     uint64_t kernel_ns, device_ns;
     uint64_t bytes_moved; /* in those calls, for a rate */
     uint64_t total_ns;
+    kv_timing timing;
 
     /* Plans only. `probes` counts by verdict, with the total at KV_NO_VERDICT. */
     int64_t probes[KV_VERDICT_END];

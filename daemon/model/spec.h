@@ -4,6 +4,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/model/offer.h"
+#include "daemon/model/timing.h"
 #include "daemon/model/tolerance.h"
 #include "kernels/tensor/view.h"
 
@@ -111,6 +112,8 @@ typedef struct {
     int repeat;
     double timeout_s;
     bool keep;
+    kv_bench bench;
+    char baseline[KV_NAME_SIZE]; /* the backend that is timed in turns with it, or empty */
 } kv_spec;
 
 void kv_spec_copy(kv_spec *copy, const kv_spec *spec);

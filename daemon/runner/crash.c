@@ -35,6 +35,7 @@ static void report_crash(int signal, siginfo_t *info, void *context) {
         uintptr_t address = (uintptr_t)info->si_addr;
         int region = kv_regions_find_guard(address);
         reply.fault.region = region;
+        reply.fault.was_late = region >= 0 && kv_regions_is_closed(region);
         reply.fault.was_write = was_write(context);
         reply.fault.offset =
             (int64_t)(address - (region < 0 ? 0 : (uintptr_t)kv_regions_base(region)));

@@ -98,11 +98,14 @@ static void unpack(kv_runner_request *request, const char *argument, call_frame 
                                .seed = request->seed};
 }
 
-static void call_plugin(run_function *run, keval_call *call) {
+/* The outputs close as the clock stops, so no thread can go on with the work untimed. */
+static void call_plugin(run_function *run, keval_call *call, const kv_runner_request *request) {
     kv_runner_reply reply = {.kind = KV_REPLY_RETURNED};
-    uint64_t start = kv_monotonic_ns();
+    reply.start_ns = kv_monotonic_ns();
     reply.code = run(call);
-    reply.kernel_ns = kv_monotonic_ns() - start;
+    reply.kernel_ns = kv_monotonic_ns() - reply.start_ns;
+    for (int j = 0; j < request->output_count; j++)
+        kv_regions_close(request->tensors[request->input_count + j].region);
     kv_channel_end_if_forked();
     reply.lost_children = kv_children_end();
     reply.device_ns = call->device_ns;
@@ -123,7 +126,7 @@ static void serve(run_function *run, const char *argument) {
         }
         call_frame frame;
         unpack(&request, argument, &frame);
-        call_plugin(run, &frame.call);
+        call_plugin(run, &frame.call, &request);
     }
 }
 

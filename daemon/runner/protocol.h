@@ -7,7 +7,7 @@
 #include <keval/plugin.h>
 
 /* Changes with the structs, so that a daemon left running over an upgrade says so. */
-#define KV_RUNNER_VERSION "2"
+#define KV_RUNNER_VERSION "3"
 
 enum {
     KV_RUNNER_SOCKET_FD = 3,
@@ -67,12 +67,13 @@ typedef struct {
     int32_t code;
     uint16_t unguarded;
     uint16_t lost_children; /* the call left processes running, which the runner killed */
-    uint64_t kernel_ns, device_ns;
+    uint64_t start_ns, kernel_ns, device_ns; /* the first on the monotonic clock */
     struct {
         int32_t cause;  /* si_code */
         int32_t region; /* whose guard was hit, or -1 */
         int32_t was_write;
-        int64_t offset; /* from that region's base; else the address */
+        int32_t was_late; /* it touched an output after its call had returned */
+        int64_t offset;   /* from that region's base; else the address */
     } fault;
     char text[256];
 } kv_runner_reply;

@@ -50,6 +50,14 @@ bool kv_regions_update(const kv_runner_region *regions, const kv_runner_buffers 
     return true;
 }
 
+void kv_regions_close(int region) {
+    move_guard(&windows[region], 0);
+}
+
+bool kv_regions_is_closed(int region) {
+    return windows[region].open_bytes == 0;
+}
+
 char *kv_regions_base(int region) {
     return windows[region].base;
 }

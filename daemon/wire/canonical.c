@@ -89,6 +89,14 @@ static void write_case(kv_writer *out, const kv_spec *spec) {
     kv_write_offer(out, &spec->offer);
 }
 
+static void write_bench(kv_writer *out, const kv_spec *spec) {
+    kv_begin_object(out, names[KV_JOB_BENCH]);
+    kv_write_real(out, "budget_s", spec->bench.budget_s);
+    kv_write_text(out, "caches", spec->bench.warm ? "warm" : "cold");
+    kv_end_object(out);
+    kv_write_known(out, names[KV_JOB_BASELINE], spec->baseline);
+}
+
 static void write_settings(kv_writer *out, const kv_spec *spec) {
     kv_write_unsigned(out, names[KV_JOB_SEED], spec->seed);
     kv_write_integer(out, names[KV_JOB_GENERATOR], spec->generator);
@@ -99,6 +107,8 @@ static void write_settings(kv_writer *out, const kv_spec *spec) {
     kv_write_flag(out, names[KV_JOB_KEEP], spec->keep);
     if (spec->min_coverage > 0)
         kv_write_real(out, names[KV_JOB_MIN_COVERAGE], spec->min_coverage);
+    if (spec->bench.wanted)
+        write_bench(out, spec);
 }
 
 void kv_write_spec(kv_writer *out, const char *key, const kv_spec *spec) {

@@ -152,6 +152,8 @@ kv_case_id kv_case_of(const kv_spec *spec) {
     hash = add_word(hash, hash_params(spec));
     if (spec->plan)
         hash = add_plan(hash, spec);
+    if (spec->bench.wanted) /* its times are another series */
+        hash = add_text(hash, spec->bench.warm ? "warm bench" : "cold bench");
     if (spec->scalar_drawn)
         hash = add_text(hash, "drawn");
     else if (spec->has_scalar)

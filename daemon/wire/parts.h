@@ -37,6 +37,8 @@ typedef enum {
     KV_JOB_RANK,
     KV_JOB_IN_PLACE,
     KV_JOB_MIN_COVERAGE,
+    KV_JOB_BENCH,
+    KV_JOB_BASELINE,
     KV_JOB_FIELD_END,
     KV_JOB_MATRIX = KV_JOB_FIELD_END, /* only a suite's entry has one */
     KV_ENTRY_FIELD_END

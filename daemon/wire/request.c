@@ -10,7 +10,7 @@ const char *const kv_job_field_names[KV_ENTRY_FIELD_END] = {
     "seed",      "params",       "scalar",     "scalar_drawn", "output",    "outputs", "run",
     "expect",    "reason",       "name",       "backend",      "tolerance", "inputs",  "labels",
     "generator", "repeat",       "timeout_s",  "keep",         "bounds",    "layouts", "rank",
-    "in_place",  "min_coverage", "matrix"};
+    "in_place",  "min_coverage", "bench",      "baseline",     "matrix"};
 
 static void lower(char *text, size_t length) {
     for (size_t i = 0; i < length; i++)
@@ -246,6 +246,30 @@ static bool read_settings(const kv_field *at, kv_spec *spec) {
                     kv_field_must_be(&at[KV_JOB_TIMEOUT], "a number of seconds above 0"));
 }
 
+/* A flag, or its settings. A baseline alone asks for a bench too. */
+static bool read_bench(const kv_field *at, kv_spec *spec) {
+    static const char *const names[] = {"budget_s", "caches"}, *const caches[] = {"cold", "warm"};
+    const kv_field *bench = &at[KV_JOB_BENCH];
+    kv_field settings[2];
+    int warm = 0;
+    if (!kv_read_backend(&at[KV_JOB_BASELINE], spec->baseline))
+        return false;
+    spec->bench.wanted = *spec->baseline || bench->json;
+    if (json_is_object(bench->json)) {
+        bool read = kv_read_members(bench, names, 2, settings) &&
+                    kv_read_real(&settings[0], &spec->bench.budget_s) &&
+                    kv_read_choice(&settings[1], "state", caches, 2, &warm);
+        spec->bench.warm = warm;
+        return read && (!settings[0].json || spec->bench.budget_s > 0 ||
+                        kv_field_must_be(&settings[0], "a number of seconds above 0"));
+    }
+    if (!kv_read_flag(bench, &spec->bench.wanted))
+        return false;
+    if (!spec->bench.wanted) /* as an entry says, to leave out its suite's */
+        *spec->baseline = '\0';
+    return true;
+}
+
 static bool read_bookkeeping(const kv_field *at, kv_request *request) {
     const char *reason, *name = "";
     if (!kv_read_name(&at[KV_JOB_RUN], request->run, sizeof request->run) ||
@@ -276,7 +300,8 @@ bool kv_request_read_layers(const kv_job_fields *layers, int count, kv_request *
     for (int layer = count - 1; layer >= 0 && !format.json; layer--)
         format = kv_field_member(&layers[layer].at[KV_JOB_PARAMS], "format");
     bool read = read_case(top.at, &format, &request->spec) &&
-                read_settings(top.at, &request->spec) && read_bookkeeping(top.at, request);
+                read_settings(top.at, &request->spec) && read_bench(top.at, &request->spec) &&
+                read_bookkeeping(top.at, request);
     for (int layer = 0; read && layer < count; layer++)
         read = read_params(&layers[layer].at[KV_JOB_PARAMS], &request->spec) &&
                kv_read_labels(&layers[layer].at[KV_JOB_LABELS], &request->labels);

@@ -244,8 +244,31 @@ static void write_plan(kv_writer *out, const kv_spec *spec, const kv_result *res
     kv_end_list(out);
 }
 
+static void write_estimate(kv_writer *out, const char *key, const char *interval_key,
+                           kv_median figure) {
+    kv_write_rounded(out, key, figure.median);
+    kv_begin_list(out, interval_key);
+    kv_write_rounded(out, NULL, figure.low);
+    kv_write_rounded(out, NULL, figure.high);
+    kv_end_list(out);
+}
+
+static void write_bench(kv_writer *out, const kv_timing *timing) {
+    kv_write_rounded(out, "flop_per_s", 1e9 * timing->flops / fmax(timing->ns.median, 1));
+    write_estimate(out, "median_ns", "interval_ns", timing->ns);
+    kv_write_text(out, "clock", timing->on_device ? "device" : "host");
+    kv_write_integer(out, "calls", timing->calls);
+    kv_write_integer(out, "judged_calls", timing->judged);
+    kv_write_flag(out, "stable", timing->stable);
+    if (timing->speedup.median == 0)
+        return;
+    write_estimate(out, "baseline_median_ns", "baseline_interval_ns", timing->baseline_ns);
+    write_estimate(out, "speedup", "speedup_interval", timing->speedup);
+}
+
 static void write_timing(kv_writer *out, const kv_result *result) {
     uint64_t ns = result->device_ns ? result->device_ns : result->kernel_ns;
+    ns = result->timing.calls ? (uint64_t)result->timing.ns.median : ns;
     kv_begin_object(out, "timing");
     if (result->kernel_ns)
         kv_write_unsigned(out, "kernel_ns", result->kernel_ns);
@@ -254,6 +277,8 @@ static void write_timing(kv_writer *out, const kv_result *result) {
     kv_write_unsigned(out, "total_ns", result->total_ns);
     if (ns && result->bytes_moved)
         kv_write_rounded(out, "gb_per_s", (double)result->bytes_moved / (double)ns);
+    if (result->timing.calls)
+        write_bench(out, &result->timing);
     kv_end_object(out);
 }
 

@@ -84,7 +84,7 @@ static void fuzz_job(const char *bytes, size_t size) {
         check_replay(&request);
     else
         kv_fuzz_check_refusal(&error);
-    if (json && !kv_report_read(json, &(kv_posted_report){0}, &error))
+    if (json && !kv_report_read(json, &(kv_report){0}, &error))
         kv_fuzz_check_refusal(&error);
     kv_request_free(&request);
     json_decref(json);

@@ -4,6 +4,7 @@
 #include "clients/cli/options.h"
 
 kv_exit kv_command_submit(const kv_arguments *arguments);
+kv_exit kv_command_bench(const kv_arguments *arguments);
 kv_exit kv_command_check(const kv_arguments *arguments);
 kv_exit kv_command_run(const kv_arguments *arguments);
 kv_exit kv_command_compare(const kv_arguments *arguments);

@@ -1,4 +1,4 @@
-/* submit, replay and show: one job or run, in full. */
+/* submit, bench, replay and show: one job or run, in full. */
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/definition.h"
 #include "clients/cli/files.h"
@@ -39,8 +39,7 @@ static kv_exit leave_running(const kv_session *session, const json_t *spec) {
     return KV_EXIT_PASS;
 }
 
-kv_exit kv_command_submit(const kv_arguments *arguments) {
-    json_t *spec = job_from(arguments);
+static kv_exit submit(const kv_arguments *arguments, json_t *spec) {
     kv_set_from_option(spec, "name", arguments, "name");
     kv_spec_set_dtype(spec, arguments);
     kv_session session = kv_session_to_judge(arguments);
@@ -51,6 +50,21 @@ kv_exit kv_command_submit(const kv_arguments *arguments) {
     json_decref(spec);
     kv_session_close(&session);
     return status;
+}
+
+kv_exit kv_command_submit(const kv_arguments *arguments) {
+    return submit(arguments, job_from(arguments));
+}
+
+kv_exit kv_command_bench(const kv_arguments *arguments) {
+    json_t *spec = job_from(arguments);
+    if (!json_is_object(kv_at(spec, "bench")))
+        json_object_set_new(spec, "bench", json_object());
+    kv_set_from_option(kv_at(spec, "bench"), "budget_s", arguments, "budget");
+    if (kv_option(arguments, "warm"))
+        json_object_set_new(kv_at(spec, "bench"), "caches", json_string("warm"));
+    kv_set_from_option(spec, "baseline", arguments, "baseline");
+    return submit(arguments, spec);
 }
 
 kv_exit kv_command_replay(const kv_arguments *arguments) {

@@ -2,8 +2,10 @@
 
 keval.check(torch.nn.functional.gelu, op="gelu", dtype=torch.bfloat16, device="cuda")
 keval.check(fused, reference=eager, example=(q, k, v), axes=["b h n 64", "b h m 64", "b h m 64"])
+keval.bench(fused, reference=eager, example=(q, k, v))["timing"]["speedup"]
 """
 
+from keval._bench import bench
 from keval._check import check
 from keval._client import Client
 from keval._compare import assert_close
@@ -17,6 +19,7 @@ __all__ = [
     "KevalError",
     "LowCoverageWarning",
     "assert_close",
+    "bench",
     "check",
     "define",
 ]

@@ -2,17 +2,19 @@
 
 import argparse
 import contextlib
+import functools
 import importlib
 import json
 import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from keval import KernelFailure, KevalError, check
+from keval._child import Deferred
 from keval._http import Document
 
 _STATUS = {"pass": 0, "fail": 1}
@@ -32,7 +34,14 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--dtype", default="float32", choices=["float64", "float32", "float16", "bfloat16"])
     add("--device", help="the default is cuda if there is one, or else cpu")
     add("--seed", type=int, help="repeat the inputs of an earlier check")
+    add("--timeout", type=float, metavar="SECONDS", help="the limit on one call (default: 3600)")
     add("--tolerance", help="a job's tolerance, as a name or as JSON")
+    add(
+        "--isolate",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="load and call the solution in a child process",
+    )
     sizes = parser.add_mutually_exclusive_group().add_argument
     sizes(
         "--elements",
@@ -60,26 +69,33 @@ def _judge(options: argparse.Namespace, report: Document) -> Document:
     report["reduced"] = task.reduced
     reference, example = task.build(*place), task.example(*place)
     fields: dict[str, Any] = {} if options.full_size else task.batch_fields(example)
-    try:
-        solution = task.build(*place, task.solution(options.solution))
-    except Exception as error:
-        raise KernelFailure(
-            f"the solution can't be built: {type(error).__name__}: {error}"
-        ) from error
-    if any("Dropout" in type(each).__name__ and each.p for each in reference.modules()):
+    evaluates = any("Dropout" in type(each).__name__ and each.p for each in reference.modules())
+    load = functools.partial(task.build_solution, options.solution, *place, evaluates)
+    if evaluates:
         warnings.warn("dropout is random, so both models are in eval mode", stacklevel=1)
-        reference.eval(), solution.eval()
+        reference.eval()
     tolerance = options.tolerance
     return check(
-        solution,
+        Deferred(load) if options.isolate else _loaded(load),
         _as_name(options.task),
         reference=reference,
         example=example,
         name=_as_name(options.solution),
         seed=options.seed,
+        isolate=options.isolate,
+        timeout_s=options.timeout,
         tolerance=json.loads(tolerance) if tolerance and tolerance[0] == "{" else tolerance,
         **fields,
     )
+
+
+def _loaded(load: Callable[[], Any]) -> Any:
+    try:
+        return load()
+    except Exception as error:
+        raise KernelFailure(
+            f"the solution can't be built: {type(error).__name__}: {error}"
+        ) from error
 
 
 def _as_name(path: Path) -> str:

@@ -2,19 +2,36 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from enum import Enum
 from typing import Any
 
 import numpy as np
 
-from keval._arrays import Arrays, Bytes, arrays_of, lay_out
+from keval._arrays import Arrays, Bytes, TorchArrays, arrays_of, item_size, lay_out
 from keval._canaries import CANARY_BYTES, INPUT_CANARY, OUTPUT_CANARY, POISON
 from keval._case_data import CaseData
+from keval._conduct import Stragglers, require_computed, tools_intact
+from keval._faults import WrongResultError as WrongResultError
 from keval._http import Document
+from keval._stopwatch import Stopwatch
 from keval._watch import Watch
 
+# Each timed call's tensors lie a step further into the room that they are given.
+_ADDRESS_STEP, _ROOM_TO_MOVE = 256, 1 << 18
 
-class WrongResultError(Exception):
-    """The function returned, but with nothing that can be judged."""
+
+class Manner(Enum):
+    """How a call is made."""
+
+    GUARDED = "guarded"  # with canaries after what it allocates
+    CLOSE = "close"  # and then a wait, for work left running
+    WATCHED = "watched"  # for whether it has a kernel of its own, which `remark` then says
+    COLD = "cold"  # timed, and so bare
+    WARM = "warm"
+
+    @property
+    def is_timed(self) -> bool:
+        return self in (Manner.COLD, Manner.WARM)
 
 
 def outputs_of(tensors: Document) -> list[Document]:
@@ -32,11 +49,18 @@ class Kernel(ABC):
 
     def __init__(self, arrays: Arrays, watch: Watch) -> None:
         self.arrays, self._watch = arrays, watch
-        self.last_call_ns = 0
+        self.last_call_ns = self.last_device_ns = 0
+        self.remark = ""
+        self._manner, self._shift = Manner.GUARDED, 0
+        self._stragglers = Stragglers(arrays.device)
 
     @abstractmethod
     def call(self, case: Document, inputs: list[Any], out: list[Any]) -> list[Any]:
         """What the function gave for each output. It makes its one call through `_guarded`."""
+
+    def fit(self, spec: Document, timeout_s: float) -> Document:
+        """The job's fields that follow from the function."""
+        return {}
 
     def overwritten(self, case: Document) -> set[int]:
         """The inputs that the function may write to."""
@@ -62,37 +86,97 @@ class Kernel(ABC):
         """The tensors that such a call reads in the place of its inputs."""
         return inputs
 
-    def run(self, case: Document, inputs: list[Bytes]) -> list[Bytes]:
+    def run(
+        self, case: Document, inputs: list[Bytes], manner: Manner = Manner.GUARDED
+    ) -> list[Bytes]:
         """Each output's whole storage. NotImplementedError stands for a skip."""
+        self._manner, self.remark = manner, ""
+        self._shift = self._shift % _ROOM_TO_MOVE + _ADDRESS_STEP if manner.is_timed else 0
         layouts, outputs = case["tensors"]["inputs"], outputs_of(case["tensors"])
         placed = [self._place(*pair, INPUT_CANARY) for pair in zip(inputs, layouts, strict=True)]
         out = [self._place_output(each, placed) for each in outputs if self.takes_out]
-        results = self.call(case, [view for _, view in placed], [view for _, view in out])
-        overwritten = self.overwritten(case)
-        for k, (data, (storage, view)) in enumerate(zip(inputs, placed, strict=True)):
-            if k in overwritten:
-                data = lay_out(self.arrays.packed(view), layouts[k], onto=data)
-            if not np.array_equal(data, self._take_back(storage, INPUT_CANARY, f"input {k}")):
-                what = "the padding of " * (k in overwritten)
-                raise WrongResultError(f"it changed {what}input {k}")
+        self._stragglers.note_threads()
+        try:
+            results = self.call(case, [view for _, view in placed], [view for _, view in out])
+        finally:
+            self._manner = Manner.GUARDED
+        try:
+            return self._collect_once_still(results, out, outputs, manner)
+        finally:  # second, so that work left running has no head start; but its fault comes first
+            self._check_inputs(case, inputs, placed)
+
+    def _collect_once_still(
+        self,
+        results: list[Any],
+        out: list[tuple[Any, Any]],
+        outputs: list[Document],
+        manner: Manner,
+    ) -> list[Bytes]:
+        for result in results:
+            require_computed(result, manner.is_timed)
+        storages = self._collect(results, out, outputs)
+        if self._stragglers.wait(closely=manner is Manner.CLOSE) and not all(
+            map(np.array_equal, storages, self._collect(results, out, outputs))
+        ):
+            message = "it left work running: its output changed after the call returned"
+            raise WrongResultError(message, "work_left_running")
+        return storages
+
+    def _collect(
+        self, results: list[Any], out: list[tuple[Any, Any]], outputs: list[Document]
+    ) -> list[Bytes]:
         return [
-            self._take_back(out[j][0], OUTPUT_CANARY, _title(outputs, j))
+            self._take_back(out[j][0], OUTPUT_CANARY, _title(outputs, j)).copy()
             if out and "alias" not in layout
             else _storage_of(results[j], outputs, j)
             for j, layout in enumerate(outputs)
         ]
 
+    def _check_inputs(
+        self, case: Document, inputs: list[Bytes], placed: list[tuple[Any, Any]]
+    ) -> None:
+        overwritten = self.overwritten(case)
+        for k, (data, (storage, view)) in enumerate(zip(inputs, placed, strict=True)):
+            if k in overwritten:
+                data = lay_out(self.arrays.packed(view), case["tensors"]["inputs"][k], onto=data)
+            if not np.array_equal(data, self._take_back(storage, INPUT_CANARY, f"input {k}")):
+                what = "the padding of " * (k in overwritten)
+                raise WrongResultError(f"it changed {what}input {k}", "inputs_modified")
+
     def _guarded(self, call: Callable[[], Any], timeout_s: float) -> Any:
-        with np.errstate(all="ignore"):
-            (result, tails), self.last_call_ns = self._watch.time(
-                lambda: self.arrays.call(call), timeout_s
+        stopwatch = Stopwatch(self.arrays.device)
+        with np.errstate(all="ignore"), tools_intact():
+            (result, tails), elapsed_ns = self._watch.time(
+                lambda: self._call_in_manner(call, stopwatch), timeout_s
             )
+        self.last_call_ns = stopwatch.kernel_ns or elapsed_ns
+        self.last_device_ns = stopwatch.device_ns
         for tail in tails:
             self._take_back(tail, OUTPUT_CANARY, "a tensor that it allocated")
         return result
 
+    def _call_in_manner(
+        self, call: Callable[[], Any], stopwatch: Stopwatch
+    ) -> tuple[Any, list[Any]]:
+        if self._manner.is_timed:
+            return stopwatch.time(call, is_cold=self._manner is Manner.COLD), []
+        if self._manner is Manner.WATCHED and isinstance(self.arrays, TorchArrays):
+            from keval import _own_ops
+
+            if _own_ops.can_tell():
+                result, self.remark = _own_ops.call_watched(call)
+                return result, []
+        return self.arrays.call(call)
+
     def _place(self, data: Bytes, layout: Document, canary: int) -> tuple[Any, Any]:
-        return self.arrays.place(np.pad(data, (0, CANARY_BYTES), constant_values=canary), layout)
+        """The storage, with its canaries, and the view."""
+        shift, end = self._shift, self._shift + data.size + CANARY_BYTES
+        padded = np.full(end + (shift and _ROOM_TO_MOVE - shift), canary, np.uint8)
+        padded[shift : shift + data.size] = data
+        offset = layout["offset"] + shift // item_size(layout["dtype"])
+        storage, view = self.arrays.place(padded, layout | {"offset": offset})
+        unit = padded.size // len(storage)
+        return storage[shift // unit : end // unit], view
 
     def _place_output(self, layout: Document, inputs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
         if "alias" in layout:

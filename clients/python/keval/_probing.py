@@ -6,10 +6,11 @@ from keval._arrays import Bytes
 from keval._case_data import CaseData
 from keval._client import Client
 from keval._deaths import leave_untried
+from keval._faults import WrongResultError
 from keval._http import Document, KevalError
-from keval._kernel import Kernel, WrongResultError
+from keval._kernel import Kernel
 from keval._progress import Progress
-from keval._repeats import run_repeatedly
+from keval._repeats import Calls, run_repeatedly
 from keval._signature import is_refusal
 from keval._watch import TimedOutError, Watch
 
@@ -27,14 +28,16 @@ class Probing:
         self._device = kernel.arrays.description()
         self._refused: list[tuple[Document, str]] = []
         self._counts_taken: set[int] = set()
+        self._hunted: list[int] = []
 
-    def run(self, shows_progress: bool) -> Document:
-        """The finished job."""
+    def run(self, shows_progress: bool, hunts_races: bool = False) -> Document:
+        """The finished job. A hunt calls a few of a plan's probes many times."""
         self._watch.tell(job=self._job["id"])
         spec = self._job["spec"]
         cases = self.cases = self._client.probes(self._job) if "plan" in spec else [self._job]
-        if "plan" in spec or spec["repeat"] == 1:  # else its one report must wait for the timing
-            self._report({})
+        if "plan" in spec:  # else its one report must wait for the calls
+            self._report({}, passed=["inputs_intact"])
+            self._hunted = _race_probes(cases) if hunts_races else []
         title = f"{spec['op']} {spec['dtype']}"
         with closing(Progress(title, len(cases), shows_progress)) as progress:
             for number, case in enumerate(cases, 1):
@@ -48,7 +51,7 @@ class Probing:
     def _run_case(self, case: Document) -> str | None:
         """Why no more cases can be run, if so."""
         try:
-            outputs, fastest_ns = self._call(case)
+            calls = self._call(case)
         except KevalError:
             raise
         except Exception as error:
@@ -58,21 +61,29 @@ class Probing:
             self._refused.append((case, f"{type(error).__name__}: {error}"))
             return None
         self._counts_taken.add(_input_count(case))
-        if case["spec"]["repeat"] > 1:  # a lone call's time may be its compiler's
-            self._report(case, kernel_ns=fastest_ns)
         probe = case.get("probe")
+        if probe is None:
+            calls.report["passed"] = ["inputs_intact", *calls.report.get("passed", [])]
+        if calls.report:
+            self._report(case, **calls.report)
+        if calls.next_seed is not None:
+            self._client.upload(self._job, "next_seed", calls.next_seed.tobytes(), probe=probe)
+        self._upload(calls.outputs, probe)
+        return None
+
+    def _upload(self, outputs: list[Bytes], probe: int | None) -> None:
         for j, output in enumerate(outputs):
             name = f"outputs/{j}" if j else "output"
             self._job = self._client.upload(self._job, name, output.tobytes(), probe=probe)
-        return None
 
-    def _call(self, case: Document) -> tuple[list[Bytes], int]:
+    def _call(self, case: Document) -> Calls:
         data = CaseData(self._client, self._job, case)
         inputs = data.inputs  # a death while they are fetched is not the function's doing
         self._kernel.admit(case, data)
         self._watch.tell(calling=True, probe=case.get("probe"))
         try:
-            return run_repeatedly(self._kernel, case, inputs, data.expected)
+            is_hunted = case.get("probe") in self._hunted
+            return run_repeatedly(self._kernel, case, inputs, data.expected, is_hunted)
         finally:
             self._watch.tell(calling=False)
 
@@ -81,8 +92,9 @@ class Probing:
             self._report_verdict(case, "skip", str(error) or "it raised NotImplementedError")
             return None
         if isinstance(error, WrongResultError):
-            self._report_verdict(case, "fail", str(error))
-            return None
+            self.cause = self.cause or error.__cause__
+            self._report(case, verdict="fail", message=_clean(str(error)), diagnosis=error.kind)
+            return error.last_straw
         if isinstance(error, TimedOutError):
             self.cause = self.cause or error.__cause__  # which shows where it was
             self._report_verdict(case, "fail", str(error))
@@ -113,6 +125,12 @@ class Probing:
     def _report(self, case: Document, **fields: object) -> None:
         probe = case.get("probe")
         self._job = self._client.report(self._job, probe=probe, device=self._device, **fields)
+
+
+def _race_probes(cases: list[Document]) -> list[int]:
+    """The plan of a long definition may have dropped them, and then its last probe serves."""
+    meant = [each["probe"] for each in cases if each["purpose"] == "many calls, for a race"]
+    return meant or [each["probe"] for each in cases[-1:]]
 
 
 def _input_count(case: Document) -> int:

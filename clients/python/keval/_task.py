@@ -164,6 +164,18 @@ class Task:
         model = (kind or self._module.Model)(*self._module.get_init_inputs())
         return model.to(device=device, dtype=dtype)
 
+    def build_solution(self, path: Path, dtype: Any, device: Any, evaluates: bool) -> Any:
+        model = self.build(dtype, device, self.solution(path))
+        return model.eval() if evaluates else model
+
+    def __getstate__(self) -> Document:
+        return {"_source": self._source, "sizes": self.sizes}
+
+    def __setstate__(self, state: Document) -> None:
+        """Running the task lets the rest of a pickle find its classes."""
+        vars(self).update(state)
+        self._module = self._run(self.sizes)
+
     def example(self, dtype: Any, device: Any) -> list[Any]:
         def moved(x: Any) -> Any:
             return x.to(device, dtype if x.is_floating_point() else x.dtype)

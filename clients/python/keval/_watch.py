@@ -31,10 +31,13 @@ class _Interruption(BaseException):
 
 
 class Watch:
-    """Until it is closed, the watcher answers for what it was last told."""
+    """Until it is closed, the watcher answers for what it was last told. There is none without a
+    client, as in an isolated kernel's process, which its parent watches."""
 
-    def __init__(self, client: Client) -> None:
-        self._owner = os.getpid()
+    def __init__(self, client: Client | None) -> None:
+        self._owner, self._watcher = os.getpid(), None
+        if client is None:
+            return
         self._watcher = subprocess.Popen(
             [sys.executable, _watcher.__file__, str(self._owner)],
             bufsize=0,
@@ -48,12 +51,12 @@ class Watch:
 
     def tell(self, **facts: Any) -> None:
         """Updates what `_deaths.record` would get."""
-        assert self._watcher.stdin
-        with suppress(BrokenPipeError):
-            self._watcher.stdin.write(json.dumps(plain(facts)).encode() + b"\n")
+        if self._watcher and self._watcher.stdin:
+            with suppress(BrokenPipeError):
+                self._watcher.stdin.write(json.dumps(plain(facts)).encode() + b"\n")
 
     def close(self) -> None:
-        if os.getpid() == self._owner:
+        if self._watcher and os.getpid() == self._owner:
             with self._watcher:
                 self._watcher.kill()
 

@@ -14,7 +14,7 @@ def test_a_sound_kernel_passes_and_meets_true_strides():
         seen.append(a)
         return a / b
 
-    result = keval.check(divide, op="div", dtype=np.float16)
+    result = keval.check(divide, op="div", dtype=np.float16, repeat=1)
     assert result["probes"]["pass"] == result["probes"]["total"] == len(seen)
     assert {array.dtype for array in seen} == {np.dtype("float16")}
     assert any(not array.flags.c_contiguous for array in seen)

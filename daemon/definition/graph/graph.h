@@ -95,6 +95,9 @@ void kv_graph_mark_live(kv_graph *graph);
 /* What one evaluation of the live nodes costs, in elements. */
 double kv_graph_work(const kv_graph *graph);
 
+/* The multiply-adds of its live products. */
+double kv_graph_product_terms(const kv_graph *graph);
+
 /* Whether every value of `inner` is one of `outer`. */
 bool kv_dtype_holds(kv_dtype outer, kv_dtype inner);
 

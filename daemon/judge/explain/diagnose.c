@@ -1,6 +1,7 @@
 /* Causes that the tally and the output's bytes show. */
 #include "daemon/judge/explain/diagnose.h"
 
+#include "daemon/judge/explain/copies.h"
 #include "daemon/judge/explain/rejudge.h"
 #include "kernels/tensor/bits.h"
 
@@ -37,6 +38,13 @@ void kv_diagnose_unwritten_sample(const kv_comparison *comparison, kv_result *re
         say_unwritten(result, trailing, kv_shape_elements(&comparison->output.layout.shape), "");
 }
 
+/* Of a float, in which that is a NaN that arithmetic doesn't make. */
+static bool has_every_bit_set(const kv_view *view, int64_t index) {
+    const uint64_t ones = UINT64_MAX;
+    return kv_dtypes[view->dtype].is_float &&
+           memcmp(kv_view_element(view, index), &ones, kv_dtypes[view->dtype].size) == 0;
+}
+
 /* An upload's buffer most likely began as zeros or NaNs. */
 static bool diagnose_blank_tail(const kv_comparison *comparison, const kv_tally *tally,
                                 kv_result *result) {
@@ -44,6 +52,10 @@ static bool diagnose_blank_tail(const kv_comparison *comparison, const kv_tally 
     int64_t elements = tally->stats.elements;
     double last = kv_view_get(output, elements - 1).real;
     int64_t trailing = count_trailing(output, kv_view_element(output, elements - 1));
+    if (trailing == elements && elements > 1 && has_every_bit_set(output, elements - 1)) {
+        say_unwritten(result, trailing, elements, ", it seems: every bit is set, as in poison");
+        return true;
+    }
     if ((last != 0 && !isnan(last)) || trailing == elements ||
         tally->first_mismatch < elements - trailing || tally->stats.mismatches < 2 ||
         2 * tally->stats.mismatches <= trailing)
@@ -177,7 +189,8 @@ void kv_diagnose_output(const kv_comparison *comparison, const kv_tally *tally,
     result->passes_under = kv_rules_met(comparison, executor);
     if (diagnose_all_zeros(&comparison->output, tally, result) ||
         kv_diagnose_strides(comparison, executor, result) ||
-        diagnose_unwritten(comparison, tally, result))
+        diagnose_unwritten(comparison, tally, result) ||
+        kv_diagnose_input_returned(comparison, tally, result))
         return;
     if (comparison->operands.spec->op->steps)
         diagnose_defined(comparison, tally, result);

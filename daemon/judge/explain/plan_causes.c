@@ -97,6 +97,11 @@ static void report_common_causes(kv_plan_causes *causes, kv_result *total) {
         if (kv_words_contain("single_change narrow_accumulator", causes->causes[i].first.kind))
             causes->causes[i].probes =
                 (2 * causes->causes[i].probes >= causes->searched) * causes->failed;
+    for (int i = 0; i < causes->count; i++) /* and these are seen, not inferred */
+        if (kv_words_contain("not_repeatable later_call cached_result work_left_running",
+                             causes->causes[i].first.kind))
+            causes->causes[i].probes =
+                (int)kv_max(causes->causes[i].probes, kv_divide_up(causes->failed, 4));
     for (;;) {
         int best = 0;
         for (int i = 1; i < causes->count; i++)

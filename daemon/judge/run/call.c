@@ -1,6 +1,7 @@
 #include "daemon/judge/run/call.h"
 
 #include "daemon/judge/inputs/generate.h"
+#include "daemon/judge/run/caches.h"
 #include "kernels/tensor/bits.h"
 
 #include <inttypes.h>
@@ -44,6 +45,13 @@ void kv_call_place(kv_trial *trial, kv_placement placement) {
         memmove(storage, view_at(trial, t)->storage, kv_tensor_bytes(tensor_at(trial, t)));
         view_at(trial, t)->storage = storage;
     }
+}
+
+void kv_call_advance(kv_trial *trial, int number) {
+    for (int t = 0; t < tensor_count(trial); t++)
+        view_at(trial, t)->storage =
+            kv_region_place(trial->regions[t], tensor_at(trial, t), KV_BETWEEN_CANARIES) +
+            (size_t)(number + 1) * KV_ADDRESS_STEP;
 }
 
 static DLTensor describe_tensor(kv_view *view) {
@@ -105,6 +113,8 @@ kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed) {
     keval_param params[KV_MAX_PARAMS];
     for (int t = 0; t < tensor_count(trial); t++) {
         kv_canaries_set(trial->regions[t], view_at(trial, t), canary_at(t, number));
+        if (trial->is_timed && !spec->bench.warm)
+            kv_caches_evict(view_at(trial, t)->storage, kv_tensor_bytes(tensor_at(trial, t)));
         tensors[t] = describe_tensor(view_at(trial, t));
         spans[t] = (keval_span){trial->regions[t].base, trial->regions[t].bytes};
     }
@@ -159,7 +169,9 @@ void kv_call_report_trouble(kv_trial *trial, const kv_call_outcome *outcome) {
     static const char *const kinds[] = {[KV_CALL_FAILED] = "kernel_failed",
                                         [KV_CALL_CRASHED] = "crash",
                                         [KV_CALL_EXITED] = "exit",
-                                        [KV_CALL_TIMED_OUT] = "timeout"};
+                                        [KV_CALL_TIMED_OUT] = "timeout",
+                                        [KV_CALL_LEFT_WORK] = "work_left_running",
+                                        [KV_CALL_MISTIMED] = "clock_patched"};
     trial->cancelled |= outcome->status == KV_CALL_CANCELLED;
     trial->fatal = outcome->status == KV_CALL_TIMED_OUT || outcome->status == KV_CALL_UNAVAILABLE;
     if (outcome->status == KV_CALL_UNSUPPORTED || outcome->status == KV_CALL_UNAVAILABLE ||

@@ -6,6 +6,9 @@
 /* Moves the tensors within their regions. */
 void kv_call_place(kv_trial *trial, kv_placement placement);
 
+/* Gives the tensors of a timed trial the addresses of that call, and loses their contents. */
+void kv_call_advance(kv_trial *trial, int number);
+
 /* Poisons the output, sets the canaries and calls. `number` counts the case's calls from 0. */
 kv_call_outcome kv_call_make(kv_trial *trial, int number, uint64_t seed);
 

@@ -65,6 +65,18 @@ static bool check_inputs(call_series *series, after_call *after) {
     return kv_trial_load_inputs(trial);
 }
 
+/* Much that is wrong or unwritten may be the work of a thread that is still at it. */
+static bool left_no_work(kv_trial *trial, const kv_tally *tally) {
+    kv_call_outcome outcome;
+    bool is_suspect =
+        tally->signs[KV_SIGN_POISON] || 4 * tally->stats.mismatches > tally->stats.elements;
+    if (!trial->explains || !is_suspect || !kv_session_left_work(trial->session, &outcome))
+        return true;
+    trial->result->diagnosis_count = 0;
+    kv_call_report_trouble(trial, &outcome);
+    return false;
+}
+
 static bool judge_outputs(call_series *series, after_call *after) {
     kv_trial *trial = series->trial;
     if (series->battery)
@@ -84,7 +96,7 @@ static bool judge_outputs(call_series *series, after_call *after) {
                            series->calls);
     if (series->failed || series->calls == 1)
         series->tally = *tally;
-    return true;
+    return !series->failed || left_no_work(trial, tally);
 }
 
 /* An op with an axis to work along may sum in any order, so a difference there proves nothing. */
@@ -207,12 +219,17 @@ static void record_series(const call_series *series) {
         result->bytes_moved += kv_call_bytes(series->spec);
 }
 
-void kv_trial_call_kernel(kv_trial *trial) {
+static call_series begin_series(kv_trial *trial) {
     const kv_spec *spec = trial->comparison.operands.spec;
     call_series series = {.trial = trial, .spec = spec, .executor = trial->context->executor};
     if (spec->op->sampler)
         series.battery = kv_battery_new(spec, &trial->comparison.limits, series.executor);
+    return series;
+}
 
+void kv_trial_call_kernel(kv_trial *trial) {
+    const kv_spec *spec = trial->comparison.operands.spec;
+    call_series series = begin_series(trial);
     bool going = true, kept = false;
     for (int number = 0; going && number < spec->repeat; number++) {
         going = call_and_judge(&series, true);
@@ -228,4 +245,30 @@ void kv_trial_call_kernel(kv_trial *trial) {
     record_series(&series);
     if (series.battery)
         kv_battery_free(series.battery);
+}
+
+bool kv_trial_call_afresh(kv_trial *trial, int number, kv_call_outcome *outcome) {
+    kv_call_advance(trial, number);
+    if (!kv_trial_load_inputs(trial))
+        return false;
+    *outcome = kv_call_make(trial, number, trial->comparison.operands.spec->seed);
+    if (outcome->status != KV_CALL_OK) {
+        kv_call_report_trouble(trial, outcome);
+        return false;
+    }
+    kv_trial_mark(trial, KV_CHECK_COMPLETED, true);
+    return kv_call_check_bounds(trial, number);
+}
+
+bool kv_trial_judge_last_call(kv_trial *trial) {
+    call_series series = begin_series(trial);
+    after_call after;
+    series.calls = 1;
+    survey(&series, &after);
+    bool judged = check_inputs(&series, &after) && judge_outputs(&series, &after);
+    trial->evidence.tally = series.tally;
+    kv_trial_release(trial);
+    if (series.battery)
+        kv_battery_free(series.battery);
+    return judged && kv_first_failed_check(trial->result) == KV_CHECK_END;
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "daemon/backend/backend.h"
+#include "daemon/model/report.h"
 
 /* A single case's files. Inputs are numbered from 0, and the others from these. */
 enum {
     KV_TENSOR_EXPECTED = KV_MAX_INPUTS,
     KV_TENSOR_OUTPUT = KV_TENSOR_EXPECTED + KV_MAX_OUTPUTS,
-    KV_TENSOR_END = KV_TENSOR_OUTPUT + KV_MAX_OUTPUTS
+    KV_TENSOR_NEXT_SEED = KV_TENSOR_OUTPUT + KV_MAX_OUTPUTS, /* a sampler's second sample */
+    KV_TENSOR_END
 };
 
 /* The tensor that a file holds; NULL if the case has none of that number. */
@@ -20,13 +22,6 @@ static inline const kv_tensor_spec *kv_tensor_of(const kv_spec *spec, int tensor
 
 /* Stands for a probe's number in a job that isn't a plan. */
 enum { KV_NO_PROBE = -1 };
-
-/* What an external client said in place of an output, or beside one (with no verdict). */
-typedef struct {
-    kv_verdict verdict;
-    char message[320], device[256];
-    uint64_t kernel_ns, device_ns;
-} kv_report;
 
 /* A job's stored tensors, as whole storages. Any function may be NULL. */
 typedef struct kv_job_files kv_job_files;
@@ -47,4 +42,5 @@ typedef struct {
     kv_executor *executor;
     kv_job_files *files; /* or NULL */
     uint64_t memory_limit;
+    kv_backend *baseline; /* or NULL */
 } kv_judge_context;

@@ -5,8 +5,10 @@
 #include "daemon/judge/explain/summary.h"
 #include "daemon/judge/plan/plan.h"
 #include "daemon/judge/run/case.h"
+#include "daemon/judge/run/conduct.h"
 #include "daemon/judge/run/experiments.h"
 #include "daemon/judge/run/plan_verdict.h"
+#include "daemon/judge/run/uploaded.h"
 #include "daemon/ops/limits.h"
 #include "kernels/tensor/bits.h"
 
@@ -71,12 +73,24 @@ static void note_nearest(kv_plan_progress *run, int number, const kv_spec *spec,
     *run->nearest = (kv_failure){number, *spec, *result}; /* borrows the plan's spec */
 }
 
+static void note_conduct(kv_plan_progress *run, const kv_spec *spec, const kv_result *result) {
+    const kv_diagnosis *remark = kv_result_diagnosis(result, kv_finding_names[KV_FRAMEWORK_ONLY]);
+    if (remark)
+        run->remark = *remark;
+    if (!run->first_passed && result->verdict == KV_PASS && result->stats.elements > 0)
+        run->first_passed = spec;
+    if (!run->telling && !kv_result_diagnosis(result, "cached_result") &&
+        !kv_result_diagnosis(result, "input_returned") && kv_case_is_telling(spec, result))
+        run->telling = spec;
+}
+
 static void run_probe(kv_plan_progress *run, int number, const kv_spec *spec) {
     /* Once no arithmetic would pass the plan, a defined op is spared the evaluations that ask. */
     bool is_hopeless = spec->op->steps && run->total->compute_needed == KV_COMPUTE_END;
     kv_result result = {.compute_needed = is_hopeless ? KV_COMPUTE_END : KV_COMPUTE_IEEE};
     kv_trial trial = {run->context, run->session, number,
                       true,         &result,      .spares_search = !deserves_search(run, spec)};
+    trial.earlier = kv_shape_elements(&spec->outputs->shape) <= KV_CHUNK ? &run->earlier : NULL;
     kv_case_run(&trial, spec);
     kv_diagnose_by_experiment(&trial);
     kv_summarise_case(spec, &trial.evidence, &result);
@@ -94,6 +108,7 @@ static void run_probe(kv_plan_progress *run, int number, const kv_spec *spec) {
     run->vacuous += is_vacuous;
     run->searched += result.was_searched;
     note_nearest(run, number, spec, &result);
+    note_conduct(run, spec, &result);
     run->bytes_moved += result.bytes_moved;
     fold_figures(run->total, &result);
     kv_plan_causes_note(&run->causes, spec, &result);
@@ -114,6 +129,8 @@ static void take_plan_report(const kv_plan_progress *run) {
     kv_report report = {0};
     if (!files || !files->report || !files->report(files, KV_NO_PROBE, &report))
         return;
+    if (total->probes[KV_PASS])
+        kv_take_passed_checks(&report, total);
     if (report.device[0])
         memcpy(total->device, report.device, sizeof total->device);
     total->kernel_ns = report.kernel_ns ? report.kernel_ns : total->kernel_ns;

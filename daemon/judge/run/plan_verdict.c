@@ -4,6 +4,7 @@
 #include "daemon/judge/explain/coverage.h"
 #include "daemon/judge/explain/extents.h"
 #include "daemon/judge/explain/summary.h"
+#include "daemon/judge/run/conduct.h"
 #include "daemon/judge/run/experiments.h"
 #include "daemon/ops/axes.h"
 
@@ -112,6 +113,10 @@ static void summarise_pass(const kv_plan_progress *run, const kv_spec *job) {
     kv_offer_describe(&job->offer, limits, sizeof limits);
     if (*limits)
         kv_summary_add(total, "; tried only with %s", limits);
+    if (run->remark.kind) {
+        kv_result_diagnose(total, run->remark.kind, "%s", run->remark.detail);
+        kv_summary_add(total, "; but %s", run->remark.detail);
+    }
     if (2 * run->vacuous > run->judged) {
         kv_result_diagnose(
             total, "vacuous_tolerance",
@@ -134,6 +139,8 @@ static const kv_diagnosis *shrink_smallest(kv_plan_progress *run) {
 
 static void conclude_failure(kv_plan_progress *run, const kv_spec *job, const kv_plan *plan) {
     kv_result *total = run->total;
+    if (!run->stopped) /* before the search, which starts new runners */
+        kv_diagnose_conduct(run->context, run->session, run->first_passed, run->telling, total);
     const kv_diagnosis *history = shrink_smallest(run);
     if (history)
         kv_result_diagnose(total, history->kind, "%s", history->detail);

@@ -1,6 +1,7 @@
 /* From what a plan's probes found to its verdict and summary. */
 #pragma once
 
+#include "daemon/judge/explain/copies.h"
 #include "daemon/judge/explain/plan_causes.h"
 #include "daemon/judge/plan/probe.h"
 #include "daemon/judge/run/context.h"
@@ -16,6 +17,9 @@ typedef struct {
     kv_verdict *verdicts; /* by probe */
     bool none_fitted;     /* the job's bounds leave no probe that the memory holds */
     bool stopped, cancelled;
+    kv_right_outputs earlier;
+    const kv_spec *first_passed, *telling; /* probes to experiment on, or NULL */
+    kv_diagnosis remark;                   /* a client's, on a pass */
     char first_reason[KV_VERDICT_END][KV_SUMMARY_SIZE];
 } kv_plan_progress;
 

@@ -55,7 +55,7 @@ bool kv_trial_reserve(kv_trial *trial, int tensors) {
     uint64_t bytes[KV_MAX_TENSORS] = {0};
     kv_error error;
     for (int t = 0; t < tensors; t++)
-        bytes[t] = kv_region_bytes(&specs[t]);
+        bytes[t] = kv_region_bytes(&specs[t]) + (trial->is_timed ? KV_ROOM_TO_MOVE : 0);
     if (!kv_session_reserve(trial->session, bytes, tensors, trial->regions, &error))
         return kv_trial_end(trial, KV_ERROR, error.detail);
     for (int t = 0; t < tensors; t++)
@@ -187,6 +187,17 @@ static void diagnose_by_steps(kv_trial *trial) {
     kv_diagnose_region(&trial->comparison, result);
 }
 
+/* Remembers a right output, and looks for a wrong one among those. */
+static bool is_replayed(kv_trial *trial, bool meets) {
+    if (!trial->earlier)
+        return false;
+    kv_checksum checksum = kv_checksum_of_view(&trial->comparison.output);
+    uint64_t sum = kv_checksum_finish(&checksum, trial->context->executor);
+    if (meets)
+        kv_right_outputs_add(trial->earlier, sum);
+    return !meets && kv_diagnose_cached(&trial->comparison, trial->earlier, sum, trial->result);
+}
+
 bool kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
     const kv_comparison *comparison = &trial->comparison;
     kv_executor *executor = trial->context->executor;
@@ -202,7 +213,7 @@ bool kv_trial_judge_values(kv_trial *trial, kv_tally *tally) {
     if (comparison->whole)
         return meets;
     kv_trial_mark(trial, KV_CHECK_VALUES, meets);
-    if (meets || !trial->explains)
+    if (is_replayed(trial, meets) || meets || !trial->explains)
         return meets;
     kv_diagnose_output(comparison, tally, executor, result);
     if (comparison->operands.spec->op->steps && !comparison->operands.golden)

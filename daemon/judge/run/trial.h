@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/judge/compare/compare.h"
+#include "daemon/judge/explain/copies.h"
 #include "daemon/judge/explain/summary.h"
 #include "daemon/judge/run/context.h"
 #include "daemon/judge/run/guards.h"
@@ -10,6 +11,9 @@
 /* An exhaustive sweep goes through the kernel this many elements at a time. */
 enum { KV_SLAB = 1 << 20 };
 
+/* A bench's regions have room for each call's tensors to lie this much further on. */
+enum { KV_ADDRESS_STEP = 256, KV_ROOM_TO_MOVE = KV_BENCH_CALLS * KV_ADDRESS_STEP };
+
 /* Set the first five members, and zero the rest. */
 typedef struct {
     const kv_judge_context *context;
@@ -17,6 +21,9 @@ typedef struct {
     int probe;
     bool explains; /* looks for the cause of a failure */
     kv_result *result;
+
+    kv_right_outputs *earlier; /* the job's, or NULL */
+    bool is_timed;             /* by a bench */
 
     kv_comparison comparison; /* holds the spec and the tensors, and is turned to one output */
     kv_region regions[KV_MAX_TENSORS];

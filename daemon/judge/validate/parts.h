@@ -30,3 +30,5 @@ static inline bool kv_error_within_tensor(const kv_spec *spec, int t, kv_error *
     return spec->output_count == 1 ? kv_error_within(error, "/output")
                                    : kv_error_within(error, "/outputs/%d", t - spec->input_count);
 }
+
+bool kv_bench_validate(kv_spec *spec, kv_error *error);

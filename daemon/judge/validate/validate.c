@@ -226,7 +226,7 @@ bool kv_spec_validate(kv_spec *spec, kv_error *error) {
     if (!check_counts(spec, error) || !kv_job_dtype_validate(spec, error) ||
         !check_params(spec, error) || !check_settings(spec, error) ||
         !kv_tolerance_validate(spec, error) || !check_scalar(spec, error) ||
-        !kv_offer_validate(spec, &axes, error))
+        !kv_offer_validate(spec, &axes, error) || !kv_bench_validate(spec, error))
         return false;
     bool is_plan = spec->shape_count == 0 && !kv_spec_is_exhaustive(spec);
     return is_plan ? check_plan(spec, &axes, error) : check_case(spec, &axes, error);

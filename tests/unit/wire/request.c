@@ -201,7 +201,7 @@ Test(request, classes_narrow_the_waiver_of_values) {
 Test(request, a_report_cannot_claim_a_pass) {
     json_t *skip = parsed("{'verdict':'Skip','message':'no fp64','device_ns':'1e3'}");
     json_t *pass = parsed("{'verdict':'pass'}");
-    kv_posted_report report;
+    kv_report report = {0};
     kv_error error;
     cr_assert(kv_report_read(skip, &report, &error));
     cr_expect(report.verdict == KV_SKIP && report.device_ns == 1000 && !*report.device);

@@ -6,8 +6,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from keval._arrays import TorchArrays
+import numpy as np
+
+from keval._arrays import Bytes, TorchArrays
 from keval._case_data import CaseData
+from keval._faults import WrongResultError
 from keval._http import Document, KevalError
 from keval._kernel import Kernel, miscount, outputs_of
 from keval._trace import state
@@ -60,6 +63,19 @@ class TracedKernel(Kernel):
         if wanted and len(results) != wanted:
             raise miscount(len(results), wanted)
         return results[:wanted] + [inputs[k] for k in written]
+
+    def _check_inputs(
+        self, case: Document, inputs: list[Bytes], placed: list[tuple[Any, Any]]
+    ) -> None:
+        """A module has its own copies. Its buffers may change, as a running mean does."""
+        super()._check_inputs(case, inputs, placed)
+        for k, held in enumerate(self._held, self._definition.example.argument_count):
+            if not isinstance(held, torch.nn.Parameter) or k in self.overwritten(case):
+                continue
+            given = self.arrays.packed(placed[k][1].to(held.dtype))
+            if not np.array_equal(self.arrays.packed(held.detach()), given):
+                name = case["tensors"]["inputs"][k]["name"]
+                raise WrongResultError(f"it changed its parameter {name}", "inputs_modified")
 
     def _skip_if_refused(self, inputs: list[Any]) -> None:
         if self.arrays.trouble():

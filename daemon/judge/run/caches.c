@@ -1,0 +1,39 @@
+#include "daemon/judge/run/caches.h"
+
+#include <stdint.h>
+
+enum { LINE = 64 };
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+/* Unlike clflush, it doesn't wait for the line before. */
+__attribute__((target("clflushopt"))) static void evict_together(char *line, const char *end) {
+    for (; line < end; line += LINE)
+        _mm_clflushopt(line);
+}
+
+static void evict_lines(char *line, const char *end) {
+    if (__builtin_cpu_supports("clflushopt"))
+        evict_together(line, end);
+    else
+        for (; line < end; line += LINE)
+            _mm_clflush(line);
+    _mm_mfence();
+}
+#elif defined(__aarch64__)
+static void evict_lines(char *line, const char *end) {
+    for (; line < end; line += LINE)
+        __asm__ volatile("dc civac, %0" : : "r"(line) : "memory");
+    __asm__ volatile("dsb ish" : : : "memory");
+}
+#else
+static void evict_lines(char *line, const char *end) {
+    (void)line, (void)end;
+}
+#endif
+
+void kv_caches_evict(const void *memory, size_t bytes) {
+    if (bytes)
+        evict_lines((char *)memory - (uintptr_t)memory % LINE, (const char *)memory + bytes);
+}
