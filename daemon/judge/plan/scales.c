@@ -14,19 +14,24 @@ typedef struct {
 /* Past this many, inputs take turns. */
 enum { INPUTS_TRIED_IN_FULL = 4 };
 
-/* A declared range is the kernel's contract, and the classes of input already reach its ends. */
-static bool can_shift(const kv_planner *planner, int k) {
+static kv_dtype dtype_of(const kv_planner *planner, int k) {
     const kv_spec *job = planner->job;
-    const kv_tensor_info *info = &job->op->signature->inputs.at[k];
-    kv_dtype dtype =
-        k < job->input_count ? job->inputs[k].dtype : kv_dtype_choice_of(info, job->dtype).usual;
-    return KV_FLOATS >> dtype & 1 && !info->range[0] && info->domain <= KV_POSITIVE;
+    return k < job->input_count
+               ? job->inputs[k].dtype
+               : kv_dtype_choice_of(&job->op->signature->inputs.at[k], job->dtype).usual;
 }
 
-static void apply(kv_spec *probe, int k, shift by) {
+/* A declared range is the kernel's contract, and the classes of input already reach its ends. */
+static bool can_shift(const kv_planner *planner, int k) {
+    const kv_tensor_info *info = &planner->job->op->signature->inputs.at[k];
+    return KV_FLOATS >> dtype_of(planner, k) & 1 && !info->range[0] && info->domain <= KV_POSITIVE;
+}
+
+static void apply(const kv_planner *planner, kv_spec *probe, int k, shift by) {
     const kv_tensor_info *info = kv_tensor_info_of(probe, k);
     double deviation = info->normal[1] > 0 ? info->normal[1] : 1,
            mean = info->normal[0] + by.mean * deviation;
+    by.scale = fmax(by.scale, 16 * kv_dtypes[dtype_of(planner, k)].min_normal);
     if (info->domain == KV_POSITIVE)
         kv_fill_range(&probe->inputs[k], KV_FILL_UNIFORM, (fabs(mean) + deviation / 16) * by.scale,
                       (fabs(mean) + 2 * deviation) * by.scale);
@@ -52,7 +57,8 @@ static void add_alone(kv_planner *planner, int k, int number) {
                                    {-4, 1},     {0, 64}, {200, 1}};
     enum { SHIFTS = sizeof shifts / sizeof *shifts };
     for (int i = 0; i < (number < INPUTS_TRIED_IN_FULL ? SHIFTS : 2); i++)
-        apply(add_probe(planner, "one input at another scale or mean", KV_CLASS_TYPICAL, k), k,
+        apply(planner,
+              add_probe(planner, "one input at another scale or mean", KV_CLASS_TYPICAL, k), k,
               shifts[number < INPUTS_TRIED_IN_FULL ? i : (2 * number + i) % SHIFTS]);
 }
 
@@ -62,20 +68,22 @@ static void add_opposites(kv_planner *planner, int first, int second) {
         {{30, 1}, {-30, 1}}, {{-100, 1}, {100, 1}}, {{0, 64}, {0, 0x1p-6}}, {{0, 0x1p-6}, {0, 64}}};
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
         kv_spec *probe = add_probe(planner, "two inputs far apart", KV_CLASS_TYPICAL, second);
-        apply(probe, first, pairs[i][0]);
-        apply(probe, second, pairs[i][1]);
+        apply(planner, probe, first, pairs[i][0]);
+        apply(planner, probe, second, pairs[i][1]);
     }
 }
 
+/* The first is small enough for an optimiser's eps of 1e-8 to matter, while float32 still holds a
+ * product of four. */
 static void add_together(kv_planner *planner) {
-    static const shift shifts[] = {{0, 0x1p-10}, {0, 0x1p-7}, {0, 0.125}, {0, 4},
-                                   {0, 32},      {3, 0.25},   {3, 0.25},  {-3, 1}};
+    static const shift shifts[] = {{0, 0x1p-30}, {0, 0x1p-10}, {0, 0x1p-7}, {0, 0.125}, {0, 4},
+                                   {0, 32},      {3, 0.25},    {3, 0.25},   {-3, 1}};
     for (size_t i = 0; i < sizeof shifts / sizeof *shifts; i++) {
         kv_spec *probe =
             add_probe(planner, "every input at another scale or mean", KV_CLASS_TYPICAL, -1);
         for (int k = 0; k < probe->input_count; k++)
             if (can_shift(planner, k))
-                apply(probe, k, shifts[i]);
+                apply(planner, probe, k, shifts[i]);
     }
 }
 
@@ -88,7 +96,7 @@ static void add_long_sums(kv_planner *planner) {
         kv_spec *probe = kv_plan_add(planner, sketch);
         for (int k = 0; k < probe->input_count; k++)
             if (can_shift(planner, k))
-                apply(probe, k, (shift){2, 0.25});
+                apply(planner, probe, k, (shift){2, 0.25});
     }
 }
 

@@ -1,7 +1,7 @@
 """A family is one eager reference, and the variants of one kernel that claim to compute it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -64,6 +64,18 @@ class Family:
             )
         except keval.KernelFailure as failure:
             return failure.result
+
+    def side_by_side(self) -> "Family":
+        """Its one kernel, "all", gives each sound kernel's outputs in turn. Those are judged apart,
+        but the inputs and the reference are worked out only once."""
+
+        def reference(*inputs: Tensor) -> list[Any]:
+            return [self.reference(*inputs)] * len(self.sound)
+
+        def kernel(_: str, *inputs: Tensor) -> list[Any]:
+            return [self.kernel(variant, *inputs) for variant in self.sound]
+
+        return replace(self, reference=reference, kernel=kernel, sound=["all"], faults={})
 
     def _extent(self, axis: int | str) -> int:
         return self.sizes[axis] if axis in self.sizes else int(axis)
