@@ -35,6 +35,18 @@ def test_eager_passes_and_a_scaled_copy_fails(case):
         keval.check(lambda x, bias: reference(x, bias) * factor, **call)
 
 
+def test_the_terms_of_a_product_may_underflow():
+    def term_by_term(a, b):
+        return (a[:, :, None] * b).sum(1)
+
+    shapes = [[32, 64], [64, 32]]
+    call = {"reference": torch.mm, "example": [torch.zeros(each) for each in shapes], "seed": 1}
+    keval.check(term_by_term, shapes=shapes, inputs=[{"normal": [0, 2.0**-75]}] * 2, **call)
+    with pytest.raises(keval.KernelFailure):
+        small = [{"normal": [0, 2.0**-50]}] * 2
+        keval.check(lambda a, b: a @ b * 1.001, shapes=shapes, inputs=small, **call)
+
+
 def test_a_reference_that_lacks_the_dtype_still_judges_a_batch_of_one():
     def pool(x):
         return F.avg_pool3d(x, 2)

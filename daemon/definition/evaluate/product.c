@@ -174,6 +174,19 @@ static void add_terms(tile *self, uint32_t salt) {
         multiply_radii(self);
 }
 
+/* Each term may underflow, or be flushed to zero. A sum of zeros alone stays exact. */
+KV_HOT static void admit_underflow(const kv_work *work, int64_t first, int64_t count) {
+    double *restrict values = work->out.values, *restrict radii = work->out.radii;
+    double lost = work->node->terms * kv_dtypes[kv_accumulator_of(work->node->dtype)].min_normal;
+    uint32_t salt = work->salt + 4;
+    if (work->is_draw)
+        for (int64_t i = first; i < first + count; i++)
+            values[i] += values[i] != 0 ? lost * kv_noise(salt, i) : 0;
+    else if (radii)
+        for (int64_t i = first; i < first + count; i++)
+            radii[i] += radii[i] > 0 ? lost : 0;
+}
+
 KV_HOT static void finish_row(const product *whole, int64_t first, int64_t count) {
     const kv_work *work = whole->work;
     double *values = work->out.values + first, drift = whole->drift;
@@ -182,6 +195,8 @@ KV_HOT static void finish_row(const product *whole, int64_t first, int64_t count
     else if (work->out.radii)
         for (int64_t i = 0; i < count; i++)
             work->out.radii[first + i] += drift * fabs(values[i]);
+    if (work->node->errs)
+        admit_underflow(work, first, count);
     kv_settle(work, first, count);
 }
 
