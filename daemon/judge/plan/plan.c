@@ -57,7 +57,8 @@ static bool complete_probe(const kv_spec *job, kv_spec *probe) {
 }
 
 static bool is_alike(const kv_spec *a, const kv_spec *b) {
-    bool alike = a->input_count == b->input_count && a->repeat == b->repeat;
+    bool alike = a->input_count == b->input_count && a->output_count == b->output_count &&
+                 a->repeat == b->repeat;
     for (int t = 0; alike && t < kv_tensor_count(a); t++) {
         const kv_tensor_spec *x = &a->tensors[t], *y = &b->tensors[t];
         alike = kv_layout_equal(&x->layout, &y->layout) && x->dtype == y->dtype &&

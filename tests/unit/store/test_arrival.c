@@ -51,7 +51,8 @@ static void invent_job(push *self, int which, int night) {
     if (which == CASES - 1 && *job->host == 'l' && night > 9)
         job->verdict = KV_FAIL;
     job->seed = below(2);
-    job->backend_hash = builds[MAX(0, night / nights_per_build - !below(4))];
+    int build = night / nights_per_build - !below(4);
+    job->backend_hash = builds[MAX(0, build)];
     job->labels = &drivers[below(6) ? *job->host == 'l' : 0];
     job->label_count = 1;
     job->ns[KV_KERNEL_NS] = 100000L << below(2) * below(4);
