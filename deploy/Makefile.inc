@@ -1,6 +1,6 @@
 suitesdir = $(pkgdatadir)/suites
 dist_suites_DATA = deploy/suites/smoke.json deploy/suites/nightly.json \
-	deploy/suites/known-failure.json deploy/suites/tpows.json
+	deploy/suites/known-failure.json deploy/suites/tpows.json deploy/suites/ggml.json
 
 dist_bin_SCRIPTS = deploy/slurm/keval-farm
 

@@ -29,6 +29,15 @@ device_args.inc: $(srcdir)/kernels/plugins/device_args.h
 CLEANFILES += device_args.inc
 endif
 
+if HAVE_GGML
+plugin_PROGRAMS += ggml.so
+ggml_so_SOURCES = kernels/plugins/ggml.c kernels/plugins/ggml_ops.c kernels/plugins/ggml_ops.h \
+	kernels/plugins/ggml_work.c kernels/plugins/ggml_work.h
+ggml_so_CFLAGS = $(PLUGIN_CFLAGS) $(GGML_CFLAGS)
+ggml_so_LDFLAGS = -shared
+ggml_so_LDADD = $(GGML_LIBS) -lm
+endif
+
 if HAVE_CUDA
 NVCC_PLUGIN = $(NVCC) -std=c++17 -shared -Xcompiler -fPIC -I$(srcdir)/kernels/abi $(NVCCFLAGS)
 plugin_DATA = cuda.so
