@@ -54,11 +54,11 @@ class _Ledger(dispatch.TorchDispatchMode):  # type: ignore[name-defined,misc]
 
 
 def _storages(values: Any) -> list[Any]:
-    return [
-        torch.empty(0, dtype=torch.uint8, device=each.device).set_(each.untyped_storage())
-        for each in pytree.tree_leaves(values)
-        if torch.is_tensor(each) and each.numel()
-    ]
+    """Bare ones count too: Triton's interpreter hands its results back that way."""
+    leaves = pytree.tree_leaves(values)
+    found = [each.untyped_storage() for each in leaves if torch.is_tensor(each) and each.numel()]
+    found += [each for each in leaves if torch.is_storage(each) and each.nbytes()]
+    return [torch.empty(0, dtype=torch.uint8, device=each.device).set_(each) for each in found]
 
 
 def can_tell() -> bool:

@@ -1,6 +1,7 @@
 """keval.check on the Triton kernel of docs/python.md, sound and with faults: in Triton's
 interpreter on the CPU, and compiled on a GPU if there is one."""
 
+import functools
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from keval import _own_ops
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -51,6 +53,18 @@ def check(device, fault="", dtype=torch.float32, **job):
 def test_the_sound_kernel_passes(device, dtype):
     probes = check(device, dtype=dtype)["probes"]
     assert probes["pass"] == probes["total"]
+
+
+def test_a_launch_is_not_taken_for_pytorchs_own_work(device):
+    kernel, x = triton.jit(add), torch.ones(16, device=device)
+
+    def launch(x):
+        out = torch.empty_like(x)
+        kernel[(1,)](x, x, out, 16, "", BLOCK=16)
+        return out
+
+    result, remark = _own_ops.call_watched(functools.partial(launch, x))
+    assert result.tolist() == [2] * 16 and not remark
 
 
 def test_bfloat16_is_rounded_on_a_gpu_and_truncated_by_the_interpreter(device):
