@@ -36,6 +36,7 @@ def on_terminal(keval, *words, **options):
     return shown.decode()
 
 
+@pytest.mark.heavy
 def test_check_covers_the_dtypes_that_the_kernel_offers(keval):
     jobs = keval.json("check", "REMAINDER", "--plugin", EXAMPLE)["items"]
     verdicts = {job["spec"]["dtype"]: job["verdict"] for job in jobs}
@@ -54,6 +55,7 @@ def test_check_covers_the_dtypes_that_the_kernel_offers(keval):
         ["submit", "exp"],
     ],
 )
+@pytest.mark.heavy
 def test_what_was_not_judged_is_not_a_pass(keval, words):
     output = keval(*words, "--shape", 8, "--plugin", EXAMPLE, status=2).stdout
     assert "skip" in output and not output.splitlines()[-1].startswith("pass")
@@ -69,6 +71,7 @@ def test_a_plugin_that_will_not_load_is_trouble(keval):
     assert "broken.so" in keval("check", "exp", "--plugin", "./broken.so", status=2).stdout
 
 
+@pytest.mark.heavy
 def test_a_failure_shows_its_cause_and_a_line_that_replays_it(keval):
     folder = keval.folder / HOSTILE.replace(",", "")
     folder.mkdir()
@@ -100,6 +103,7 @@ def test_shrink_reduces_a_saved_result_to_one_element(keval):
     assert "nothing to shrink" in keval("shrink", "saved.json", "--backend", "builtin").stderr
 
 
+@pytest.mark.heavy
 def test_exec_takes_a_whole_plan(keval):
     command = "[ $(wc -c <{dir}/input0.bin) -lt 9 ] || exit 77; "
     command += keval.board(

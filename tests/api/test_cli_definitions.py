@@ -75,6 +75,7 @@ def plugins(tmp_path_factory):
     return folder
 
 
+@pytest.mark.heavy
 def test_check_judges_a_plugin_by_a_definition(keval, plugins):
     words = ["check", "--definition", "norm_gate.json", *OFFER, "--seed", 1, "--plugin"]
     jobs = keval.json(*words, plugins / "sound.so")["items"]
@@ -118,6 +119,7 @@ def test_compare_judges_files_by_a_definition(keval):
     keval("replay", job["id"], "--exec", "head -c 400 /dev/zero >{dir}/output.bin", status=1)
 
 
+@pytest.mark.heavy
 def test_a_suite_holds_a_definition_or_names_its_file(keval, plugins):
     (keval.folder / "ops").mkdir()
     (keval.folder / "norm_gate.json").rename(keval.folder / "ops/norm_gate.json")

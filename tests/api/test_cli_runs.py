@@ -285,6 +285,7 @@ def test_a_retry_tells_a_flake_and_fixes_nothing(keval, daemon):
     assert jobs[0]["spec"] == jobs[1]["spec"]
 
 
+@pytest.mark.heavy
 def test_a_retry_is_the_same_case_and_spares_known_failures(keval, daemon):
     plan = {"op": "add", "dtype": "f32", "layouts": "any", "bounds": {}, "name": "sum"}
     known = {"op": "neg", "dtype": "f32", "shape": [999], "expect": "fail"}

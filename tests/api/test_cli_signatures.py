@@ -59,6 +59,7 @@ def test_a_pass_on_few_probes_warns_and_its_advice_gives_a_full_plan(keval):
     assert "min_coverage is 0.5" in keval(*short, status=2).stdout
 
 
+@pytest.mark.heavy
 def test_low_coverage_is_loud_in_a_run(keval):
     plan = {"op": "abs", "dtype": "u8", "layouts": "contiguous", "rank": 1}
     suite = {"bounds": {"n": {"max": 40}}, "jobs": [plan]}

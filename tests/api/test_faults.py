@@ -278,6 +278,7 @@ def test_a_refused_close_or_cancel_changes_nothing(daemon, kind, body, action, e
     ("fault", "step"),
     [("write", 5), pytest.param("allocation", 599, marks=pytest.mark.release_only)],
 )
+@pytest.mark.heavy
 def test_the_nth_call_failing(start_daemon, fault, step):
     if fault == "allocation" and b"san_init" in (BUILD / "kevald").read_bytes():
         pytest.skip("a sanitizer has the allocator")

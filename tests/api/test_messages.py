@@ -65,6 +65,7 @@ def test_an_output_of_zeros_is_called_that(daemon: Daemon, op: str, count: int) 
 
 
 @pytest.mark.parametrize("more", [{}, {"shapes": [[9]], "inputs": "typical"}, {"shapes": [[9000]]}])
+@pytest.mark.heavy
 def test_truncation_is_not_taken_for_two_roundings(daemon: Daemon, more: dict) -> None:
     job = daemon.job(op="cast", output={"dtype": "bfloat16"}, backend="elementwise", seed=1, **more)
     assert "truncation" in kinds(job), job["summary"]

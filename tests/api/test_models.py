@@ -216,6 +216,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("whole_plan", [False, pytest.param(True, marks=pytest.mark.full)])
 @pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.heavy
 def test_a_faulty_kernel_fails(check, ops, fault, whole_plan):
     name, faulty, case = FAULTS[fault]
     kernel = functools.partial(faulty, kernel_of(ops(name)))

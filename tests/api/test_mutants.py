@@ -151,6 +151,7 @@ def test_every_kernel_is_tried():
 
 @pytest.mark.parametrize("name", FAULTS)
 @pytest.mark.sampled(4)
+@pytest.mark.heavy
 def test_a_mutant_fails_for_its_reason(mutants, name):
     fault = FAULTS[name]
     job = plan(mutants, name, fault.case)

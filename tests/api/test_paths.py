@@ -209,6 +209,7 @@ def test_a_fault_on_one_path_is_found(check, kernel, spec):
 
 @pytest.mark.parametrize(("kernel", "spec"), some(SOUND))
 @pytest.mark.sampled(1)
+@pytest.mark.heavy
 def test_a_sound_twin_passes(check, kernel, spec):
     job = check(kernel, **spec)
     assert (job["verdict"], job["probes"]["skip"]) == ("pass", 0), job["summary"]
@@ -220,6 +221,7 @@ def test_a_failure_in_a_later_output_names_it(check):
     assert "rstd" in job["summary"]
 
 
+@pytest.mark.heavy
 def test_bounds_expose_a_kernel_that_ignores_its_row_index(check):
     job = check("whole_tiles:128:1", **MATMUL, **IN_WHOLE_TILES)
     assert (job["verdict"], job["probes"]["skip"]) == ("fail", 0), job["summary"]
@@ -227,6 +229,7 @@ def test_bounds_expose_a_kernel_that_ignores_its_row_index(check):
     assert check.daemon.job(**MATMUL, backend="mine")["verdict"] == "fail"
 
 
+@pytest.mark.heavy
 def test_a_pass_on_few_probes_warns_and_suggests_bounds(check):
     job = check("whole_tiles:128", **MATMUL)
     assert job["verdict"] == "pass"

@@ -206,6 +206,7 @@ def test_a_hung_runner_and_its_child_die_with_the_daemon(start_daemon, end):
     eventually(lambda: not group_size(runner))
 
 
+@pytest.mark.heavy
 def test_each_rebuild_is_picked_up_or_explained(start_daemon, tmp_path):
     path, source = tmp_path / "mine.so", tmp_path / "mine.c"
     daemon = start_daemon("--plugin", path)

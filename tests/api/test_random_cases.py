@@ -38,6 +38,7 @@ def random_case(rng, op):
     return spec | {"shapes": shapes, "keep": True}
 
 
+@pytest.mark.heavy
 def test_elementwise_cases_pass_and_so_does_their_expected_output(shared_daemon):
     rng = random.Random(1)
     ops = [op for op in shared_daemon.get("/v1/ops")["items"] if op["kind"] == "elementwise"]

@@ -85,6 +85,7 @@ def some(name, ops, dtypes, count, turn):
     [case for turn, fault in enumerate(FAULTY) for case in some(*fault, 1, turn)],
 )
 @pytest.mark.sampled(4)
+@pytest.mark.heavy
 def test_faulty_kernel_fails_its_plan(daemon, name, op, dtype):
     job = daemon.job(op=op, dtype=dtype, backend=name, seed=1)
     assert (job["verdict"], job["checks"]["values"]) == ("fail", "fail"), job["summary"]
@@ -129,6 +130,7 @@ def test_errors_that_do_not_average_out_are_allowed_for(daemon, op, fill):
     [("tf32", "matmul", {"compute": "tf32"})]
     + [("flushes_subnormals", op, {"flush_subnormals": True}) for op in ("sum", "amax", "argmax")],
 )
+@pytest.mark.heavy
 def test_declared_arithmetic_passes(daemon, name, op, tolerance):
     job = daemon.job(op=op, backend=name, tolerance=tolerance, seed=5)
     assert job["verdict"] == "pass", job["summary"]
@@ -145,6 +147,7 @@ def test_without_eps_only_a_row_of_equal_values_goes_unjudged(daemon, dtype):
     assert daemon.job(**spec, backend="ignores_eps")["stats"]["mismatches"] == 22
 
 
+@pytest.mark.heavy
 def test_tf32_does_not_excuse_a_narrow_accumulator(daemon):
     job = daemon.job(op="matmul", backend="bfloat16_accumulator", tolerance={"compute": "tf32"})
     assert job["verdict"] == "fail"

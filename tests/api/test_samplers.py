@@ -107,6 +107,7 @@ def assert_diagnosed(job, kind, words):
 
 @pytest.mark.parametrize("op", DTYPES)
 @pytest.mark.sampled(3)
+@pytest.mark.heavy
 def test_sound_kernels_pass_the_plan(quick, op):
     for kernel, dtype in zip(SOUND, DTYPES[op], strict=True):
         job = quick.job(op=op, dtype=dtype, backend=kernel, seed=1)
@@ -115,6 +116,7 @@ def test_sound_kernels_pass_the_plan(quick, op):
 
 @pytest.mark.parametrize(("kernel", "op", "dtype", "kind", "words"), FAULTS)
 @pytest.mark.sampled(4)
+@pytest.mark.heavy
 def test_a_faulty_kernel_fails_the_plan(quick, kernel, op, dtype, kind, words):
     assert_diagnosed(quick.job(op=op, dtype=dtype, backend=kernel, seed=1), kind, words)
 
@@ -171,6 +173,7 @@ def test_bits_raise_no_more_false_alarms_than_alpha(quick):
     assert failures <= 5
 
 
+@pytest.mark.heavy
 def test_a_plan_shares_its_alpha_and_a_failure_replays(quick):
     job = quick.job(op="exponential", backend="scale_for_rate", seed=1, tolerance={"alpha": 0.01})
     spec = job["failures"][0]["spec"]

@@ -244,6 +244,7 @@ def test_mixed_dtypes_pass_when_right_and_fail_when_not(daemon, op, inputs, outp
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.heavy
 def test_a_plan_holds_a_float32_output_to_float32(daemon, dtype):
     spec = {"op": "matmul", "dtype": dtype, "output": {"dtype": "float32"}, "rank": 2, "seed": 1}
     spec["bounds"] = {axis: {"max": 20} for axis in "mkn"}
@@ -344,6 +345,7 @@ def test_each_output_is_judged_and_the_wrong_one_is_named(daemon, op, names, for
     ],
     ids=lambda spec: spec["op"],
 )
+@pytest.mark.heavy
 def test_a_plugin_writes_several_outputs(daemon, spec):
     spec = SHORT_ROWS | spec | {"seed": 1, "rank": [1, 2]}
     job = daemon.job(**spec, backend="sound")

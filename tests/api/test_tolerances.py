@@ -122,6 +122,7 @@ def test_fast_arithmetic_passes_when_declared(
     [("gpu", "sigmoid", "fast"), ("gpu", "log", "fast"), ("rows_tf32", "matmul", "tf32")],
 )
 @pytest.mark.sampled(1)
+@pytest.mark.heavy
 def test_undeclared_it_fails_and_says_what_would_pass(
     kernels: Daemon, backend: str, op: str, compute: str, more: dict
 ) -> None:
@@ -135,6 +136,7 @@ def test_undeclared_it_fails_and_says_what_would_pass(
 
 @pytest.mark.parametrize(("backend", "op", "dtype"), NOT_EXCUSED)
 @pytest.mark.sampled(6)
+@pytest.mark.heavy
 def test_fast_excuses_no_fault(kernels: Daemon, backend: str, op: str, dtype: str) -> None:
     spec = {"op": op, "dtype": dtype, "backend": backend, "seed": 1}
     assert kernels.job(**spec, tolerance=FAST)["verdict"] == "fail"

@@ -24,8 +24,19 @@ static void spread(const kv_shape *shape, int64_t *strides) {
         }
 }
 
+/* Extreme bounds can ask for a shape whose strides overflow. It stays packed, and is refused later.
+ */
+static bool has_room_for_strides(const kv_shape *shape) {
+    double span = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        span *= (double)kv_max(shape->extents[axis], 1);
+    return span < 0x1p61;
+}
+
 void kv_arrange(kv_tensor_spec *tensor, kv_arrangement arrangement, int turn) {
     const kv_shape *shape = &tensor->shape;
+    if (!has_room_for_strides(shape))
+        return;
     kv_layout packed = kv_layout_contiguous(shape);
     int64_t *strides = tensor->strides.extents;
     tensor->offset = arrangement == KV_MISALIGNED;
