@@ -31,9 +31,10 @@ def check(shared_daemon):
     return functools.partial(keval.check, client=client, seed=1, shrink=False, repeat=1)
 
 
-# In 16 bits, PyTorch's CPU kernels for these keep sums or statistics in 16 bits too.
-INEXACT = re.compile(
-    r"cross_entropy|adaptive_avg_pool3d|(group_norm|batch_norm|embedding|pool.d)_backward"
+# PyTorch's 16-bit CPU kernels for these have the defects that docs/calibration.md lists.
+FLAWED = re.compile(
+    "cross_entropy|conv|adaptive_avg_pool3d"
+    "|(attention|group_norm|batch_norm|embedding|pool.d)_backward"
 )
 
 
@@ -50,7 +51,7 @@ def in_float32(kernel):
 
 def kernel_of(op):
     kernel = MODELS[op["name"].removesuffix("_backward")][0]
-    kernel = in_float32(kernel) if INEXACT.search(op["name"]) else kernel
+    kernel = in_float32(kernel) if FLAWED.search(op["name"]) else kernel
     return backward_of(kernel, op) if op["name"].endswith("_backward") else kernel
 
 
@@ -97,6 +98,7 @@ def test_every_op_of_these_families_is_held_to_pytorch(shared_daemon):
 
 
 @pytest.mark.parametrize("name", BOTH_WAYS)
+@pytest.mark.heavy
 def test_expected_is_what_pytorch_gives_in_float64(shared_daemon, ops, name):
     for case in cases_of(ops(name)):
         params, inputs, expected = read_case(shared_daemon, op=name, **case)
@@ -145,6 +147,20 @@ def test_generator_1_keeps_these_ops_inputs(shared_daemon, ops):
 @pytest.mark.parametrize("name", BOTH_WAYS)
 def test_pytorch_passes_the_plan(check, ops, name, dtype):
     assert check(kernel_of(ops(name)), name, dtype)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("shared_heads", [1, 2])
+def test_each_heads_gradient_may_be_rounded_before_they_are_added(check, ops, shared_heads):
+    """FlashAttention's backward pass does so."""
+
+    def kernel(q, k, v, grad_y, **params):
+        wide = [x.float().repeat_interleave(4 // x.shape[1], 1) for x in (q, k, v, grad_y)]
+        dq, dk, dv = (x.to(q.dtype) for x in kernel_of(ops("attention_backward"))(*wide, **params))
+        return dq, *(x.unflatten(1, [shared_heads, -1]).sum(2) for x in (dk, dv))
+
+    shapes = [[1, heads, n, 384] for heads, n in [(4, 1), *[(shared_heads, 7)] * 2, (4, 1)]]
+    result = check(kernel, "attention_backward", torch.bfloat16, shapes=shapes, inputs="typical")
+    assert result["verdict"] == "pass"
 
 
 def with_params(**changes):

@@ -95,6 +95,15 @@ kv_value kv_build_squeeze(kv_tracer *tracer, const kv_value *args, int variant) 
 }
 
 /* An extent of -1 stays as it is. */
+/* Each repeat of an element may get a rounded gradient of its own before they are added up, as the
+ * shared heads of attention do. Only a node's elements have one, so a view is made into a node. */
+static kv_value keep_repeats_apart(kv_tracer *tracer, kv_term x, kv_term repeated) {
+    bool is_copied = tracer->differentiates && KV_FLOATS >> x.dtype & 1 &&
+                     kv_dtypes[x.dtype].size == 2 && repeated.node == x.node &&
+                     kv_strided_elements(&repeated.view) > kv_strided_elements(&x.view);
+    return kv_tensor_value(tracer, is_copied ? kv_copy_term(tracer, repeated, x.dtype) : repeated);
+}
+
 kv_value kv_build_broadcast_to(kv_tracer *tracer, const kv_value *args, int variant) {
     (void)variant;
     kv_term x = kv_as_tensor(tracer, args[0]);
@@ -102,7 +111,7 @@ kv_value kv_build_broadcast_to(kv_tracer *tracer, const kv_value *args, int vari
     for (int i = 1; i <= shape.rank && i <= x.view.rank; i++)
         if (shape.extents[shape.rank - i] == -1)
             shape.extents[shape.rank - i] = x.view.extents[x.view.rank - i];
-    return kv_tensor_value(tracer, kv_broadcast_to(tracer, x, &shape));
+    return keep_repeats_apart(tracer, x, kv_broadcast_to(tracer, x, &shape));
 }
 
 kv_value kv_build_flip(kv_tracer *tracer, const kv_value *args, int variant) {
@@ -164,8 +173,9 @@ static kv_term repeat_axis(kv_tracer *tracer, kv_term x, int axis, int64_t times
 kv_value kv_build_repeat(kv_tracer *tracer, const kv_value *args, int variant) {
     (void)variant;
     kv_term x = kv_as_tensor(tracer, args[0]);
-    return kv_tensor_value(tracer, repeat_axis(tracer, x, kv_as_axis(tracer, args[2], x.view.rank),
-                                               kv_as_whole(tracer, args[1], "repeats"), true));
+    return keep_repeats_apart(tracer, x,
+                              repeat_axis(tracer, x, kv_as_axis(tracer, args[2], x.view.rank),
+                                          kv_as_whole(tracer, args[1], "repeats"), true));
 }
 
 kv_value kv_build_tile(kv_tracer *tracer, const kv_value *args, int variant) {
