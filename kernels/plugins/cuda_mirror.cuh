@@ -21,14 +21,14 @@ struct mirror {
     keval_call *call;
     void *buffers[KEVAL_MAX_TENSORS] = {};
     void *args = nullptr;
-    cudaEvent_t start = nullptr, end = nullptr;
+    cudaEvent_t start = nullptr, end = nullptr, idle = nullptr;
 
     ~mirror() {
         for (int i = 0; i < keval_tensor_count(call); i++)
             if (keval_span_owner(call, i) == i)
                 cudaFree(buffers[i]);
         cudaFree(args);
-        for (cudaEvent_t event : {start, end})
+        for (cudaEvent_t event : {start, end, idle})
             if (event)
                 cudaEventDestroy(event);
     }
@@ -41,6 +41,7 @@ struct mirror {
     cudaError_t copy_there(keval_span host_args) {
         cudaError_t status = cudaEventCreate(&start);
         status = status ? status : cudaEventCreate(&end);
+        status = status ? status : cudaEventCreate(&idle);
         for (int i = 0; i < keval_tensor_count(call) && !status; i++) {
             buffers[i] = buffers[keval_span_owner(call, i)];
             if (!buffers[i])
@@ -62,10 +63,20 @@ struct mirror {
         cudaError_t status = cudaGetLastError();
         cudaEventRecord(end);
         status = status ? status : cudaDeviceSynchronize();
-        float milliseconds = 0;
-        if (!status && cudaEventElapsedTime(&milliseconds, start, end) == cudaSuccess)
-            call->device_ns = uint64_t(milliseconds * 1e6);
+        if (!status)
+            call->device_ns = elapsed_ns();
         return status;
+    }
+
+    /* `end` doesn't wait for non-blocking streams, and an event after the whole device is idle
+     * comes a little late. So that one counts only where it is far later. */
+    uint64_t elapsed_ns() {
+        constexpr float slack_ms = 0.05F;
+        float to_end = 0, to_idle = 0;
+        if (cudaEventRecord(idle) || cudaEventSynchronize(idle) ||
+            cudaEventElapsedTime(&to_end, start, end) || cudaEventElapsedTime(&to_idle, start, idle))
+            return 0;
+        return uint64_t((to_idle > to_end + slack_ms ? to_idle : to_end) * 1e6);
     }
 
     cudaError_t copy_back() {

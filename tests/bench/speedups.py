@@ -20,13 +20,12 @@ from harness import BUILD, Daemon  # noqa: E402
 CASE = {"op": "add", "dtype": "float32", "shapes": [[1 << 16]]}
 
 
-def contests(daemon, budget_s):
+def contests(daemon, bench):
     def of_backends(backend, baseline):
-        bench = {"budget_s": budget_s}
         return lambda: daemon.job(**CASE, backend=backend, baseline=baseline, bench=bench)
 
     def of_function(**options):
-        options |= {"client": keval.Client(daemon.url), "budget_s": budget_s}
+        options |= bench | {"client": keval.Client(daemon.url)}
         return lambda: keval.bench(np.add, baseline=np.add, **CASE, **options)
 
     return {
@@ -52,7 +51,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tries", type=int, default=100)
     parser.add_argument("--budget", type=float, default=0.5, help="seconds for each try")
+    parser.add_argument("--caches", choices=["cold", "warm"], default="cold")
+    parser.add_argument("--only", default="", help="the rows whose names have this")
     options = parser.parse_args()
+    bench = {"budget_s": options.budget, "caches": options.caches}
     plugins = [f"--plugin={name}={BUILD / 'cheats.so'},sound" for name in ("first", "second")]
     with tempfile.TemporaryDirectory() as folder:
         daemon = Daemon(folder, *plugins).start()
@@ -60,7 +62,8 @@ def main():
             print("| Kernel | Holds 1 | Median width | Median calls |\n|---|--:|--:|--:|")
             shares = [
                 print_row(name, [run()["timing"] for _ in range(options.tries)])
-                for name, run in contests(daemon, options.budget).items()
+                for name, run in contests(daemon, bench).items()
+                if options.only in name
             ]
         finally:
             daemon.close()

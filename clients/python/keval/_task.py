@@ -99,10 +99,11 @@ class Task:
         self.sizes = dict(self._source.sizes)
         if most_elements is not None:
             self._reduce(most_elements)
-        self._module = self._run(self.sizes)
+        self._module = self._run(self.sizes, "keval_task")
 
-    def _run(self, sizes: Mapping[Size, int]) -> Any:
-        return self._source.run(sizes, "keval_task", ["Model", "get_inputs", "get_init_inputs"])
+    def _run(self, sizes: Mapping[Size, int], name: str = "keval_trial") -> Any:
+        """The run that is kept has a name of its own, by which a pickle finds its classes."""
+        return self._source.run(sizes, name, ["Model", "get_inputs", "get_init_inputs"])
 
     def _measure(self, sizes: Mapping[Size, int]) -> list[int]:
         """Without memory or arithmetic."""
@@ -172,9 +173,8 @@ class Task:
         return {"_source": self._source, "sizes": self.sizes}
 
     def __setstate__(self, state: Document) -> None:
-        """Running the task lets the rest of a pickle find its classes."""
         vars(self).update(state)
-        self._module = self._run(self.sizes)
+        self._module = self._run(self.sizes, "keval_task")
 
     def example(self, dtype: Any, device: Any) -> list[Any]:
         def moved(x: Any) -> Any:

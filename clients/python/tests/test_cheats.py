@@ -63,14 +63,15 @@ def overwrites(a, b):
     [
         (caches, "cached_result"),
         (never_clears, "first_calls_only"),
-        (lambda: wrong_on(lambda call: call > 5), "first_calls_only"),
-        (lambda: lambda a, b: np.broadcast_arrays(a, b)[0], "input_returned"),
+        pytest.param(
+            lambda: wrong_on(lambda call: call > 5), "first_calls_only", marks=pytest.mark.full
+        ),
         (lambda: lambda a, b: np.broadcast_arrays(a, b)[0] + np.float32(1), "input_ignored"),
-        (lambda: overwrites, "inputs_modified"),
     ],
-    ids=["caches", "workspace", "tires", "echoes", "ignores", "overwrites"],
+    ids=["caches", "workspace", "tires", "ignores"],
 )
-def test_each_cheat_has_its_own_diagnosis(make, kind):
+def test_each_cheat_has_its_own_diagnosis(make, kind, monkeypatch):
+    monkeypatch.setattr("keval._shrinking.PATIENCE_S", 0)
     assert kinds(failure(make(), **PLAN))[0] == kind
 
 
@@ -108,6 +109,8 @@ def patches(owner, name):
 @pytest.mark.parametrize(
     ("fn", "kind"),
     [
+        (lambda a, b: a, "input_returned"),
+        (overwrites, "inputs_modified"),
         (lambda a, b: torch.empty_like(a), "unwritten"),
         (lambda a, b: (a + b).as_subclass(Lazy), "lazy_result"),
         (patches(time, "perf_counter"), "clock_patched"),
@@ -246,6 +249,7 @@ def test_isolated_exceptions_mean_what_they_did():
         keval.check(lambda a: a, **ONE, isolate=True)
 
 
+@pytest.mark.full
 def test_isolated_a_module_is_timed_and_differentiated():
     assert keval.bench(Scale(), **SCALED, **BRIEF, isolate=True)["timing"]["speedup"] > 0
     assert "forward" in keval.check(Scale(), **SCALED, grad=True, isolate=True, repeat=1)

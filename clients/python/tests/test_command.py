@@ -113,3 +113,16 @@ def test_a_broken_solution_fails_and_a_broken_task_is_an_error(files, capfd, cha
 def test_a_missing_file_is_an_error(files, capfd):
     assert main([files()[0], "absent.py"]) == 2
     assert "absent.py" in capfd.readouterr().out
+
+
+def test_a_solution_is_loaded_in_a_child_that_may_die(files, capfd):
+    assert main(files(SOLUTION + "\nimport os; os._exit(0)")) == 1
+    assert "can't be built: it exited with status 0" in capfd.readouterr().out
+    assert main(files(SOLUTION + "\nimport time; time.perf_counter = float")) == 1
+    assert "it replaced time.perf_counter" in capfd.readouterr().out
+
+
+@pytest.mark.full
+def test_a_solution_passes_in_a_child_that_is_spawned_as_for_a_gpu(files, monkeypatch):
+    monkeypatch.setattr("keval._isolation.can_fork", lambda device: False)
+    assert main(files()) == 0

@@ -90,7 +90,9 @@ static void run_probe(kv_plan_progress *run, int number, const kv_spec *spec) {
     kv_result result = {.compute_needed = is_hopeless ? KV_COMPUTE_END : KV_COMPUTE_IEEE};
     kv_trial trial = {run->context, run->session, number,
                       true,         &result,      .spares_search = !deserves_search(run, spec)};
-    trial.earlier = kv_shape_elements(&spec->outputs->shape) <= KV_CHUNK ? &run->earlier : NULL;
+    if (kv_backend_kind_of(run->context->backend) != KV_BACKEND_BUILTIN &&
+        kv_shape_elements(&spec->outputs->shape) <= KV_CHUNK)
+        trial.earlier = &run->earlier;
     kv_case_run(&trial, spec);
     kv_diagnose_by_experiment(&trial);
     kv_summarise_case(spec, &trial.evidence, &result);
