@@ -393,6 +393,7 @@ def test_past_a_limit_it_is_refused(daemon: Daemon, spec: Json, words: str) -> N
 
 
 @pytest.mark.heavy
+@pytest.mark.numerics
 def test_the_largest_definition_gets_a_plan(daemon: Daemon) -> None:
     inputs = {f"x{k}": f"a{k % 20} a{(k + 1) % 20}" for k in range(32)}
     steps = ["y = x0", *(f"y = y + sum(x{i % 32})" for i in range(1, 1000))]

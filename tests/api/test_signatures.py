@@ -354,6 +354,7 @@ def test_a_plugin_writes_several_outputs(daemon, spec):
     assert (job["verdict"], job["shown_output"]) == ("fail", len(job["outputs"]) - 1)
 
 
+@pytest.mark.heavy
 def test_a_plugin_may_break_ties_as_it_likes_but_not_repeat_one(daemon):
     def verdict(op, backend, **params):
         spec = SHORT_ROWS | {"params": {"axis": -1, **params}, "rank": 2}
