@@ -52,9 +52,10 @@ static kv_spec *add_probe(kv_planner *planner, const char *purpose, kv_input_cla
     return kv_plan_add(planner, sketch);
 }
 
+/* Past 256, a square overflows float16. */
 static void add_alone(kv_planner *planner, int k, int number) {
-    static const shift shifts[] = {{0, 0x1p-9}, {0, 8},  {4, 1},  {0, 0x1p-4},
-                                   {-4, 1},     {0, 64}, {200, 1}};
+    static const shift shifts[] = {{0, 0x1p-9}, {0, 8},   {4, 1},  {0, 0x1p-4},
+                                   {-4, 1},     {0, 256}, {200, 1}};
     enum { SHIFTS = sizeof shifts / sizeof *shifts };
     for (int i = 0; i < (number < INPUTS_TRIED_IN_FULL ? SHIFTS : 2); i++)
         apply(planner,
