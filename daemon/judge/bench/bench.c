@@ -57,7 +57,7 @@ static void time_calls(const kv_spec *job, kv_contender *pair, kv_result *result
     else if (troubled == kernel)
         blame_kernel(job, kernel, result);
     else
-        blame_baseline(job, baseline, result);
+        blame_baseline(job, troubled, result);
 }
 
 /* A timed call's output is uploaded as that of the probe with its number. */
