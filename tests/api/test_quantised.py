@@ -232,6 +232,22 @@ def test_a_gguf_matmul_says_whether_it_quantises_x(shared_daemon, quantize_x):
     assert verdict == ("fail" if quantize_x else "pass")
 
 
+@pytest.mark.parametrize(("error", "verdict"), [(2.0**-24, "pass"), (2.0**-16, "fail")])
+@pytest.mark.parametrize(
+    ("name", "k", "weights"),
+    [
+        ("q4_k", 256, [[0, 0x3C] * 2 + [1] * 8 + [0x11] * 132]),
+        ("awq_32", 32, [[0x11111111], [1], [0x11111111]]),
+    ],
+)
+def test_a_matmul_may_add_up_the_offsets_apart(shared_daemon, name, k, weights, error, verdict):
+    """Each weight is 1 - 1, so each output is the difference of two sums of about k."""
+    inputs = [{"values": values} for values in [[1], *weights]]
+    case = case_of(shared_daemon, "quantized_matmul", name, {"m": 1, "n": 8, "k": k}, inputs=inputs)
+    assert not case.expected()[0].any()
+    assert case.judge(np.resize([k * error, -k * error], 8))["verdict"] == verdict
+
+
 def on_fp8_units(kept_bits):
     return lambda x, x_scales, w, scales: (
         fp8_unit_matmul(x, w, kept_bits) * x_scales[:, None] * scales

@@ -89,6 +89,9 @@
                 WORDS("zeros", "k/" #group " n/8")},                                               \
     .written = 1, .is_transposed = true,                                                           \
     .decode = "y = reshape(multiply_add(codes - zero, scales[:, None]), k, n)",                    \
+    .split = "scale = float32(scales[:, None]);"                                                   \
+             "terms = [mT(reshape(codes * scale, k, n)),"                                          \
+             " mT(reshape(broadcast_to(-zero * scale, tiles), k, n))]",                            \
     .choose = "codes = round_to(reshape(x, tiles) / scales[:, None] + zero, 'uint4', codes)"
 #define GPTQ(group, less)                                                                          \
     INT4(group, "k/8 n"), .zeros_are_less_one = (less),                                            \
@@ -179,6 +182,9 @@ const kv_quantised_format kv_formats[] = {
              "codes = mT(unpack(reshape(blocks[..., 16:], n, count, 4, 32), 4, 2))",
      .decode = "factors = reshape(factors, n, count, 2, 4, 2, 1);"
                "y = reshape(multiply_add(codes, factors[:, :, 0], -factors[:, :, 1]), n, k)",
+     .split = "factors = reshape(factors, n, count, 2, 4, 2, 1);"
+              "terms = [reshape(multiply_add(codes, factors[:, :, 0]), n, k),"
+              " reshape(broadcast_to(-factors[:, :, 1], n, count, 4, 2, 32), n, k)]",
      .x_rounding = ROUND_X("e8m23"), .embedded_scales = {144, 2, false, {-14, -11}}},
 
     {"gptq", "gptq_128", "GPTQ's int4 in groups of 128, with zero points less one", GPTQ(128, 1)},

@@ -27,6 +27,10 @@ typedef struct {
     const char *x_format;   /* it comes packed, in that format */
     const char *x_rounding; /* or the kernel quantises it, by these steps */
 
+    /* For a format with offsets: from what `read` gives to two `terms` of [n, k], whose sum is the
+     * values. A matmul may add those up apart, and so errs by their size even where they cancel. */
+    const char *split;
+
     /* Where a block of bytes starts with its float16 scales. */
     struct {
         int bytes, count;

@@ -142,6 +142,17 @@ static void add_factor(format_op *self, const kv_quantised_format *format, bool 
     add_steps(self, spell("%s = dequantize(%sformat='%s')", is_x ? "x" : "w", names, format->name));
 }
 
+/* Each dot product then has 2k terms. */
+static void add_split_weights(format_op *self) {
+    const kv_quantised_format *format = self->format;
+    for (int t = 0; t < count_tensors(format); t++)
+        add_input(self, format->tensors[t]);
+    add_steps(self, format->constants);
+    add_steps(self, format->read);
+    add_steps(self, format->split);
+    add_steps(self, "x = concat([x, x], -1); w = concat(terms, -1)");
+}
+
 static void lay_out_matmul(format_op *self) {
     const kv_quantised_format *format = self->format;
     self->op.meaning = spell("x times %sthe values that a format holds: %s",
@@ -157,9 +168,12 @@ static void lay_out_matmul(format_op *self) {
         add_steps(self, format->constants);
         add_steps(self, format->x_rounding);
     }
-    add_factor(self, format, false);
+    if (format->split)
+        add_split_weights(self);
+    else
+        add_factor(self, format, false);
     add_output(self, (kv_tensor_info){"y", "m n", KV_WIDENED, .is_constant = true});
-    add_steps(self, format->is_transposed ? "y = x @ w" : "y = x @ mT(w)");
+    add_steps(self, "y = x @ mT(w)");
 }
 
 static bool check_blocks(const kv_spec *spec, kv_error *error) {
