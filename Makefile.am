@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/kernels/abi \
 	$(MHD_CFLAGS) $(GNUTLS_CFLAGS) $(JANSSON_CFLAGS) $(UV_CFLAGS) $(SQLITE_CFLAGS) $(MPFR_CFLAGS) \
 	$(OPENBLAS_CFLAGS) $(SLEEF_CFLAGS) $(XXHASH_CFLAGS) $(CURL_CFLAGS) $(ZIP_CFLAGS) \
-	$(CRITERION_CFLAGS)
+	$(SECCOMP_CFLAGS) $(CRITERION_CFLAGS)
 
 # Results must not depend on the compiler, so nothing is fused. Nothing reads errno or the
 # floating-point flags after arithmetic, and saying so lets loops vectorise.

@@ -22,9 +22,11 @@ PKG_CHECK_MODULES([SLEEF], [sleef >= 3.5])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([CURL], [libcurl >= 7.85])
 PKG_CHECK_MODULES([ZIP], [libzip >= 1.7])
+PKG_CHECK_MODULES([SECCOMP], [libseccomp >= 2.5])
 PKG_CHECK_MODULES([CRITERION], [criterion], [], [AC_MSG_WARN([make check needs criterion])])
 AC_CHECK_FUNC([posix_spawn_file_actions_addclosefrom_np], [],
     [AC_MSG_ERROR([glibc 2.34 or later is needed])])
+AC_CHECK_HEADER([linux/landlock.h], [], [AC_MSG_ERROR([the headers of Linux 5.13 or later are needed])])
 AC_CHECK_HEADER([dlpack/dlpack.h], [], [AC_MSG_ERROR([DLPack's header is missing])])
 AC_CHECK_HEADER([Random123/philox.h], [], [AC_MSG_ERROR([Random123's headers are missing])])
 

@@ -24,3 +24,12 @@ failing_write_so_LDFLAGS = -shared
 failing_allocation_so_SOURCES = tests/faults/failing_allocation.c $(countdown_sources)
 failing_allocation_so_CFLAGS = $(AM_CFLAGS) -fPIC
 failing_allocation_so_LDFLAGS = -shared
+
+check_PROGRAMS += errands.so old_landlock.so
+errands_so_SOURCES = tests/faults/errands.c
+errands_so_CFLAGS = $(PLUGIN_CFLAGS)
+errands_so_LDFLAGS = -shared
+
+old_landlock_so_SOURCES = tests/faults/old_landlock.c
+old_landlock_so_CFLAGS = $(AM_CFLAGS) -fPIC
+old_landlock_so_LDFLAGS = -shared

@@ -13,8 +13,10 @@ enum { MOST_POOL_THREADS = 1024, OTHER_FILES = 400 };
 
 kv_options kv_machine_defaults(void) {
     uint64_t memory = uv_get_total_memory(), allowed = uv_get_constrained_memory();
+    int64_t half = (int64_t)(allowed ? MIN(memory, allowed) : memory) / 2;
     return (kv_options){.threads = MIN(uv_available_parallelism(), 512),
-                        .memory_limit = (allowed ? MIN(memory, allowed) : memory) / 2,
+                        .memory_limit = half,
+                        .plugin_memory = half,
                         .upload_quota = INT64_C(16) << 30,
                         .upload_expiry_s = 86400,
                         .max_connections = 8192,

@@ -14,11 +14,11 @@ typedef struct {
 /* A text that wasn't given is NULL. */
 typedef struct {
     char *listen, *db, *config, *host_name, *target, *token_file, *tls_cert, *tls_key;
-    kv_texts plugins, plugin_folders, origins;
+    kv_texts plugins, plugin_folders, plugin_writable, origins;
     int64_t threads, max_connections, idle_timeout_s, upload_expiry_s;
-    int64_t memory_limit, upload_quota;
+    int64_t memory_limit, plugin_memory, upload_quota;
     double retain_days;
-    bool exit_with_parent, help, version;
+    bool plugin_network, plugin_unconfined, exit_with_parent, help, version;
 } kv_options;
 
 /* Over the defaults already in `options`: the file named by --config, then the flags. Free the

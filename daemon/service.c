@@ -24,6 +24,7 @@ typedef struct {
     char *db, *files, *host, *cpu;
     int max_connections;
     kv_listener listener;
+    kv_confinement confinement;
     kv_registry *registry;
     kv_store *store;
     kv_jobs *jobs;
@@ -58,6 +59,7 @@ static bool open_store(service *self, kv_error *error) {
     self->db = self->options->db ? kv_duplicate(self->options->db) : kv_machine_default_db();
     if (!self->db)
         return kv_invalid(error, "", "give --db, or set HOME or XDG_STATE_HOME");
+    self->files = kv_format("%s.files", self->db);
     char *copy = kv_duplicate(self->db);
     if (kv_folder_create(dirname(copy), error))
         self->store = kv_store_open(self->loop, self->db, error);
@@ -66,9 +68,22 @@ static bool open_store(service *self, kv_error *error) {
            kv_fail(error, KV_UNAVAILABLE, "%s", error->detail); /* not a bad setting */
 }
 
+static bool confine_plugins(service *self, kv_error *error) {
+    const kv_options *options = self->options;
+    self->confinement = (kv_confinement){.db = self->db,
+                                         .files = self->files,
+                                         .tokens = options->token_file,
+                                         .key = options->tls_key,
+                                         .writable = options->plugin_writable.items,
+                                         .writable_count = options->plugin_writable.count,
+                                         .network = options->plugin_network,
+                                         .memory = options->plugin_memory};
+    return options->plugin_unconfined ||
+           kv_registry_confine(self->registry, &self->confinement, error);
+}
+
 static bool open_jobs(service *self, kv_error *error) {
     const kv_options *options = self->options;
-    self->files = kv_format("%s.files", self->db);
     self->host = options->host_name ? kv_duplicate(options->host_name) : kv_machine_name();
     self->cpu = kv_machine_cpu();
     self->max_connections = kv_machine_allow_connections(options->max_connections);
@@ -103,7 +118,8 @@ static bool open_parts(service *self, kv_error *error) {
     const char *address = self->options->listen ? self->options->listen : "127.0.0.1:7411";
     return read_access(self, error) && register_plugins(self, error) &&
            kv_listen(&self->listener, address, !self->access.token_count, error) &&
-           open_store(self, error) && open_jobs(self, error) && open_server(self, error);
+           open_store(self, error) && confine_plugins(self, error) && open_jobs(self, error) &&
+           open_server(self, error);
 }
 
 static void stop_on_signal(uv_signal_t *signal, int number) {

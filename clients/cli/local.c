@@ -12,11 +12,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STOP_LIMIT_S = 10, LOG_TAIL = 3000, MAX_PLUGINS = 64, MAX_WORDS = MAX_PLUGINS + 16 };
+enum { STOP_LIMIT_S = 10, LOG_TAIL = 3000, MAX_REPEATS = 64, MAX_WORDS = 2 * MAX_REPEATS + 16 };
 
 /* kevald has flags of the same names. */
-static const char *const machine_options[] = {"target", "host-name", "threads", "memory-limit",
-                                              NULL};
+static const char *const machine_options[] = {
+    "target",        "host-name",         "threads",
+    "memory-limit",  "plugin-write",      "plugin-network",
+    "plugin-memory", "plugin-unconfined", NULL};
 
 static struct {
     pid_t pid;
@@ -54,9 +56,22 @@ static char *write_token_file(const char *token) {
     return path;
 }
 
+/* Gives where the next word goes. */
+static char **pass_on(const kv_arguments *arguments, const char *name, char **words) {
+    const char *value;
+    if (kv_option_at(arguments, name, MAX_REPEATS))
+        kv_die("--%s can be given %d times at most", name, MAX_REPEATS);
+    if (!kv_option_takes_value(name) && kv_option(arguments, name))
+        *words++ = kv_format("--%s", name);
+    else
+        for (size_t i = 0; (value = kv_option_at(arguments, name, i)); i++)
+            *words++ = kv_format("--%s=%s", name, value);
+    return words;
+}
+
 static void build_command(const kv_arguments *arguments, const char *token, char **words) {
     char *beside = kv_find_beside("kevald"), *tokens = write_token_file(token);
-    const char *db = kv_option(arguments, "db"), *plugin;
+    const char *db = kv_option(arguments, "db");
     *words++ = beside ? beside : kv_duplicate("kevald");
     *words++ = kv_duplicate("--listen=127.0.0.1:0");
     *words++ = kv_format("--token-file=%s", tokens);
@@ -64,10 +79,8 @@ static void build_command(const kv_arguments *arguments, const char *token, char
     free(tokens);
     if (kv_local_option_given(arguments))
         for (const char *const *name = machine_options; *name; name++)
-            if (kv_option(arguments, *name))
-                *words++ = kv_format("--%s=%s", *name, kv_option(arguments, *name));
-    for (size_t i = 0; i < MAX_PLUGINS && (plugin = kv_option_at(arguments, "plugin", i)); i++)
-        *words++ = kv_format("--plugin=%s", plugin);
+            words = pass_on(arguments, *name, words);
+    pass_on(arguments, "plugin", words);
 }
 
 /* Returns the daemon's stdout. */
@@ -89,8 +102,6 @@ static FILE *launch(const kv_arguments *arguments, const char *token) {
 }
 
 kv_server *kv_local_start(const kv_arguments *arguments) {
-    if (kv_option_at(arguments, "plugin", MAX_PLUGINS))
-        kv_die("--plugin can be given %d times at most", MAX_PLUGINS);
     char token[40], url[128];
     snprintf(token, sizeof token, "%016llx%016llx", kv_random(), kv_random());
     FILE *output = launch(arguments, token);

@@ -3,6 +3,7 @@ libbackend_a_SOURCES = \
 	daemon/backend/backend.h \
 	daemon/backend/buffers.c daemon/backend/buffers.h \
 	daemon/backend/capture.c daemon/backend/capture.h \
+	daemon/backend/confinement.c daemon/backend/confinement.h \
 	daemon/backend/image.c daemon/backend/image.h \
 	daemon/backend/outcome.c daemon/backend/outcome.h \
 	daemon/backend/plugin.c daemon/backend/plugin.h \

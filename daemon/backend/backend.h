@@ -23,6 +23,18 @@ void kv_registry_free(kv_registry *registry);
 bool kv_registry_add_plugin(kv_registry *registry, const char *definition, kv_error *error);
 bool kv_registry_add_folder(kv_registry *registry, const char *folder, kv_error *error);
 
+/* What plugins may do; see docs/confinement.md. */
+typedef struct {
+    const char *db, *files, *tokens, *key; /* to hide; the last two may be NULL */
+    char *const *writable;
+    size_t writable_count;
+    bool network;
+    int64_t memory;
+} kv_confinement;
+
+/* Confines the plugins that are registered. The settings must outlive the registry. */
+bool kv_registry_confine(kv_registry *registry, const kv_confinement *confinement, kv_error *error);
+
 /* NULL past the last. */
 kv_backend *kv_registry_at(const kv_registry *registry, size_t index);
 

@@ -1,5 +1,6 @@
 #include "daemon/backend/plugin.h"
 
+#include "daemon/backend/confinement.h"
 #include "daemon/backend/image.h"
 #include "daemon/backend/outcome.h"
 #include "daemon/backend/process.h"
@@ -25,6 +26,9 @@ static const double last_words_s = 0.25;
 
 struct kv_plugin {
     char *runner_path, *path, *argument;
+    const char *name;
+    const kv_confinement *confinement; /* or NULL */
+    bool may_be_hindered;              /* by that, during this job */
     kv_image image;
     kv_process runner;
     uint64_t sequence, sent_ns;
@@ -51,6 +55,11 @@ void kv_plugin_free(kv_plugin *plugin) {
     free(plugin);
 }
 
+void kv_plugin_confine(kv_plugin *plugin, const char *name, const kv_confinement *confinement) {
+    plugin->name = name;
+    plugin->confinement = confinement;
+}
+
 void kv_plugin_stop_runner(kv_plugin *plugin) {
     kv_process_stop(&plugin->runner);
 }
@@ -66,6 +75,9 @@ void kv_plugin_begin_job(kv_plugin *plugin) {
 }
 
 void kv_plugin_end_job(kv_plugin *plugin, kv_result *result) {
+    if (plugin->may_be_hindered)
+        kv_capture_add(&plugin->runner.log, kv_confinement_note, strlen(kv_confinement_note));
+    plugin->may_be_hindered = false;
     char *log = kv_capture_take(&plugin->runner.log);
     if (!result) {
         free(log);
@@ -90,6 +102,8 @@ static void await_reply(kv_plugin *plugin, int region_count, double timeout_s,
                         kv_executor *executor, kv_call_outcome *outcome) {
     kv_packet packet;
     kv_runner_reply reply;
+    int last_error = 0;
+    bool lives_on = false;
     kv_wait_result waited = kv_process_wait(&plugin->runner, timeout_s, executor, &packet);
     if (waited == KV_ENDED) {
         kv_outcome_ended(outcome, kv_process_stop(&plugin->runner));
@@ -113,24 +127,37 @@ static void await_reply(kv_plugin *plugin, int region_count, double timeout_s,
 
         /* A device that failed or went missing often stays so for the rest of its process. A
          * plugin that counts on the children it lost starts them again in a new one. */
-        if ((outcome->status == KV_CALL_OK || outcome->status == KV_CALL_UNSUPPORTED) &&
-            !reply.lost_children)
-            return;
+        lives_on = (outcome->status == KV_CALL_OK || outcome->status == KV_CALL_UNSUPPORTED) &&
+                   !reply.lost_children;
+        last_error = reply.last_error;
     }
-    kv_process_stop(&plugin->runner);
+    if (!lives_on)
+        kv_process_stop(&plugin->runner);
+    if (plugin->confinement)
+        plugin->may_be_hindered |= kv_confinement_explain(outcome, last_error, &plugin->runner.log);
+}
+
+static bool start_process(kv_plugin *plugin, kv_error *error) {
+    const char *first[] = {plugin->runner_path, KV_RUNNER_VERSION, plugin->path, plugin->argument};
+    kv_words words = {0};
+    for (size_t i = 0; i < sizeof first / sizeof *first; i++)
+        kv_words_add(&words, first[i]);
+    if (plugin->confinement)
+        kv_confinement_add_terms(plugin->confinement, plugin->name, &words);
+    bool started = kv_process_start(&plugin->runner, words.items, plugin->image.fd, error);
+    kv_words_free(&words);
+    return started;
 }
 
 static bool start_runner(kv_plugin *plugin, double timeout_s, kv_executor *executor,
                          kv_call_outcome *outcome) {
-    char *arguments[] = {plugin->runner_path, KV_RUNNER_VERSION, plugin->path, plugin->argument,
-                         NULL};
     plugin->sequence = 0;
     memset(plugin->mapped, 0, sizeof plugin->mapped);
     kv_error error;
     kv_call_outcome load = {0};
     if ((plugin->image.fd >= 0 ||
          kv_image_copy(&plugin->image, plugin->path, plugin->argument, &error)) &&
-        kv_process_start(&plugin->runner, arguments, plugin->image.fd, &error))
+        start_process(plugin, &error))
         await_reply(plugin, 0, fmax(timeout_s, least_load_timeout_s), executor, &load);
     else
         kv_outcome_say(&load, KV_CALL_UNAVAILABLE, "%s", error.detail);

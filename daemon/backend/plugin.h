@@ -8,6 +8,9 @@ typedef struct kv_plugin kv_plugin;
 kv_plugin *kv_plugin_new(const char *runner_path, const char *path, const char *argument);
 void kv_plugin_free(kv_plugin *plugin);
 
+/* From its next runner on. Both are borrowed. */
+void kv_plugin_confine(kv_plugin *plugin, const char *name, const kv_confinement *confinement);
+
 /* Before a job's first call: picks up a rebuilt file. Its calls all run the same copy. */
 void kv_plugin_begin_job(kv_plugin *plugin);
 

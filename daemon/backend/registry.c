@@ -1,5 +1,6 @@
 #include "daemon/backend/registry.h"
 
+#include "daemon/backend/confinement.h"
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
@@ -149,6 +150,18 @@ bool kv_registry_add_folder(kv_registry *registry, const char *folder, kv_error 
     }
     free(entries);
     return added;
+}
+
+bool kv_registry_confine(kv_registry *registry, const kv_confinement *confinement,
+                         kv_error *error) {
+    bool any = false;
+    for (size_t i = 0; i < registry->count; i++) {
+        kv_backend *backend = registry->backends[i];
+        if (backend->plugin)
+            kv_plugin_confine(backend->plugin, backend->name, confinement);
+        any |= backend->plugin != NULL;
+    }
+    return !any || kv_confinement_check(confinement, error);
 }
 
 kv_backend *kv_registry_at(const kv_registry *registry, size_t index) {

@@ -3,6 +3,7 @@
 #include "daemon/runner/channel.h"
 #include "daemon/runner/regions.h"
 
+#include <errno.h>
 #include <execinfo.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -28,7 +29,7 @@ static bool was_write(const ucontext_t *context) {
 }
 
 static void report_crash(int signal, siginfo_t *info, void *context) {
-    kv_runner_reply reply = {.kind = KV_REPLY_CRASHED, .code = signal};
+    kv_runner_reply reply = {.kind = KV_REPLY_CRASHED, .code = signal, .last_error = errno};
     reply.fault.cause = info->si_code;
     reply.fault.region = -1;
     if (signal == SIGSEGV && info->si_code > 0) {

@@ -3,6 +3,7 @@
 #include "daemon/base/clock.h"
 #include "daemon/runner/channel.h"
 #include "daemon/runner/children.h"
+#include "daemon/runner/confinement.h"
 #include "daemon/runner/crash.h"
 #include "daemon/runner/regions.h"
 
@@ -40,6 +41,7 @@ static void *open_library(const char *path) {
 }
 
 static run_function *load(const char *path, const char *argument) {
+    errno = 0;
     void *library = open_library(path);
     if (!library) {
         reply_unable("", dlerror());
@@ -101,9 +103,11 @@ static void unpack(kv_runner_request *request, const char *argument, call_frame 
 /* The outputs close as the clock stops, so no thread can go on with the work untimed. */
 static void call_plugin(run_function *run, keval_call *call, const kv_runner_request *request) {
     kv_runner_reply reply = {.kind = KV_REPLY_RETURNED};
+    errno = 0;
     reply.start_ns = kv_monotonic_ns();
     reply.code = run(call);
     reply.kernel_ns = kv_monotonic_ns() - reply.start_ns;
+    reply.last_error = errno;
     for (int j = 0; j < request->output_count; j++)
         kv_regions_close(request->tensors[request->input_count + j].region);
     kv_channel_end_if_forked();
@@ -131,10 +135,17 @@ static void serve(run_function *run, const char *argument) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4 || strcmp(argv[1], KV_RUNNER_VERSION) != 0 || !kv_channel_open()) {
+    kv_error error;
+    bool is_ours = argc >= 4 && strcmp(argv[1], KV_RUNNER_VERSION) == 0;
+    bool is_confined = is_ours && kv_confine(argv + 4, &error);
+    if (!is_ours || !kv_channel_open()) {
         fputs("keval-runner runs plugins for a kevald of the same release, which starts it.\n",
               stderr);
         return 2;
+    }
+    if (!is_confined) {
+        reply_unable("it can't be confined, so see --plugin-unconfined: ", error.detail);
+        return 1;
     }
     setvbuf(stdout, NULL, _IONBF, 0); /* what is printed just before a crash matters most */
     kv_crash_report_enable();

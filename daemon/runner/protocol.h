@@ -1,13 +1,13 @@
 /* What the daemon and keval-runner say to each other, over a SOCK_SEQPACKET socket.
  *
- * The runner starts as `keval-runner VERSION PATH ARGUMENT`, loads the plugin and answers with
- * sequence number 0. From then on each request gets one reply. */
+ * The runner starts as `keval-runner VERSION PATH ARGUMENT [TERM]...`, loads the plugin and answers
+ * with sequence number 0. From then on each request gets one reply. */
 #pragma once
 
 #include <keval/plugin.h>
 
 /* Changes with the structs, so that a daemon left running over an upgrade says so. */
-#define KV_RUNNER_VERSION "3"
+#define KV_RUNNER_VERSION "4"
 
 enum {
     KV_RUNNER_SOCKET_FD = 3,
@@ -17,6 +17,17 @@ enum {
     KV_RUNNER_REGIONS = 48,
     KV_RUNNER_PARAMS = 16,
     KV_RUNNER_RANK = 8
+};
+
+/* A term of the confinement is one of these letters, and then its value. With none, the plugin is
+ * unconfined. */
+enum {
+    KV_SCRATCH_WORD = 's',
+    KV_CACHE_WORD = 'c',
+    KV_WRITE_WORD = 'w',  /* repeats */
+    KV_HIDE_WORD = 'h',   /* repeats; an absolute path without links */
+    KV_MEMORY_WORD = 'm', /* bytes */
+    KV_NETWORK_WORD = 'n'
 };
 
 typedef struct {
@@ -65,6 +76,7 @@ typedef struct {
     uint32_t magic, kind;
     uint64_t sequence;
     int32_t code;
+    int32_t last_error; /* errno, as the plugin left it */
     uint16_t unguarded;
     uint16_t lost_children; /* the call left processes running, which the runner killed */
     uint64_t start_ns, kernel_ns, device_ns; /* the first on the monotonic clock */

@@ -125,7 +125,11 @@ def test_sigterm_answers_everyone_and_the_work_resumes(gated):
 @pytest.mark.parametrize("in_company", [False, True])
 def test_a_job_that_keeps_killing_the_daemon_becomes_an_error(gated, in_company):
     innocent = [gated.post("jobs", HELD) for _ in range(in_company)]
-    gated.flags += ["--plugin", f"fatal={BUILD / 'obstacle.so'},{gated.gate}"]
+    gated.flags += [
+        "--plugin-unconfined",
+        "--plugin",
+        f"fatal={BUILD / 'obstacle.so'},{gated.gate}",
+    ]
     gated.stop()
     guilty = gated.start().post("jobs", SMALL | {"backend": "fatal"})
     gated.stop()
