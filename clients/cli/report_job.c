@@ -10,10 +10,6 @@ static kv_value_text figure(const json_t *json, const char *path) {
     return kv_value_format(kv_at(json, path), 3);
 }
 
-static kv_value_text duration(long long ns) {
-    return kv_duration_format(ns);
-}
-
 /* Such as "[2,4] [4]", or "57 probes". */
 static kv_value_text extent_of(const json_t *job) {
     kv_value_text out = {""};
@@ -43,7 +39,7 @@ void kv_add_job_row(kv_table *table, const json_t *job) {
     kv_table_add(table, "%s", judged ? figure(job, "stats.max_ulp").text : "");
     kv_table_add(table, "%s", figure(job, "stats.ks.p_value").text);
     kv_table_add(table, "%s",
-                 is_offered ? duration(kv_integer_at(job, "timing.total_ns")).text : "");
+                 is_offered ? kv_duration_format(kv_integer_at(job, "timing.total_ns")).text : "");
 }
 
 static void print_pairs(const char *label, json_t *object, const char *between, int digits) {
@@ -140,7 +136,7 @@ void kv_warn_of_low_coverage(const json_t *jobs) {
 }
 
 static kv_value_text duration_of(const json_t *ns) {
-    return duration((long long)json_number_value(ns));
+    return kv_duration_format((long long)json_number_value(ns));
 }
 
 static void print_time(const char *label, const json_t *median, const json_t *interval) {
@@ -184,7 +180,7 @@ static void print_figures(const json_t *job) {
     else if (kv_integer_at(job, "timing.kernel_ns") > 0 && kv_at(job, "timing.gb_per_s") &&
              !kv_at(job, "probes"))
         kv_print_field("kernel", "%s, %s GB/s",
-                       duration(kv_integer_at(job, "timing.kernel_ns")).text,
+                       kv_duration_format(kv_integer_at(job, "timing.kernel_ns")).text,
                        figure(job, "timing.gb_per_s").text);
 }
 

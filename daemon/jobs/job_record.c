@@ -4,6 +4,7 @@
 #include "daemon/jobs/labels.h"
 #include "daemon/ops/op.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +36,9 @@ void kv_job_conclude(kv_job *job, const kv_result *result) {
         .counts_as = kv_counts_as(&job->request.expect, result),
         .diagnosis = result->diagnosis_count ? result->diagnoses[0].kind : NULL,
         .limit_used = result->stats.limit_used,
-        .ns = {[KV_KERNEL_NS] = result->kernel_ns, [KV_DEVICE_NS] = result->device_ns}};
+        .ns = {[KV_KERNEL_NS] = result->kernel_ns,
+               [KV_DEVICE_NS] = result->device_ns,
+               [KV_MEDIAN_NS] = result->timing.calls ? llround(result->timing.ns.median) : 0}};
     memcpy(job->finding.backend_hash, result->backend_hash, sizeof result->backend_hash);
     job->ticket.finished_ms = kv_now_ms();
     job->ticket.document = document_of(job, KV_DONE, NULL, result);

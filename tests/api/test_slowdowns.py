@@ -84,6 +84,14 @@ def test_times_that_are_reported_here_count_too(daemon):
     assert daemon.items("/v1/slowdowns")[0]["cpu"] == job["env"].get("cpu")
 
 
+def test_a_bench_gives_its_median(daemon):
+    first = daemon.run(jobs=[SMALL | {"bench": True}])
+    (job,) = daemon.items(f"/v1/jobs?run={first['id']}")
+    lone = daemon.run(name="other", jobs=[SMALL | {"op": "neg"}])
+    (gone,) = daemon.get(f"/v1/runs/{lone['id']}/changes?baseline={first['id']}")["missing"]
+    assert gone["before"]["median_ns"] == pytest.approx(job["timing"]["median_ns"], rel=0.01)
+
+
 def test_an_acceptance_travels_in_an_export(daemon, nights, start_daemon):
     nights.time(range(13, 16), [135, 300])
     made = daemon.ok("POST", "/v1/acceptances", WHY | {"first_slow": "c10"})
