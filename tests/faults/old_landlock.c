@@ -8,14 +8,14 @@
 #include <unistd.h>
 
 /* As libc's own does, it takes six arguments however many were given. */
-__attribute__((no_sanitize("address", "thread"))) long syscall(long number, ...) {
+__attribute__((no_sanitize("address", "thread"))) long syscall(long sysno, ...) {
     long a[6];
     va_list arguments;
-    va_start(arguments, number);
+    va_start(arguments, sysno);
     for (int i = 0; i < 6; i++)
         a[i] = va_arg(arguments, long);
     va_end(arguments);
-    const char *version = number == SYS_landlock_create_ruleset ? getenv("KEVAL_LANDLOCK") : NULL;
+    const char *version = sysno == SYS_landlock_create_ruleset ? getenv("KEVAL_LANDLOCK") : NULL;
     if (version && *version == '0') {
         errno = ENOSYS;
         return -1;
@@ -23,5 +23,5 @@ __attribute__((no_sanitize("address", "thread"))) long syscall(long number, ...)
     if (version && !a[0])
         return strtol(version, NULL, 10);
     long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
-    return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+    return real(sysno, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
