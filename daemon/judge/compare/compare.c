@@ -251,18 +251,35 @@ static void judge_chunk(void *context, int64_t turn) {
         work->hook->function(work->hook->context, work->first_chunk + chunk);
 }
 
+static bool is_hopeless(const kv_comparison *comparison, const kv_tally *tally) {
+    return (double)tally->stats.mismatches >=
+           comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
+}
+
+/* A huge output is often wrong only at its end, as when an offset overflows. Looking there first
+ * spares a whole pass for each explanation that doesn't fit. */
+static bool is_hopeless_at_end(const kv_comparison *comparison, kv_executor *executor,
+                               kv_tally *tally) {
+    int64_t chunks = kv_reference_of(comparison)->count_chunks(&comparison->operands);
+    kv_tally last = {0};
+    if (chunks > WAVE)
+        judge_chunk(&(wave){comparison, executor, NULL, chunks - 1, 1, &last}, 0);
+    if (!is_hopeless(comparison, &last))
+        return false;
+    kv_tally_merge(tally, &last);
+    return true;
+}
+
 static bool compare_in_waves(const kv_comparison *comparison, kv_executor *executor,
                              const kv_chunk_hook *hook, bool stop_early, kv_tally *tally) {
     int64_t chunks = kv_reference_of(comparison)->count_chunks(&comparison->operands),
             size = stop_early ? 1 : WAVE;
-    double hopeless =
-        comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
     wave work = {comparison, executor,
                  hook,       0,
                  0,          kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
     bool running = true;
     while (running && work.first_chunk < chunks &&
-           !(stop_early && (double)tally->stats.mismatches >= hopeless)) {
+           !(stop_early && is_hopeless(comparison, tally))) {
         work.count = kv_min(size, chunks - work.first_chunk);
         running = executor->run(executor, work.count, judge_chunk, &work) &&
                   !executor->is_cancelled(executor);
@@ -286,7 +303,8 @@ bool kv_compare_variant(const kv_comparison *comparison, kv_executor *executor, 
     bool must_prepare = reference->release && !own.operands.prepared;
     if (must_prepare && !(own.operands.prepared = reference->prepare(&own.operands, executor)))
         return false;
-    bool passes = compare_in_waves(&own, executor, NULL, true, tally) &&
+    bool passes = !is_hopeless_at_end(&own, executor, tally) &&
+                  compare_in_waves(&own, executor, NULL, true, tally) &&
                   kv_tally_shortfall(tally, &own.limits) == KV_MEETS_LIMITS;
     if (must_prepare)
         reference->release(own.operands.prepared);
