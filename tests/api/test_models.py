@@ -163,6 +163,13 @@ def test_each_heads_gradient_may_be_rounded_before_they_are_added(check, ops, sh
     assert result["verdict"] == "pass"
 
 
+def test_an_adaptive_window_may_be_added_up_in_one_run(check):
+    case = {"shapes": [[2, 5, 19, 131]], "params": {"output_size_h": 5, "output_size_w": 3}}
+    kernel, op = MODELS["adaptive_avg_pool2d"][0], "adaptive_avg_pool2d"
+    result = check(kernel, op, torch.float32, **case, inputs="wide", seed=8095610485455347)
+    assert result["verdict"] == "pass"
+
+
 def with_params(**changes):
     """A kernel that misreads params. Each change is a value, or a function of them all."""
 

@@ -218,6 +218,13 @@ kv_value kv_build_max_pool(kv_tracer *tracer, const kv_value *args, int axes) {
                 &shape);
 }
 
+static kv_value mean_of(kv_tracer *tracer, kv_value sums, kv_value counts, kv_dtype dtype) {
+    kv_term means = *KV_CALL(tracer, "true_divide", sums, counts).term;
+    return kv_tensor_value(
+        tracer, kv_cast(tracer, means,
+                        kv_dtypes[dtype].is_float ? kv_working_dtype(tracer, dtype) : means.dtype));
+}
+
 /* The divisor is the same pool over ones. */
 kv_value kv_build_avg_pool(kv_tracer *tracer, const kv_value *args, int axes) {
     window shape = pool_window(tracer, args, axes, kv_whole_value(1));
@@ -230,15 +237,12 @@ kv_value kv_build_avg_pool(kv_tracer *tracer, const kv_value *args, int axes) {
     kv_term padded = pad_spatial(tracer, pad_spatial(tracer, x, &shape, 1, 0), &overhang, 1, 0);
     kv_value sums =
         pool(tracer, "sum", kv_cast(tracer, padded, kv_accumulator_of(x.dtype)), &shape);
-    kv_term means = *KV_CALL(tracer, "true_divide", sums, counts).term;
-    return kv_tensor_value(
-        tracer,
-        kv_cast(tracer, means,
-                kv_dtypes[x.dtype].is_float ? kv_working_dtype(tracer, x.dtype) : means.dtype));
+    return mean_of(tracer, sums, counts, x.dtype);
 }
 
-/* Result i pools from floor(i n / m) up to ceil((i + 1) n / m). */
-static kv_value pool_last_axis(kv_tracer *tracer, kv_value x, int64_t results, bool averages) {
+/* The windows along the last axis, in a new last one. Window i runs from floor(i n / m) up to
+ * ceil((i + 1) n / m), and the shorter ones end in `filler`. */
+static kv_value adaptive_windows(kv_tracer *tracer, kv_value x, int64_t results, kv_value filler) {
     int64_t length = x.term->view.extents[x.term->view.rank - 1];
     kv_value n = kv_whole_value(length), m = kv_whole_value(results), last = kv_whole_value(-1),
              one = kv_whole_value(1);
@@ -252,13 +256,23 @@ static kv_value pool_last_axis(kv_tracer *tracer, kv_value x, int64_t results, b
     kv_value inside = KV_CALL(tracer, "lt", KV_CALL(tracer, "mul", at, m), reach);
     kv_value taken = KV_CALL(tracer, "take", x,
                              KV_CALL(tracer, "minimum", at, kv_whole_value(length - 1)), last);
-    if (!averages)
-        return KV_CALL(tracer, "amax",
-                       KV_CALL(tracer, "where", inside, taken, kv_real_value(-INFINITY)), last);
-    return KV_CALL(
-        tracer, "true_divide",
-        KV_CALL(tracer, "sum", KV_CALL(tracer, "where", inside, taken, kv_whole_value(0)), last),
-        KV_CALL(tracer, "sum", inside, last));
+    return KV_CALL(tracer, "where", inside, taken, filler);
+}
+
+/* A kernel may add up a whole window in one run, so it is one reduction and not one for each axis.
+ */
+static kv_value pool_adaptively(kv_tracer *tracer, const char *reduction, kv_term x, int axes,
+                                const spatial *results, kv_value filler) {
+    kv_value y = kv_tensor_value(tracer, x), last = kv_whole_value(-1), within[MOST_AXES];
+    for (int i = 0; i < axes; i++) {
+        kv_value axis = kv_whole_value(i - axes);
+        within[i] = kv_whole_value(i);
+        y = adaptive_windows(tracer, KV_CALL(tracer, "moveaxis", y, axis, last), results->at[i],
+                             filler);
+        y = KV_CALL(tracer, "moveaxis", KV_CALL(tracer, "moveaxis", y, last, within[i]), last,
+                    axis);
+    }
+    return KV_CALL(tracer, reduction, y, kv_list_value(tracer, within, axes));
 }
 
 /* The variant counts the axes, and is negative for a maximum. Without one, `output_size` does. */
@@ -267,17 +281,16 @@ kv_value kv_build_adaptive_pool(kv_tracer *tracer, const kv_value *args, int var
     int listed = kv_as_wholes(tracer, args[1], "output_size").rank;
     int axes = variant ? abs(variant) : (int)kv_max(kv_min(listed, MOST_AXES), 1);
     spatial results = as_spatial(tracer, args[1], axes, 1, "output_size");
-    kv_value y = kv_tensor_value(tracer, kv_cast(tracer, x, kv_accumulator_of(x.dtype))),
-             last = kv_whole_value(-1);
-    for (int i = 0; i < axes; i++) {
-        kv_value axis = kv_whole_value(i - axes);
-        y = pool_last_axis(tracer, KV_CALL(tracer, "moveaxis", y, axis, last), results.at[i],
-                           variant >= 0);
-        y = KV_CALL(tracer, "moveaxis", y, last, axis);
-    }
-    return kv_tensor_value(
-        tracer, kv_cast(tracer, *y.term,
-                        kv_dtypes[x.dtype].is_float ? kv_working_dtype(tracer, x.dtype) : y.dtype));
+    if (x.view.rank < axes)
+        kv_trace_fail(tracer, "a pool over %d axes needs a tensor that has them", axes);
+    if (variant < 0)
+        return pool_adaptively(tracer, "amax", x, axes, &results, kv_real_value(-INFINITY));
+    kv_strided plane = kv_strided_axes(&x.view, x.view.rank - axes, axes);
+    kv_term ones = kv_broadcast_to(tracer, kv_constant(tracer, 1, KV_INT64), &plane),
+            wide = kv_cast(tracer, x, kv_accumulator_of(x.dtype));
+    kv_value counts = pool_adaptively(tracer, "sum", ones, axes, &results, kv_whole_value(0)),
+             sums = pool_adaptively(tracer, "sum", wide, axes, &results, kv_whole_value(0));
+    return mean_of(tracer, sums, counts, x.dtype);
 }
 
 /* Each axis after the batch and the channels is resized in turn. */
