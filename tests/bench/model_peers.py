@@ -22,14 +22,14 @@ def attention(q: Any, k: Any, v: Any, **params: Any) -> Any:
 
 
 KERNELS = {
-    name: MODELS[name][0]
-    for name in ("cross_entropy", "conv2d", "conv_transpose2d", "group_norm", "batch_norm")
-} | {
     "attention": attention,
+    "adamw": lambda *inputs, **params: adamw(*inputs, **params, fused=True),
     "layer_norm": rows_peers.PYTORCH["layer_norm"],
     "rms_norm": rows_peers.PYTORCH["rms_norm"],
-    "adamw": lambda *inputs, **params: adamw(*inputs, **params, fused=True),
 }
+# conv2d is last, since it can crash the process in bfloat16.
+for name in ("cross_entropy", "group_norm", "batch_norm", "conv_transpose2d", "conv2d"):
+    KERNELS[name] = MODELS[name][0]
 OFFERS = {
     "attention": {"inputs": [{}] * 3, "params": {"softcap": 0}, "layouts": "rows"},
     "adamw": {"layouts": "contiguous"},
