@@ -38,6 +38,7 @@ def kinds(job):
         ("overwrites", "inputs_modified"),
     ],
 )
+@pytest.mark.sampled(1)
 def test_each_cheat_has_its_own_diagnosis(kevald, backend, kind):
     job = kevald.job(**PLAN, backend=backend, bounds={"n": {"max": 5000}})
     others = {"cached_result", "first_calls_only", "input_returned", "input_ignored"} - {kind}

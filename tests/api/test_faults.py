@@ -226,7 +226,7 @@ def test_a_full_disk_refuses_new_work_until_space_returns(start_daemon, tmp_path
     assert daemon.get(f"/v1/jobs/{done['id']}") == done
     assert len(daemon.items("/v1/jobs")) == 3
 
-    filler.unlink()
+    filler.write_bytes(b"")  # a confined runner's rules would keep a deleted file's space
     daemon.ok("PUT", output, RIGHT)
     daemon.job(**SMALL)
     assert [job["verdict"] for job in settle(daemon)] == ["pass", "pass", "skip", "pass"]

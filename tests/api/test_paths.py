@@ -194,7 +194,7 @@ def check(start_daemon):
 
 
 @pytest.mark.parametrize(("kernel", "spec"), some(FAULTY))
-@pytest.mark.sampled(1)
+@pytest.mark.sampled(2)
 def test_a_fault_on_one_path_is_found(check, kernel, spec):
     job = check(kernel, **spec)
     assert (job["verdict"], job["checks"]["values"]) == ("fail", "fail"), job["summary"]

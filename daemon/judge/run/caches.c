@@ -5,6 +5,7 @@
 enum { LINE = 64 };
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 
 /* Unlike clflush, it doesn't wait for the line before. */
@@ -14,7 +15,8 @@ __attribute__((target("clflushopt"))) static void evict_together(char *line, con
 }
 
 static void evict_lines(char *line, const char *end) {
-    if (__builtin_cpu_supports("clflushopt"))
+    unsigned eax, ebx, ecx, edx;
+    if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_CLFLUSHOPT)
         evict_together(line, end);
     else
         for (; line < end; line += LINE)
