@@ -237,3 +237,22 @@ def test_arguments_that_do_not_go_together(arguments):
 def test_a_kernel_that_takes_other_arguments_is_not_judged():
     with pytest.raises(keval.KevalError, match="signature doesn't take 2 inputs"):
         keval.check(lambda x: x, reference=norm, **ROWS, **ONE)
+
+
+@pytest.mark.full
+def test_a_dropped_last_key_is_not_taken_for_a_narrow_accumulator():
+    def attention(q, k, v):
+        return (torch.softmax(q.float() @ k.float().mT / 8, -1) @ v.float()).to(q.dtype)
+
+    def drops_lone_key(q, k, v):
+        m = k.shape[-2]
+        kept = m - (m > 64 and m % 64 == 1)
+        return attention(q, k[..., :kept, :], v[..., :kept, :])
+
+    example = (torch.randn(8, 64, generator=torch.Generator().manual_seed(0)).bfloat16(),) * 3
+    options = {"axes": ["n 64", "m 64", "m 64"], "bounds": {"n": {"max": 9}, "m": {"max": 300}}}
+    with pytest.raises(keval.KernelFailure, match="m % 64 = 1") as failure:
+        keval.check(
+            drops_lone_key, reference=attention, example=example, seed=1, shrink=False, **options
+        )
+    assert "adding up" not in str(failure.value)

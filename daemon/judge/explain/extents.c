@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { LARGEST_TILE = 256, FEWEST_PROBES = 3 };
 
@@ -58,6 +59,15 @@ static rule best_rule(const evidence *all, int axis) {
     return plain;
 }
 
+/* A narrow accumulator errs on every long sum, so a fault that follows tiles is something else. */
+static void withdraw_accumulator(kv_result *total) {
+    int kept = 0;
+    for (int i = 0; i < total->diagnosis_count; i++)
+        if (strcmp(total->diagnoses[i].kind, "narrow_accumulator") != 0)
+            total->diagnoses[kept++] = total->diagnoses[i];
+    total->diagnosis_count = kept;
+}
+
 /* Not every probe that could show a fault does, but most must. */
 void kv_diagnose_extents(const kv_spec *job, const kv_plan *plan, const kv_verdict *verdicts,
                          kv_result *total) {
@@ -81,6 +91,8 @@ void kv_diagnose_extents(const kv_spec *job, const kv_plan *plan, const kv_verdi
     const char *name = axes.names[best.axis];
     if (!best.tile && best.least <= 2) /* most faults vanish on an axis of 1 */
         return;
+    if (best.tile)
+        withdraw_accumulator(total);
     if (!best.tile)
         kv_result_diagnose(total, "only_extents", "it fails only where %s >= %" PRId64, name,
                            best.least);
