@@ -32,9 +32,10 @@ def check(shared_daemon):
 
 
 # PyTorch's 16-bit CPU kernels for these have the defects that docs/calibration.md lists.
+# Autograd adds the three terms of AdamW's gradient in 16 bits, where the op does so in float32.
 FLAWED = re.compile(
     "cross_entropy|conv|adaptive_avg_pool3d"
-    "|(attention|group_norm|batch_norm|embedding|pool.d)_backward"
+    "|(attention|group_norm|batch_norm|embedding|pool.d|adamw)_backward"
 )
 
 

@@ -137,7 +137,7 @@ def measure_memory():
     shapes = [[10, 8, 1024, 64]] * 3
     spec = {"op": "custom:bench", "definition": ATTENTION, "dtype": "bfloat16", "shapes": shapes}
     with serving("--memory-limit", "64M") as small:
-        print(small.request("POST", "/v1/jobs", spec).body["detail"])
+        print(small.request("POST", "/v1/jobs", spec)[1]["detail"])
     with serving() as daemon:
         idle = peak_bytes(daemon)
         judge_case(daemon, "causal attention", "bfloat16", shapes)
