@@ -23,7 +23,7 @@ void kv_registry_free(kv_registry *registry);
 bool kv_registry_add_plugin(kv_registry *registry, const char *definition, kv_error *error);
 bool kv_registry_add_folder(kv_registry *registry, const char *folder, kv_error *error);
 
-/* What plugins may do; see docs/confinement.md. */
+/* What plugins may do; see docs/reference/confinement.md. */
 typedef struct {
     const char *db, *files, *tokens, *key; /* to hide; the last two may be NULL */
     char *const *writable;

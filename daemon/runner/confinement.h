@@ -1,4 +1,4 @@
-/* What a plugin may do. docs/confinement.md says what that stops, and what it doesn't. */
+/* What a plugin may do. docs/reference/confinement.md says what that stops, and what it doesn't. */
 #pragma once
 
 #include "daemon/base/error.h"

@@ -1,4 +1,4 @@
-/* ggml.so: runs ggml's kernels on the device that its argument names. See docs/ggml.md. */
+/* ggml.so: runs ggml's kernels on the device that its argument names. See docs/guides/ggml.md. */
 #include "kernels/plugins/ggml_ops.h"
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
-/* opencl.so: runs the kernels of the .cl file that its argument names. See docs/plugins.md. */
+/* opencl.so: runs the kernels of the .cl file that its argument names. See
+ * docs/reference/plugins.md. */
 #include "kernels/plugins/device_call.h"
 #include "kernels/plugins/opencl_device.h"
 

@@ -1,4 +1,4 @@
-"""Writes docs/ops.md from the catalogue of a built kevald."""
+"""Writes docs/reference/ops.md from the catalogue of a built kevald."""
 
 import itertools
 import json
@@ -12,15 +12,15 @@ This page is generated from the catalogue; `keval ops` and `GET /v1/ops` give th
 op's other spellings. *Floats* are float64, float32, float16 and bfloat16. *Integers* are int64,
 int32, int16, int8, uint8, uint16, uint32 and uint64. *Tensors* gives each op's
 [signature](api.md#signatures), with the optional ones in parentheses.
-[Numerics](numerics.md) explains the tolerances: *exact* is correctly
+[Numerics](../derivations/numerics.md) explains the tolerances: *exact* is correctly
 rounded, integer results are always exact, and an inexact 16-bit result must also be unbiased.
 
 Every op from floats to floats, save `cast`, also has a [backward pass](definitions.md#gradients)
 named `NAME_backward`. The `builtin` backend has no kernel for those, so it answers `skip`.
 """
-DEFINED = """These ops are [definitions](definitions.md), so their [tolerances](tolerances.md)
-follow from their steps, which `GET /v1/ops/NAME` shows. A tensor that is listed without a shape has
-the one that the steps give it.
+DEFINED = """These ops are [definitions](definitions.md), so their
+[tolerances](../derivations/tolerances.md) follow from their steps, which `GET /v1/ops/NAME` shows.
+A tensor that is listed without a shape has the one that the steps give it.
 The `builtin` backend has a kernel for {}, and answers `skip` for the others.
 
 """
@@ -92,4 +92,4 @@ def render(ops):
 
 if __name__ == "__main__":
     listing = json.loads(subprocess.check_output([BUILD / "keval", "ops", "--local", "--json"]))
-    (ROOT / "docs/ops.md").write_text(render(listing["items"]))
+    (ROOT / "docs/reference/ops.md").write_text(render(listing["items"]))

@@ -1,11 +1,11 @@
-"""Reads the table of primitives from its source, and writes its copy in docs/definitions.md."""
+"""Reads the table of primitives from its source, and copies it to docs/reference/definitions.md."""
 
 import re
 from dataclasses import dataclass
 
 from harness import ROOT
 
-PAGE = ROOT / "docs/definitions.md"
+PAGE = ROOT / "docs/reference/definitions.md"
 HEADER = "| Kind | Functions |\n|---|---|\n"
 
 

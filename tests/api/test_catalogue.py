@@ -10,7 +10,7 @@ pytestmark = pytest.mark.numerics
 def test_the_op_table_is_the_catalogues(shared_daemon):
     """Refresh it with: python3 tests/api/op_table.py"""
     ops = shared_daemon.get("/v1/ops")["items"]
-    assert (ROOT / "docs/ops.md").read_text() == op_table.render(ops)
+    assert (ROOT / "docs/reference/ops.md").read_text() == op_table.render(ops)
 
 
 @pytest.fixture(scope="module")

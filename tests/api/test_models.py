@@ -31,7 +31,7 @@ def check(shared_daemon):
     return functools.partial(keval.check, client=client, seed=1, shrink=False, repeat=1)
 
 
-# PyTorch's 16-bit CPU kernels for these have the defects that docs/calibration.md lists.
+# PyTorch's 16-bit CPU kernels for these have the defects in docs/derivations/calibration.md.
 # Autograd adds the three terms of AdamW's gradient in 16 bits, where the op does so in float32.
 FLAWED = re.compile(
     "cross_entropy|conv|adaptive_avg_pool3d"

@@ -18,7 +18,7 @@ def kevald(*flags, cwd=None):
 
 def test_the_operations_page_has_every_flag():
     flags = set(re.findall(r"^  (--[a-z-]+)", kevald("--help").stdout, re.MULTILINE))
-    page = (ROOT / "docs/operations.md").read_text()
+    page = (ROOT / "docs/reference/operations.md").read_text()
     assert len(flags) > 15
     assert flags == set(re.findall(r"^\| `(--[a-z-]+)", page, re.MULTILINE))
 

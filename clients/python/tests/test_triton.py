@@ -1,4 +1,4 @@
-"""keval.check on the Triton kernel of docs/python.md, sound and with faults: in Triton's
+"""keval.check on the Triton kernel of docs/reference/python.md, sound and with faults: in Triton's
 interpreter on the CPU, and compiled on a GPU if there is one."""
 
 import functools

@@ -1,6 +1,6 @@
 /* One pass over a graph, in float64. The exact pass gives each element's value, and the radius that
  * a sound kernel stays within. A draw gives the values of one imagined sound kernel instead.
- * docs/tolerances.md has the reasons. NaN marks an element that is undefined. */
+ * docs/derivations/tolerances.md has the reasons. NaN marks an element that is undefined. */
 #pragma once
 
 #include "daemon/base/executor.h"

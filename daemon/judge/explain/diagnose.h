@@ -1,5 +1,5 @@
 /* Names the cause of a failure where the evidence supports one, and stays silent where it doesn't.
- * docs/numerics.md lists the kinds. */
+ * docs/derivations/numerics.md lists the kinds. */
 #pragma once
 
 #include "daemon/judge/compare/compare.h"

@@ -1,5 +1,6 @@
 /* Counter-based random numbers (Philox4x32-10), the same on every host and free of libm.
- * A released generator version pins these: see docs/numerics.md before changing anything. */
+ * A released generator version pins these: see docs/derivations/numerics.md before changing
+ * anything. */
 #pragma once
 
 #include "kernels/tensor/bits.h"

@@ -1,6 +1,6 @@
 /* What ops may err by in float32 under "compute":"fast": each op's usual formula, with the errors
- * that NVIDIA's PTX manual gives for the approximate instructions. docs/numerics.md lists them.
- * `x` holds the inputs and then the params, and `y` is the exact result. */
+ * that NVIDIA's PTX manual gives for the approximate instructions. docs/derivations/numerics.md
+ * lists them. `x` holds the inputs and then the params, and `y` is the exact result. */
 #pragma once
 
 #include "daemon/ops/elementwise/elementwise.h"

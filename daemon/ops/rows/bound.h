@@ -1,4 +1,4 @@
-/* How far a sound kernel's sum may stray. docs/reductions.md has the derivation. */
+/* How far a sound kernel's sum may stray. docs/derivations/reductions.md has the derivation. */
 #pragma once
 
 #include "daemon/ops/rows/rows.h"

@@ -1,5 +1,5 @@
 /* Change points in a series of times, as pure functions. Each takes up to KV_PACE_WINDOW positive
- * times, oldest first. docs/slowdowns.md states the rules and their measured rates. */
+ * times, oldest first. docs/reference/slowdowns.md states the rules and their measured rates. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,5 @@
-/* Seeded simulations of nightly times. With --verbose they print the rates in docs/slowdowns.md. */
+/* Seeded simulations of nightly times. With --verbose they print the rates in
+ * docs/reference/slowdowns.md. */
 #include "daemon/store/cases/pace.h"
 
 #include <criterion/criterion.h>
