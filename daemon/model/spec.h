@@ -15,7 +15,7 @@ enum {
     KV_MAX_OPERANDS = 3, /* of an elementwise op */
     KV_MAX_PARAMS = 16,
     KV_NAME_SIZE = 96,
-    KV_NEWEST_GENERATOR = 1,
+    KV_NEWEST_GENERATOR = 2,
     KV_PLANNER = 2, /* rises when a plan's probes change, since their numbers name stored files */
     KV_MAX_REPEAT = 1000
 };

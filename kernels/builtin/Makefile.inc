@@ -61,7 +61,6 @@ libbuiltin_avx2_a_CFLAGS = $(AM_CFLAGS) -DKV_ISA=avx2 -mavx2 -mfma -mf16c
 endif
 
 if AVX512
-libbuiltin_a_CPPFLAGS += -DKV_WITH_AVX512
 builtin_isa_archives += libbuiltin-avx512.a
 libbuiltin_avx512_a_SOURCES = $(builtin_isa_sources)
 libbuiltin_avx512_a_CFLAGS = $(AM_CFLAGS) -DKV_ISA=avx512 -mfma -mf16c \

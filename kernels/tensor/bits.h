@@ -4,12 +4,14 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Marks a hot loop's function: compiled again for AVX2, and picked when the program loads.
- * ThreadSanitizer isn't ready that early. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define KV_HOT __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
+/* Marks a hot loop's function: compiled again for AVX2 and AVX-512, and picked when the program
+ * loads. ThreadSanitizer isn't ready that early. */
+#if !defined(__x86_64__) || defined(__clang__) || defined(__SANITIZE_THREAD__)
 #define KV_HOT
+#elif defined(KV_WITH_AVX512)
+#define KV_HOT __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define KV_HOT __attribute__((target_clones("arch=x86-64-v3", "default")))
 #endif
 
 /* For the helpers of a KV_HOT function, which share its instruction set only when inlined. */
@@ -37,6 +39,11 @@ KV_INLINE float kv_bits_float(uint32_t bits) {
     float value;
     memcpy(&value, &bits, sizeof value);
     return value;
+}
+
+/* For an exponent that a normal double has. */
+KV_INLINE double kv_power_of_two(int64_t exponent) {
+    return kv_bits_double((uint64_t)(exponent + 1023) << 52);
 }
 
 /* The largest power of two at or below |value|: 0 for subnormals, infinity for non-finite values.

@@ -21,17 +21,13 @@ static const small_format bfloat16 = {16, 7, 127, 0x7f7f};
 static const small_format e4m3fn = {8, 3, 7, 0x7e};
 static const small_format e5m2 = {8, 2, 15, 0x7b};
 
-KV_INLINE double power_of_two(int exponent) {
-    return kv_bits_double((uint64_t)(exponent + 1023) << 52);
-}
-
 KV_INLINE float decode_small(small_format format, uint32_t code) {
     uint32_t sign = code >> (format.bits - 1) << 31;
     uint32_t magnitude = code & ((1U << (format.bits - 1)) - 1);
     uint32_t aligned = magnitude << (23 - format.fraction_bits);
     float normal = kv_bits_float(aligned + ((uint32_t)(127 - format.bias) << 23));
     float subnormal =
-        (float)(int32_t)magnitude * (float)power_of_two(1 - format.bias - format.fraction_bits);
+        (float)(int32_t)magnitude * (float)kv_power_of_two(1 - format.bias - format.fraction_bits);
     uint32_t finite = kv_float_bits(magnitude >> format.fraction_bits ? normal : subnormal);
     return kv_bits_float(sign | (magnitude > format.max_code ? aligned | 0x7f800000U : finite));
 }
@@ -50,7 +46,7 @@ KV_INLINE uint32_t encode_small(small_format format, double value) {
     uint32_t code =
         (magnitude - rebias + ((1U << (shift - 1)) - 1) + (magnitude >> shift & 1)) >> shift;
     if (rebias) {
-        float shifter = (float)power_of_two(1 - format.bias + shift);
+        float shifter = (float)kv_power_of_two(1 - format.bias + shift);
         uint32_t tiny = kv_float_bits(kv_bits_float(magnitude) + shifter) - kv_float_bits(shifter);
         code = (int32_t)magnitude < (int32_t)rebias + (1 << 23) ? tiny : code;
         code = code < overflow ? code : overflow;

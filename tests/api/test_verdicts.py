@@ -150,7 +150,7 @@ def test_a_sweep_covers_each_pattern_once(shared_daemon):
         ({"inputs": "exhaustive"}, "/inputs", "2^64"),
         ({"plan": "deep"}, "/plan", "omit shapes"),
         ({"op": "exp", "scalar": 2}, "/scalar", "binary"),
-        ({"generator": 2}, "/generator", "from 1 to 1"),
+        ({"generator": 3}, "/generator", "from 1 to 2"),
         ({"tolerance": {"max_mismatch_ratio": 2}}, "/tolerance/max_mismatch_ratio", "above 1"),
     ],
 )

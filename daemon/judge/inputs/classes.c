@@ -55,44 +55,32 @@ kv_number kv_draw_scalar(const kv_spec *spec) {
 
 /* Half of the values have any exponent, and half a moderate one, which float64's range would
  * otherwise almost never give. */
-typedef struct {
-    int64_t bottom[2], top[2];
-    double max_finite;
-} wide_exponents;
-
-KV_INLINE wide_exponents exponents_of(const kv_dtype_traits *traits) {
+KV_INLINE double wide_real(const kv_dtype_traits *traits, uint64_t word) {
     int64_t top = (int64_t)(kv_double_bits(traits->max_finite) >> 52) - 1023;
     int64_t bottom = (int64_t)(kv_double_bits(traits->min_normal) >> 52) - 1022 - traits->precision;
-    return (wide_exponents){{bottom, kv_max(bottom, -MODERATE_EXPONENT)},
-                            {top, kv_min(top, MODERATE_EXPONENT)},
-                            traits->max_finite};
-}
-
-KV_INLINE double wide_real(const wide_exponents *range, uint64_t word) {
-    uint64_t moderate = word >> 1 & 1;
-    int64_t exponent = kv_random_between(word * 0x9e3779b97f4a7c15U, range->bottom[moderate],
-                                         range->top[moderate]);
-    bool subnormal = exponent < DBL_MIN_EXP - 1;
-    double value = kv_bits_double((uint64_t)(exponent + 1023 + 64 * subnormal) << 52 | word >> 12);
-    if (__builtin_expect(subnormal, 0))
-        value *= 0x1p-64;
-    return kv_bits_double(kv_double_bits(value < range->max_finite ? value : range->max_finite) |
+    int64_t exponent = kv_random_between_near(
+        word * 0x9e3779b97f4a7c15U, word & 2 ? kv_max(bottom, -MODERATE_EXPONENT) : bottom,
+        word & 2 ? kv_min(top, MODERATE_EXPONENT) : top);
+    int64_t lift = exponent < DBL_MIN_EXP - 1 ? 64 : 0; /* a subnormal comes from a product */
+    double value = kv_bits_double(kv_double_bits(kv_power_of_two(exponent + lift)) | word >> 12) *
+                   kv_power_of_two(-lift);
+    return kv_bits_double(kv_double_bits(value < traits->max_finite ? value : traits->max_finite) |
                           word << 63);
 }
 
 /* Every length in bits is as likely. */
-KV_INLINE int64_t wide_integer(kv_dtype dtype, uint64_t word) {
-    int bits = 64 - __builtin_clzll(kv_integer_top(dtype));
-    int length = (int)kv_random_between(word * 0x9e3779b97f4a7c15U, 1, bits);
-    int64_t magnitude = (int64_t)(word >> (64 - length));
-    return kv_dtypes[dtype].min < 0 && (word & 1) ? ~magnitude : magnitude;
+KV_INLINE int64_t wide_integer(const kv_dtype_traits *traits, uint64_t word) {
+    int64_t is_signed = traits->min < 0, bits = 8 * (int64_t)traits->size - is_signed;
+    int64_t length = kv_random_between_near(word * 0x9e3779b97f4a7c15U, 1, bits);
+    return (int64_t)(word >> (64 - length)) ^ -((int64_t)word & is_signed);
 }
 
-kv_number kv_wide_draw(kv_dtype dtype, uint64_t word) {
-    const kv_dtype_traits *traits = &kv_dtypes[dtype];
-    wide_exponents range = exponents_of(traits);
-    return traits->is_float ? kv_number_real(wide_real(&range, word))
-                            : kv_number_in(dtype, wide_integer(dtype, word));
+double kv_wide_real(kv_dtype dtype, uint64_t word) {
+    return wide_real(&kv_dtypes[dtype], word);
+}
+
+int64_t kv_wide_integer(kv_dtype dtype, uint64_t word) {
+    return wide_integer(&kv_dtypes[dtype], word);
 }
 
 void kv_class_source_init(kv_class_source *source, const kv_spec *spec, int k, int64_t elements) {
@@ -115,57 +103,56 @@ KV_HOT static void draw_typical(const kv_class_source *source, int64_t count,
             reals[i] = range.low + (range.high - range.low) * kv_random_unit(words[i]);
     else
         for (int64_t i = 0; i < count; i++)
-            integers[i] = kv_random_between(words[i], (int64_t)range.low, (int64_t)range.high);
+            integers[i] = kv_random_between_near(words[i], (int64_t)range.low, (int64_t)range.high);
 }
 
-/* Lists the places that hold a class, without a branch for each. */
-static int64_t find_class(const uint8_t *classes, int64_t count, kv_input_class wanted,
-                          uint16_t *places) {
-    int64_t found = 0;
-    for (int64_t start = 0; start < count; start += SEGMENT) {
-        int64_t end = kv_min(start + SEGMENT, count);
-        if (!memchr(classes + start, (int)wanted, (size_t)(end - start)))
-            continue;
-        for (int64_t i = start; i < end; i++) {
-            places[found] = (uint16_t)i;
-            found += classes[i] == wanted;
-        }
-    }
-    return found;
-}
-
-KV_HOT static void draw_wide(kv_dtype dtype, const uint16_t *places, int64_t count,
-                             const uint64_t *words, double *reals, int64_t *integers) {
+/* With `stride` 3, every third from `start`. The others' draws cost less than leaving them out. */
+KV_HOT static void draw_wide(kv_dtype dtype, int64_t start, int64_t stride, int64_t count,
+                             const uint64_t *restrict words, double *restrict reals,
+                             int64_t *restrict integers) {
     const kv_dtype_traits traits = kv_dtypes[dtype];
-    const wide_exponents range = exponents_of(&traits);
-    for (int64_t n = 0; n < count; n++)
-        if (traits.is_float)
-            reals[places[n]] = wide_real(&range, words[places[n]]);
-        else
-            integers[places[n]] = wide_integer(dtype, words[places[n]]);
+    _Alignas(64) uint64_t drawn[SEGMENT];
+    if (traits.is_float)
+        for (int64_t i = 0; i < count; i++)
+            drawn[i] = kv_double_bits(wide_real(&traits, words[i]));
+    else
+        for (int64_t i = 0; i < count; i++)
+            drawn[i] = (uint64_t)wide_integer(&traits, words[i]);
+    char *target = traits.is_float ? (char *)reals : (char *)integers;
+    if (stride == 1)
+        memcpy(target, drawn, (size_t)count * sizeof *drawn);
+    else
+        for (int64_t i = start; i < count; i += stride)
+            memcpy(target + (size_t)i * sizeof *drawn, &drawn[i], sizeof *drawn);
+}
+
+/* Replaces the typical values of at most one segment. */
+static void draw_harder(const kv_class_source *source, int64_t first, int64_t count,
+                        const uint64_t *words, double *reals, int64_t *integers) {
+    const kv_tensor_spec *input = &source->spec->inputs[source->k];
+    kv_input_class whole = input->input_class == KV_CLASS_MIXED
+                               ? segment_class(source->elements, first / SEGMENT)
+                               : input->input_class;
+    int64_t special = (source->elements - 1 - first) % 3; /* the first's place, where interleaved */
+    if (whole == KV_CLASS_WIDE) {
+        draw_wide(input->dtype, 0, 1, count, words, reals, integers);
+    } else if (whole == KV_CLASS_SPECIAL) {
+        kv_specials_draw(source, first, 1, count, reals, integers);
+    } else if (whole == KV_CLASS_MIXED) {
+        draw_wide(input->dtype, (special + 1) % 3, 3, count, words, reals, integers);
+        kv_specials_draw(source, first + special, 3, count - special, reals + special,
+                         integers + special);
+    }
 }
 
 void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
                    const uint64_t *words, double *reals, int64_t *integers) {
-    const kv_tensor_spec *input = &source->spec->inputs[source->k];
-    bool mixed = input->input_class == KV_CLASS_MIXED;
     draw_typical(source, count, words, reals, integers);
-    if (input->input_class == KV_CLASS_TYPICAL || input->dtype == KV_BOOL)
+    if (source->spec->inputs[source->k].dtype == KV_BOOL)
         return;
-    uint8_t classes[KV_BLOCK];
-    uint16_t places[KV_BLOCK];
-    if (mixed)
-        kv_mixed_classes(source->elements, first, count, classes);
-    else
-        memset(classes, (int)input->input_class, (size_t)count);
-    draw_wide(input->dtype, places, find_class(classes, count, KV_CLASS_WIDE, places), words, reals,
-              integers);
-    for (int64_t n = 0, found = find_class(classes, count, KV_CLASS_SPECIAL, places); n < found;
-         n++) {
-        int64_t index = first + places[n];
-        kv_number value = kv_special_draw(source, index, (uint64_t)(mixed ? index / 3 : index));
-        reals[places[n]] = value.real;
-        integers[places[n]] = kv_number_widened(value);
+    for (int64_t done = 0, run; done < count; done += run) {
+        run = kv_min(count - done, SEGMENT - (first + done) % SEGMENT);
+        draw_harder(source, first + done, run, words + done, reals + done, integers + done);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Input classes for elementwise ops. Every value here is part of generator version 1. */
+/* Input classes for elementwise ops. Every value here is part of the released generators. */
 #pragma once
 
 #include "daemon/ops/elementwise/elementwise.h"
@@ -26,10 +26,12 @@ void kv_class_source_init(kv_class_source *source, const kv_spec *spec, int k, i
 void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
                    const uint64_t *words, double *reals, int64_t *integers);
 
-/* The special value at `index`, the `serial`th in its tensor. */
-kv_number kv_special_draw(const kv_class_source *source, int64_t index, uint64_t serial);
+/* Makes every `stride`th of `count` elements special, starting with element `first`. */
+void kv_specials_draw(const kv_class_source *source, int64_t first, int64_t stride, int64_t count,
+                      double *reals, int64_t *integers);
 
-kv_number kv_wide_draw(kv_dtype dtype, uint64_t word);
+double kv_wide_real(kv_dtype dtype, uint64_t word);
+int64_t kv_wide_integer(kv_dtype dtype, uint64_t word);
 
 /* The classes of elements [first, first + count) in a `mixed` tensor of that many elements. */
 void kv_mixed_classes(int64_t elements, int64_t first, int64_t count, uint8_t *classes);

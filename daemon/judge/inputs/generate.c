@@ -85,7 +85,7 @@ static void write_from_half_words(const input_job *job, int64_t first, int64_t c
         uint32_t halves[KV_BLOCK];
     } random;
     uint32_t scratch[KV_BLOCK];
-    kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, (job->base + first) / 2,
+    kv_random_words(job->spec, KV_STREAM_INPUT + (uint32_t)job->k, (job->base + first) / 2,
                     (count + 1) / 2, random.words);
     void *packed = kv_view_target(&job->view, first, count, scratch);
     kv_uniform_draw_narrow(&job->spec->inputs[job->k], count, random.halves, packed);
@@ -101,8 +101,8 @@ static void write_drawn(const input_job *job, int64_t first, int64_t count) {
     _Alignas(64) double reals[KV_BLOCK];
     _Alignas(64) int64_t integers[KV_BLOCK];
     if (!is_row_class)
-        kv_random_words(job->spec->seed, KV_STREAM_INPUT + (uint32_t)job->k, job->base + first,
-                        count, words);
+        kv_random_words(job->spec, KV_STREAM_INPUT + (uint32_t)job->k, job->base + first, count,
+                        words);
     if (is_row_class)
         kv_rows_generate(job->spec, job->k, first, count, reals, integers);
     else if (input->fill == KV_FILL_CLASS && job->spec->op->steps)

@@ -1,8 +1,9 @@
-/* Counter-based random numbers (Philox4x32-10), the same on every host and free of libm.
+/* Counter-based random numbers, the same on every host and free of libm.
  * A released generator version pins these: see docs/derivations/numerics.md before changing
  * anything. */
 #pragma once
 
+#include "daemon/model/spec.h"
 #include "kernels/tensor/bits.h"
 
 /* Stream numbers. Input k's own draws use KV_STREAM_INPUT + k. */
@@ -15,9 +16,13 @@ enum {
     KV_STREAM_DECLARED = 64
 };
 
-/* Words [first, first + count) of a seed's stream. `count` is at most KV_BLOCK. */
-void kv_random_words(uint64_t seed, uint32_t stream, int64_t first, int64_t count, uint64_t *words);
+/* One word of a seed's stream, from Philox4x32-10. */
 uint64_t kv_random_word(uint64_t seed, uint32_t stream, int64_t index);
+
+/* The words behind elements [first, first + count). The generators differ in these alone: version 1
+ * takes kv_random_word's, and version 2 SplitMix64's, which cost far less. */
+void kv_random_words(const kv_spec *spec, uint32_t stream, int64_t first, int64_t count,
+                     uint64_t *words);
 
 /* In [0, 1), from the word's top 52 bits. */
 KV_INLINE double kv_random_unit(uint64_t word) {
@@ -29,6 +34,12 @@ KV_INLINE int64_t kv_random_between(uint64_t word, int64_t low, int64_t high) {
     uint64_t span = (uint64_t)high - (uint64_t)low + 1; /* 0 stands for all of int64 */
     uint64_t step = span ? (uint64_t)((unsigned __int128)word * span >> 64) : word;
     return (int64_t)((uint64_t)low + step);
+}
+
+/* The same for a range of fewer than 2^32 values, in a form that vectorises. */
+KV_INLINE int64_t kv_random_between_near(uint64_t word, int64_t low, int64_t high) {
+    uint64_t span = (uint32_t)(high - low + 1);
+    return low + (int64_t)(((word >> 32) * span + ((word & UINT32_MAX) * span >> 32)) >> 32);
 }
 
 /* A standard normal value. */

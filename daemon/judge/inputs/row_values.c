@@ -149,7 +149,7 @@ void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, 
     if (count == 0)
         return;
     uint64_t words[KV_BLOCK];
-    kv_random_words(spec->seed, KV_STREAM_INPUT + (uint32_t)k, first, count, words);
+    kv_random_words(spec, KV_STREAM_INPUT + (uint32_t)k, first, count, words);
     kv_row_source source = kv_row_source_of(spec, k);
     const kv_rows *rows = &source.rows;
     place at = {first / rows->inner / rows->length * rows->inner,

@@ -128,7 +128,7 @@ static double nudge(kv_dtype dtype, double value, uint64_t *word) {
 
 static double near_a_special(const kv_class_source *source, kv_dtype dtype, uint64_t *word) {
     double centre = source->specials.values[choose(word, source->specials.count)].real;
-    double reach = ldexp(1, -(int)choose(word, kv_dtypes[dtype].precision) - 1);
+    double reach = kv_power_of_two(-choose(word, kv_dtypes[dtype].precision) - 1);
     return centre * (1 + reach * (2 * kv_random_unit(*word) - 1));
 }
 
@@ -136,8 +136,7 @@ static double near_a_special(const kv_class_source *source, kv_dtype dtype, uint
 static double on_a_tie(const kv_spec *spec, kv_dtype dtype, uint64_t *word) {
     const kv_dtype_traits *output = &kv_dtypes[spec->outputs->dtype];
     if (output->is_float && output->precision < kv_dtypes[dtype].precision) {
-        double below =
-            kv_round_to(spec->outputs->dtype, kv_wide_draw(spec->outputs->dtype, *word).real);
+        double below = kv_round_to(spec->outputs->dtype, kv_wide_real(spec->outputs->dtype, *word));
         return below + copysign(kv_ulp(spec->outputs->dtype, below) / 2, below);
     }
     int64_t reach = INT64_C(1) << choose(word, kv_dtypes[dtype].precision);
@@ -150,16 +149,18 @@ static double related_real(kv_dtype dtype, bool is_first, uint64_t *word) {
     int precision = kv_dtypes[dtype].precision;
     int64_t reach = INT64_C(1) << precision / 2;
     int exponent = (int)choose(word, 8) - precision / 2 - 3;
-    double second = ldexp((double)(choose(word, 2 * reach) - reach) + 0.5, exponent);
+    double second = ((double)(choose(word, 2 * reach) - reach) + 0.5) * kv_power_of_two(exponent);
+    if (!is_first)
+        return second;
     int64_t most = INT64_C(1) << choose(word, precision / 2);
     double factor =
         choose(word, 2) ? simple[choose(word, 4)] : (double)(choose(word, 2 * most + 1) - most);
-    return is_first ? nudge(dtype, second * factor, word) : second;
+    return nudge(dtype, second * factor, word);
 }
 
 static int64_t related_integer(kv_dtype dtype, bool is_first, uint64_t *word) {
     static const int64_t steps[] = {0, 0, 1, -1};
-    int64_t second = kv_number_widened(kv_wide_draw(dtype, *word));
+    int64_t second = kv_wide_integer(dtype, *word);
     uint64_t factor = choose(word, 2) ? 1 : (uint64_t)(choose(word, 19) - 9);
     return is_first ? (int64_t)((uint64_t)second * factor + (uint64_t)steps[choose(word, 4)])
                     : second;
@@ -167,42 +168,64 @@ static int64_t related_integer(kv_dtype dtype, bool is_first, uint64_t *word) {
 
 /* Ties of a float output are whole numbers with one bit set below its precision. */
 static int64_t integer_near_a_tie(const kv_spec *spec, kv_dtype dtype, uint64_t *word) {
-    kv_number drawn = kv_wide_draw(dtype, *word);
-    int64_t value = kv_number_widened(drawn);
+    int64_t value = kv_wide_integer(dtype, *word);
     if (!kv_dtypes[spec->outputs->dtype].is_float)
         return value;
-    uint64_t half = (uint64_t)(kv_ulp(spec->outputs->dtype, drawn.real) / 2);
+    uint64_t half = (uint64_t)(kv_ulp(spec->outputs->dtype, kv_number_in(dtype, value).real) / 2);
     return (int64_t)(((uint64_t)value & ~(2 * half - (half > 0))) + half +
                      (uint64_t)(choose(word, 3) - 1));
 }
 
-static kv_number draw_derived(const kv_class_source *source, int64_t index) {
-    const kv_spec *spec = source->spec;
-    kv_dtype dtype = spec->inputs[source->k].dtype;
-    uint64_t word = kv_random_word(spec->seed, KV_STREAM_SHARED, index);
-    bool paired = spec->input_count > 1 && !spec->has_scalar, is_first = source->k != 1;
-    if (!kv_dtypes[dtype].is_float)
-        return kv_number_in(dtype, paired ? related_integer(dtype, is_first, &word)
-                                          : integer_near_a_tie(spec, dtype, &word));
-    if (choose(&word, 3) == 0) {
-        word ^= is_first ? 0 : word << 32;
-        return kv_number_real(near_a_special(source, dtype, &word));
-    }
-    if (paired)
-        return kv_number_real(related_real(dtype, is_first, &word));
-    double value =
-        choose(&word, 2) ? on_a_tie(spec, dtype, &word) : near_a_special(source, dtype, &word);
-    return kv_number_real(nudge(dtype, value, &word));
+static bool is_paired(const kv_spec *spec) {
+    return spec->input_count > 1 && !spec->has_scalar;
 }
 
-kv_number kv_special_draw(const kv_class_source *source, int64_t index, uint64_t serial) {
-    serial += source->rotation;
-    if (serial % 3 == 2) {
-        kv_number value = draw_derived(source, index);
-        /* Which NaN an operation gives depends on the processor. */
-        return isnan(value.real) ? kv_number_real(NAN) : value;
+static double derived_real(const kv_class_source *source, kv_dtype dtype, uint64_t word) {
+    bool is_first = source->k != 1;
+    if (choose(&word, 3) == 0) {
+        word ^= is_first ? 0 : word << 32;
+        return near_a_special(source, dtype, &word);
     }
-    /* Both operands change from one element to the next, and count^2 steps meet every pair. */
-    uint64_t step = serial - serial / 3, count = (uint64_t)source->specials.count;
-    return source->specials.values[(source->k == 1 ? step / count + step : step) % count];
+    if (is_paired(source->spec))
+        return related_real(dtype, is_first, &word);
+    double value = choose(&word, 2) ? on_a_tie(source->spec, dtype, &word)
+                                    : near_a_special(source, dtype, &word);
+    return nudge(dtype, value, &word);
+}
+
+static void draw_derived(const kv_class_source *source, int64_t index, double *real,
+                         int64_t *integer) {
+    const kv_spec *spec = source->spec;
+    kv_dtype dtype = spec->inputs[source->k].dtype;
+    uint64_t word;
+    kv_random_words(spec, KV_STREAM_SHARED, index, 1, &word);
+    if (kv_dtypes[dtype].is_float) {
+        double value = derived_real(source, dtype, word);
+        *real = isnan(value) ? NAN : value; /* which NaN an operation gives varies by processor */
+    } else {
+        *integer = is_paired(spec) ? related_integer(dtype, source->k != 1, &word)
+                                   : integer_near_a_tie(spec, dtype, &word);
+    }
+}
+
+/* Both operands move on from one listed value to the next. The second gains a place on each lap of
+ * the first, so that length^2 steps meet every pair. */
+void kv_specials_draw(const kv_class_source *source, int64_t first, int64_t stride, int64_t count,
+                      double *reals, int64_t *integers) {
+    uint64_t serial = (uint64_t)(first / stride) + source->rotation, step = serial - serial / 3;
+    uint64_t length = (uint64_t)source->specials.count, gains = source->k == 1;
+    uint64_t in_lap = step % length, lead = gains * (step / length) % length;
+    for (int64_t i = 0; i < count; i += stride, serial++) {
+        if (serial % 3 == 2) {
+            draw_derived(source, first + i, &reals[i], &integers[i]);
+            continue;
+        }
+        uint64_t place = in_lap + lead < length ? in_lap + lead : in_lap + lead - length;
+        reals[i] = source->specials.values[place].real;
+        integers[i] = kv_number_widened(source->specials.values[place]);
+        if (++in_lap == length) {
+            in_lap = 0;
+            lead = (lead + gains) % length;
+        }
+    }
 }

@@ -17,7 +17,7 @@
 
 static int count_wrong_words(int64_t first) {
     uint64_t words[KV_BLOCK];
-    kv_random_words(0x0123456789abcdefU, 5, first, 400, words);
+    kv_random_words(&(kv_spec){.seed = 0x0123456789abcdefU, .generator = 1}, 5, first, 400, words);
     int wrong = 0;
     for (int64_t i = first; i < first + 400; i++) {
         philox4x32_ctr_t counter = {{(uint32_t)(i / 2), (uint32_t)(i >> 33), 5, 0x6b657661}};
@@ -29,9 +29,39 @@ static int count_wrong_words(int64_t first) {
 }
 
 /* From odd and even starts: before, across and after a carry into the counter's high word. */
-Test(generator, words_are_random123s_philox) {
+Test(generator, version_1s_words_are_random123s_philox) {
     for (int64_t offset = -501; offset < 100; offset += 25)
         cr_expect_eq(count_wrong_words((INT64_C(1) << 33) + offset), 0);
+}
+
+/* The algorithm as it is published: a state that steps, where the generator jumps. */
+static uint64_t next_split_mix(uint64_t *state) {
+    uint64_t z = *state += 0x9e3779b97f4a7c15U;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
+    return z ^ (z >> 31);
+}
+
+Test(generator, version_2s_words_are_split_mix_64s) {
+    uint64_t state = 0, words[KV_BLOCK];
+    uint64_t streams = next_split_mix(&state);
+    cr_expect_eq(streams, 0xe220a8397b1dcdafU);
+    for (uint32_t stream = 0; stream < 3; stream++) {
+        state = next_split_mix(&streams);
+        for (int64_t first = 0, count = 1; count < KV_BLOCK; first += count, count += count + 1) {
+            kv_random_words(&(kv_spec){.generator = 2}, stream, first, count, words);
+            for (int64_t i = 0; i < count; i++)
+                cr_assert_eq(words[i], next_split_mix(&state));
+        }
+    }
+}
+
+Test(generator, a_near_range_is_drawn_as_any_other) {
+    for (int64_t i = 0; i < 20000; i++) {
+        uint64_t word = i % 100 ? kv_random_word(3, 0, i) : -(uint64_t)(i / 100 % 2);
+        int64_t low = -i, high = low + (int64_t)(kv_random_word(3, 1, i) >> (33 + i % 31));
+        cr_assert_eq(kv_random_between_near(word, low, high), kv_random_between(word, low, high));
+    }
 }
 
 Test(generator, normal_values_have_the_right_moments) {
@@ -57,14 +87,14 @@ static uint64_t hash_inputs(kv_spec spec, uint64_t hash) {
     return hash;
 }
 
-static uint64_t hash_classes(const kv_op *op, unsigned dtypes) {
+static uint64_t hash_classes(const kv_op *op, unsigned dtypes, int generator) {
     uint64_t hash = 0;
     for (kv_dtype dtype = KV_FLOAT64; dtype < KV_DTYPE_END; dtype++)
         for (kv_input_class kind = KV_CLASS_TYPICAL; dtypes & 1U << dtype && kind <= KV_CLASS_MIXED;
              kind++) {
             kv_spec spec = vector_spec(op, dtype, kind, 0);
             spec.inputs[0].shape = (kv_shape){2, {23, 37}};
-            spec.generator = 1;
+            spec.generator = generator;
             hash = hash_inputs(spec, hash);
         }
     return hash;
@@ -87,7 +117,7 @@ Test(generator, version_1_keeps_each_ops_bytes) {
             line++;
         if (line == lines)
             continue;
-        uint64_t hash = hash_classes(op, pinned[line].dtypes);
+        uint64_t hash = hash_classes(op, pinned[line].dtypes, 1);
         cr_expect_eq(hash, pinned[line].hash, "{\"%s\", 0x%04x, 0x%016" PRIx64 "},", op->name,
                      op->dtypes, hash);
     }
@@ -97,23 +127,38 @@ Test(generator, version_1_keeps_the_wide_unsigned_types_bytes) {
     const char *ops[] = {"neg", "cast", "remainder", "pow", "sum", "amin"};
     uint64_t hash = 0;
     for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
-        hash = hash * 31 + hash_classes(kv_op_find(ops[i]), KV_UNSIGNED & ~(1U << KV_UINT8));
+        hash = hash * 31 + hash_classes(kv_op_find(ops[i]), KV_UNSIGNED & ~(1U << KV_UINT8), 1);
     cr_expect_eq(hash, 0xafff2d8a5441053eU, "unsigned 0x%016" PRIx64, hash);
 }
 
-Test(generator, version_1_keeps_the_other_fills_bytes) {
+static uint64_t hash_other_fills(int generator) {
     uint64_t hash = 0;
     for (kv_dtype dtype = KV_FLOAT64; dtype < KV_BOOL; dtype++)
         for (kv_fill fill = KV_FILL_UNIFORM; fill <= KV_FILL_INTEGERS; fill++)
             for (kv_dtype output = KV_FLOAT16; output <= KV_INT8; output += KV_INT8 - KV_FLOAT16) {
                 kv_spec spec = vector_spec(kv_op_find("cast"), dtype, KV_CLASS_NONE, 601);
-                spec.generator = 1;
+                spec.generator = generator;
                 spec.outputs->dtype = output;
                 kv_fill_range(&spec.inputs[0], fill, 3, 96);
                 kv_arrange(&spec.inputs[0], KV_STRIDED, 0);
                 hash = hash_inputs(spec, hash);
             }
+    return hash;
+}
+
+Test(generator, version_1_keeps_the_other_fills_bytes) {
+    uint64_t hash = hash_other_fills(1);
     cr_expect_eq(hash, 0x6f7039c3c3418fddU, "fills 0x%016" PRIx64, hash);
+}
+
+/* All but its words is shared with version 1, so a sample of each way to draw pins it. */
+Test(generator, version_2_keeps_its_bytes) {
+    const char *ops[] = {"exp", "remainder", "sum", "matmul"};
+    uint64_t hash = hash_other_fills(2);
+    for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
+        hash = hash * 31 + hash_classes(kv_op_find(ops[i]), KV_FLOATS, 2);
+    hash = hash * 31 + hash_classes(kv_op_find("remainder"), KV_INTEGERS, 2);
+    cr_expect_eq(hash, 0xf71e68614ef2966aU, "version 2 0x%016" PRIx64, hash);
 }
 
 Test(generator, undefined_elements_are_never_generated) {
