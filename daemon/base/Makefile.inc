@@ -3,6 +3,7 @@ libbase_a_SOURCES = \
 	daemon/base/arena.c daemon/base/arena.h \
 	daemon/base/clock.c daemon/base/clock.h \
 	daemon/base/embedded.h \
+	daemon/base/entropy.c daemon/base/entropy.h \
 	daemon/base/error.c daemon/base/error.h \
 	daemon/base/executor.h \
 	daemon/base/log.c daemon/base/log.h \

@@ -1,6 +1,7 @@
 #include "daemon/jobs/ticket.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/base/entropy.h"
 #include "daemon/base/memory.h"
 
 #include <inttypes.h>
@@ -13,19 +14,8 @@ bool kv_state_is_final(kv_state state) {
     return state == KV_DONE || state == KV_CANCELLED;
 }
 
-/* Each arc4random_buf is a system call, so one serves many jobs. */
-static uint64_t random_word(void) {
-    static _Thread_local uint64_t words[32];
-    static _Thread_local size_t left;
-    if (!left) {
-        arc4random_buf(words, sizeof words);
-        left = sizeof words / sizeof *words;
-    }
-    return words[--left];
-}
-
 uint64_t kv_fresh_seed(void) {
-    return random_word() >> 11;
+    return kv_entropy() >> 11;
 }
 
 /* History orders the jobs of one millisecond by their ids, so these count within it. */
@@ -41,11 +31,11 @@ void kv_ticket_init(kv_ticket *ticket, kv_jobs *jobs, const kv_ticket_kind *kind
     ticket->jobs = jobs;
     ticket->kind = kind;
     ticket->created_ms = kv_now_ms();
-    uint64_t noise = random_word();
+    uint64_t noise = kv_entropy();
     snprintf(ticket->id, sizeof ticket->id, "%08" PRIx32 "-%04x-7%03x-%04x-%012" PRIx64,
              (uint32_t)(ticket->created_ms >> 16), (uint16_t)ticket->created_ms,
              place_in_millisecond(ticket->created_ms), (unsigned)(0x8000 | noise >> 50),
-             random_word() >> 16);
+             kv_entropy() >> 16);
 }
 
 void kv_ticket_free(kv_ticket *ticket) {

@@ -2,6 +2,7 @@
 
 #include "daemon/base/text.h"
 
+#include <complex.h>
 #include <math.h>
 
 void kv_pooled_merge(kv_pooled *total, const kv_pooled *part) {
@@ -29,9 +30,10 @@ double kv_pooled_share(const kv_pooled *pool) {
 }
 
 /* The probes are independent, so the margin of their mean is the root of the sum of their margins'
- * squares, over their count. */
+ * squares, over their count. cabs stands for hypot, which would make the wheel need glibc 2.35. */
 static double join_limits(double base, double so_far, double count, double next) {
-    return base + hypot(count > 0 ? (so_far - base) * count : 0, next - base) / (count + 1);
+    double earlier = count > 0 ? (so_far - base) * count : 0;
+    return base + cabs(__builtin_complex(earlier, next - base)) / (count + 1);
 }
 
 void kv_pooled_add_probe(kv_pooled *plan, const kv_pooled *probe) {

@@ -2,6 +2,7 @@
 #include "daemon/http/history/handlers.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/base/entropy.h"
 #include "daemon/base/memory.h"
 #include "daemon/store/rulings.h"
 #include "daemon/wire/history/ruling.h"
@@ -70,8 +71,7 @@ static bool amend(kv_db *db, void *context, kv_error *error) {
 
 /* A UUID of version 4. */
 static void draw_id(char id[KV_UUID_SIZE]) {
-    uint64_t noise[2];
-    arc4random_buf(noise, sizeof noise);
+    uint64_t noise[2] = {kv_entropy(), kv_entropy()};
     snprintf(id, KV_UUID_SIZE, "%08" PRIx32 "-%04x-4%03x-%04x-%012" PRIx64,
              (uint32_t)(noise[0] >> 32), (uint16_t)(noise[0] >> 16), (unsigned)noise[0] & 0xfff,
              (unsigned)(0x8000 | noise[1] >> 50), noise[1] & 0xffffffffffff);

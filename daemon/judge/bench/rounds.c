@@ -1,12 +1,11 @@
 #include "daemon/judge/bench/rounds.h"
 
 #include "daemon/base/clock.h"
+#include "daemon/base/entropy.h"
 #include "daemon/judge/bench/estimate.h"
 #include "daemon/judge/inputs/random.h"
 #include "daemon/judge/run/calls.h"
 #include "daemon/judge/run/case.h"
-
-#include <stdlib.h>
 
 enum { FEWEST_JUDGED = 4, JUDGING_RATE = 8, FIRST_LOOK = 32 };
 
@@ -31,7 +30,7 @@ static bool begin(const kv_spec *job, kv_contender *self) {
 /* Drawn once the call has returned, and from no seed that a kernel sees: half of the first calls,
  * and ever fewer of the rest. */
 static bool is_sampled(int round) {
-    return arc4random_uniform((uint32_t)kv_max(round, 2 * JUDGING_RATE)) < JUDGING_RATE;
+    return kv_entropy() % (uint64_t)kv_max(round, 2 * JUDGING_RATE) < JUDGING_RATE;
 }
 
 static bool call(const kv_spec *job, kv_contender *self, int number) {
@@ -52,7 +51,7 @@ static bool call(const kv_spec *job, kv_contender *self, int number) {
 
 /* `numbers` are those of the two calls. Gives the one that went wrong, or NULL. */
 static kv_contender *run_round(const kv_spec *job, kv_contender *const *pair, const int *numbers) {
-    int first = (int)arc4random_uniform(2);
+    int first = (int)(kv_entropy() & 1);
     for (int turn = 0; turn < 2; turn++)
         if (pair[first ^ turn] && !call(job, pair[first ^ turn], numbers[first ^ turn]))
             return pair[first ^ turn];

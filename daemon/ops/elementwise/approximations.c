@@ -64,7 +64,7 @@ double kv_fast_sin_error(const double *x, double y) {
 
 /* sin / cos. Where the cosine may come out as 0, so may the quotient as anything. */
 double kv_fast_tan_error(const double *x, double y) {
-    double error = kv_fast_sin_error(x, y), least_cosine = 1 / hypot(1, y) - error;
+    double error = kv_fast_sin_error(x, y), least_cosine = 1 / sqrt(1 + y * y) - error;
     if (least_cosine <= 0)
         return INFINITY;
     double shift = error * (1 + fabs(y)) / least_cosine;
