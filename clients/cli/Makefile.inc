@@ -8,12 +8,15 @@ keval_SOURCES = \
 	clients/cli/commands/history.c \
 	clients/cli/commands/morning.c \
 	clients/cli/commands/ops.c \
+	clients/cli/commands/path.c \
 	clients/cli/commands/rulings.c \
 	clients/cli/commands/run.c \
+	clients/cli/commands/serve.c \
 	clients/cli/commands/shrink.c \
 	clients/cli/commands/submit.c \
 	clients/cli/commands/transfer.c \
 	clients/cli/commands/views.h \
+	clients/cli/daemon.c clients/cli/daemon.h \
 	clients/cli/definition.c clients/cli/definition.h \
 	clients/cli/exec.c clients/cli/exec.h \
 	clients/cli/file_job.c clients/cli/file_job.h \

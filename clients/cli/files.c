@@ -139,9 +139,8 @@ void kv_make_folders(const char *path) {
 char *kv_find_beside(const char *name) {
     char *self = realpath("/proc/self/exe", NULL);
     char *path = self ? kv_format("%s/%s", dirname(self), name) : NULL;
+    char *found = path ? realpath(path, NULL) : NULL;
     free(self);
-    if (path && kv_file_size(path) >= 0)
-        return path;
     free(path);
-    return NULL;
+    return found;
 }

@@ -5,10 +5,12 @@
 #include "clients/cli/process.h"
 #include "clients/cli/terminal.h"
 #include "daemon/base/clock.h"
+#include "daemon/base/entropy.h"
 #include "daemon/base/memory.h"
 #include "daemon/base/text.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +84,21 @@ static int abort_if_asked(void *context, curl_off_t a, curl_off_t b, curl_off_t 
     return kv_stop_requested();
 }
 
+/* The wheel brings its own libcurl, which looks for the system's certificates where the system that
+ * built it keeps them. NULL if they are there. */
+static const char *certificates_elsewhere(void) {
+    static const char *const bundles[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu and Arch */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Red Hat and its kin */
+        "/etc/ssl/ca-bundle.pem"};                           /* SUSE */
+    const char *usual = curl_version_info(CURLVERSION_NOW)->cainfo;
+    if (usual && access(usual, R_OK) != 0)
+        for (size_t i = 0; i < sizeof bundles / sizeof *bundles; i++)
+            if (access(bundles[i], R_OK) == 0)
+                return bundles[i];
+    return NULL;
+}
+
 static void set_connection(const kv_server *server, const char *path) {
     CURL *curl = server->curl;
     char *url = kv_format("%s%s", server->url, path);
@@ -97,8 +114,9 @@ static void set_connection(const kv_server *server, const char *path) {
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     if (server->is_loopback)
         curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
-    if (server->cacert)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, server->cacert);
+    const char *trusted = server->cacert ? server->cacert : certificates_elsewhere();
+    if (trusted)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, trusted);
     if (server->token) {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, server->token);
@@ -166,7 +184,9 @@ static void describe_refusal(const kv_server *server, long status, const json_t 
 static void describe_silence(const kv_server *server, const reply *answer, kv_error *error) {
     kv_fail(error, 0, "no answer from %s: %s", server->url,
             *answer->failure ? answer->failure : curl_easy_strerror(answer->code));
-    if (answer->code == CURLE_PEER_FAILED_VERIFICATION && !server->cacert)
+    if ((answer->code == CURLE_PEER_FAILED_VERIFICATION ||
+         answer->code == CURLE_SSL_CACERT_BADFILE) &&
+        !server->cacert)
         kv_text_append(error->detail, sizeof error->detail,
                        " (--cacert or KEVAL_CACERT names a certificate to trust)");
     if (answer->code == CURLE_GOT_NOTHING && !server->has_answered &&
@@ -202,7 +222,7 @@ static bool is_passing_trouble(const reply *answer) {
 static struct curl_slist *headers_for(const kv_call *call) {
     if (!call->json)
         return NULL;
-    char *key = kv_format("Idempotency-Key: %016llx%016llx", kv_random(), kv_random());
+    char *key = kv_format("Idempotency-Key: %016" PRIx64 "%016" PRIx64, kv_entropy(), kv_entropy());
     struct curl_slist *headers = curl_slist_append(NULL, key);
     free(key);
     return curl_slist_append(headers, "Content-Type: application/json");
@@ -231,7 +251,7 @@ json_t *kv_try(kv_server *server, kv_call call, kv_error *error) {
         if (attempt == 0)
             kv_note("%s; trying again for up to %.0f s", error->detail, ceil(left));
         /* Jitter keeps a farm's shards from coming back all at once. */
-        double jitter = 0.5 + kv_random() * 0x1p-65;
+        double jitter = 0.5 + kv_entropy() * 0x1p-65;
         kv_sleep(fmin(left, jitter * fmin(ldexp(0.25, attempt), LONGEST_PAUSE_S)));
     }
 }

@@ -1,18 +1,21 @@
 #include "clients/cli/local.h"
 
+#include "clients/cli/daemon.h"
 #include "clients/cli/files.h"
 #include "clients/cli/terminal.h"
+#include "daemon/base/entropy.h"
 #include "daemon/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STOP_LIMIT_S = 10, LOG_TAIL = 3000, MAX_REPEATS = 64, MAX_WORDS = 2 * MAX_REPEATS + 16 };
+enum { LOG_TAIL = 3000, MAX_REPEATS = 64, MAX_WORDS = 2 * MAX_REPEATS + 16 };
 
 /* kevald has flags of the same names. */
 static const char *const machine_options[] = {
@@ -21,7 +24,7 @@ static const char *const machine_options[] = {
     "plugin-memory", "plugin-unconfined", NULL};
 
 static struct {
-    pid_t pid;
+    kv_daemon child;
     char *log;
 } private_daemon;
 
@@ -36,8 +39,7 @@ const char *kv_local_option_given(const kv_arguments *arguments) {
 static void stop_daemon(void *unused) {
     (void)unused;
     int status;
-    kill(private_daemon.pid, SIGTERM);
-    if (kv_child_finish(private_daemon.pid, STOP_LIMIT_S, &status) && status != 0) {
+    if (kv_daemon_stop(&private_daemon.child, &status) && status != 0) {
         char *log = kv_read_tail(private_daemon.log, LOG_TAIL), *rest;
         for (char *line = strtok_r(log, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
             kv_note("%s", line);
@@ -69,10 +71,9 @@ static char **pass_on(const kv_arguments *arguments, const char *name, char **wo
     return words;
 }
 
-static void build_command(const kv_arguments *arguments, const char *token, char **words) {
-    char *beside = kv_find_beside("kevald"), *tokens = write_token_file(token);
+static void build_options(const kv_arguments *arguments, const char *token, char **words) {
+    char *tokens = write_token_file(token);
     const char *db = kv_option(arguments, "db");
-    *words++ = beside ? beside : kv_duplicate("kevald");
     *words++ = kv_duplicate("--listen=127.0.0.1:0");
     *words++ = kv_format("--token-file=%s", tokens);
     *words++ = db ? kv_format("--db=%s", db) : kv_format("--db=%s/keval.db", kv_scratch_folder());
@@ -83,34 +84,25 @@ static void build_command(const kv_arguments *arguments, const char *token, char
     pass_on(arguments, "plugin", words);
 }
 
-/* Returns the daemon's stdout. */
-static FILE *launch(const kv_arguments *arguments, const char *token) {
+static void launch(const kv_arguments *arguments, const char *token) {
     char *words[MAX_WORDS] = {0};
-    build_command(arguments, token, words);
+    build_options(arguments, token, words + 1);
     private_daemon.log = kv_format("%s/kevald.log", kv_scratch_folder());
     FILE *log = kv_open(private_daemon.log, "we");
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        kv_die("cannot make a pipe: %s", strerror(errno));
-    private_daemon.pid = kv_child_start(words, ends[1], fileno(log));
+    kv_daemon_start(&private_daemon.child, words, fileno(log));
     kv_cleanup_add(stop_daemon, &private_daemon);
-    close(ends[1]);
     fclose(log);
-    for (char **word = words; *word; word++)
+    for (char **word = words + 1; *word; word++)
         free(*word);
-    return fdopen(ends[0], "r");
 }
 
 kv_server *kv_local_start(const kv_arguments *arguments) {
-    char token[40], url[128];
-    snprintf(token, sizeof token, "%016llx%016llx", kv_random(), kv_random());
-    FILE *output = launch(arguments, token);
-    bool listens = output && fscanf(output, "listening on %127s", url) == 1;
-    if (output)
-        fclose(output);
-    if (!listens)
+    char token[40];
+    snprintf(token, sizeof token, "%016" PRIx64 "%016" PRIx64, kv_entropy(), kv_entropy());
+    launch(arguments, token);
+    if (!*private_daemon.child.url)
         kv_die("the private daemon, kevald from beside keval or from PATH, did not start");
-    kv_server *server = kv_server_open(url, token, NULL);
+    kv_server *server = kv_server_open(private_daemon.child.url, token, NULL);
     server->patience_s = 0;
     return server;
 }

@@ -115,6 +115,20 @@ static const kv_command commands[] = {
      "Writes a consistent copy of the database and its stored tensors, which kevald\n"
      "--db can open, while the daemon goes on serving. Only you can read the file.\n"
      "It needs a write token where there are tokens.\n"},
+    {"serve", "", 0, INT_MAX, KV_PASSES_ON, kv_command_serve,
+     "start a daemon that keeps a history, with a dashboard",
+     "Runs kevald until Ctrl-C, and prints the dashboard's address. The history is in\n"
+     "kevald/keval.db under $XDG_STATE_HOME, or else under ~/.local/state. Options\n"
+     "are passed on to the daemon, and kevald --help lists them.\n\n"
+     "  keval serve\n"
+     "  keval serve --listen 7412 --db scratch.db --plugin mine=./mine.so\n"},
+    {"path", "NAME", 1, 1, 0, kv_command_path, "print where the headers, suites or manual are",
+     "Prints one of the folders that come with keval, however it was installed:\n\n"
+     "  include      the headers that a plugin is compiled with\n"
+     "  plugins      the sources of plugins to copy\n"
+     "  suites       smoke.json and the other suites\n"
+     "  manual       the manual, with its examples\n\n"
+     "  cc -O2 -shared -fPIC -I\"$(keval path include)\" mine.c -o mine.so -lm\n"},
     {0}};
 
 static void print_usage(FILE *stream) {

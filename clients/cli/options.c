@@ -195,9 +195,18 @@ static void read_options(kv_arguments *arguments, int count, char **words) {
     }
 }
 
+static void look_for_help(const kv_command *command, int count, char **words) {
+    for (int i = 1; i < count; i++)
+        if (strcmp(words[i], "--help") == 0 || strcmp(words[i], "-h") == 0)
+            print_help(command);
+}
+
 kv_arguments kv_arguments_parse(const kv_command *command, int count, char **words) {
     kv_arguments arguments = {.command = command, .options = json_object()};
-    read_options(&arguments, count, words);
+    if (command->groups & KV_PASSES_ON)
+        look_for_help(command, count, words);
+    else
+        read_options(&arguments, count, words);
     arguments.operands = words + optind;
     arguments.operand_count = count - optind;
     if (arguments.operand_count < command->least)

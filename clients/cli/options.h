@@ -32,7 +32,8 @@ enum {
     KV_FOR_RETIREMENT = 1 << 22,
     KV_FOR_ACCEPTANCE = 1 << 23,
     KV_FOR_BENCH = 1 << 24,
-    KV_FINDS_JOBS = 1 << 25 /* no options: --server holds a job that another daemon may judge */
+    KV_FINDS_JOBS = 1 << 25, /* no options: --server holds a job that another daemon may judge */
+    KV_PASSES_ON = 1 << 26   /* no options: every word is an operand, for another program */
 };
 
 typedef struct kv_arguments kv_arguments;

@@ -136,13 +136,6 @@ void kv_sleep(double seconds) {
     kv_stop_if_requested();
 }
 
-unsigned long long kv_random(void) {
-    unsigned long long bits;
-    if (getentropy(&bits, sizeof bits) != 0)
-        kv_die("cannot get random bytes: %s", strerror(errno));
-    return bits;
-}
-
 static _Noreturn void become(char *const arguments[], int output, int errors, pid_t parent) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
@@ -173,7 +166,7 @@ static bool has_ended(pid_t child) {
     return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-bool kv_child_finish(pid_t child, double seconds, int *status) {
+void kv_child_await(pid_t child, double seconds) {
     sigset_t wake, before;
     sigemptyset(&wake);
     sigaddset(&wake, SIGCHLD);
@@ -183,7 +176,10 @@ bool kv_child_finish(pid_t child, double seconds, int *status) {
            (kv_monotonic_ns() - start) * 1e-9 < seconds)
         sigtimedwait(&wake, NULL, &(struct timespec){.tv_nsec = 50000000});
     sigprocmask(SIG_SETMASK, &before, NULL);
+}
 
+bool kv_child_finish(pid_t child, double seconds, int *status) {
+    kv_child_await(child, seconds);
     bool ended = has_ended(child);
     kill(-child, SIGKILL);
     kill(child, SIGKILL); /* it may not have made its group yet */

@@ -29,12 +29,12 @@ void kv_blame_entry(long index);
 
 void kv_sleep(double seconds);
 
-/* 64 bits that nobody can guess. */
-unsigned long long kv_random(void);
-
 /* Starts a program in its own process group, with no input and no token. The kernel kills it when
  * keval dies. If it can't be started, it says why on `errors` and exits with 127. */
 pid_t kv_child_start(char *const arguments[], int output, int errors);
+
+/* Waits until the child ends, its time runs out, or keval is asked to stop. */
+void kv_child_await(pid_t child, double seconds);
 
 /* Waits for the child to end, then kills what is left of its group and gives the wait status.
  * False if it had to be killed: its time ran out, or keval was asked to stop. */

@@ -288,7 +288,7 @@ def test_mistakes_are_named(keval, line, hint):
 
 def test_every_command_has_help_that_fits_a_terminal(keval):
     commands = re.findall(r"^  ([a-z]+) ", keval("--help").stdout, re.MULTILINE)
-    assert len(commands) == 15
+    assert len(commands) == 17
     for command in commands:
         text = keval("help", command).stdout
         assert text.startswith(f"Usage: keval {command} ")

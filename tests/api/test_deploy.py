@@ -63,6 +63,8 @@ def test_man_pages_are_well_formed_and_have_every_option(command):
         ("keval run --sh", "--shard"),
         ("keval check rem", "remainder"),
         ("keval check exp --dtype bf", "bfloat16"),
+        ("keval serve --li", "--listen"),
+        ("keval path in", "include"),
         ("kevald --tls", "--tls-cert --tls-key"),
     ],
 )
@@ -74,3 +76,10 @@ def test_completion(line, offered):
         output_of("bash", "-c", script, DEPLOY / "completion/keval", *line.split()).strip()
         == offered
     )
+
+
+@pytest.mark.parametrize("program", ["kevald", "keval", "keval-runner"])
+def test_the_programs_need_no_more_than_glibc_2_34(program):
+    """configure promises that, and the wheel runs on Red Hat 9 and Ubuntu 22.04 because of it."""
+    needed = re.findall(r"GLIBC_2\.(\d+)\S* +(\w+)", output_of("objdump", "-T", BUILD / program))
+    assert needed and [name for minor, name in needed if int(minor) > 34] == []

@@ -18,3 +18,5 @@ kv_exit kv_command_retire(const kv_arguments *arguments);
 kv_exit kv_command_ops(const kv_arguments *arguments);
 kv_exit kv_command_push(const kv_arguments *arguments);
 kv_exit kv_command_backup(const kv_arguments *arguments);
+kv_exit kv_command_serve(const kv_arguments *arguments);
+kv_exit kv_command_path(const kv_arguments *arguments);
