@@ -11,6 +11,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SUBST([ARFLAGS], [cr])
 
+m4_pattern_forbid([^PKG_CHECK_MODULES$])dnl which is left unexpanded where pkg-config is missing
 PKG_CHECK_MODULES([MHD], [libmicrohttpd >= 0.9.75])
 PKG_CHECK_MODULES([GNUTLS], [gnutls >= 3.6.3])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.14])

@@ -41,11 +41,21 @@ $(man1_MANS): deploy/man/page.awk
 	$(AM_V_GEN)PATH=".:$(srcdir)/deploy/slurm:$$PATH" $(AWK) -v version=$(VERSION) \
 		-f $(srcdir)/deploy/man/page.awk $(srcdir)/deploy/man/$@.in >$@.tmp && mv $@.tmp $@
 
-# Folders that are distributed whole also hold what building and testing left in them.
+# The manual, with its examples.
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(docdir)"
+	cp -R $(srcdir)/README.md $(srcdir)/docs "$(DESTDIR)$(docdir)"
+	chmod -R u+w,a+rX "$(DESTDIR)$(docdir)"
+	$(call remove_litter,"$(DESTDIR)$(docdir)")
+uninstall-local:
+	rm -rf "$(DESTDIR)$(docdir)/README.md" "$(DESTDIR)$(docdir)/docs"
+
+# Folders that are copied whole also hold what building and testing left in them.
+remove_litter = find $(1) \( -name .deps -o -name .dirstamp -o -name '*.o' -o -name __pycache__ \
+	-o -name '.*_cache' -o -name '*.egg-info' \) -prune -exec rm -rf {} +
 dist-hook:
 	chmod -R u+w $(distdir)
-	find $(distdir) \( -name .deps -o -name .dirstamp -o -name '*.o' -o -name __pycache__ \
-		-o -name '.*_cache' -o -name '*.egg-info' \) -prune -exec rm -rf {} +
+	$(call remove_litter,$(distdir))
 
 # The package is built from the tarball, in deb/.
 .PHONY: deb
@@ -55,5 +65,18 @@ deb: dist
 	cd deb/$(distdir) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign
 	rm -rf deb/$(distdir)
 
+# A prefix that works wherever pip puts it: kevald finds plugins in its own folder, and DLPack's header
+# comes along. The CUDA and ggml plugins are left out, as they suit one toolkit or build alone.
+wheel_plugins = $(filter-out ggml.so,$(plugin_PROGRAMS))
+.PHONY: install-for-wheel
+install-for-wheel: $(bin_PROGRAMS) $(wheel_plugins) $(man1_MANS)
+	@test -n "$(DESTDIR)" || { echo "$@ needs DESTDIR" >&2; exit 2; }
+	$(MAKE) install-strip prefix= plugindir=/bin plugin_PROGRAMS='$(wheel_plugins)' plugin_DATA= \
+		pkgconfig_DATA=
+	$(MKDIR_P) "$(DESTDIR)/include/dlpack"
+	$(INSTALL_DATA) $$($(COMPILE) -M $(srcdir)/kernels/abi/keval/plugin.h | grep -o '[^ ]*/dlpack\.h') \
+		"$(DESTDIR)/include/dlpack"
+
 CLEANFILES += keval.pc $(man1_MANS)
-EXTRA_DIST += deploy/bootstrap deploy/debian deploy/keval.pc.in deploy/man
+EXTRA_DIST += deploy/bootstrap deploy/debian deploy/keval.pc.in deploy/man deploy/wheel \
+	pyproject.toml

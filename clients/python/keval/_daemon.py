@@ -11,9 +11,13 @@ from pathlib import Path
 from keval._http import KevalError
 
 _HOW_TO_GET_ONE = (
-    "keval needs a kevald. Set KEVAL_SERVER to a running one, such as http://127.0.0.1:7411, or "
-    "put kevald on PATH: in a kevald checkout, run `deploy/bootstrap build` and add build/ to PATH."
+    "this keval is the client alone, and needs a kevald. Set KEVAL_SERVER to a running one, such "
+    "as http://127.0.0.1:7411, or put kevald on PATH. Or run `pip uninstall keval` and install the "
+    "wheel that has everything, which `deploy/bootstrap wheel` writes in a checkout."
 )
+
+# The whole wheel's own daemon, which is preferred because it is of this client's version.
+_BUNDLED = Path(__file__).parents[1] / "keval_programs/bin/kevald"
 
 # The shell waits for its input to end, so it cleans up even if a kernel crashes Python.
 _SUPERVISOR = """
@@ -41,7 +45,7 @@ def private_url() -> str:
 
 
 def _start() -> str:
-    program = shutil.which("kevald")
+    program = shutil.which(_BUNDLED) or shutil.which("kevald")
     if program is None:
         raise KevalError(_HOW_TO_GET_ONE)
     folder = Path(tempfile.mkdtemp(prefix="keval-"))

@@ -89,7 +89,7 @@ def test_keval_cacert_names_a_certificate_to_trust(tmp_path, monkeypatch):
 def test_without_a_daemon_it_says_how_to_get_one():
     stderr = python("keval.Client()", PATH="").stderr
     assert "KEVAL_SERVER" in stderr
-    assert "deploy/bootstrap build" in stderr
+    assert "deploy/bootstrap wheel" in stderr
 
 
 def test_a_daemon_that_cannot_start_says_why(tmp_path):
