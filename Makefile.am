@@ -26,8 +26,8 @@ EXTRA_DIST = README.md docs
 
 # What each layer links with, from the bottom up.
 BASE_LIBS = libbase.a libtensor.a -lm
-OPS_LIBS = libops.a libstats.a libmodel.a $(BASE_LIBS) $(MPFR_LIBS)
-DEFINITION_LIBS = libdefinition.a $(OPS_LIBS) $(OPENBLAS_LIBS)
+OPS_LIBS = libops.a libstats.a libmodel.a $(BASE_LIBS) $(MPFR_LIBS) $(OPENBLAS_LIBS)
+DEFINITION_LIBS = libdefinition.a $(OPS_LIBS)
 BUILTIN_LIBS = $(builtin_archives) $(SLEEF_LIBS)
 BACKEND_LIBS = libbackend.a $(BUILTIN_LIBS) libmodel.a $(BASE_LIBS) $(UV_LIBS) $(XXHASH_LIBS)
 JUDGE_LIBS = libjudge.a $(BACKEND_LIBS) $(DEFINITION_LIBS)

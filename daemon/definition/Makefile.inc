@@ -4,8 +4,6 @@ libdefinition_a_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 libdefinition_a_SOURCES = \
 	daemon/definition/changes.c \
 	daemon/definition/changes.h \
-	daemon/definition/evaluate/blas.c \
-	daemon/definition/evaluate/blas.h \
 	daemon/definition/evaluate/evaluate.c \
 	daemon/definition/evaluate/evaluate.h \
 	daemon/definition/evaluate/line.h \

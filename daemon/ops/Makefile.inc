@@ -3,6 +3,8 @@ libops_a_CFLAGS = $(UNROLLED_CFLAGS)
 libops_a_SOURCES = \
 	daemon/ops/axes.c \
 	daemon/ops/axes.h \
+	daemon/ops/blas.c \
+	daemon/ops/blas.h \
 	daemon/ops/catalogue/backward.c \
 	daemon/ops/catalogue/backward.h \
 	daemon/ops/catalogue/catalogue.c \

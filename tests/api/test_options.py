@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import BUILD, PATIENCE_S, ROOT, SMALL
@@ -91,3 +92,28 @@ def test_it_keeps_state_under_xdg_state_home_and_can_end_with_its_parent(tmp_pat
         assert parent.stdout.readline().startswith(b"listening on http://127.0.0.1:")
         assert parent.communicate(b"\n", PATIENCE_S)[0] == b""
     assert (tmp_path / "state/kevald/keval.db").exists()
+
+
+def openblas_kernels(**settings):
+    env = {"OPENBLAS_VERBOSE": "2", **settings}
+    told = subprocess.run([BUILD / "kevald", "--version"], env=env, capture_output=True, text=True)
+    return re.findall(r"Core: (\w+)", told.stderr)
+
+
+def test_openblas_gets_kernels_for_the_processor_unless_the_user_chose():
+    flags = Path("/proc/cpuinfo").read_text().split()
+    if "avx2" in flags:
+        assert openblas_kernels() in (["Haswell"], ["SkylakeX"])
+    choice = "Nehalem" if "sse4_2" in flags else "armv8"
+    assert openblas_kernels(OPENBLAS_CORETYPE=choice) == [choice]
+
+
+def test_openblas_starts_no_threads(start_daemon):
+    def count_threads(wanted):
+        daemon = start_daemon(env={"OPENBLAS_NUM_THREADS": wanted})
+        assert daemon.job(**SMALL)["verdict"] == "pass"
+        threads = len(os.listdir(f"/proc/{daemon.process.pid}/task"))
+        daemon.stop()
+        return threads
+
+    assert count_threads("2") == count_threads("1")

@@ -1,7 +1,7 @@
 /* Matrix products, convolutions and einsum: tiles of the factors are packed, and go to BLAS. */
 #include "daemon/base/memory.h"
-#include "daemon/definition/evaluate/blas.h"
 #include "daemon/definition/evaluate/nodes.h"
+#include "daemon/ops/blas.h"
 
 #include <math.h>
 #include <stdlib.h>

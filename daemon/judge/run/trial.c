@@ -1,7 +1,6 @@
 #include "daemon/judge/run/trial.h"
 
 #include "daemon/base/text.h"
-#include "daemon/definition/evaluate/blas.h"
 #include "daemon/definition/reference.h"
 #include "daemon/judge/explain/diagnose.h"
 #include "daemon/judge/explain/quote_rows.h"
@@ -9,6 +8,7 @@
 #include "daemon/judge/explain/rejudge.h"
 #include "daemon/judge/explain/single_change.h"
 #include "daemon/judge/run/checksum.h"
+#include "daemon/ops/blas.h"
 #include "daemon/ops/catalogue/catalogue.h"
 #include "daemon/ops/limits.h"
 #include "kernels/tensor/bits.h"

@@ -1,4 +1,4 @@
-/* OpenBLAS, with one thread to a call. */
+/* OpenBLAS, with no threads of its own, and kernels that suit the processor. */
 #pragma once
 
 #include <cblas.h>
