@@ -14,7 +14,6 @@ libjudge_a_SOURCES = \
 	daemon/judge/compare/element.c \
 	daemon/judge/compare/element.h \
 	daemon/judge/compare/expected.c \
-	daemon/judge/compare/lanes.h \
 	daemon/judge/compare/pooled.c \
 	daemon/judge/compare/pooled.h \
 	daemon/judge/compare/sieve.c \

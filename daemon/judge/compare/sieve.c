@@ -1,6 +1,5 @@
 #include "daemon/judge/compare/sieve.h"
 
-#include "daemon/judge/compare/lanes.h"
 #include "daemon/judge/compare/trends.h"
 #include "kernels/tensor/convert.h"
 
@@ -14,80 +13,152 @@ typedef struct {
     double *room;
 } rounding;
 
-/* A block, and its limits in the form that the loop wants. */
+/* A block, and its limits in the form that the loops want. They aren't vectorised if they test a
+ * flag, so numbers stand for those. */
 typedef struct {
-    int64_t count; /* whole vectors only */
+    int64_t count;
     const double *actual, *high, *low, *doubt, *bound;
     const double *expected; /* NULL until round_screen */
     rounding rounding;
+    bool is_plain; /* a limit in ULPs alone, and a screen of one double */
     double min_normal, max_finite, epsilon;
     double ulp, atol, rtol, relative_doubt, least_doubt;
-    bool rounds_right, signed_zero, is_named_rule;
+    double sure_share, unsure_ulps; /* what is left of atol and rtol, wherever they are centred */
+    double sure_if_equal; /* infinite where rounding the screen always gives the expected value */
+    uint64_t zero_sign;   /* the sign bit, where a zero's must be right */
+    double record;        /* a little under the largest relative error so far */
 } block_terms;
 
 typedef struct {
-    reals max_ulp, max_abs, max_rel, limit_used, squares, signed_ulps;
-    masks settled, measured, above_half;
-} lane_sums;
+    double max_ulp, max_abs, limit_used, squares, signed_ulps;
+    double past_record; /* positive if a relative error is */
+    int64_t settled, measured;
+} block_sums;
+
+KV_HOT static bool differ_only_in_nans(const double *a, const double *b, int64_t count) {
+    int64_t differences = 0;
+    for (int64_t i = 0; i < count; i++)
+        differences +=
+            (kv_double_bits(a[i]) != kv_double_bits(b[i])) & ((a[i] == a[i]) | (b[i] == b[i]));
+    return differences == 0;
+}
 
 /* The expected values, worked out when first wanted: `actual` itself, if that is what they are. */
 static const double *round_screen(block_terms *in) {
     const rounding *how = &in->rounding;
     if (in->expected)
         return in->expected;
-    uint64_t rounded[KV_BLOCK];
+    _Alignas(64) uint64_t rounded[KV_BLOCK];
     kv_narrow_reals(how->dtype, in->high, how->count, rounded);
     if (memcmp(rounded, how->output, (size_t)how->count * kv_dtypes[how->dtype].size) == 0)
         return in->expected = in->actual;
     kv_widen_reals(how->dtype, rounded, how->count, how->room);
-    return in->expected = how->room;
+    return in->expected =
+               differ_only_in_nans(how->room, in->actual, how->count) ? in->actual : how->room;
 }
 
-/* `plain` is the common case, with a limit in ULPs alone and a screen of one double. An element is
- * settled if it passes even when the exact result is as far off as the doubt allows, or lies across
- * a power of two, where ULPs halve. */
-KV_INLINE void sieve_vector(const block_terms *in, int64_t i, bool plain, lane_sums *sums,
-                            double *ulps) {
-    reals actual = load(in->actual, i), high = load(in->high, i), expected = load(in->expected, i);
-    reals size = magnitude(high),
-          clamped = smaller(larger(size, splat(in->min_normal)), splat(in->max_finite));
-    reals binade = binade_of(clamped), ulp = binade * in->epsilon;
-    reals error = plain ? actual - high : (actual - high) - load_optional(in->low, i);
-    reals doubt = size * in->relative_doubt;
-    if (!plain)
-        doubt += load_optional(in->doubt, i) + in->least_doubt;
-    reals allowed = ulp * in->ulp, sure = ulp * (in->ulp > 0.5 ? in->ulp : 0.5);
-    sure -= only((size - doubt <= binade) & (binade > in->min_normal), sure * 0.5);
-    if (!plain) {
-        reals other = in->atol + in->rtol * size, bound = load_optional(in->bound, i);
-        allowed = larger(allowed, larger(other, bound));
-        sure = larger(larger(sure, bound),
-                      in->is_named_rule ? other * 0.98 - ulp : other * (1 - 0x1p-30));
-    }
-    masks finite = magnitude(expected) <= in->max_finite, equal = actual == expected;
-    masks measured =
-        finite & ((magnitude(error) + doubt < sure) | (equal & -(int64_t)in->rounds_right));
-    masks overflows = equal & (size - doubt > in->max_finite + 0.5 * ulp),
-          both_nan = is_nan(actual) & is_nan(expected);
-    if (in->signed_zero)
-        measured &= (actual != 0) | (((masks)actual ^ (masks)expected) >= 0);
-    masks settled = measured | (~finite & (overflows | both_nan | (equal & (size == INFINITY))));
+/* What the sieve makes of one element. The errors are 0 unless it is measured. */
+typedef struct {
+    bool is_settled, is_measured;
+    double error, in_ulps, limit_used;
+} sieved_element;
 
-    error = only(measured, error);
-    reals in_ulps = plain ? error * reciprocal_of(ulp) : error / ulp, distance = magnitude(in_ulps);
-    *(reals *)(ulps + i) = distance + only(~settled, splat(KV_UNSETTLED));
-    sums->max_ulp = larger(distance, sums->max_ulp);
-    sums->max_abs = larger(magnitude(error), sums->max_abs);
-    sums->max_rel = larger(only(size > 0, magnitude(error) / size), sums->max_rel);
-    if (!plain)
-        sums->limit_used = larger(only((allowed > 0) & (~equal | (magnitude(error) <= allowed)),
-                                       magnitude(error) / allowed),
-                                  sums->limit_used);
-    sums->squares += error * error;
-    sums->signed_ulps += in_ulps;
-    sums->settled += settled;
-    sums->measured += measured;
-    sums->above_half += distance > 0.5;
+/* An element is settled if it passes even when the exact result is as far off as the doubt allows,
+ * or lies across a power of two, where ULPs halve. */
+KV_INLINE sieved_element sieve_element(const block_terms *in, int64_t i) {
+    double actual = in->actual[i], expected = in->expected[i], size = fabs(in->high[i]);
+    double raised = kv_larger(size, in->min_normal);
+    double binade = kv_binade(raised < in->max_finite ? raised : in->max_finite);
+    double ulp = binade * in->epsilon, error = (actual - in->high[i]) - in->low[i];
+    double doubt = size * in->relative_doubt + (in->doubt[i] + in->least_doubt);
+    double other = in->atol + in->rtol * size, sure = ulp * kv_larger(in->ulp, 0.5);
+    double allowed = kv_larger(ulp * in->ulp, kv_larger(other, in->bound[i]));
+    bool equal = actual == expected, finite = fabs(expected) <= in->max_finite;
+    sure -= (size - doubt <= binade) & (binade > in->min_normal) ? sure * 0.5 : 0;
+    sure = kv_larger(kv_larger(sure, in->bound[i]), other * in->sure_share - ulp * in->unsure_ulps);
+    sure = kv_larger(sure, equal ? in->sure_if_equal : 0);
+
+    uint64_t other_sign = (kv_double_bits(actual) ^ kv_double_bits(expected)) & in->zero_sign;
+    bool measured = finite & !((actual == 0) & (other_sign != 0)) & (fabs(error) + doubt < sure);
+    bool overflows = (size - doubt > in->max_finite + 0.5 * ulp) | (size == INFINITY),
+         both_nan = (actual != actual) & (expected != expected);
+    error = measured ? error : 0;
+    bool uses_limit = (allowed > 0) & (!equal | (fabs(error) <= allowed));
+    /* 2 / binade is normal for every normal binade, and comes from its bits. */
+    double twice_reciprocal = kv_bits_double(kv_double_bits(INFINITY) - kv_double_bits(binade));
+    return (sieved_element){measured | both_nan | (!finite & equal & overflows), measured, error,
+                            error * twice_reciprocal * (0.5 / in->epsilon),
+                            uses_limit ? fabs(error) / allowed : 0};
+}
+
+KV_HOT static block_sums sieve_each(const block_terms in, double *restrict ulps) {
+    double max_ulp = 0, max_abs = 0, limit_used = 0, squares = 0, signed_ulps = 0, past = 0;
+    int64_t settled = 0, measured = 0;
+#pragma omp simd reduction(max : max_ulp, max_abs, limit_used, past) reduction(+ : squares, signed_ulps, settled, measured)
+    for (int64_t i = 0; i < in.count; i++) {
+        sieved_element it = sieve_element(&in, i);
+        ulps[i] = it.is_settled ? fabs(it.in_ulps) : KV_UNSETTLED;
+        max_ulp = kv_larger(fabs(it.in_ulps), max_ulp);
+        max_abs = kv_larger(fabs(it.error), max_abs);
+        limit_used = kv_larger(it.limit_used, limit_used);
+        past = kv_larger(fabs(it.error) - fabs(in.high[i]) * in.record, past);
+        squares += it.error * it.error;
+        signed_ulps += it.in_ulps;
+        settled += it.is_settled;
+        measured += it.is_measured;
+    }
+    return (block_sums){max_ulp, max_abs, limit_used, squares, signed_ulps, past, settled, measured};
+}
+
+/* Measures a plain block as if every element passed. A sum isn't finite if an element isn't, unless
+ * `has_edges` allows for a NaN or an overflow where the screen has one. */
+KV_INLINE block_sums measure_all(const block_terms in, bool has_edges, double *restrict ulps) {
+    /* Powers of two multiply as their bits add, so one subtraction gives 1 / ulp. */
+    const uint64_t per_ulp = kv_double_bits(1 / in.epsilon) + kv_double_bits(1);
+    const double overflow = (in.max_finite + 0.5 * kv_binade(in.max_finite) * in.epsilon) *
+                            (1 + 2 * in.relative_doubt);
+    double max_ulp = 0, max_abs = 0, squares = 0, signed_ulps = 0, past = 0;
+    int64_t edges = 0;
+#pragma omp simd reduction(max : max_ulp, max_abs, past) reduction(+ : squares, signed_ulps, edges)
+    for (int64_t i = 0; i < in.count; i++) {
+        double actual = in.actual[i], high = in.high[i], error = actual - high, size = fabs(high);
+        if (has_edges) {
+            bool is_edge = ((actual != actual) & (high != high)) |
+                           ((size > overflow) & (actual == copysign(INFINITY, high)));
+            error = is_edge ? 0 : error;
+            size = is_edge ? 0 : size;
+            edges += is_edge;
+        }
+        double binade = kv_binade(kv_larger(size, in.min_normal));
+        double in_ulps = error * kv_bits_double(per_ulp - kv_double_bits(binade));
+        ulps[i] = fabs(in_ulps);
+        max_ulp = kv_larger(fabs(in_ulps), max_ulp);
+        max_abs = kv_larger(fabs(error), max_abs);
+        past = kv_larger(fabs(error) - size * in.record, past);
+        squares += error * error;
+        signed_ulps += in_ulps;
+    }
+    return (block_sums){max_ulp, max_abs, 0, squares, signed_ulps, past, in.count, in.count - edges};
+}
+
+KV_HOT static block_sums measure_finite(const block_terms *in, double *ulps) {
+    return measure_all(*in, false, ulps);
+}
+
+KV_HOT static block_sums measure_with_edges(const block_terms *in, double *ulps) {
+    return measure_all(*in, true, ulps);
+}
+
+/* Few blocks hold a record, so few pay for these divisions. */
+KV_HOT static double largest_relative_error(const block_terms *in, const double *ulps) {
+    const double *actual = in->actual, *high = in->high, *low = in->low;
+    double largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (int64_t i = 0; i < in->count; i++) {
+        double share = fabs(((actual[i] - high[i]) - low[i]) / high[i]);
+        largest = kv_larger((ulps[i] >= 0) & (share < INFINITY) ? share : 0, largest);
+    }
+    return largest;
 }
 
 /* Squares of float64 errors can leave a double's range. */
@@ -101,111 +172,95 @@ static long double sum_squares_widely(const block_terms *in, const double *ulps)
     return sum;
 }
 
-KV_INLINE void count_histogram(const double *ulps, int64_t count, int64_t settled, int64_t above,
-                               kv_value_stats *stats) {
-    stats->ulp_histogram[0] += settled - above;
-    for (int bin = 1; above > 0; bin++) {
-        masks beyond = {0};
-        for (int64_t i = 0; i < count; i += LANES)
-            beyond += load(ulps, i) > kv_ulp_bin_edges[bin];
-        stats->ulp_histogram[bin] += above - count_of(beyond);
-        above = count_of(beyond);
+KV_HOT static void count_histogram(const double *ulps, int64_t count, const block_sums *sums,
+                                   kv_value_stats *stats) {
+    int64_t left = sums->settled;
+    int bin = 0;
+    for (; sums->max_ulp > kv_ulp_bin_edges[bin]; bin++) {
+        int64_t beyond = 0;
+        for (int64_t i = 0; i < count; i++)
+            beyond += ulps[i] > kv_ulp_bin_edges[bin];
+        stats->ulp_histogram[bin] += left - beyond;
+        left = beyond;
     }
+    stats->ulp_histogram[bin] += left;
 }
 
-KV_INLINE void add_sums(const block_terms in, lane_sums sums, bool plain, kv_tally *tally,
-                        kv_sieved *sieved) {
+static void add_sums(const block_terms *in, block_sums sums, kv_tally *tally, kv_sieved *sieved) {
     kv_value_stats *stats = &tally->stats;
-    double max_abs = largest_of(sums.max_abs, 0);
-    sieved->unsettled -= count_of(sums.settled);
-    sieved->max_ulp = largest_of(sums.max_ulp, 0);
-    stats->max_ulp = largest_of(sums.max_ulp, stats->max_ulp);
-    stats->max_abs_error = largest_of(sums.max_abs, stats->max_abs_error);
-    stats->max_rel_error = largest_of(sums.max_rel, stats->max_rel_error);
-    if (plain && in.ulp > 0)
-        sums.limit_used = sums.max_ulp / kv_larger(in.ulp, 0.5);
-    stats->limit_used = largest_of(sums.limit_used, stats->limit_used);
-    tally->measured += count_of(sums.measured);
-    tally->signed_ulps += sum_of(sums.signed_ulps);
-    tally->squared_errors += !plain && max_abs > 0 && (max_abs > 1e140 || max_abs < 1e-140)
-                                 ? sum_squares_widely(&in, sieved->ulps)
-                                 : sum_of(sums.squares);
-    count_histogram(sieved->ulps, in.count, count_of(sums.settled), count_of(sums.above_half),
-                    stats);
+    sieved->unsettled -= sums.settled;
+    sieved->max_ulp = kv_larger(sums.max_ulp, 0);
+    stats->max_ulp = kv_larger(sums.max_ulp, stats->max_ulp);
+    stats->max_abs_error = kv_larger(sums.max_abs, stats->max_abs_error);
+    if (sums.past_record > 0)
+        stats->max_rel_error =
+            kv_larger(largest_relative_error(in, sieved->ulps), stats->max_rel_error);
+    if (in->is_plain && in->ulp > 0)
+        sums.limit_used = sums.max_ulp / kv_larger(in->ulp, 0.5);
+    stats->limit_used = kv_larger(sums.limit_used, stats->limit_used);
+    tally->measured += sums.measured;
+    tally->signed_ulps += sums.signed_ulps;
+    bool is_extreme = sums.max_abs > 0 && (sums.max_abs > 1e140 || sums.max_abs < 1e-140);
+    tally->squared_errors +=
+        !in->is_plain && is_extreme ? sum_squares_widely(in, sieved->ulps) : sums.squares;
+    count_histogram(sieved->ulps, in->count, &sums, stats);
 }
 
-KV_INLINE void sieve_block(const block_terms *given, bool plain, kv_tally *tally,
-                           kv_sieved *sieved) {
-    const block_terms in = *given;
-    lane_sums sums = {0};
-    for (int64_t i = 0; i < in.count; i += LANES)
-        sieve_vector(&in, i, plain, &sums, sieved->ulps);
-    add_sums(in, sums, plain, tally, sieved);
-}
-
-/* Most plain blocks are all finite, and all correctly rounded or well within the limit. This
- * measures one as if so, with no masks, and returns false if it wasn't. */
-KV_HOT static bool sieve_ordinary(block_terms *given, kv_tally *tally, kv_sieved *sieved) {
-    const block_terms in = *given;
-    /* Powers of two multiply as their bits add, so one subtraction gives 1 / ulp. */
-    const lane_bits per_ulp = (lane_bits)splat(1 / in.epsilon) + (lane_bits)splat(1);
-    lane_sums sums = {.settled = {-in.count}, .measured = {-in.count}};
-    for (int64_t i = 0; i < in.count; i += LANES) {
-        reals high = load(in.high, i), error = load(in.actual, i) - high, size = magnitude(high);
-        reals scale = (reals)(per_ulp - (lane_bits)binade_of(larger(size, splat(in.min_normal))));
-        reals in_ulps = error * scale, distance = magnitude(in_ulps);
-        *(reals *)(sieved->ulps + i) = distance;
-        sums.max_ulp = larger(distance, sums.max_ulp);
-        sums.max_abs = larger(magnitude(error), sums.max_abs);
-        sums.max_rel = larger(magnitude(error) / size, sums.max_rel);
-        sums.squares += error * error;
-        sums.signed_ulps += in_ulps;
-        sums.above_half += distance > 0.5;
-    }
-    if (!isfinite(sum_of(sums.signed_ulps) + sum_of(sums.max_rel)))
+/* Most plain blocks are all correctly rounded, or all well within the limit. This measures one as
+ * if so, and returns false if it wasn't. The chunk's earlier blocks say what is worth trying. */
+static bool sieve_ordinary(block_terms *in, kv_tally *tally, kv_sieved *sieved) {
+    if (!in->is_plain || !kv_dtypes[in->rounding.dtype].has_infinity ||
+        tally->stats.max_ulp > kv_larger(in->ulp / 2, 0.51))
         return false;
-    double furthest = largest_of(sums.max_ulp, 0) + 2 * in.relative_doubt / in.epsilon;
-    bool is_well_within = !in.signed_zero && (furthest < 0.5 || 2 * furthest < in.ulp);
-    if (!is_well_within && !((in.rounds_right || in.ulp >= 1) && round_screen(given) == in.actual))
+    bool finite_so_far = tally->measured + in->count == tally->stats.elements;
+    block_sums sums = (finite_so_far ? measure_finite : measure_with_edges)(in, sieved->ulps);
+    if (!isfinite(sums.signed_ulps))
         return false;
-    add_sums(in, sums, true, tally, sieved);
+    double furthest = sums.max_ulp + 2 * in->relative_doubt / in->epsilon;
+    bool is_well_within = !in->zero_sign && (furthest < 0.5 || 2 * furthest < in->ulp);
+    if (!is_well_within &&
+        !((in->sure_if_equal > 0 || in->ulp >= 1) && round_screen(in) == in->actual))
+        return false;
+    add_sums(in, sums, tally, sieved);
     return true;
 }
 
-KV_HOT static void sieve_plain(const block_terms *in, kv_tally *tally, kv_sieved *sieved) {
-    sieve_block(in, true, tally, sieved);
-}
-
-KV_HOT static void sieve_general(const block_terms *in, kv_tally *tally, kv_sieved *sieved) {
-    sieve_block(in, false, tally, sieved);
+static const double *or_zeros(const double *values) {
+    static const double zeros[KV_BLOCK];
+    return values ? values : zeros;
 }
 
 static block_terms describe(const kv_comparison *comparison, const kv_reference_block *block,
                             const double *actual) {
     const kv_limits *limits = &comparison->limits;
     const kv_dtype_traits *traits = &kv_dtypes[comparison->output.dtype];
-    bool underflows =
-        comparison->output.dtype == KV_FLOAT64 && (block->relative_doubt > 0 || block->doubt);
+    const double *bound = limits->derived_bound ? block->bound : NULL;
+    bool is_wide = comparison->output.dtype == KV_FLOAT64;
+    bool is_named_rule = limits->rule > KV_RULE_EXACT && limits->rule != KV_RULE_OPENCL;
     /* pto takes the larger of its two limits, which is at least their mean. */
-    double share = limits->rule == KV_RULE_PTO ? 0.5 : 1;
+    double share = limits->rule == KV_RULE_PTO ? 0.5 : 1, atol = share * limits->atol.value,
+           rtol = kv_larger(share * limits->rtol.value, limits->max_relative.value);
     return (block_terms){
-        .count = block->undefined ? 0 : block->count - block->count % LANES,
+        .count = block->undefined ? 0 : block->count,
         .actual = actual,
         .high = block->high,
-        .low = block->low,
-        .doubt = block->doubt,
-        .bound = limits->derived_bound ? block->bound : NULL,
+        .low = or_zeros(block->low),
+        .doubt = or_zeros(block->doubt),
+        .bound = or_zeros(bound),
+        .is_plain = !is_wide && !block->low && !block->doubt && !bound && atol == 0 && rtol == 0,
         .min_normal = traits->min_normal,
         .max_finite = traits->max_finite,
         .epsilon = traits->epsilon,
         .ulp = limits->ulp.value,
-        .atol = share * limits->atol.value,
-        .rtol = kv_larger(share * limits->rtol.value, limits->max_relative.value),
+        .atol = atol,
+        .rtol = rtol,
         .relative_doubt = block->relative_doubt,
-        .least_doubt = underflows ? traits->min_subnormal : 0,
-        .rounds_right = block->rounds_right,
-        .signed_zero = limits->signed_zero,
-        .is_named_rule = limits->rule > KV_RULE_EXACT && limits->rule != KV_RULE_OPENCL,
+        .least_doubt =
+            is_wide && (block->relative_doubt > 0 || block->doubt) ? traits->min_subnormal : 0,
+        .sure_share = is_named_rule ? 0.98 : 1 - 0x1p-30,
+        .unsure_ulps = is_named_rule,
+        .sure_if_equal = block->rounds_right ? INFINITY : 0,
+        .zero_sign = limits->signed_zero ? kv_double_bits(-0.0) : 0,
     };
 }
 
@@ -236,15 +291,12 @@ void kv_sieve_reals(const kv_comparison *comparison, const kv_reference_block *b
         return;
     block_terms in = describe(comparison, block, actual);
     in.rounding = (rounding){dtype, block->count, output, expected};
+    in.record = tally->stats.max_rel_error * (1 - 0x1p-50);
 
     sieved->unsettled = block->count;
-    bool plain =
-        dtype != KV_FLOAT64 && !in.low && !in.doubt && !in.bound && in.atol == 0 && in.rtol == 0;
-    bool ordinary_so_far =
-        tally->measured + block->count == tally->stats.elements && kv_dtypes[dtype].has_infinity;
-    if (!plain || !ordinary_so_far || !sieve_ordinary(&in, tally, sieved)) {
+    if (!sieve_ordinary(&in, tally, sieved)) {
         round_screen(&in);
-        (plain ? sieve_plain : sieve_general)(&in, tally, sieved);
+        add_sums(&in, sieve_each(in, sieved->ulps), tally, sieved);
     }
     for (int64_t i = in.count; i < block->count; i++)
         sieved->ulps[i] = KV_UNSETTLED;
