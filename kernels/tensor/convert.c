@@ -32,16 +32,18 @@ KV_INLINE float decode_small(small_format format, uint32_t code) {
     return kv_bits_float(sign | (magnitude > format.max_code ? aligned | 0x7f800000U : finite));
 }
 
-KV_INLINE uint32_t to_short_float(double value) {
-    const uint64_t dropped = KV_SHORT_FLOAT_DROPPED, bits = kv_double_bits(value);
-    return kv_float_bits((float)kv_bits_double((bits | ((bits & dropped) + dropped)) & ~dropped));
+/* Rounds to odd at 14 bits. A float holds that exactly, down to where every narrower format gives
+ * 0, and rounding it again counts as one rounding. */
+KV_INLINE float to_short_float(double value) {
+    const uint64_t dropped = (UINT64_C(1) << 39) - 1, bits = kv_double_bits(value);
+    return (float)kv_bits_double((bits | ((bits & dropped) + dropped)) & ~dropped);
 }
 
 /* A normal value is rounded as an integer. For a subnormal one, adding a power of two whose last
  * place is the format's spacing makes the hardware round, and leaves the code in the low bits. */
 KV_INLINE uint32_t encode_small(small_format format, double value) {
     int shift = 23 - format.fraction_bits;
-    uint32_t bits = to_short_float(value), magnitude = bits & INT32_MAX;
+    uint32_t bits = kv_float_bits(to_short_float(value)), magnitude = bits & INT32_MAX;
     uint32_t rebias = (uint32_t)(127 - format.bias) << 23, overflow = format.max_code + 1;
     uint32_t code =
         (magnitude - rebias + ((1U << (shift - 1)) - 1) + (magnitude >> shift & 1)) >> shift;
@@ -55,6 +57,33 @@ KV_INLINE uint32_t encode_small(small_format format, double value) {
     return ((int32_t)magnitude > 0x7f800000 ? nan : code) | bits >> 31 << (format.bits - 1);
 }
 
+enum { HALVES_AT_ONCE = 512 };
+
+KV_INLINE void widen_float16(const any_uint16 *restrict halves, int64_t count,
+                             double *restrict reals) {
+    _Alignas(64) float floats[HALVES_AT_ONCE];
+    int64_t done = 0;
+    for (int64_t run;
+         (run = kv_widen_halves(halves + done, kv_min(count - done, HALVES_AT_ONCE), floats));
+         done += run)
+        for (int64_t i = 0; i < run; i++)
+            reals[done + i] = floats[i];
+    for (; done < count; done++)
+        reals[done] = decode_small(float16, halves[done]);
+}
+
+KV_INLINE void narrow_float16(const double *restrict reals, int64_t count,
+                              any_uint16 *restrict halves) {
+    _Alignas(64) float floats[HALVES_AT_ONCE];
+    for (int64_t first = 0; first < count; first += HALVES_AT_ONCE) {
+        int64_t run = kv_min(count - first, HALVES_AT_ONCE);
+        for (int64_t i = 0; i < run; i++)
+            floats[i] = to_short_float(reals[first + i]);
+        for (int64_t i = kv_narrow_halves(floats, run, halves + first); i < run; i++)
+            halves[first + i] = (uint16_t)encode_small(float16, floats[i]);
+    }
+}
+
 KV_INLINE void widen_floats(kv_dtype dtype, const void *restrict packed, int64_t count,
                             double *restrict reals) {
     const any_uint16 *halves = packed;
@@ -63,10 +92,9 @@ KV_INLINE void widen_floats(kv_dtype dtype, const void *restrict packed, int64_t
         for (int64_t i = 0; i < count; i++)
             reals[i] = ((const any_float *)packed)[i];
     else if (dtype == KV_FLOAT16)
-        for (int64_t i = kv_widen_halves(dtype, packed, count, reals); i < count; i++)
-            reals[i] = decode_small(float16, halves[i]);
+        widen_float16(halves, count, reals);
     else if (dtype == KV_BFLOAT16)
-        for (int64_t i = kv_widen_halves(dtype, packed, count, reals); i < count; i++)
+        for (int64_t i = 0; i < count; i++)
             reals[i] = kv_bits_float((uint32_t)halves[i] << 16);
     else
         for (int64_t i = 0; i < count; i++)
@@ -120,10 +148,9 @@ KV_HOT void kv_narrow_reals(kv_dtype dtype, const double *restrict reals, int64_
         for (int64_t i = 0; i < count; i++)
             ((any_float *)packed)[i] = (float)reals[i];
     else if (dtype == KV_FLOAT16)
-        for (int64_t i = kv_narrow_halves(dtype, reals, count, packed); i < count; i++)
-            halves[i] = (uint16_t)encode_small(float16, reals[i]);
+        narrow_float16(reals, count, halves);
     else if (dtype == KV_BFLOAT16)
-        for (int64_t i = kv_narrow_halves(dtype, reals, count, packed); i < count; i++)
+        for (int64_t i = 0; i < count; i++)
             halves[i] = (uint16_t)encode_small(bfloat16, reals[i]);
     else
         for (int64_t i = 0; i < count; i++)

@@ -107,7 +107,8 @@ KV_HOT static block_sums sieve_each(const block_terms in, double *restrict ulps)
         settled += it.is_settled;
         measured += it.is_measured;
     }
-    return (block_sums){max_ulp, max_abs, limit_used, squares, signed_ulps, past, settled, measured};
+    return (block_sums){max_ulp,     max_abs, limit_used, squares,
+                        signed_ulps, past,    settled,    measured};
 }
 
 /* Measures a plain block as if every element passed. A sum isn't finite if an element isn't, unless
@@ -115,8 +116,8 @@ KV_HOT static block_sums sieve_each(const block_terms in, double *restrict ulps)
 KV_INLINE block_sums measure_all(const block_terms in, bool has_edges, double *restrict ulps) {
     /* Powers of two multiply as their bits add, so one subtraction gives 1 / ulp. */
     const uint64_t per_ulp = kv_double_bits(1 / in.epsilon) + kv_double_bits(1);
-    const double overflow = (in.max_finite + 0.5 * kv_binade(in.max_finite) * in.epsilon) *
-                            (1 + 2 * in.relative_doubt);
+    const double overflow =
+        (in.max_finite + 0.5 * kv_binade(in.max_finite) * in.epsilon) * (1 + 2 * in.relative_doubt);
     double max_ulp = 0, max_abs = 0, squares = 0, signed_ulps = 0, past = 0;
     int64_t edges = 0;
 #pragma omp simd reduction(max : max_ulp, max_abs, past) reduction(+ : squares, signed_ulps, edges)
@@ -138,7 +139,8 @@ KV_INLINE block_sums measure_all(const block_terms in, bool has_edges, double *r
         squares += error * error;
         signed_ulps += in_ulps;
     }
-    return (block_sums){max_ulp, max_abs, 0, squares, signed_ulps, past, in.count, in.count - edges};
+    return (block_sums){max_ulp,     max_abs, 0,        squares,
+                        signed_ulps, past,    in.count, in.count - edges};
 }
 
 KV_HOT static block_sums measure_finite(const block_terms *in, double *ulps) {

@@ -21,15 +21,17 @@ void kv_mixed_classes(int64_t elements, int64_t first, int64_t count, uint8_t *c
 #define THREE KV_CLASS_WIDE, KV_CLASS_TYPICAL, KV_CLASS_SPECIAL
 #define TWELVE THREE, THREE, THREE, THREE
     static const uint8_t interleaved[] = {TWELVE, TWELVE, TWELVE, TWELVE, TWELVE, TWELVE};
-    for (int64_t done = 0, run; done < count; done += run) {
-        int64_t index = first + done;
+    uint8_t segments[KV_BLOCK + 2 * SEGMENT]; /* whole ones, as a copy of fixed size is quick */
+    int64_t start = first - first % SEGMENT;
+    for (int64_t index = start; index < first + count; index += SEGMENT) {
         kv_input_class whole = segment_class(elements, index / SEGMENT);
-        run = kv_min(count - done, SEGMENT - index % SEGMENT);
         if (whole != KV_CLASS_MIXED)
-            memset(classes + done, (int)whole, (size_t)run);
+            memset(segments + (index - start), (int)whole, SEGMENT);
         else
-            memcpy(classes + done, interleaved + 2 - (elements - 1 - index) % 3, (size_t)run);
+            memcpy(segments + (index - start), interleaved + 2 - (elements - 1 - index) % 3,
+                   SEGMENT);
     }
+    memcpy(classes, segments + (first - start), (size_t)count);
 }
 
 static kv_real_range typical_range(const kv_spec *spec, int k, kv_dtype dtype) {

@@ -26,14 +26,14 @@ void kv_class_source_init(kv_class_source *source, const kv_spec *spec, int k, i
 void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
                    const uint64_t *words, double *reals, int64_t *integers);
 
-/* Makes every `stride`th of `count` elements special, starting with element `first`. */
+/* Makes every `stride`th of at most KV_BLOCK elements special, starting with element `first`. */
 void kv_specials_draw(const kv_class_source *source, int64_t first, int64_t stride, int64_t count,
                       double *reals, int64_t *integers);
 
 double kv_wide_real(kv_dtype dtype, uint64_t word);
 int64_t kv_wide_integer(kv_dtype dtype, uint64_t word);
 
-/* The classes of elements [first, first + count) in a `mixed` tensor of that many elements. */
+/* The classes of a block of elements in a `mixed` tensor of that many. */
 void kv_mixed_classes(int64_t elements, int64_t first, int64_t count, uint8_t *classes);
 
 /* The scalar of an op that needs one, when the job gives none. */

@@ -9,6 +9,10 @@
 static void mixed_classes_of(const kv_spec *spec, int k, int64_t first, int64_t count,
                              uint8_t *classes) {
     kv_shape shape = kv_distinct_layout(&spec->inputs[k]).shape;
+    if (kv_shape_elements(&shape) == kv_shape_elements(&spec->outputs->shape)) {
+        kv_mixed_classes(kv_shape_elements(&shape), first, count, classes);
+        return;
+    }
     kv_layout own = kv_layout_contiguous(&shape),
               wide = kv_layout_broadcast(&own, &spec->outputs->shape);
     kv_layout indices = kv_layout_coalesce(&wide);

@@ -193,12 +193,10 @@ static double derived_real(const kv_class_source *source, kv_dtype dtype, uint64
     return nudge(dtype, value, &word);
 }
 
-static void draw_derived(const kv_class_source *source, int64_t index, double *real,
+static void draw_derived(const kv_class_source *source, uint64_t word, double *real,
                          int64_t *integer) {
     const kv_spec *spec = source->spec;
     kv_dtype dtype = spec->inputs[source->k].dtype;
-    uint64_t word;
-    kv_random_words(spec, KV_STREAM_SHARED, index, 1, &word);
     if (kv_dtypes[dtype].is_float) {
         double value = derived_real(source, dtype, word);
         *real = isnan(value) ? NAN : value; /* which NaN an operation gives varies by processor */
@@ -215,9 +213,11 @@ void kv_specials_draw(const kv_class_source *source, int64_t first, int64_t stri
     uint64_t serial = (uint64_t)(first / stride) + source->rotation, step = serial - serial / 3;
     uint64_t length = (uint64_t)source->specials.count, gains = source->k == 1;
     uint64_t in_lap = step % length, lead = gains * (step / length) % length;
+    _Alignas(64) uint64_t words[KV_BLOCK];
+    kv_random_words(source->spec, KV_STREAM_SHARED, first, kv_max(count, 0), words);
     for (int64_t i = 0; i < count; i += stride, serial++) {
         if (serial % 3 == 2) {
-            draw_derived(source, first + i, &reals[i], &integers[i]);
+            draw_derived(source, words[i], &reals[i], &integers[i]);
             continue;
         }
         uint64_t place = in_lap + lead < length ? in_lap + lead : in_lap + lead - length;

@@ -110,18 +110,66 @@ static int64_t floored_remainder_integer(int64_t a, int64_t b) {
 
 /* With 24-bit operands and a quotient under 2^27, a double holds the quotient's floor and its
  * product with the divisor exactly, which leaves one subtraction to round. */
+static const double small_quotient = 0x1p27;
+
+KV_INLINE double rest_of_small_quotient(double a, double b) {
+    double quotient = floor(a / b);
+    return fabs(quotient) < small_quotient ? copysign(a - quotient * b, b) : NAN;
+}
+
+/* Takes multiples of the divisors off the dividends until each quotient is small. A quotient cut to
+ * 26 bits has an exact product with its divisor, and the difference is exact too. */
+KV_INLINE void reduce_dividends(double *restrict a, const double *restrict b, int64_t count) {
+    const uint64_t leading_bits = ~((UINT64_C(1) << 27) - 1);
+    _Alignas(64) double reciprocals[KV_BLOCK];
+    for (int64_t i = 0; i < count; i++)
+        reciprocals[i] = 1 / b[i];
+    for (int64_t large = count; large > 0;) {
+        large = 0;
+        for (int64_t i = 0; i < count; i++) {
+            double quotient = kv_bits_double(kv_double_bits(a[i] * reciprocals[i]) & leading_bits);
+            bool is_large = fabs(quotient) >= small_quotient / 2;
+            a[i] = is_large ? a[i] - quotient * b[i] : a[i];
+            large += is_large;
+        }
+    }
+}
+
+KV_INLINE double rest_of_reduced(double a, double b) {
+    double by_infinity = a == 0 ? copysign(0, b) : (a < 0) != (b < 0) ? b : a;
+    return (fabs(b) == INFINITY) & (fabs(a) < INFINITY) ? by_infinity
+                                                        : rest_of_small_quotient(a, b);
+}
+
+/* Gathers the elements that are NaN in `high`, so that whole vectors work on them. */
+KV_INLINE void redo_large_quotients(const kv_arguments *restrict arguments, double *restrict high) {
+    _Alignas(64) double a[KV_BLOCK], b[KV_BLOCK];
+    uint16_t places[KV_BLOCK];
+    int64_t count = 0;
+    for (int64_t i = 0; i < arguments->count; i++) {
+        places[count] = (uint16_t)i;
+        count += high[i] != high[i];
+    }
+    for (int64_t n = 0; n < count; n++) {
+        a[n] = arguments->reals[0][places[n]];
+        b[n] = arguments->reals[1][places[n]];
+    }
+    reduce_dividends(a, b, count);
+    for (int64_t n = 0; n < count; n++)
+        a[n] = rest_of_reduced(a[n], b[n]);
+    for (int64_t n = 0; n < count; n++)
+        high[places[n]] = a[n];
+}
+
 KV_INLINE void remainder_of_narrow_floats(const kv_arguments *restrict arguments,
                                           double *restrict high) {
-    const double *a = arguments->reals[0], *b = arguments->reals[1];
     int64_t others = 0;
     for (int64_t i = 0; i < arguments->count; i++) {
-        double quotient = floor(a[i] / b[i]), rest = a[i] - quotient * b[i];
-        high[i] = fabs(quotient) < 0x1p27 ? copysign(rest, b[i]) : NAN;
+        high[i] = rest_of_small_quotient(arguments->reals[0][i], arguments->reals[1][i]);
         others += high[i] != high[i];
     }
-    for (int64_t i = 0; others && i < arguments->count; i++)
-        if (isnan(high[i]))
-            high[i] = floored_remainder(a[i], b[i]);
+    if (others)
+        redo_large_quotients(arguments, high);
 }
 
 /* The same holds for all 32-bit integers. */

@@ -33,14 +33,14 @@ KV_INLINE void exp_block(const double *x, int64_t count, double *result) {
     }
 }
 
-/* For a positive normal double: x = 2^k m with m within a factor of sqrt(2) of 1, and
+/* Of |x|, for a normal double: |x| = 2^k m with m within a factor of sqrt(2) of 1, and
  * ln m = 2 atanh((m - 1) / (m + 1)), whose series to s^17 is good to 2^-50. */
 KV_INLINE void log_block(const double *restrict x, int64_t count, double *restrict result) {
     const uint64_t offset = kv_double_bits(1) - kv_double_bits(M_SQRT1_2);
     double ratios[KV_BLOCK];
     for (int64_t i = 0; i < count; i++) {
-        uint64_t biased = (kv_double_bits(x[i]) + offset) >> 52;
-        double m = kv_bits_double(kv_double_bits(x[i]) - ((biased - 1023) << 52));
+        uint64_t bits = kv_double_bits(fabs(x[i])), biased = (bits + offset) >> 52;
+        double m = kv_bits_double(bits - ((biased - 1023) << 52));
         result[i] = kv_bits_double(kv_double_bits(0x1p52) | biased) - (0x1p52 + 1023);
         ratios[i] = (m - 1) / (m + 1);
     }
@@ -85,6 +85,27 @@ KV_INLINE bool is_ordinary_power(double base, double exponent) {
     return (base > 0) & (base + fabs(exponent) < INFINITY);
 }
 
+/* C99's rules for zeros, infinities and signs. `high` holds the ordinary powers of |base|. */
+KV_INLINE void complete_powers(const double *restrict base, const double *restrict exponent,
+                               int64_t count, double *restrict high) {
+    for (int64_t i = 0; i < count; i++) {
+        double size = fabs(base[i]), growth = (size - 1) * exponent[i];
+        double extreme = growth > 0 ? INFINITY : growth < 0 ? 0 : NAN;
+        high[i] = is_ordinary_power(size, exponent[i]) ? high[i] : extreme;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        double half = 0.5 * exponent[i];
+        double of_whole = floor(half) < half ? copysign(high[i], base[i]) : high[i];
+        double of_fraction = (base[i] < 0) & (base[i] > -INFINITY) ? NAN : high[i];
+        high[i] = floor(exponent[i]) == exponent[i] ? of_whole : of_fraction;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        bool is_one = (exponent[i] == 0) | (base[i] == 1) |
+                      ((base[i] == -1) & (fabs(exponent[i]) == INFINITY));
+        high[i] = is_one ? 1 : high[i];
+    }
+}
+
 KV_HOT bool kv_screen_pow(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
     if (!kv_arguments_are_narrow(arguments))
@@ -101,8 +122,7 @@ KV_HOT bool kv_screen_pow(const kv_arguments *restrict arguments,
     /* Rounded to the 40 bits that are good, a power such as 3^2 shows no error at all. */
     for (int64_t i = 0; i < count; i++)
         high[i] = kv_bits_double((kv_double_bits(high[i]) + 0x1000) & ~UINT64_C(0x1fff));
-    for (int64_t i = 0; ordinary < count && i < count; i++)
-        if (!is_ordinary_power(base[i], exponent[i]))
-            high[i] = pow(base[i], exponent[i]);
+    if (ordinary < count)
+        complete_powers(base, exponent, count, high);
     return true;
 }
