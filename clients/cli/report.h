@@ -26,5 +26,5 @@ bool kv_print_untried(const json_t *job);
 /* A last line that nobody can miss, if any of these jobs passed on few of its probes. */
 void kv_warn_of_low_coverage(const json_t *jobs);
 
-#define KV_JOB_HEADINGS "verdict,op,dtype,name,case,max ULP,KS p,time"
+#define KV_JOB_HEADINGS "verdict,op,dtype,name,case,max ULP,limit used,KS p,time"
 void kv_add_job_row(kv_table *table, const json_t *job);

@@ -27,6 +27,15 @@ static kv_value_text extent_of(const json_t *job) {
     return *out.text ? out : kv_list_format(kv_at(job, "spec.shapes"));
 }
 
+/* How close a pass came. Its ULPs may not say, since they are huge for a result near zero. */
+static kv_value_text limit_used_by(const json_t *job) {
+    kv_value_text out = {""};
+    double share = json_number_value(kv_at(job, "stats.limit_used"));
+    if (share > 0 && kv_text_is(job, "verdict", "pass"))
+        kv_text_append(out.text, sizeof out.text, "%.0f%%", 100 * share);
+    return out;
+}
+
 void kv_add_job_row(kv_table *table, const json_t *job) {
     kv_table_add(table, "%s",
                  kv_at(job, "counts_as") ? kv_text_at(job, "counts_as") : kv_outcome_of(job));
@@ -37,6 +46,7 @@ void kv_add_job_row(kv_table *table, const json_t *job) {
     bool is_offered = !kv_text_is(job, "verdict", "skip");
     kv_table_add(table, "%s", is_offered ? extent_of(job).text : "not offered");
     kv_table_add(table, "%s", judged ? figure(job, "stats.max_ulp").text : "");
+    kv_table_add(table, "%s", limit_used_by(job).text);
     kv_table_add(table, "%s", figure(job, "stats.ks.p_value").text);
     kv_table_add(table, "%s",
                  is_offered ? kv_duration_format(kv_integer_at(job, "timing.total_ns")).text : "");
