@@ -4,6 +4,8 @@
 #include "kernels/tensor/bits.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 
 enum { IN_PLACE, EMPTY, ZERO_D, BROADCAST, MISALIGNED, STRIDED, OTHER_PARAMS };
 
@@ -50,10 +52,25 @@ static unsigned probe_traits(const kv_spec *probe) {
     return found;
 }
 
+/* Where the detail gives a scale's amount, or NULL. */
+static const char *amount_in(const kv_diagnosis *cause) {
+    static const char before[] = "` times ";
+    const char *found = strstr(cause->detail, before);
+    return found ? found + strlen(before) : NULL;
+}
+
+/* Each amount is fitted to one probe's errors, so those of one slip differ a little. */
+static bool amounts_differ(const kv_diagnosis *a, const kv_diagnosis *b) {
+    if (!amount_in(a) || !amount_in(b))
+        return false;
+    double first = strtod(amount_in(a), NULL), second = strtod(amount_in(b), NULL);
+    return fabs(second - first) > fabs(first - 1) / 2;
+}
+
 /* Probes may show different changes or regions, so those count apart; but not by a scale's amount.
  */
 static bool is_same_cause(const kv_diagnosis *a, const kv_diagnosis *b) {
-    const char *amount = strstr(a->detail, "` times ");
+    const char *amount = amount_in(a);
     return strcmp(a->kind, b->kind) == 0 &&
            (!kv_words_contain("single_change wrong_region", a->kind) ||
             strncmp(a->detail, b->detail,
@@ -69,6 +86,7 @@ static void note_diagnosis(kv_plan_causes *causes, const kv_diagnosis *diagnosis
     if (i == causes->count)
         causes->causes[causes->count++].first = *diagnosis;
     causes->causes[i].probes++;
+    causes->causes[i].amount_varies |= amounts_differ(&causes->causes[i].first, diagnosis);
 }
 
 void kv_plan_causes_note(kv_plan_causes *causes, const kv_spec *probe, const kv_result *result) {
@@ -111,7 +129,10 @@ static void report_common_causes(kv_plan_causes *causes, kv_result *total) {
             return;
         const kv_diagnosis *cause = &causes->causes[best].first;
         bool says_only = kv_words_contain("special_value large_integers", cause->kind);
-        if (!says_only || causes->causes[best].probes >= causes->patterned)
+        if (causes->causes[best].amount_varies)
+            kv_result_diagnose(total, cause->kind, "%.*sa factor that varies",
+                               (int)(amount_in(cause) - cause->detail), cause->detail);
+        else if (!says_only || causes->causes[best].probes >= causes->patterned)
             kv_result_diagnose(total, cause->kind, "%s", cause->detail);
         causes->causes[best].probes = 0;
     }

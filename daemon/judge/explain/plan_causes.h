@@ -16,6 +16,7 @@ typedef struct {
     struct {
         kv_diagnosis first;
         int probes;
+        bool amount_varies;
     } causes[KV_MAX_CAUSES];
 } kv_plan_causes;
 
