@@ -96,7 +96,7 @@ bool kv_groups_next(kv_groups *groups, kv_group *group) {
     return false;
 }
 
-/* With sprintf, the counts took most of a long page's time. */
+/* Much quicker than sprintf, which matters on a page of 100,000 groups. */
 static char *append_count(char *end, uint64_t count) {
     char digits[20], *first = digits + sizeof digits;
     do

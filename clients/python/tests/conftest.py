@@ -12,3 +12,7 @@ for name in ("KEVAL_SERVER", "KEVAL_TOKEN", "KEVAL_DB", "KEVAL_CACERT"):
 os.environ["PATH"] = f"{BUILD}{os.pathsep}{os.environ['PATH']}"
 os.environ["PYTHONPATH"] = str(PACKAGE)
 sys.path.insert(0, str(PACKAGE))
+
+# Triton's own functions, such as tl.sum, read this once, when it is first imported.
+if not Path("/dev/nvidiactl").exists():
+    os.environ["TRITON_INTERPRET"] = "1"

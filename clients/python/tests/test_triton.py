@@ -1,5 +1,5 @@
-"""keval.check on the Triton kernel of docs/reference/python.md, sound and with faults: in Triton's
-interpreter on the CPU, and compiled on a GPU if there is one."""
+"""keval.check on Triton kernels, sound and with faults: in Triton's interpreter on the CPU, and
+compiled on a GPU if there is one."""
 
 import functools
 import multiprocessing
@@ -88,7 +88,7 @@ def test_a_faulty_kernel_fails(device, fault, words):
 def softmax_rows(x, out, n, BLOCK: tl.constexpr):
     i = tl.arange(0, BLOCK)
     row = tl.load(x + tl.program_id(0) * n + i, i < n, -float("inf")).to(tl.float32)
-    # tl.max and tl.sum are kernels themselves, and were made before TRITON_INTERPRET was set.
+    # tl.max and tl.sum are kernels themselves, and beside a GPU they aren't interpreted.
     powers = tl.exp(row - tl.reduce(row, 0, tl.standard._elementwise_max))
     total = tl.reduce(powers, 0, tl.standard._sum_combine)
     tl.store(out + tl.program_id(0) * n + i, powers / total, i < n)
