@@ -5,6 +5,7 @@
 #include "daemon/http/route.h"
 #include "daemon/http/settings.h"
 #include "daemon/http/stream.h"
+#include "daemon/jobs/disk.h"
 #include "daemon/wire/writer.h"
 
 const kv_services *kv_exchange_services(const kv_exchange *exchange);
@@ -50,8 +51,9 @@ void kv_reply_text(kv_exchange *exchange, unsigned status, const char *type, cha
 /* 200 with bytes that outlive the exchange, or are released with it. */
 void kv_reply_borrowed(kv_exchange *exchange, const char *type, const void *bytes, size_t size);
 
-/* 200 with a whole file, which may be unlinked already. Takes the descriptor. */
+/* 200 with a whole file, which may be unlinked already, or a part of one. Takes the descriptor. */
 void kv_reply_file(kv_exchange *exchange, const char *type, int descriptor);
+void kv_reply_range(kv_exchange *exchange, const char *type, kv_file_range range);
 
 /* From a handler. `type` must outlive the exchange. */
 void kv_reply_stream(kv_exchange *exchange, const char *type, kv_stream *stream);

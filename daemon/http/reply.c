@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -115,15 +114,18 @@ void kv_reply_error(kv_exchange *exchange, const kv_error *error) {
     reply_json_as(exchange, error->kind, "application/problem+json", &out);
 }
 
+void kv_reply_range(kv_exchange *exchange, const char *type, kv_file_range range) {
+    reply(exchange, MHD_HTTP_OK, type,
+          MHD_create_response_from_fd_at_offset64(range.size, range.file, range.offset));
+}
+
 void kv_reply_file(kv_exchange *exchange, const char *type, int descriptor) {
-    struct stat facts;
-    if (fstat(descriptor, &facts) == 0) {
-        reply(exchange, MHD_HTTP_OK, type,
-              MHD_create_response_from_fd64(facts.st_size, descriptor));
+    kv_file_range range;
+    kv_error error;
+    if (kv_whole_file(descriptor, &range, &error)) {
+        kv_reply_range(exchange, type, range);
         return;
     }
-    kv_error error;
-    kv_disk_fail(&error, "read a file");
     close(descriptor);
     kv_reply_error(exchange, &error);
 }

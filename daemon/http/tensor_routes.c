@@ -9,26 +9,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_PROBES_BUNDLED = 1000 };
+
 static const char BYTES[] = "application/octet-stream";
+
+static bool read_number(const char *text, int *number) {
+    size_t digits = strspn(text, "0123456789");
+    *number = (int)strtol(text, NULL, 10);
+    return digits && !text[digits] && digits <= KV_PROBE_DIGITS;
+}
 
 /* The number after "probes/", which a path may lack. */
 static bool read_probe(const kv_exchange *exchange, int *probe, kv_error *error) {
     *probe = KV_NO_PROBE;
-    if (!strstr(kv_exchange_pattern(exchange), "/probes/"))
-        return true;
-    const char *text = kv_exchange_capture(exchange, 1);
-    size_t digits = strspn(text, "0123456789");
-    if (text[digits] || digits > 6)
-        return kv_fail(error, KV_NOT_FOUND, "a probe is named by its number, from 0");
-    *probe = (int)strtol(text, NULL, 10);
-    return true;
-}
-
-/* The first of several outputs has two names. */
-static bool is_named(int tensor, const char *leaf) {
-    return strcmp(leaf, kv_tensor_name(tensor).text) == 0 ||
-           (tensor == KV_TENSOR_OUTPUT && strcmp(leaf, "outputs/0") == 0) ||
-           (tensor == KV_TENSOR_EXPECTED && strcmp(leaf, "expected/0") == 0);
+    return !strstr(kv_exchange_pattern(exchange), "/probes/") ||
+           read_number(kv_exchange_capture(exchange, 1), probe) ||
+           kv_fail(error, KV_NOT_FOUND, "a probe is named by its number, from 0");
 }
 
 static bool read_tensor(const kv_exchange *exchange, int probe, int *tensor, bool *as_npy,
@@ -44,14 +40,7 @@ static bool read_tensor(const kv_exchange *exchange, int probe, int *tensor, boo
     *as_npy = strcmp(suffix, ".npy") == 0;
     if (*as_npy)
         *suffix = '\0';
-    for (*tensor = 0; *tensor < KV_TENSOR_END; ++*tensor)
-        if (is_named(*tensor, leaf))
-            return true;
-    return kv_fail(
-        error, KV_NOT_FOUND,
-        "there is no \"%s\"; the tensors are inputs/K, outputs/K and expected/K, or output "
-        "and expected for the first, each also with .npy",
-        leaf);
+    return kv_tensor_find(leaf, tensor, error);
 }
 
 static bool open_job(kv_exchange *exchange, kv_stored_job *job, kv_error *error) {
@@ -83,21 +72,54 @@ static void release_download(void *download) {
     free(download);
 }
 
-static void get_tensor(kv_exchange *exchange) {
+static kv_download *new_download(kv_exchange *exchange) {
     kv_download *download = kv_allocate(1, sizeof *download);
     download->ready = send_download;
     download->client = exchange;
     kv_exchange_keep(exchange, download, release_download);
+    return download;
+}
+
+static void get_tensor(kv_exchange *exchange) {
+    kv_download *download = new_download(exchange);
     kv_error error;
-    int probe, file;
+    kv_file_range stored;
+    int probe;
     if (!open_job(exchange, &download->job, &error) || !read_probe(exchange, &probe, &error) ||
         !read_tensor(exchange, probe, &download->tensor, &download->as_npy, &error) ||
-        !kv_download_prepare(download, probe, &file, &error))
+        !kv_download_prepare(download, probe, &stored, &error))
         kv_reply_error(exchange, &error);
-    else if (file >= 0)
-        kv_reply_file(exchange, BYTES, file);
+    else if (stored.file >= 0)
+        kv_reply_range(exchange, BYTES, stored);
     else
         kv_exchange_defer(exchange, KV_ON_LOOP, start_download);
+}
+
+static bool read_range_of_probes(const kv_exchange *exchange, int *first, int *count,
+                                 kv_error *error) {
+    const char *first_text = kv_exchange_query(exchange, "probe", 0),
+               *count_text = kv_exchange_query(exchange, "count", 0);
+    *first = KV_NO_PROBE;
+    *count = 1;
+    if (first_text && !read_number(first_text, first))
+        return kv_invalid(error, "", "?probe= takes a probe's number, from 0");
+    return !count_text ||
+           (first_text && read_number(count_text, count) && *count > 0 &&
+            *count <= MOST_PROBES_BUNDLED) ||
+           kv_invalid(error, "", "?count= goes with ?probe=, and takes a number from 1 to %d",
+                      MOST_PROBES_BUNDLED);
+}
+
+static void get_bundle(kv_exchange *exchange) {
+    kv_download *download = new_download(exchange);
+    kv_error error;
+    int first, count;
+    if (open_job(exchange, &download->job, &error) &&
+        read_range_of_probes(exchange, &first, &count, &error) &&
+        kv_download_prepare_bundle(download, first, count, &error))
+        kv_exchange_defer(exchange, KV_ON_LOOP, start_download);
+    else
+        kv_reply_error(exchange, &error);
 }
 
 static void get_probes(kv_exchange *exchange) {
@@ -181,6 +203,24 @@ static void put_tensor(kv_exchange *exchange) {
     end_upload(exchange, &job, stored ? NULL : &error);
 }
 
+static void precheck_bundle(kv_exchange *exchange) {
+    kv_stored_job job;
+    kv_error error;
+    if (!open_job(exchange, &job, &error))
+        kv_reply_error(exchange, &error);
+    kv_stored_job_close(&job);
+}
+
+static void put_bundle(kv_exchange *exchange) {
+    kv_stored_job job = {0};
+    kv_caller caller;
+    kv_error error;
+    bool stored = kv_caller_of(exchange, &caller, &error) && open_job(exchange, &job, &error) &&
+                  kv_upload_bundle(&job, kv_exchange_body_file(exchange), &error);
+    kv_scratch_discard(kv_exchange_body_file(exchange));
+    end_upload(exchange, &job, stored ? NULL : &error);
+}
+
 static void post_report(kv_exchange *exchange) {
     kv_stored_job job = {0};
     kv_caller caller;
@@ -205,6 +245,9 @@ const kv_route kv_tensor_routes[] = {
     {"POST", "/v1/jobs/{}/report", post_report, KV_ON_DISK, .query = "wait"},
     {"POST", "/v1/jobs/{}/probes/{}/report", post_report, KV_ON_DISK, .query = "wait"},
     {"GET", "/v1/jobs/{}/shrink", get_shrink_step, KV_ON_READER, .query = "failed"},
+    {"GET", "/v1/jobs/{}/bundle", get_bundle, KV_ON_READER, .query = "probe count"},
+    {"PUT", "/v1/jobs/{}/bundle", put_bundle, KV_ON_DISK, "wait", .spooled = true,
+     .precheck = precheck_bundle},
     TENSOR_ROUTES("/v1/jobs/{}/{}"),
     TENSOR_ROUTES("/v1/jobs/{}/inputs/{}"),
     TENSOR_ROUTES("/v1/jobs/{}/outputs/{}"),

@@ -3,6 +3,7 @@ libjobs_a_SOURCES = \
 	daemon/jobs/admission.c \
 	daemon/jobs/backup.c daemon/jobs/backup.h \
 	daemon/jobs/budget.c daemon/jobs/budget.h \
+	daemon/jobs/bundle.c daemon/jobs/bundle.h \
 	daemon/jobs/caller.h \
 	daemon/jobs/cores.c daemon/jobs/cores.h \
 	daemon/jobs/crash_notes.c daemon/jobs/crash_notes.h \
@@ -10,6 +11,7 @@ libjobs_a_SOURCES = \
 	daemon/jobs/download.c daemon/jobs/download.h \
 	daemon/jobs/expansion.c \
 	daemon/jobs/files.c daemon/jobs/files.h \
+	daemon/jobs/holdings.c daemon/jobs/holdings.h \
 	daemon/jobs/job.c daemon/jobs/job.h \
 	daemon/jobs/job_record.c \
 	daemon/jobs/jobs.c daemon/jobs/jobs.h \

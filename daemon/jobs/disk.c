@@ -52,30 +52,47 @@ uint64_t kv_folder_total(const char *path, bool remove) {
     return total;
 }
 
-static bool map(kv_mapping *mapping, uint64_t size, int protection, int flags, int file,
+bool kv_whole_file(int file, kv_file_range *range, kv_error *error) {
+    struct stat facts;
+    if (fstat(file, &facts) != 0)
+        return kv_disk_fail(error, "read a stored file");
+    *range = (kv_file_range){file, 0, facts.st_size};
+    return true;
+}
+
+static uint64_t into_page(uint64_t position) {
+    return position % (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static bool map(kv_mapping *mapping, kv_file_range range, int protection, int flags,
                 kv_error *error) {
-    void *bytes = mmap(NULL, MAX(size, 1), protection, flags, file, 0);
-    if (bytes == MAP_FAILED)
+    uint64_t lead = into_page(range.offset), length = lead + MAX(range.size, 1);
+    char *pages = mmap(NULL, length, protection, flags, range.file, (off_t)(range.offset - lead));
+    if (pages == MAP_FAILED)
         return kv_disk_fail(error, "map memory");
-    madvise(bytes, size, MADV_DONTFORK);
-    *mapping = (kv_mapping){bytes, size};
+    madvise(pages, length, MADV_DONTFORK);
+    *mapping = (kv_mapping){pages + lead, range.size};
     return true;
 }
 
 bool kv_mapping_open(kv_mapping *mapping, int file, bool writable, kv_error *error) {
-    struct stat facts;
-    if (fstat(file, &facts) != 0)
-        return kv_disk_fail(error, "read a stored file");
+    kv_file_range range = {0};
     int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
-    return map(mapping, facts.st_size, protection, MAP_SHARED, file, error);
+    return kv_whole_file(file, &range, error) && map(mapping, range, protection, MAP_SHARED, error);
+}
+
+bool kv_mapping_of_range(kv_mapping *mapping, kv_file_range range, kv_error *error) {
+    return map(mapping, range, PROT_READ, MAP_SHARED, error);
 }
 
 bool kv_mapping_allocate(kv_mapping *mapping, uint64_t size, kv_error *error) {
-    return map(mapping, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, error);
+    return map(mapping, (kv_file_range){-1, 0, size}, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS, error);
 }
 
 void kv_mapping_close(kv_mapping *mapping) {
+    uint64_t lead = into_page((uintptr_t)mapping->bytes);
     if (mapping->bytes)
-        munmap(mapping->bytes, MAX(mapping->size, 1));
+        munmap((char *)mapping->bytes - lead, lead + MAX(mapping->size, 1));
     *mapping = (kv_mapping){0};
 }

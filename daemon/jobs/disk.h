@@ -18,11 +18,19 @@ bool kv_folder_flush(const char *path, kv_error *error);
 uint64_t kv_folder_total(const char *path, bool remove);
 
 typedef struct {
+    int file;
+    uint64_t offset, size;
+} kv_file_range;
+
+bool kv_whole_file(int file, kv_file_range *range, kv_error *error);
+
+typedef struct {
     void *bytes; /* not NULL while mapped, even for an empty file */
     uint64_t size;
 } kv_mapping;
 
 bool kv_mapping_open(kv_mapping *mapping, int file, bool writable, kv_error *error);
+bool kv_mapping_of_range(kv_mapping *mapping, kv_file_range range, kv_error *error);
 
 /* Zeroed memory that a runner's fork doesn't copy. */
 bool kv_mapping_allocate(kv_mapping *mapping, uint64_t size, kv_error *error);

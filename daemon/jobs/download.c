@@ -1,5 +1,6 @@
 #include "daemon/jobs/download.h"
 
+#include "daemon/base/text.h"
 #include "daemon/definition/reference.h"
 #include "daemon/jobs/files.h"
 #include "daemon/jobs/job.h"
@@ -14,8 +15,8 @@ static kv_file_name file_of(const kv_download *self, int tensor) {
     return kv_file_of(self->job.id, self->job.probe, tensor);
 }
 
-static bool is_stored(const kv_download *self, int tensor) {
-    return kv_spool_has(self->job.jobs->spool, file_of(self, tensor));
+static bool is_stored(kv_download *self, int tensor) {
+    return kv_holdings_have(&self->job.holdings, file_of(self, tensor));
 }
 
 static double packed_bytes(const kv_tensor_spec *tensor) {
@@ -33,7 +34,7 @@ static double memory_needed(const kv_download *self) {
     return kv_tensor_bytes(tensor) + fmax(inputs, self->as_npy ? packed_bytes(tensor) : 0);
 }
 
-static bool lacks_upload(const kv_download *self, int tensor, kv_error *error) {
+static bool lacks_upload(kv_download *self, int tensor, kv_error *error) {
     if (!kv_upload_is_needed(&self->job.chosen, tensor) || is_stored(self, tensor))
         return false;
     return !kv_fail(error, KV_NOT_FOUND,
@@ -43,7 +44,7 @@ static bool lacks_upload(const kv_download *self, int tensor, kv_error *error) {
                     kv_tensor_name(tensor).text);
 }
 
-static bool can_generate(const kv_download *self, kv_error *error) {
+static bool can_generate(kv_download *self, kv_error *error) {
     const kv_spec *spec = &self->job.chosen;
     if (lacks_upload(self, self->tensor, error))
         return false;
@@ -60,45 +61,83 @@ static bool can_generate(const kv_download *self, kv_error *error) {
     return true;
 }
 
-bool kv_download_prepare(kv_download *self, int probe, int *file, kv_error *error) {
-    kv_jobs *jobs = self->job.jobs;
-    *file = -1;
-    self->job.probe = probe;
-    bool stored = is_stored(self, self->tensor);
-    if (stored && !self->as_npy) {
-        *file = kv_spool_read(jobs->spool, file_of(self, self->tensor));
-        return *file >= 0 || kv_disk_fail(error, "read a stored file");
-    }
-    if (!kv_stored_job_choose(&self->job, probe, error) ||
-        !kv_stored_job_tensor(&self->job, self->tensor, error))
-        return false;
-    if (!stored && !can_generate(self, error))
-        return false;
-    self->memory = memory_needed(self);
-    self->size = kv_task_size_of(&self->job.chosen);
-    return self->memory <= jobs->settings.memory_limit ||
+static bool fits_in_memory(const kv_download *self, const char *what, kv_error *error) {
+    uint64_t limit = self->job.jobs->settings.memory_limit;
+    return self->memory <= limit ||
            kv_invalid(error, "",
                       "making %s needs %.0f bytes of memory, and the limit is %" PRIu64
                       " (--memory-limit)",
-                      kv_tensor_name(self->tensor).text, self->memory, jobs->settings.memory_limit);
+                      what, self->memory, limit);
 }
 
-static bool make_storage(kv_download *self, kv_executor *executor) {
-    kv_stored_job *job = &self->job;
-    kv_spool *spool = job->jobs->spool;
-    if (is_stored(self, self->tensor))
-        return kv_spool_map(spool, file_of(self, self->tensor), &self->bytes, &self->error);
-    kv_spooled_files files;
-    kv_spooled_files_open(&files, spool, job->id, &job->chosen);
-    kv_judge_context context = {.executor = executor,
-                                .files = &files.files,
-                                .memory_limit = job->jobs->settings.memory_limit};
-    uint64_t size = kv_tensor_bytes(kv_tensor_of(&job->chosen, self->tensor));
-    bool made = kv_mapping_allocate(&self->bytes, size, &self->error) &&
-                kv_tensor_materialise(&job->chosen, job->probe, self->tensor, &context,
-                                      self->bytes.bytes, &self->error);
-    kv_spooled_files_close(&files);
+bool kv_download_prepare(kv_download *self, int probe, kv_file_range *stored, kv_error *error) {
+    stored->file = -1;
+    self->job.probe = probe;
+    bool has_file = is_stored(self, self->tensor);
+    if (has_file && !self->as_npy)
+        return kv_holdings_open(&self->job.holdings, file_of(self, self->tensor), stored, error);
+    if (!kv_stored_job_choose(&self->job, probe, error) ||
+        !kv_stored_job_tensor(&self->job, self->tensor, error))
+        return false;
+    if (!has_file && !can_generate(self, error))
+        return false;
+    self->memory = memory_needed(self);
+    self->size = kv_task_size_of(&self->job.chosen);
+    return fits_in_memory(self, kv_tensor_name(self->tensor).text, error);
+}
+
+bool kv_download_prepare_bundle(kv_download *self, int first, int count, kv_error *error) {
+    const kv_spec *spec = &self->job.chosen;
+    self->first = first;
+    self->count = count;
+    for (int probe = first; probe < first + count; probe++) {
+        if (!kv_stored_job_choose(&self->job, probe, error))
+            return false;
+        for (int k = 0; k < spec->input_count; k++) {
+            if (lacks_upload(self, k, error))
+                return false;
+            self->memory += (double)kv_part_room(kv_tensor_bytes(&spec->inputs[k]));
+        }
+    }
+    self->size = kv_task_size_for(self->memory / sizeof(float));
+    return fits_in_memory(self, "the bundle", error);
+}
+
+/* Adds the chosen case's inputs at `end`, which it moves on. */
+static bool add_inputs(kv_download *self, const kv_judge_context *context, char **end) {
+    const kv_stored_job *job = &self->job;
+    void *storages[KV_MAX_INPUTS];
+    for (int k = 0; k < job->chosen.input_count; k++) {
+        char name[KV_PART_HEADER] = "";
+        if (job->probe != KV_NO_PROBE)
+            kv_text_append(name, sizeof name, "probes/%d/", job->probe);
+        kv_text_append(name, sizeof name, "%s", kv_tensor_name(k).text);
+        uint64_t size = kv_tensor_bytes(&job->chosen.inputs[k]);
+        kv_part_write_header(*end, name, size);
+        storages[k] = *end + KV_PART_HEADER;
+        *end += kv_part_room(size);
+    }
+    return kv_inputs_materialise(&job->chosen, job->probe, context, storages, &self->error);
+}
+
+static bool make_bundle(kv_download *self, const kv_judge_context *context) {
+    bool made = kv_mapping_allocate(&self->bytes, (uint64_t)self->memory, &self->error);
+    char *end = self->bytes.bytes;
+    for (int probe = self->first; made && probe < self->first + self->count; probe++)
+        made = kv_stored_job_choose(&self->job, probe, &self->error) &&
+               add_inputs(self, context, &end);
     return made;
+}
+
+static bool make_storage(kv_download *self, const kv_judge_context *context) {
+    kv_stored_job *job = &self->job;
+    if (is_stored(self, self->tensor))
+        return kv_holdings_map(&job->holdings, file_of(self, self->tensor), &self->bytes,
+                               &self->error);
+    uint64_t size = kv_tensor_bytes(kv_tensor_of(&job->chosen, self->tensor));
+    return kv_mapping_allocate(&self->bytes, size, &self->error) &&
+           kv_tensor_materialise(&job->chosen, job->probe, self->tensor, context, self->bytes.bytes,
+                                 &self->error);
 }
 
 static bool repack_as_npy(kv_download *self) {
@@ -127,7 +166,15 @@ static uint64_t measure(kv_task *task) {
 
 static void make(kv_task *task, kv_executor *executor) {
     kv_download *self = (kv_download *)task;
-    self->made = make_storage(self, executor) && (!self->as_npy || repack_as_npy(self));
+    const kv_stored_job *job = &self->job;
+    kv_spooled_files files;
+    kv_spooled_files_open(&files, job->jobs->spool, job->id, &job->chosen);
+    kv_judge_context context = {.executor = executor,
+                                .files = &files.files,
+                                .memory_limit = job->jobs->settings.memory_limit};
+    self->made = self->count ? make_bundle(self, &context) : make_storage(self, &context);
+    kv_spooled_files_close(&files);
+    self->made = self->made && (!self->as_npy || repack_as_npy(self));
 }
 
 static void made(kv_task *task) {

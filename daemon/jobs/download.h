@@ -1,5 +1,5 @@
-/* A tensor for a client: read from its file, or generated again. It is a task like any other, so it
- * waits for its memory, which it keeps until it is freed. */
+/* A tensor, or a bundle of inputs, for a client: read from a file, or generated again. It is a task
+ * like any other, so it waits for its memory, which it keeps until it is freed. */
 #pragma once
 
 #include "daemon/jobs/scheduler.h"
@@ -11,7 +11,8 @@ struct kv_download {
     kv_stored_job job; /* with its case chosen */
     int tensor;
     bool as_npy;
-    double memory; /* these two once it is prepared */
+    int first, count; /* a bundle's cases, in place of those */
+    double memory;    /* these two once it is prepared */
     kv_task_size size;
 
     /* On the loop, with the bytes made or `error` set. */
@@ -23,9 +24,12 @@ struct kv_download {
     kv_error error;
 };
 
-/* Blocks. Tells whether the tensor can be had. If its file can be sent as it is, `file` is a
- * descriptor for it; else it is -1, and the download is to be started. */
-bool kv_download_prepare(kv_download *self, int probe, int *file, kv_error *error);
+/* Blocks. Tells whether the tensor can be had. If it can be sent as it is stored, `stored` has a
+ * descriptor for it; else that is -1, and the download is to be started. */
+bool kv_download_prepare(kv_download *self, int probe, kv_file_range *stored, kv_error *error);
+
+/* The same for the inputs of `count` probes, or of the job with KV_NO_PROBE. */
+bool kv_download_prepare_bundle(kv_download *self, int first, int count, kv_error *error);
 
 /* These two on the loop. */
 void kv_download_start(kv_download *self);

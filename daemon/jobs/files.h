@@ -2,12 +2,14 @@
  * save the functions that take no spool. */
 #pragma once
 
-#include "daemon/jobs/spool.h"
+#include "daemon/jobs/holdings.h"
 #include "daemon/judge/judge.h"
 
 /* These stand where a tensor's number does. A client may report its device or timing, and later a
  * verdict. */
 enum { KV_REPORT_FILE = KV_TENSOR_END, KV_VERDICT_FILE };
+
+enum { KV_PROBE_DIGITS = 6 }; /* at most, in a name */
 
 kv_file_name kv_file_of(const char *job, int probe, int tensor);
 
@@ -16,6 +18,7 @@ typedef struct {
     char text[24];
 } kv_tensor_text;
 kv_tensor_text kv_tensor_name(int tensor);
+bool kv_tensor_find(const char *name, int *tensor, kv_error *error);
 
 static inline bool kv_is_expected(int tensor) {
     return tensor >= KV_TENSOR_EXPECTED && tensor < KV_TENSOR_OUTPUT;
@@ -26,12 +29,11 @@ bool kv_upload_is_needed(const kv_spec *spec, int tensor);
 bool kv_needs_uploads(const kv_spec *spec);
 
 /* Whether uploads, or reports in their place, are there for the whole job. */
-bool kv_uploads_are_complete(kv_spool *spool, const char *job, const kv_spec *spec);
+bool kv_uploads_are_complete(kv_holdings *holdings, const kv_spec *spec);
 
 typedef struct {
     kv_job_files files;
-    kv_spool *spool;
-    const char *job;
+    kv_holdings holdings;
     int probe; /* whose uploads are mapped */
     kv_mapping uploads[KV_TENSOR_END];
 } kv_spooled_files;

@@ -34,8 +34,7 @@ kv_task_size kv_task_size_of(const kv_spec *spec) {
         return KV_LONG;
     if (spec->plan == KV_STANDARD_PLAN)
         return KV_MEDIUM;
-    double steps = effort(spec);
-    return (steps > 0x1p14) + (steps > 0x1p20) + (steps > 0x1p27);
+    return kv_task_size_for(effort(spec));
 }
 
 static uint64_t footprint_of(const kv_job *job) {

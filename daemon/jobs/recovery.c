@@ -168,7 +168,10 @@ static void restart_job(kv_job *job) {
     ticket->kind->start(ticket);
     if (job->phase != KV_AWAITING)
         return;
-    if (kv_uploads_are_complete(ticket->jobs->spool, ticket->id, &job->request.spec))
+    kv_holdings holdings = {.spool = ticket->jobs->spool, .job = ticket->id};
+    bool is_complete = kv_uploads_are_complete(&holdings, &job->request.spec);
+    kv_holdings_close(&holdings);
+    if (is_complete)
         kv_job_proceed(job);
     else if (ticket->saved_state != KV_AWAITING_UPLOAD) /* restored without its files */
         kv_ticket_save(ticket);

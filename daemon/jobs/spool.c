@@ -200,16 +200,6 @@ int kv_spool_read(const kv_spool *spool, kv_file_name name) {
     return file;
 }
 
-bool kv_spool_map(const kv_spool *spool, kv_file_name name, kv_mapping *mapping, kv_error *error) {
-    int file = kv_spool_read(spool, name);
-    if (file < 0)
-        return errno == ENOENT ? kv_fail(error, KV_NOT_FOUND, "%s isn't stored", name.name)
-                               : kv_disk_fail(error, "read a stored file");
-    bool mapped = kv_mapping_open(mapping, file, false, error);
-    close(file);
-    return mapped;
-}
-
 typedef struct {
     kv_spool *spool;
     kv_file_visitor *visit;

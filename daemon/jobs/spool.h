@@ -59,6 +59,3 @@ bool kv_spool_visit(kv_spool *spool, kv_file_visitor *visit, void *context, kv_e
 
 /* Removes the files of each job that the filter picks. */
 void kv_spool_sweep(kv_spool *spool, kv_spool_filter *picks, void *context);
-
-/* False with KV_NOT_FOUND if there is no such file. */
-bool kv_spool_map(const kv_spool *spool, kv_file_name name, kv_mapping *mapping, kv_error *error);

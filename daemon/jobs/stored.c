@@ -46,7 +46,8 @@ bool kv_request_recover(const json_t *document, kv_request *request, kv_error *e
 }
 
 bool kv_stored_job_open(kv_stored_job *job, kv_jobs *jobs, const char *id, kv_error *error) {
-    *job = (kv_stored_job){.jobs = jobs, .probe = KV_NO_PROBE};
+    *job = (kv_stored_job){
+        .jobs = jobs, .holdings = {.spool = jobs->spool, .job = job->id}, .probe = KV_NO_PROBE};
     json_t *document = job->document = read_document(jobs, id, error);
     if (!document)
         return false;
@@ -64,6 +65,7 @@ bool kv_stored_job_open(kv_stored_job *job, kv_jobs *jobs, const char *id, kv_er
 void kv_stored_job_close(kv_stored_job *job) {
     kv_request_free(&job->request);
     kv_spec_free(&job->chosen);
+    kv_holdings_close(&job->holdings);
     json_decref(job->document);
     job->document = NULL;
 }
@@ -102,6 +104,7 @@ static bool choose_listed_failure(kv_stored_job *job, int probe) {
 
 bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error) {
     const kv_spec *spec = &job->request.spec;
+    kv_spec_free(&job->chosen);
     job->probe = probe;
     if (probe == KV_NO_PROBE) {
         kv_spec_copy(&job->chosen, spec);

@@ -1,8 +1,8 @@
 /* A job as the store has it, live or long finished, and one of its cases. These block. */
 #pragma once
 
+#include "daemon/jobs/holdings.h"
 #include "daemon/jobs/settings.h"
-#include "daemon/jobs/spool.h"
 #include "daemon/store/records.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     json_t *document;
     kv_request request; /* validated */
     bool awaits_uploads, has_ended;
+    kv_holdings holdings;
 
     /* After kv_stored_job_choose. */
     int probe;
@@ -21,7 +22,8 @@ typedef struct {
 bool kv_stored_job_open(kv_stored_job *job, kv_jobs *jobs, const char *id, kv_error *error);
 void kv_stored_job_close(kv_stored_job *job);
 
-/* Picks a probe of a plan or, with KV_NO_PROBE, a job that is a single case. */
+/* Picks a probe of a plan or, with KV_NO_PROBE, a job that is a single case. It may be
+ * called again. */
 bool kv_stored_job_choose(kv_stored_job *job, int probe, kv_error *error);
 
 /* Of the chosen case; NULL with KV_NOT_FOUND for a tensor that it lacks. */

@@ -7,6 +7,11 @@
 
 typedef enum { KV_TINY, KV_SHORT, KV_MEDIUM, KV_LONG, KV_TASK_SIZE_END } kv_task_size;
 
+/* For work like judging that many elements. */
+static inline kv_task_size kv_task_size_for(double elements) {
+    return (elements > 0x1p14) + (elements > 0x1p20) + (elements > 0x1p27);
+}
+
 typedef struct kv_task kv_task;
 struct kv_task {
     /* The memory that it needs, at most the limit. Asked once, when it reaches its lane's head. */

@@ -7,13 +7,16 @@
 #include "daemon/wire/report.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-static bool matches_stored(kv_scratch *scratch, kv_file_name name, const char *what,
-                           kv_error *error) {
+enum { MOST_REPORT_BYTES = 1 << 20 }; /* in a bundle */
+
+static bool matches_stored(kv_stored_job *job, kv_file_range range, kv_file_name name,
+                           const char *what, kv_error *error) {
     kv_mapping sent = {0}, stored = {0};
-    bool same = kv_spool_map(scratch->spool, name, &stored, error) &&
-                kv_mapping_open(&sent, scratch->file, false, error);
+    bool same = kv_holdings_map(&job->holdings, name, &stored, error) &&
+                kv_mapping_of_range(&sent, range, error);
     if (same && (sent.size != stored.size || memcmp(sent.bytes, stored.bytes, sent.size) != 0))
         same = kv_fail(error, KV_CONFLICT, "the job has another %s already; post a new job", what);
     else if (!same && error->kind == KV_NOT_FOUND)
@@ -23,22 +26,22 @@ static bool matches_stored(kv_scratch *scratch, kv_file_name name, const char *w
     return same;
 }
 
-bool kv_upload_is_complete(const kv_stored_job *job) {
-    return !job->awaits_uploads ||
-           kv_uploads_are_complete(kv_jobs_spool(job->jobs), job->id, &job->request.spec);
+bool kv_upload_is_complete(kv_stored_job *job) {
+    kv_error ignored; /* what can't be read counts as missing */
+    kv_holdings_update(&job->holdings, &ignored);
+    return !job->awaits_uploads || kv_uploads_are_complete(&job->holdings, &job->request.spec);
 }
 
-static bool store(const kv_stored_job *job, int tensor, kv_scratch *scratch, kv_error *error) {
+static bool store(kv_stored_job *job, int tensor, kv_scratch *scratch, kv_error *error) {
     kv_file_name name = kv_file_of(job->id, job->probe, tensor);
-    bool too_late = kv_upload_is_complete(job), existed = false;
-    if (!too_late && !kv_spool_publish(scratch, name, &existed, error))
+    kv_file_range range = {scratch->file, 0, scratch->size};
+    bool is_settled = kv_upload_is_complete(job) || kv_holdings_have(&job->holdings, name);
+    if (!is_settled && !kv_spool_publish(scratch, name, &is_settled, error))
         return false;
-    return !(too_late || existed) ||
-           matches_stored(scratch, name, kv_tensor_name(tensor).text, error);
+    return !is_settled || matches_stored(job, range, name, kv_tensor_name(tensor).text, error);
 }
 
-static bool store_npy(const kv_stored_job *job, int tensor, const kv_mapping *npy,
-                      kv_error *error) {
+static bool store_npy(kv_stored_job *job, int tensor, const kv_mapping *npy, kv_error *error) {
     const kv_tensor_spec *spec = kv_tensor_of(&job->chosen, tensor);
     kv_scratch raw = {.spool = kv_jobs_spool(job->jobs)};
     kv_mapping storage = {0};
@@ -105,7 +108,7 @@ bool kv_upload_is_plausible(const kv_stored_job *job, int tensor, uint64_t size,
            (could_be_npy(spec, size) || has_right_size(spec, tensor, size, error));
 }
 
-bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
+bool kv_upload_tensor(kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
                       kv_error *error) {
     kv_mapping sent;
     if (!kv_upload_is_plausible(job, tensor, body->size, error) ||
@@ -120,16 +123,131 @@ bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bo
     return stored;
 }
 
-bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, kv_error *error) {
+/* Gives the file that a valid one belongs in. */
+static bool vet_report(const kv_stored_job *job, const char *body, size_t size, int *file,
+                       kv_error *error) {
     if (!kv_is_external(job->request.spec.backend))
         return kv_fail(error, KV_CONFLICT, "only a job on the external backend takes a report");
     json_t *json = kv_posted_json(body, size, error);
     kv_report report = {0};
-    kv_scratch scratch = {.spool = kv_jobs_spool(job->jobs)};
-    bool stored = json && kv_report_read(json, &report, error) &&
-                  kv_scratch_append(&scratch, body, size, error) &&
-                  store(job, report.verdict ? KV_VERDICT_FILE : KV_REPORT_FILE, &scratch, error);
-    kv_scratch_discard(&scratch);
+    bool is_valid = json && kv_report_read(json, &report, error);
     json_decref(json);
+    *file = report.verdict ? KV_VERDICT_FILE : KV_REPORT_FILE;
+    return is_valid;
+}
+
+bool kv_upload_report(kv_stored_job *job, const char *body, size_t size, kv_error *error) {
+    kv_scratch scratch = {.spool = kv_jobs_spool(job->jobs)};
+    int file = 0;
+    bool stored = vet_report(job, body, size, &file, error) &&
+                  kv_scratch_append(&scratch, body, size, error) &&
+                  store(job, file, &scratch, error);
+    kv_scratch_discard(&scratch);
+    return stored;
+}
+
+static bool vet_bundled_report(kv_stored_job *job, int probe, kv_file_range range, int *file,
+                               kv_error *error) {
+    if (range.size > MOST_REPORT_BYTES)
+        return kv_fail(error, KV_TOO_LARGE, "it is larger than the limit of %d bytes",
+                       MOST_REPORT_BYTES);
+    kv_mapping text = {0};
+    bool is_valid = (probe == KV_NO_PROBE || kv_stored_job_choose(job, probe, error)) &&
+                    kv_mapping_of_range(&text, range, error) &&
+                    vet_report(job, text.bytes, text.size, file, error);
+    kv_mapping_close(&text);
+    return is_valid;
+}
+
+static bool vet_bundled_tensor(kv_stored_job *job, int probe, int tensor, uint64_t size,
+                               kv_error *error) {
+    return kv_stored_job_choose(job, probe, error) &&
+           kv_upload_is_plausible(job, tensor, size, error) &&
+           has_right_size(kv_tensor_of(&job->chosen, tensor), tensor, size, error);
+}
+
+/* What follows "probes/P/", which a name may lack. */
+static const char *skip_probe(const char *name, int *probe) {
+    static const char folder[] = "probes/";
+    const char *number = name + strlen(folder);
+    size_t digits = strncmp(name, folder, strlen(folder)) == 0 ? strspn(number, "0123456789") : 0;
+    bool has_probe = digits > 0 && digits <= KV_PROBE_DIGITS && number[digits] == '/';
+    *probe = has_probe ? (int)strtol(number, NULL, 10) : KV_NO_PROBE;
+    return has_probe ? number + digits + 1 : name;
+}
+
+/* Checks a part as its own route would, and names it as that route would its file. */
+static bool adopt_part(kv_stored_job *job, int body, kv_part *part, kv_error *error) {
+    int probe, file = 0;
+    const char *leaf = skip_probe(part->name, &probe);
+    kv_file_range range = {body, part->offset, part->size};
+    bool is_valid = strcmp(leaf, "report") == 0
+                        ? vet_bundled_report(job, probe, range, &file, error)
+                        : kv_tensor_find(leaf, &file, error) &&
+                              vet_bundled_tensor(job, probe, file, part->size, error);
+    if (!is_valid)
+        return kv_fail(error, error->kind, "in the part %s: %s", part->name, error->detail);
+    return kv_part_rename(part, body, kv_file_of(job->id, probe, file).name, error);
+}
+
+static bool adopt_parts(kv_stored_job *job, int body, kv_parts *parts, kv_error *error) {
+    for (size_t i = 0; i < parts->count; i++)
+        if (!adopt_part(job, body, &parts->at[i], error))
+            return false;
+    kv_parts_sort(parts);
+    for (size_t i = 1; i < parts->count; i++)
+        if (strcmp(parts->at[i - 1].name, parts->at[i].name) == 0)
+            return kv_invalid(error, "", "the bundle has %s twice", parts->at[i].name);
+    return parts->count || kv_invalid(error, "", "the bundle is empty");
+}
+
+static kv_file_name file_of_part(const kv_stored_job *job, const kv_part *part) {
+    kv_file_name file = {.job = job->id};
+    kv_text_append(file.name, sizeof file.name, "%s", part->name);
+    return file;
+}
+
+static size_t count_stored(kv_stored_job *job, const kv_parts *parts) {
+    size_t count = 0;
+    for (size_t i = 0; i < parts->count; i++)
+        count += kv_holdings_have(&job->holdings, file_of_part(job, &parts->at[i]));
+    return count;
+}
+
+static bool parts_match_stored(kv_stored_job *job, int body, const kv_parts *parts,
+                               kv_error *error) {
+    for (const kv_part *part = parts->at; part < parts->at + parts->count; part++)
+        if (!matches_stored(job, (kv_file_range){body, part->offset, part->size},
+                            file_of_part(job, part), part->name, error))
+            return false;
+    return true;
+}
+
+/* No part is stored twice, so a job's bundles have no more parts than it has files. */
+static bool store_bundle(kv_stored_job *job, kv_scratch *body, const kv_parts *parts,
+                         kv_error *error) {
+    for (bool is_overtaken = true; is_overtaken;) {
+        if (!kv_holdings_update(&job->holdings, error))
+            return false;
+        kv_file_name name = kv_holdings_next_bundle(&job->holdings);
+        size_t stored = count_stored(job, parts);
+        if (stored == parts->count || kv_upload_is_complete(job))
+            return parts_match_stored(job, body->file, parts, error);
+        if (stored)
+            return kv_fail(error, KV_CONFLICT,
+                           "the job has %zu of the bundle's parts already; send the rest alone",
+                           stored);
+        if (!kv_spool_publish(body, name, &is_overtaken, error))
+            return false;
+    }
+    return true;
+}
+
+bool kv_upload_bundle(kv_stored_job *job, kv_scratch *body, kv_error *error) {
+    kv_parts parts = {0};
+    bool stored = kv_parts_read(&parts, body->file, 0, error) &&
+                  adopt_parts(job, body->file, &parts, error) &&
+                  store_bundle(job, body, &parts, error);
+    free(parts.at);
     return stored;
 }

@@ -8,11 +8,14 @@
 bool kv_upload_is_plausible(const kv_stored_job *job, int tensor, uint64_t size, kv_error *error);
 
 /* A tensor of the chosen case: its whole storage, or its view as a .npy file. */
-bool kv_upload_tensor(const kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
+bool kv_upload_tensor(kv_stored_job *job, int tensor, kv_scratch *body, bool says_npy,
                       kv_error *error);
 
 /* For the chosen probe or, with none chosen, the whole job. */
-bool kv_upload_report(const kv_stored_job *job, const char *body, size_t size, kv_error *error);
+bool kv_upload_report(kv_stored_job *job, const char *body, size_t size, kv_error *error);
+
+/* Raw tensors and reports, of any cases, named as in the routes. All are stored, or none. */
+bool kv_upload_bundle(kv_stored_job *job, kv_scratch *body, kv_error *error);
 
 /* Whether the job has no more to wait for. */
-bool kv_upload_is_complete(const kv_stored_job *job);
+bool kv_upload_is_complete(kv_stored_job *job);

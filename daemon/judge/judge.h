@@ -16,3 +16,7 @@ void kv_judge(const kv_spec *spec, const kv_judge_context *context, kv_result *r
  * with zero padding, and needs memory for the inputs too. */
 bool kv_tensor_materialise(const kv_spec *spec, int probe, int tensor,
                            const kv_judge_context *context, void *storage, kv_error *error);
+
+/* The same for all of its inputs at once. */
+bool kv_inputs_materialise(const kv_spec *spec, int probe, const kv_judge_context *context,
+                           void *const *storages, kv_error *error);

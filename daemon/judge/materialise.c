@@ -52,3 +52,11 @@ bool kv_tensor_materialise(const kv_spec *spec, int probe, int tensor,
     kv_spec_free(&wanted);
     return built;
 }
+
+bool kv_inputs_materialise(const kv_spec *spec, int probe, const kv_judge_context *context,
+                           void *const *storages, kv_error *error) {
+    kv_trial trial = {.context = context, .probe = probe, .comparison.operands.spec = spec};
+    for (int k = 0; k < spec->input_count; k++)
+        trial.comparison.operands.inputs[k] = kv_tensor_view(&spec->inputs[k], storages[k]);
+    return kv_trial_load_inputs(&trial) || kv_fail(error, KV_CONFLICT, "%s", trial.evidence.reason);
+}

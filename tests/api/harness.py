@@ -45,6 +45,23 @@ def unpack(dtype, data):
     return np.frombuffer(data, "uint8" if dtype.startswith("float8") else dtype)
 
 
+def bundle(*parts):
+    """From pairs of a name and bytes."""
+    return b"".join(
+        f"{name} {len(data)}".ljust(63).encode() + b"\n" + data + bytes(-len(data) % 64)
+        for name, data in parts
+    )
+
+
+def unbundle(data):
+    parts = {}
+    while data:
+        name, size = data[:64].decode().split()
+        parts[name] = data[64 : 64 + int(size)]
+        data = data[len(bundle((name, parts[name]))) :]
+    return parts
+
+
 def eventually(condition):
     """The first true value that `condition()` gives."""
     deadline = time.monotonic() + PATIENCE_S

@@ -5,7 +5,7 @@ import re
 
 import jsonschema
 import pytest
-from harness import ROOT, SMALL, pack
+from harness import ROOT, SMALL, bundle, pack
 from nights import Nights
 
 SCHEMAS = ROOT / "schema"
@@ -111,6 +111,8 @@ def use_a_plan(api):
     api("PUT", f"{base}/inputs/0", data, 409)
     api("PUT", f"{base}/output", bytes(len(api("GET", f"{base}/expected"))), 202)
     api("POST", f"{base}/report", {"kernel_ns": 5}, 202)
+    api("GET", f"{path}/bundle?probe=0&count=2")
+    api("PUT", f"{path}/bundle", bundle(("report", b'{"device":"board"}')), 202)
     assert api("POST", f"{path}/report", {"verdict": "skip", "message": "enough"})["failures"]
 
 
