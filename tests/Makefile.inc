@@ -38,7 +38,7 @@ plain_sweep_LDADD = -lm
 # Needs wrk, and a Python with PyTorch, NumPy and SciPy: make bench PYTHON=...
 PYTHON = python3
 bench: all plain-sweep tuned.so
-	for name in kernels model_kernels whole_jobs definitions judging serving plugins; do \
+	for name in kernels model_kernels whole_jobs definitions judging serving plugins python_checks; do \
 		KEVAL_BUILD=$(abs_builddir) $(PYTHON) $(srcdir)/tests/bench/$$name.py && echo || exit; \
 	done
 .PHONY: bench

@@ -1,5 +1,6 @@
 """The daemon's tensors as NumPy arrays or PyTorch tensors, with their true strides."""
 
+import functools
 import importlib
 import importlib.util
 import sys
@@ -17,10 +18,17 @@ Bytes = NDArray[np.uint8]
 _ALIGNMENT = 64
 
 
+@functools.cache
 def item_size(dtype: str) -> int:
     return (
         2 if dtype == "bfloat16" else 1 if dtype.startswith("float8") else np.dtype(dtype).itemsize
     )
+
+
+def aligned_bytes(size: int) -> Bytes:
+    block = np.empty(size + _ALIGNMENT, np.uint8)
+    start = -block.ctypes.data % _ALIGNMENT
+    return block[start : start + size]
 
 
 def _strided(storage: Bytes, layout: Document, dtype: Any) -> NDArray[Any]:
@@ -61,7 +69,10 @@ class Arrays(Protocol):
         """Raises NotImplementedError for one that the library lacks."""
 
     def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
-        """A copy of a storage on the device, and its view."""
+        """A storage on the device, which may be those very bytes, and its view."""
+
+    def fetch(self, storage: Any) -> Bytes:
+        """What such a storage holds now, which may not be a copy."""
 
     def ones(self, shape: list[int], dtype: str) -> Any:
         """An array on the device."""
@@ -102,10 +113,10 @@ class NumpyArrays:
         return np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
 
     def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
-        block = np.empty(data.size + _ALIGNMENT, np.uint8)
-        storage = block[-block.ctypes.data % _ALIGNMENT :][: data.size]
-        storage[:] = data
-        return storage, _strided(storage, layout, self.dtype(layout["dtype"]))
+        return data, _strided(data, layout, self.dtype(layout["dtype"]))
+
+    def fetch(self, storage: Any) -> Bytes:
+        return np.asarray(storage)
 
     def ones(self, shape: list[int], dtype: str) -> Any:
         return np.ones(shape, self.dtype(dtype))
@@ -157,8 +168,13 @@ class TorchArrays:
             self._torch.ones(1, device=self.device).item()  # waits for what it launched
         return outcome
 
+    @functools.cached_property
+    def _can_guard(self) -> bool:
+        """Before 2.6, torch.compile can't trace through the guard."""
+        return bool(self._torch.__version__ >= "2.6")
+
     def _call_guarded(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
-        if self._torch.__version__ < "2.6":  # whose torch.compile can't trace through the guard
+        if not self._can_guard:
             return fn(), []
         from keval._allocations import GuardedAllocations
 
@@ -173,10 +189,18 @@ class TorchArrays:
 
     def place(self, data: Bytes, layout: Document) -> tuple[Any, Any]:
         dtype = self.dtype(layout["dtype"])
-        count = data.size // item_size(layout["dtype"])
-        storage = self._torch.empty(count, dtype=dtype, device=self.device)
-        storage.view(self._torch.uint8).copy_(self._torch.from_numpy(data))
+        if self.device.type == "cpu" and data.size:
+            storage = self._torch.frombuffer(data, dtype=dtype)
+        else:
+            count = data.size // item_size(layout["dtype"])
+            storage = self._torch.empty(count, dtype=dtype, device=self.device)
+            storage.view(self._torch.uint8).copy_(self._torch.from_numpy(data))
         return storage, storage.as_strided(layout["shape"], layout["strides"], layout["offset"])
+
+    def fetch(self, storage: Any) -> Bytes:
+        if self.device.type != "cpu":
+            return self.packed(storage)
+        return np.asarray(storage.view(self._torch.uint8).numpy())
 
     def ones(self, shape: list[int], dtype: str) -> Any:
         return self._torch.ones(shape, dtype=self.dtype(dtype), device=self.device)

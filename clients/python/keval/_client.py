@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from keval._daemon import private_url
-from keval._http import Document, Transport
+from keval._http import Document, Pieces, Transport
 
 _LONG_POLL_S = 30
 
@@ -78,10 +78,16 @@ class Client:
         """The storage of "inputs/K", "expected/K" or "outputs/K"; ".npy" makes it a NumPy file."""
         return bytes(self.request("GET", f"{_route('jobs', job, probe)}/{name}"))
 
+    def bundle(self, job: Document | str, *, probe: int | None = None, count: int = 1) -> bytes:
+        """The inputs of a job, or of `count` probes from `probe` on, as a bundle."""
+        query = {} if probe is None else {"probe": probe, "count": count}
+        return bytes(self.request("GET", _route("jobs", job) + "/bundle", **query))
+
     def upload(
-        self, job: Document | str, name: str, data: bytes, *, probe: int | None = None
+        self, job: Document | str, name: str, data: bytes | Pieces, *, probe: int | None = None
     ) -> Document:
-        """Puts a tensor, raw or .npy. The upload that completes the job waits for its verdict."""
+        """Puts a tensor, raw or .npy, or a "bundle". The upload that completes the job waits for
+        its verdict."""
         return self._settle("jobs", True, "PUT", f"{_route('jobs', job, probe)}/{name}", data)
 
     def report(self, job: Document | str, *, probe: int | None = None, **fields: Any) -> Document:

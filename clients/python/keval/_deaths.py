@@ -6,6 +6,7 @@ import time
 from keval._client import Client
 from keval._http import Document, KevalError
 from keval._verdict import explain
+from keval._watch import timeout_message
 
 # How long the watchers of dead processes have to report.
 _PATIENCE_S = 20
@@ -46,14 +47,17 @@ def settle_jobs(client: Client, run: str) -> None:
 
 def _end_job(client: Client, facts: Document) -> Document:
     job = client.job(facts["job"]) if "job" in facts else client.submit(facts["trial"])
+    if facts["unsent"] and job["state"] == "awaiting_upload":
+        job = client.upload(job, "bundle", facts["unsent"])
     if job["state"] != "awaiting_upload":
         return client.job(job, wait=True)
-    if not (facts.get("calling") or facts.get("trial")):
+    if not (facts["calling"] or facts.get("trial")):
         return client.report(job, verdict="error", message="its process died between two calls")
     message = "it crashed, or its process was ended during the call"
-    if facts.get("killed"):
-        message = f"{facts['overdue']} and could not be interrupted, so its process was killed"
-    job = client.report(job, probe=facts.get("probe"), verdict="fail", message=message)
+    if facts["killed"]:
+        overdue = timeout_message(facts["timeout_s"])
+        message = f"{overdue} and could not be interrupted, so its process was killed"
+    job = client.report(job, probe=facts["probe"], verdict="fail", message=message)
     return leave_untried(client, job, "the process died")
 
 

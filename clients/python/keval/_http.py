@@ -31,6 +31,10 @@ class KevalError(Exception):
         self.pointer = pointer
 
 
+class Pieces(list[bytes | bytearray | memoryview]):
+    """A body that is sent without first being joined."""
+
+
 def plain(value: Any) -> Any:
     """The value as JSON can carry it: with strings for NaN, infinities and huge integers."""
     if isinstance(value, Mapping):
@@ -97,7 +101,9 @@ class Transport:
 
     def send(self, method: str, target: str, body: Any, headers: Mapping[str, str]) -> Any:
         """The reply: parsed if it is JSON, else bytes. Bytes go as they are, the rest as JSON."""
-        if body is not None and not isinstance(body, bytes):
+        if isinstance(body, Pieces):
+            headers = {**headers, "Content-Length": str(sum(map(len, body)))}
+        elif body is not None and not isinstance(body, bytes):
             body = json.dumps(plain(body)).encode()
         for attempts_left in reversed(range(_BUSY_ATTEMPTS)):
             reply, data = self._exchange(method, target, body, {**self._headers, **headers})
@@ -116,7 +122,7 @@ class Transport:
         return kept.http
 
     def _exchange(
-        self, method: str, target: str, body: bytes | None, headers: Mapping[str, str]
+        self, method: str, target: str, body: bytes | Pieces | None, headers: Mapping[str, str]
     ) -> tuple[http.client.HTTPResponse, bytes]:
         connection = self._connection()
         reused = connection.sock is not None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from keval._arrays import Arrays, Bytes, TorchArrays, arrays_of, item_size, lay_out
+from keval._arrays import Arrays, Bytes, TorchArrays, aligned_bytes, arrays_of, item_size, lay_out
 from keval._canaries import CANARY_BYTES, INPUT_CANARY, OUTPUT_CANARY, POISON
 from keval._case_data import CaseData
 from keval._conduct import Stragglers, require_computed, tools_intact
@@ -18,6 +18,8 @@ from keval._watch import Watch
 
 # Each timed call's tensors lie a step further into the room that they are given.
 _ADDRESS_STEP, _ROOM_TO_MOVE = 256, 1 << 18
+
+_INTACT = {each: bytes([each]) * CANARY_BYTES for each in (INPUT_CANARY, OUTPUT_CANARY)}
 
 
 class Manner(Enum):
@@ -152,7 +154,7 @@ class Kernel(ABC):
         self.last_call_ns = stopwatch.kernel_ns or elapsed_ns
         self.last_device_ns = stopwatch.device_ns
         for tail in tails:
-            self._take_back(tail, OUTPUT_CANARY, "a tensor that it allocated")
+            _check_canaries(self.arrays.packed(tail), OUTPUT_CANARY, "a tensor that it allocated")
         return result
 
     def _call_in_manner(
@@ -171,8 +173,12 @@ class Kernel(ABC):
     def _place(self, data: Bytes, layout: Document, canary: int) -> tuple[Any, Any]:
         """The storage, with its canaries, and the view."""
         shift, end = self._shift, self._shift + data.size + CANARY_BYTES
-        padded = np.full(end + (shift and _ROOM_TO_MOVE - shift), canary, np.uint8)
+        padded = aligned_bytes(end + (shift and _ROOM_TO_MOVE - shift))
         padded[shift : shift + data.size] = data
+        padded[shift + data.size :] = canary
+        if not shift:
+            return self.arrays.place(padded, layout)
+        padded[:shift] = canary
         offset = layout["offset"] + shift // item_size(layout["dtype"])
         storage, view = self.arrays.place(padded, layout | {"offset": offset})
         unit = padded.size // len(storage)
@@ -186,11 +192,15 @@ class Kernel(ABC):
 
     def _take_back(self, storage: Any, canary: int, name: str) -> Bytes:
         """What lies before a storage's canaries, which must be intact."""
-        data = self.arrays.packed(storage)
-        changed = np.flatnonzero(data[-CANARY_BYTES:] != canary)
-        if changed.size:
-            raise WrongResultError(f"it wrote up to {changed[-1] + 1} bytes past the end of {name}")
+        data = self.arrays.fetch(storage)
+        _check_canaries(data[-CANARY_BYTES:], canary, name)
         return data[:-CANARY_BYTES]
+
+
+def _check_canaries(tail: Bytes, canary: int, name: str) -> None:
+    if not _INTACT[canary].startswith(tail.data):  # the quickest comparison of bytes
+        last = np.flatnonzero(tail != canary)[-1]
+        raise WrongResultError(f"it wrote up to {last + 1} bytes past the end of {name}")
 
 
 def miscount(given: int, wanted: int) -> WrongResultError:

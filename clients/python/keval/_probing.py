@@ -3,12 +3,13 @@
 from contextlib import closing
 
 from keval._arrays import Bytes
-from keval._case_data import CaseData
+from keval._case_data import CaseData, with_inputs
 from keval._client import Client
 from keval._deaths import leave_untried
 from keval._faults import WrongResultError
 from keval._http import Document, KevalError
 from keval._kernel import Kernel
+from keval._outbox import Outbox
 from keval._progress import Progress
 from keval._repeats import Calls, run_repeatedly
 from keval._signature import is_refusal
@@ -21,6 +22,7 @@ class Probing:
 
     def __init__(self, client: Client, job: Document, kernel: Kernel, watch: Watch) -> None:
         self._client, self._job, self._kernel, self._watch = client, job, kernel, watch
+        self._outbox = Outbox(client, job, watch)
         self.cause: BaseException | None = None
         self.caveat = ""
         self.cases: list[Document] = []
@@ -40,18 +42,19 @@ class Probing:
             self._hunted = _race_probes(cases) if hunts_races else []
         title = f"{spec['op']} {spec['dtype']}"
         with closing(Progress(title, len(cases), shows_progress)) as progress:
-            for number, case in enumerate(cases, 1):
+            fetched = with_inputs(self._client, self._job, cases)
+            for number, (case, data) in enumerate(zip(cases, fetched, strict=True), 1):
                 progress.reach(number)
-                if reason := self._run_case(case):
+                if reason := self._run_case(case, data):
                     self.was_cut_short = True
-                    return leave_untried(self._client, self._job, reason)
+                    return leave_untried(self._client, self._outbox.flush(), reason)
             self._report_refusals()
-        return self._job
+            return self._outbox.flush()
 
-    def _run_case(self, case: Document) -> str | None:
+    def _run_case(self, case: Document, data: CaseData) -> str | None:
         """Why no more cases can be run, if so."""
         try:
-            calls = self._call(case)
+            calls = self._call(case, data)
         except KevalError:
             raise
         except Exception as error:
@@ -67,25 +70,22 @@ class Probing:
         if calls.report:
             self._report(case, **calls.report)
         if calls.next_seed is not None:
-            self._client.upload(self._job, "next_seed", calls.next_seed.tobytes(), probe=probe)
+            self._outbox.add_tensor(probe, "next_seed", calls.next_seed)
         self._upload(calls.outputs, probe)
         return None
 
     def _upload(self, outputs: list[Bytes], probe: int | None) -> None:
         for j, output in enumerate(outputs):
-            name = f"outputs/{j}" if j else "output"
-            self._job = self._client.upload(self._job, name, output.tobytes(), probe=probe)
+            self._outbox.add_tensor(probe, f"outputs/{j}", output)
 
-    def _call(self, case: Document) -> Calls:
-        data = CaseData(self._client, self._job, case)
-        inputs = data.inputs  # a death while they are fetched is not the function's doing
+    def _call(self, case: Document, data: CaseData) -> Calls:
         self._kernel.admit(case, data)
-        self._watch.tell(calling=True, probe=case.get("probe"))
+        self._watch.begin_case(case.get("probe"))
         try:
             is_hunted = case.get("probe") in self._hunted
-            return run_repeatedly(self._kernel, case, inputs, data.expected, is_hunted)
+            return run_repeatedly(self._kernel, case, data.inputs, data.expected, is_hunted)
         finally:
-            self._watch.tell(calling=False)
+            self._watch.end_case()
 
     def _report_exception(self, case: Document, error: Exception) -> str | None:
         if isinstance(error, NotImplementedError):
@@ -123,8 +123,7 @@ class Probing:
         self._report(case, verdict=verdict, message=_clean(message))
 
     def _report(self, case: Document, **fields: object) -> None:
-        probe = case.get("probe")
-        self._job = self._client.report(self._job, probe=probe, device=self._device, **fields)
+        self._outbox.add_report(case.get("probe"), {"device": self._device, **fields})
 
 
 def _race_probes(cases: list[Document]) -> list[int]:

@@ -31,13 +31,13 @@ class Rounds(Probing):
         self._budget_s = job["spec"]["bench"]["budget_s"]
         self._manner = Manner(job["spec"]["bench"]["caches"])
 
-    def _call(self, case: Document) -> Calls:
-        calls = super()._call(case)
-        self._watch.tell(calling=True)
+    def _call(self, case: Document, data: CaseData) -> Calls:
+        calls = super()._call(case, data)
+        self._watch.begin_case(None)
         try:
             self._run_rounds(case)
         finally:
-            self._watch.tell(calling=False)
+            self._watch.end_case()
         for field, times in zip(("times", "baseline_times"), self._times, strict=False):
             host, device = zip(*times, strict=True)
             calls.report[field] = {"kernel_ns": host, "device_ns": device if all(device) else None}
