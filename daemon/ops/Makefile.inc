@@ -50,6 +50,8 @@ libops_a_SOURCES = \
 	daemon/ops/reference.h \
 	daemon/ops/rows/bound.c \
 	daemon/ops/rows/bound.h \
+	daemon/ops/rows/dots.c \
+	daemon/ops/rows/dots.h \
 	daemon/ops/rows/exact.c \
 	daemon/ops/rows/exact.h \
 	daemon/ops/rows/extremes.c \
@@ -67,6 +69,8 @@ libops_a_SOURCES = \
 	daemon/ops/rows/pair.h \
 	daemon/ops/rows/pair_sum.c \
 	daemon/ops/rows/pair_sum.h \
+	daemon/ops/rows/quick_dots.c \
+	daemon/ops/rows/quick_dots.h \
 	daemon/ops/rows/ranking_ops.c \
 	daemon/ops/rows/reduction_ops.c \
 	daemon/ops/rows/references.h \

@@ -106,6 +106,10 @@ struct kv_reference {
     int64_t (*count_chunks)(const kv_operands *operands);
     void (*read)(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink);
 
+    /* Optional: the same chunk sooner, with bounds that may be too tight, so that only a pass is
+     * sure. False, with nothing read, if it doesn't serve this case. */
+    bool (*read_quickly)(const kv_operands *operands, int64_t chunk, kv_reference_sink *sink);
+
     /* One float element, into a number from mpfr_init2. NULL where the blocks have no doubt. */
     void (*exact)(const kv_operands *operands, int64_t index, const kv_number *inputs,
                   mpfr_t result);

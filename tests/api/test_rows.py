@@ -215,3 +215,20 @@ def test_impossible_job_is_refused_with_its_cause(daemon, spec, pointer, words):
     status, problem = daemon.request("POST", "/v1/jobs", spec)
     assert (status, problem["pointer"]) == (422, pointer)
     assert words in problem["detail"]
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.9, "pass"), (1.1, "fail")])
+def test_a_large_matmul_has_the_bound_of_a_small_one(daemon, share, verdict):
+    """These partial sums rise to 64 and fall back to 0, unseen by the quick screen."""
+    terms = [1] * 64 + [-1] * 64 + [2**-30] * 384
+    bound = 4.5 * 2**-24 * (len(terms) + 1) ** 0.5 * 64
+    for side in (2, 513):
+        output = np.full((side, side), sum(terms), "float32")
+        output[-1, -1] += share * bound
+        spec = {"op": "matmul", "shapes": [[side, 512], [512, side]], "backend": "external"}
+        job = daemon.post("jobs", spec | {"inputs": [{"values": terms}, {"values": [1]}]})
+        put = daemon.ok("PUT", f"/v1/jobs/{job['id']}/output", output.tobytes())
+        result = daemon.finish("jobs", put)
+        assert result["verdict"] == verdict, result["summary"]
+        assert result["stats"]["elements"] == side * side
+        assert result["stats"]["limit_used"] == pytest.approx(share, 0.01)

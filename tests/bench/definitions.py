@@ -1,19 +1,21 @@
-"""Defined ops: a large case beside PyTorch's float64 reference, a default plan, and peak memory.
+"""Defined ops and matmul: large cases beside PyTorch's float64 reference, a plan, and peak memory.
 
 A case's time is the daemon's whole job on an uploaded output: drawing the inputs, the reference,
 its limits and the comparison. PyTorch's is its float64 reference alone, on inputs that it already
 has. Both use every core, and each is the best of three.
+
+To hold both to AVX2, configure kevald --without-avx512, and set ATEN_CPU_CAPABILITY=avx2 and
+MKL_ENABLE_INSTRUCTIONS=AVX2.
 """
 
 import argparse
 import re
 import time
-import timeit
 from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from judging import serving
+from judging import serving, timed
 
 
 def definition(steps, **shapes):
@@ -59,6 +61,7 @@ CASES = {
         [[8, 64, 56, 56], [64, 64, 3, 3]],
     ),
 }
+PARTS = [*CASES, "matmul", "plan", "memory"]
 
 
 def inputs_of(daemon, path, tensors, dtype):
@@ -73,35 +76,34 @@ def as_bytes(tensor):
     return tensor.contiguous().view(torch.uint8).numpy().tobytes()
 
 
-def judge_case(daemon, name, dtype, shapes=None):
-    """The job's seconds, and its inputs in float64."""
-    steps, reference, usual = CASES[name]
-    spec = {
-        "op": "custom:bench",
-        "definition": steps,
-        "dtype": dtype,
-        "seed": 1,
-        "inputs": "typical",
-    }
-    job = daemon.post("jobs", spec | {"shapes": shapes or usual})
-    path, kind = f"/v1/jobs/{job['id']}", getattr(torch, dtype)
+def judge_case(daemon, spec, reference):
+    """The job's seconds, and the reference's."""
+    job = daemon.post("jobs", {"backend": "external", "seed": 1, "inputs": "typical"} | spec)
+    path, kind = f"/v1/jobs/{job['id']}", getattr(torch, spec["dtype"])
     inputs = [x.double() for x in inputs_of(daemon, path, job["tensors"], kind)]
-    output = as_bytes(reference(*inputs).to(kind))
-    result = daemon.finish("jobs", daemon.ok("PUT", f"{path}/output", output))
+    output, theirs = timed(lambda: reference(*inputs))
+    result = daemon.finish("jobs", daemon.ok("PUT", f"{path}/output", as_bytes(output.to(kind))))
     assert result["verdict"] == "pass", result["summary"]
-    return result["timing"]["total_ns"] / 1e9, inputs
+    return result["timing"]["total_ns"] / 1e9, theirs
 
 
-def compare_cases(daemon, names, dtypes):
+def compare(daemon, name, spec, reference, rounds):
+    runs = [judge_case(daemon, spec, reference) for _ in range(rounds)]
+    ours, theirs = map(min, zip(*runs, strict=True))
+    print(f"| {name} | {ours * 1e3:.0f} | {theirs * 1e3:.0f} | {ours / theirs:.1f} |", flush=True)
+
+
+def compare_cases(daemon, wanted, options):
     print("| Case | kevald, ms | PyTorch, ms | Times as long |\n|---|--:|--:|--:|")
-    for name in names:
-        for dtype in dtypes:
-            runs = [judge_case(daemon, name, dtype) for _ in range(3)]
-            ours, inputs, reference = min(run[0] for run in runs), runs[0][1], CASES[name][1]
-            theirs = min(timeit.repeat(lambda f=reference, x=inputs: f(*x), number=1, repeat=3))
-            print(
-                f"| {name}, {dtype} | {ours * 1e3:.0f} | {theirs * 1e3:.0f} | {ours / theirs:.1f} |"
-            )
+    for name, (steps, reference, shapes) in CASES.items():
+        for dtype in options.dtypes if name in wanted else []:
+            spec = {"op": "custom:bench", "definition": steps, "dtype": dtype, "shapes": shapes}
+            compare(daemon, f"{name}, {dtype}", spec, reference, options.rounds)
+    for inputs in ("typical", "mixed") if "matmul" in wanted else ():
+        shapes = [[options.side, options.side]] * 2
+        spec = {"op": "matmul", "dtype": "float16", "shapes": shapes, "inputs": inputs}
+        name = f"matmul of {options.side}, float16, {inputs} inputs"
+        compare(daemon, name, spec, torch.matmul, options.rounds)
 
 
 def time_plan(daemon):
@@ -140,18 +142,20 @@ def measure_memory():
         print(small.request("POST", "/v1/jobs", spec)[1]["detail"])
     with serving() as daemon:
         idle = peak_bytes(daemon)
-        judge_case(daemon, "causal attention", "bfloat16", shapes)
+        judge_case(daemon, spec, attention)
         print(f"Its peak was {(peak_bytes(daemon) - idle) >> 20} MiB above the idle daemon's")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=[*CASES, "plan", "memory"], nargs="+")
+    parser.add_argument("--only", choices=PARTS, nargs="+")
     parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"])
+    parser.add_argument("--side", type=int, default=4096, help="of the matmul's matrices")
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    wanted = options.only or [*CASES, "plan", "memory"]
+    wanted = options.only or PARTS
     with serving() as daemon:
-        compare_cases(daemon, [name for name in CASES if name in wanted], options.dtypes)
+        compare_cases(daemon, wanted, options)
         if "plan" in wanted:
             time_plan(daemon)
     if "memory" in wanted:

@@ -26,6 +26,7 @@ typedef struct {
     kv_executor *executor;
     kv_tally *tally;
     kv_view output; /* coalesced */
+    bool is_quick;  /* the reference's bounds may be too tight */
 
     /* The block in hand. */
     const kv_reference_block *block;
@@ -206,6 +207,11 @@ static const void *gather(const kv_view *output, const kv_reference_block *block
     return scratch;
 }
 
+static bool needs_true_bounds(const chunk_judge *judge) {
+    return judge->is_quick && judge->tally->stats.mismatches > 0 &&
+           judge->comparison->limits.derived_bound;
+}
+
 static bool judge_block(kv_reference_sink *self, const kv_reference_block *block) {
     chunk_judge *judge = (chunk_judge *)self;
     if (block->count == 0)
@@ -230,7 +236,22 @@ static bool judge_block(kv_reference_sink *self, const kv_reference_block *block
             judge_carefully(judge, slot);
             left--;
         }
-    return !judge->executor->is_cancelled(judge->executor);
+    return !needs_true_bounds(judge) && !judge->executor->is_cancelled(judge->executor);
+}
+
+/* False, with nothing tallied, if the chunk is still to be judged. */
+static bool judge_quickly(chunk_judge *judge, int64_t chunk) {
+    const kv_reference *reference = kv_reference_of(judge->comparison);
+    if (!reference->read_quickly)
+        return false;
+    judge->is_quick = true;
+    bool stands = reference->read_quickly(&judge->comparison->operands, chunk, &judge->sink) &&
+                  !needs_true_bounds(judge);
+    judge->is_quick = false;
+    mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
+    if (!stands)
+        *judge->tally = (kv_tally){0};
+    return stands;
 }
 
 /* From the end back: that is what the kernel's last call left in the cache, and the start is what
@@ -245,7 +266,8 @@ static void judge_chunk(void *context, int64_t turn) {
                          &tally,
                          .output = work->comparison->output};
     judge.output.layout = kv_layout_coalesce(&judge.output.layout);
-    kv_reference_read(work->comparison, work->first_chunk + chunk, &judge.sink);
+    if (!judge_quickly(&judge, work->first_chunk + chunk))
+        kv_reference_read(work->comparison, work->first_chunk + chunk, &judge.sink);
     work->tallies[chunk] = tally;
     if (work->hook)
         work->hook->function(work->hook->context, work->first_chunk + chunk);

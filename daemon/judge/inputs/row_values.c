@@ -15,7 +15,7 @@ static double sign_of(uint64_t word) {
 }
 
 /* From -1 to 1. */
-static double signed_unit(uint64_t word) {
+KV_INLINE double signed_unit(uint64_t word) {
     return 2 * kv_random_unit(word) - 1;
 }
 
@@ -144,6 +144,12 @@ static void advance(place *at, const kv_rows *rows) {
     at->slab_row += rows->inner;
 }
 
+KV_HOT static void draw_typical(double range, const uint64_t *words, int64_t count,
+                                double *restrict reals) {
+    for (int64_t i = 0; i < count; i++)
+        reals[i] = range * signed_unit(words[i]);
+}
+
 void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, double *reals,
                       int64_t *integers) {
     if (count == 0)
@@ -151,6 +157,11 @@ void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, 
     uint64_t words[KV_BLOCK];
     kv_random_words(spec, KV_STREAM_INPUT + (uint32_t)k, first, count, words);
     kv_row_source source = kv_row_source_of(spec, k);
+    if (source.input_class == KV_CLASS_TYPICAL && source.dtype->is_float) {
+        draw_typical(source.traits->typical * (source.traits->mirrored ? -1 : 1), words, count,
+                     reals);
+        return;
+    }
     const kv_rows *rows = &source.rows;
     place at = {first / rows->inner / rows->length * rows->inner,
                 first / rows->inner % rows->length, first % rows->inner};

@@ -127,6 +127,60 @@ Test(references, agree_with_mpfr_along_any_axis_and_layout) {
         }
 }
 
+typedef struct {
+    kv_reference_sink sink;
+    double (*seen)[3]; /* each element's value, doubt and bound */
+} recorder;
+
+static bool record(kv_reference_sink *sink, const kv_reference_block *block) {
+    for (int64_t i = 0; i < block->count; i++) {
+        double *seen = ((recorder *)sink)->seen[block->first + i * block->step];
+        seen[0] = block->integers ? (double)block->integers[i] : block->high[i];
+        seen[1] = at(block->doubt, i);
+        seen[2] = at(block->bound, i);
+    }
+    return true;
+}
+
+/* The first chunk, with each input either packed or transposed. */
+static void compare_screens(kv_dtype dtype, kv_tolerance tolerance, int transposed) {
+    enum { SIDE = 70, LENGTH = 1100, MATRICES = 26, CELLS = SIDE * SIDE };
+    kv_spec spec = row_spec("matmul", dtype, (kv_shape){3, {MATRICES, SIDE, LENGTH}}, 6);
+    spec.tolerance = tolerance;
+    for (int k = 0; k < 2; k++) { /* one matrix stands for all, which spares drawing them */
+        spec.inputs[k].has_strides = true;
+        spec.inputs[k].strides = transposed == k ? (kv_shape){3, {0, 1, k ? LENGTH : SIDE}}
+                                                 : (kv_shape){3, {0, k ? SIDE : LENGTH, 1}};
+    }
+    test_case job;
+    case_open(&job, spec);
+    const kv_reference *reference = kv_reference_of(&job.comparison);
+    recorder full = {{record}, kv_allocate(CELLS, sizeof *full.seen)},
+             quick = {{record}, kv_allocate(CELLS, sizeof *full.seen)};
+    reference->read(&job.comparison.operands, 0, &full.sink);
+    cr_assert(reference->read_quickly(&job.comparison.operands, 0, &quick.sink));
+    int close = 0;
+    for (int i = 0; i < CELLS; i++) {
+        const double *a = full.seen[i], *b = quick.seen[i];
+        if (!(same_special(a[0], b[0]) || fabs(a[0] - b[0]) <= a[1] + b[1]) || !(b[2] <= a[2]))
+            cr_assert_fail("%s at %d: %a within %a, and quickly %a within %a",
+                           kv_dtypes[dtype].name, i, a[0], a[2], b[0], b[2]);
+        close += b[2] >= a[2] / 2;
+    }
+    cr_assert_gt(close, CELLS * 0.9, "%s: %d", kv_dtypes[dtype].name, close);
+    free(full.seen);
+    free(quick.seen);
+    case_close(&job);
+}
+
+Test(references, the_quick_matmul_has_the_same_values_and_no_wider_bounds) {
+    compare_screens(KV_FLOAT32, (kv_tolerance){0}, -1);
+    compare_screens(KV_FLOAT32, (kv_tolerance){.compute = KV_COMPUTE_FAST}, 0);
+    compare_screens(KV_FLOAT16, (kv_tolerance){0}, 1);
+    compare_screens(KV_BFLOAT16, (kv_tolerance){0}, -1);
+    compare_screens(KV_INT8, (kv_tolerance){0}, -1);
+}
+
 Test(references, stay_honest_at_the_ends_of_a_double) {
     static const double rows[][5] = {
         {1e308, 1e308, -1e308, -1.5e308, 3}, {1e-310, -3e-320, 5e-324, 2e-308, 0},
