@@ -1,5 +1,5 @@
 /* A defined op's errors taken together, each in units of its spread: how far sound kernels usually
- * stray there. docs/derivations/tolerances.md gives what sound and faulty kernels reach. */
+ * stray there. docs/derivations/calibration.md gives what real kernels reach. */
 #pragma once
 
 #include <stdbool.h>

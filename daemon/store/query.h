@@ -1,5 +1,5 @@
 /* Questions about many jobs. Each answer is a series of JSON objects, which
- * docs/reference/history.md describes. */
+ * schema/history.json describes. */
 #pragma once
 
 #include "daemon/store/records.h"

@@ -8,12 +8,15 @@ from harness import BUILD, ROOT
 
 HEADER = """# Ops
 
-This page is generated from the catalogue; `keval ops` and `GET /v1/ops` give the same, with each
-op's other spellings. *Floats* are float64, float32, float16 and bfloat16. *Integers* are int64,
-int32, int16, int8, uint8, uint16, uint32 and uint64. *Tensors* gives each op's
-[signature](api.md#signatures), with the optional ones in parentheses.
-[Numerics](../derivations/numerics.md) explains the tolerances: *exact* is correctly
-rounded, integer results are always exact, and an inexact 16-bit result must also be unbiased.
+These are the ops that kevald knows by name. This page is generated from its catalogue, and
+`keval ops OP` adds an op's other spellings.
+
+- *Floats* are float64, float32, float16 and bfloat16. *Integers* are the signed and unsigned types
+  of 8 to 64 bits.
+- *Tensors* gives the op's [signature](api.md#signatures), with optional tensors in parentheses. An
+  elementwise op or a sampler takes any shape, so none is shown.
+- A tolerance of *exact* means correctly rounded, and integer results are always exact.
+  [Numerics](../derivations/numerics.md) explains the others.
 
 Every op from floats to floats, save `cast`, also has a [backward pass](definitions.md#gradients)
 named `NAME_backward`. The `builtin` backend has no kernel for those, so it answers `skip`.
@@ -25,6 +28,7 @@ The `builtin` backend has a kernel for {}, and answers `skip` for the others.
 
 """
 BUILT_IN = ["attention", "rope", "swiglu", "add_rms_norm", "cross_entropy", "conv2d"]
+HEADINGS = ["Op", "Meaning", "Tensors", "Params", "Dtypes", "Default tolerance", "Also accepted"]
 GROUPS = {
     "floats": ["float64", "float32", "float16", "bfloat16"],
     "integers": ["int64", "int32", "int16", "int8", "uint8", "uint16", "uint32", "uint64"],
@@ -59,7 +63,7 @@ def tolerance(op):
 
 def tensors(op):
     def named(tensor):
-        shape = "" if tensor["shape"] is None else f"[{tensor['shape']}]"
+        shape = "" if tensor["shape"] in (None, "batch... n?") else f"[{tensor['shape']}]"
         text = f"`{tensor['name']}{shape}`"
         return f"({text})" if tensor["optional"] else text
 
@@ -71,7 +75,14 @@ def row(op):
     params = ", ".join(f"`{name}={json.dumps(p['default'])}`" for name, p in op["params"].items())
     meaning = op["meaning"].replace("*", "\\*").replace("|", "\\|")
     cells = [f"`{op['name']}`", meaning, tensors(op), params.replace('"', ""), dtypes(op)]
-    return "| " + " | ".join([*cells, tolerance(op), op.get("alternatives", "")]) + " |\n"
+    return [*cells, tolerance(op), op.get("alternatives", "")]
+
+
+def table(ops):
+    """Without the columns that would be empty."""
+    rows = [HEADINGS, ["---"] * len(HEADINGS), *map(row, ops)]
+    columns = [column for column in zip(*rows, strict=True) if any(column[2:])]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in zip(*columns, strict=True))
 
 
 def introduction(ops):
@@ -84,9 +95,7 @@ def render(ops):
     page = HEADER
     for family, group in itertools.groupby(ops, key=lambda op: op["family"]):
         members = list(group)
-        page += f"\n## {family.capitalize()}\n\n" + introduction(members)
-        page += "| Op | Meaning | Tensors | Params | Dtypes | Default tolerance | Also accepted |\n"
-        page += "|---|---|---|---|---|---|---|\n" + "".join(map(row, members))
+        page += f"\n## {family.capitalize()}\n\n" + introduction(members) + table(members)
     return page
 
 

@@ -42,6 +42,11 @@ def test_the_examples(folder):
     pages.run_shell(pages.read("docs/examples/README.md"), folder)
 
 
+@pytest.mark.full
+def test_the_page_on_plugins(folder):
+    pages.run_shell(pages.read("docs/reference/plugins.md"), folder)
+
+
 def test_one_case_of_the_attention_example(monkeypatch, capsys):
     monkeypatch.syspath_prepend(ATTENTION)
     monkeypatch.setattr(sys, "argv", ["check.py", "--one-case"])

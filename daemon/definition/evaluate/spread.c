@@ -8,7 +8,7 @@
 
 enum { MOST_SAMPLED = 4096 };
 
-/* In spreads. docs/derivations/tolerances.md gives what sound and faulty kernels reach. */
+/* In spreads. docs/derivations/calibration.md gives what real kernels reach. */
 static const double element_limit = 100;
 
 /* Few draws may all fall close by chance, so an element's spread is at least this share of what

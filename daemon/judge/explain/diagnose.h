@@ -1,5 +1,5 @@
 /* Names the cause of a failure where the evidence supports one, and stays silent where it doesn't.
- * docs/derivations/numerics.md lists the kinds. */
+ * docs/reference/plans.md lists the kinds. */
 #pragma once
 
 #include "daemon/judge/compare/compare.h"
