@@ -14,7 +14,7 @@ These are the ops that kevald knows by name. This page is generated from its cat
 - *Floats* are float64, float32, float16 and bfloat16. *Integers* are the signed and unsigned types
   of 8 to 64 bits.
 - *Tensors* gives the op's [signature](api.md#signatures), with optional tensors in parentheses. An
-  elementwise op or a sampler takes any shape, so none is shown.
+  input that is shown without a shape may have any.
 - A tolerance of *exact* means correctly rounded, and integer results are always exact.
   [Numerics](../derivations/numerics.md) explains the others.
 
