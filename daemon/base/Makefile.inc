@@ -8,6 +8,7 @@ libbase_a_SOURCES = \
 	daemon/base/executor.h \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/memory.c daemon/base/memory.h \
+	daemon/base/sort.c daemon/base/sort.h \
 	daemon/base/text.c daemon/base/text.h
 
 # $(EMBED) TABLE FILE... prints C source for a table of kv_embedded_file.

@@ -1,25 +1,20 @@
 #include "daemon/judge/bench/estimate.h"
 
+#include "daemon/base/sort.h"
 #include "daemon/definition/shapes.h"
 #include "daemon/judge/explain/summary.h"
 #include "daemon/stats/counts.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static const double confidence = 0.99, stable_share = 0.01;
-
-static int by_value(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
 
 /* Of the values, or of their ratios to `divisors`. */
 static kv_median estimate(const uint64_t *values, const uint64_t *divisors, int count) {
     double sorted[KV_MOST_ROUNDS];
     for (int i = 0; i < count; i++)
         sorted[i] = (double)values[i] / (divisors ? fmax((double)divisors[i], 1) : 1);
-    qsort(sorted, (size_t)count, sizeof *sorted, by_value);
+    kv_sort_reals(sorted, (size_t)count);
     int outside = (count - 1) / 2; /* values beyond each end */
     while (outside > 0 && 2 * kv_binomial_at_least(count - outside, count, 0.5) > 1 - confidence)
         outside--;

@@ -1,6 +1,7 @@
 #include "daemon/judge/plan/afford.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/base/sort.h"
 #include "daemon/definition/shapes.h"
 
 #include <math.h>
@@ -11,14 +12,10 @@ enum { FEWEST_PROBES = 8, MOST_PROBES = 240, DEEP_FACTOR = 32 };
 /* In elements of one evaluation. */
 static const double plan_work = 0x1p27, probe_work = 0x1p24;
 
-static int compare_reals(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Where even a usual probe is large, those a few times as large are worth their time. */
 static double dearest_allowed(const double *works, int count, double factor) {
     double *sorted = kv_copy(works, (size_t)count, sizeof *works);
-    qsort(sorted, (size_t)count, sizeof *sorted, compare_reals);
+    kv_sort_reals(sorted, (size_t)count);
     double dearest = fmax(probe_work * factor, 4 * sorted[count / 4]);
     free(sorted);
     return dearest;

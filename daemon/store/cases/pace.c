@@ -1,8 +1,9 @@
 /* Noise grows with a kernel's time, so the work is done on logarithms. */
 #include "daemon/store/cases/pace.h"
 
+#include "daemon/base/sort.h"
+
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -33,17 +34,12 @@ static const double *latest(const series *times, int count) {
     return times->at + times->count - count;
 }
 
-static int by_value(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 /* The mean of the middle half, which for three is their median. */
 static double level_of(const double *values, int count) {
     double sorted[KV_PACE_WINDOW], sum = 0;
     int cut = (count + 1) / 4;
     memcpy(sorted, values, count * sizeof *values);
-    qsort(sorted, count, sizeof *sorted, by_value);
+    kv_sort_reals(sorted, count);
     for (int i = cut; i < count - cut; i++)
         sum += sorted[i];
     return sum / (count - 2 * cut);
@@ -67,7 +63,7 @@ static double noise_of(const series *times, int tested) {
     for (int i = 1; i < times->count; i++)
         if (i != times->count - tested)
             steps[count++] = fabs(times->at[i] - times->at[i - 1]);
-    qsort(steps, count, sizeof *steps, by_value);
+    kv_sort_reals(steps, count);
     int kept = count;
     while (kept > 1 && steps[kept - 1] > fmax(6 * steps[count / 2], least_change))
         kept--;
