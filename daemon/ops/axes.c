@@ -95,6 +95,7 @@ void kv_axes_of(kv_axes *axes, const kv_op *op) {
     axes->op = op;
     axes->count = 1;
     axes->has_batch = false;
+    axes->broadcasts = (op->forward ? op->forward : op)->signature->broadcasts;
     axes->params[KV_BATCH] = -1;
     memcpy(axes->names[KV_BATCH], "batch", sizeof "batch");
     for (int k = 0; k < signature->inputs.count; k++)
@@ -196,7 +197,7 @@ static bool read_tensor(kv_extents *extents, kv_shape *batch, const kv_axes *axe
         int64_t *known = in_batch >= 0       ? &batch->extents[in_batch]
                          : label == KV_FIXED ? &fixed
                                              : &extents->extents[label];
-        bool broadcasts = in_batch >= 0 || axes->op->signature->broadcasts;
+        bool broadcasts = in_batch >= 0 || axes->broadcasts;
         batch->rank = (int)kv_max(batch->rank, in_batch + 1);
         if (*known == KV_LEFT_OUT || (broadcasts && *known == 1))
             *known = found;

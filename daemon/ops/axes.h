@@ -30,6 +30,7 @@ typedef struct {
     int along;               /* or -1 */
     int position_param;      /* the param that places `along`, or -1 */
     bool has_batch;
+    bool broadcasts; /* the named axes do, as in an elementwise op and its backward pass */
     kv_pattern patterns[KV_MAX_TENSORS]; /* of every input that it may have, then of the outputs */
 } kv_axes;
 

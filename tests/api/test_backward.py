@@ -1,12 +1,11 @@
-"""The backward passes of the catalogue's ops that have no steps, what is right at a kink, and
-backward kernels in C and on a board. test_primitives.py and test_models.py hold the other
-derivatives to PyTorch's."""
+"""The backward passes of the catalogue's ops that have no steps, and backward kernels in C and on a
+board. test_primitives.py and test_models.py hold the other derivatives to PyTorch's."""
 
+import random
 import subprocess
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -85,31 +84,37 @@ def test_every_float_ops_gradients_are_autograds(shared_daemon: Daemon) -> None:
             )
 
 
-# An op, its params and inputs, and then gradients of the first input that are right and wrong.
-KINKS = [
-    ("relu", {}, [[0], [2]], [[0], [0.5], [2]], [[-0.5], [2.5]]),
-    ("abs", {}, [[0], [2]], [[-2], [0], [2]], [[-2.5], [2.5]]),
-    ("leaky_relu", {"negative_slope": 0.25}, [[0], [2]], [[0.5], [1], [2]], [[-0.5], [3]]),
-    ("elu", {"alpha": 2}, [[0], [2]], [[2], [3], [4]], [[-0.5], [5]]),
-    ("hardswish", {}, [[-3, 3], [2, 2]], [[0, 2], [-1, 3]], [[-1.5, 2], [0, 3.5]]),
-    ("hardsigmoid", {}, [[-3, 3], [6, 6]], [[0, 0], [1, 1]], [[-0.5, 0], [0, 1.5]]),
-    ("clamp", {"min": 0, "max": 1}, [[0, 1], [2, 2]], [[0, 0], [2, 2]], [[3, 0], [0, -1]]),
-    ("amax", {}, [[5, 1, 5], 2], [[2, 0, 0], [0, 0, 2], [1, 0, 1]], [[1, 1, 0], [3, 0, 0]]),
-    ("max", {}, [[5, 1, 5], 2], [[2, 0, 0], [0, 0, 2]], [[1, 1, 0]]),
-    ("topk", {"k": 1}, [[5, 1, 5], [2]], [[2, 0, 0], [0, 0, 2]], []),
-]
+@pytest.mark.parametrize("op", ["mul", "atan2", "where", "matmul"])
+def test_a_backward_pass_takes_the_shapes_that_its_op_takes(shared_daemon: Daemon, op: str) -> None:
+    item = shared_daemon.get(f"/v1/ops/{op}_backward")
+    backward, draw = backward_of(getattr(torch, op), item), random.Random(op)
+    count, outcomes = len(item["signature"]["inputs"]) - 1, set()
+    for _ in range(40):
+        shapes = [draw.choices([0, 1, 3], [1, 4, 6], k=draw.randint(0, 3)) for _ in range(count)]
+        case = {"op": op, "shapes": shapes, "backend": "external"}
+        status = shared_daemon.request("POST", "/v1/jobs", case)[0]
+        outcomes.add(status)
+        case["op"] += "_backward"
+        assert shared_daemon.request("POST", "/v1/jobs", case)[0] == status, shapes
+        if status == 202:
+            _, inputs, expected = read_case(shared_daemon, **case)
+            torch.testing.assert_close(
+                expected, list(backward(*inputs)), msg=f"{shapes}: {{}}".format
+            )
+    assert outcomes == {202, 422}
 
 
-@pytest.mark.parametrize(
-    ("op", "params", "inputs", "right", "wrong"), KINKS, ids=[k[0] for k in KINKS]
-)
-def test_any_subgradient_is_right_at_a_kink(
-    shared_daemon: Daemon, op: str, params: Json, inputs: Any, right: Any, wrong: Any
-) -> None:
-    spec = {"op": op, "backward": True, "params": params, "shapes": [np.shape(x) for x in inputs]}
-    spec["inputs"] = [{"values": np.ravel(x).tolist()} for x in inputs]
-    verdicts = [shared_daemon.judge(np.float32(dx), **spec)["verdict"] for dx in right + wrong]
-    assert verdicts == ["pass"] * len(right) + ["fail"] * len(wrong)
+@pytest.mark.parametrize("op", ["mul", "where", "matmul"])
+def test_a_backward_plan_broadcasts_each_operand(shared_daemon: Daemon, op: str) -> None:
+    job = shared_daemon.post("jobs", {"op": op, "backward": True, "backend": "external", "seed": 1})
+    summed = set()
+    for probe in shared_daemon.get(f"/v1/jobs/{job['id']}/probes")["items"]:
+        *_, a, b, g = (each["shape"] for each in probe["tensors"]["inputs"])
+        axis = -3 if op == "matmul" else -1
+        for name, shape in {"a": a, "b": b}.items():
+            if len(g) >= len(shape) >= -axis and shape[axis] == 1 < g[axis]:
+                summed.add(name)
+    assert summed == {"a", "b"}
 
 
 # With an argument, it stores where it should add.

@@ -111,15 +111,23 @@ static void add_new_axes(kv_planner *planner) {
     }
 }
 
+/* A backward pass broadcasts its op's operands, and not the gradients that follow them. */
+static int count_broadcasting(const kv_planner *planner) {
+    const kv_op *op = planner->job->op;
+    if (op->forward)
+        return op->forward->steps ? 0 : op->forward->signature->inputs.required;
+    return op->steps ? 0 : planner->operands;
+}
+
 static bool can_broadcast(const kv_planner *planner, int k) {
-    return k < planner->operands && planner->axes.patterns[k].has_batch && !planner->job->op->steps;
+    return k < count_broadcasting(planner) && planner->axes.patterns[k].has_batch;
 }
 
 /* `ones` and `others` have a bit for each of the axes that broadcast, from the last. */
 static void add_broadcast(kv_planner *planner, int k, int axes, unsigned ones, unsigned others,
                           int dropped) {
     static const int64_t distinct[] = {3, 4, 2, 3, 2};
-    bool named = planner->job->op->signature->broadcasts;
+    bool named = planner->axes.broadcasts;
     int fixed = named ? 0 : planner->axes.patterns[k].count;
     if (planner->job->offer.layouts == KV_DENSE_ROWS && named && (ones | others) & 1)
         return;
@@ -138,10 +146,10 @@ static void add_broadcast(kv_planner *planner, int k, int axes, unsigned ones, u
  * lower rank, and operands that each lack what the other has. Three axes are tried on the last
  * operand alone, which is where a bias usually is. */
 static void add_broadcasts_of(kv_planner *planner, int k) {
-    int most = planner->job->op->signature->broadcasts ? 4 : 2;
+    int most = planner->axes.broadcasts ? 4 : 2;
     for (int axes = 1; axes <= most; axes++) {
         unsigned all = (1U << axes) - 1;
-        if (axes == 3 && k < planner->operands - 1)
+        if (axes == 3 && k < count_broadcasting(planner) - 1)
             continue;
         for (unsigned ones = 1; ones <= all; ones++)
             if (axes % 3 == 1 || axes == most || ones < all)
@@ -171,7 +179,7 @@ static void add_shared_operand(kv_planner *planner) {
     kv_sketch sketch = kv_sketch_new(planner, "an axis past 16 bits");
     kv_sketch_set_all(planner, &sketch, 1);
     kv_sketch_set(planner, &sketch, KV_BATCH, 65537);
-    sketch.tensors[planner->operands - 1].dropped = 1;
+    sketch.tensors[count_broadcasting(planner) - 1].dropped = 1;
     sketch.input_class = KV_CLASS_TYPICAL;
     kv_plan_add(planner, sketch);
 }
