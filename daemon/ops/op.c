@@ -1,5 +1,6 @@
 #include "daemon/ops/op.h"
 
+#include "daemon/base/text.h"
 #include "kernels/tensor/bits.h"
 
 #include <strings.h>
@@ -24,6 +25,25 @@ int kv_op_param_index(const kv_op *op, const char *name) {
         if (kv_is_named(op->params[i].name, op->params[i].aliases, name))
             return i;
     return -1;
+}
+
+bool kv_param_choose(const kv_param_info *param, const char *word, int64_t *number,
+                     kv_error *error) {
+    char known[120] = "";
+    int count = 0;
+    for (; param->words[count]; count++) {
+        if (word ? strcasecmp(word, param->words[count]) == 0 : *number == count) {
+            *number = count;
+            return true;
+        }
+        kv_text_append(known, sizeof known, "%s%s",
+                       count == 0                ? ""
+                       : param->words[count + 1] ? ", "
+                                                 : " or ",
+                       param->words[count]);
+    }
+    return kv_invalid(error, "", "%s must be %s, or 0 to %d for those", param->name, known,
+                      count - 1);
 }
 
 kv_dtype kv_op_default_dtype(const kv_op *op) {

@@ -23,6 +23,9 @@ typedef struct {
 
     /* What a plan tries besides the default. Setting N takes each param's Nth. */
     kv_points probes;
+
+    /* Optional, up to a NULL: an integer is then one of these words, or its place among them. */
+    const char *const *words;
 } kv_param_info;
 
 typedef struct kv_elementwise kv_elementwise;
@@ -72,6 +75,11 @@ int kv_op_param_count(const kv_op *op);
 
 /* -1 if unknown. */
 int kv_op_param_index(const kv_op *op, const char *name);
+
+/* For a param that has words. Takes `word` or, if that is NULL, `number`. The error has no pointer.
+ */
+bool kv_param_choose(const kv_param_info *param, const char *word, int64_t *number,
+                     kv_error *error);
 
 kv_dtype kv_op_default_dtype(const kv_op *op);
 

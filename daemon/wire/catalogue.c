@@ -127,12 +127,10 @@ static void write_signature(kv_writer *out, const kv_op *op) {
 
 /* Its own, and then all in which the same thing is offered. */
 static void write_formats(kv_writer *out, const kv_op *op) {
-    kv_error error;
     kv_write_text(out, "format", kv_format_of(op)->name);
     kv_begin_list(out, "formats");
     for (const kv_quantised_format *format = kv_formats; format->name; format++)
-        if (kv_op_in_format(op, format->name, &error))
-            kv_write_text(out, NULL, format->name);
+        kv_write_text(out, NULL, format->name);
     kv_end_list(out);
 }
 

@@ -94,16 +94,21 @@ bool kv_read_labels(const kv_field *field, json_t **labels) {
     return true;
 }
 
-static bool read_scale_rule(const kv_field *field, kv_number *value) {
-    *value = kv_number_integer(kv_scale_rule_find(json_string_value(field->json)));
-    return value->integer >= 0 || kv_field_must_be(field, KV_SCALE_RULES);
+static bool read_word(const kv_field *field, const kv_param_info *info, kv_number *value) {
+    const char *word = kv_field_is_number(field) ? NULL : json_string_value(field->json);
+    int64_t number = 0;
+    if (!word && !kv_read_integer(field, INT64_MIN, INT64_MAX, &number))
+        return false;
+    if (!kv_param_choose(info, word, &number, field->error))
+        return kv_field_within(field);
+    *value = kv_number_integer(number);
+    return true;
 }
 
 static bool read_param(const kv_field *field, const kv_param_info *info, kv_number *value) {
     kv_param_type type = info->type;
-    if (strcmp(info->name, "scale_rule") == 0 && json_is_string(field->json) &&
-        !kv_field_is_number(field))
-        return read_scale_rule(field, value);
+    if (info->words)
+        return read_word(field, info, value);
     if (type == KV_PARAM_REAL)
         return kv_read_number(field, value);
     if (type == KV_PARAM_INTEGER && kv_field_is_number(field) && kv_read_number(field, value) &&

@@ -257,6 +257,7 @@ static const kv_ggml_op ops[] = {
 
     {"quantize:q4_0", build_cast, F32, .blocks = GGML_TYPE_Q4_0},
     {"quantize:q8_0", build_cast, F32, .blocks = GGML_TYPE_Q8_0},
+    {"quantize:q4_k", build_cast, F32, .blocks = GGML_TYPE_Q4_K},
     {"dequantize:q4_0", build_dequantize, .blocks = GGML_TYPE_Q4_0},
     {"dequantize:q8_0", build_dequantize, .blocks = GGML_TYPE_Q8_0},
     {"dequantize:q4_k", build_dequantize, .blocks = GGML_TYPE_Q4_K},

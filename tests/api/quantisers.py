@@ -145,11 +145,30 @@ class Gguf(Format):
         return (gguf.quantize(np.ascontiguousarray(x, F32), self.kind),)
 
     def factor(self, x):
-        if self.block == 256:  # Q8_K, which gguf doesn't write
-            return (
-                FORMATS["int8"].decode(*FORMATS["int8"].encode(x.reshape(-1, 256))).reshape(x.shape)
-            )
         return FORMATS["q8_0"].decode(*FORMATS["q8_0"].encode(x))
+
+
+class Q4K(Gguf):
+    """gguf writes neither Q4_K nor the Q8_K that x is rounded to."""
+
+    def encode(self, x, truncates=False, span=1):
+        """Each 32 values' codes reach from the least or zero to the greatest, times `span`."""
+        parts = x.astype(float).reshape(-1, 8, 32)
+        depth = np.maximum(-parts.min(-1), 0) + 0.0
+        wanted = span * np.stack([(parts.max(-1) + depth) / 15, depth], 1)
+        unit = wanted.max(-1, keepdims=True) / 63
+        halves, sixes = unit.astype(np.float16), np.rint(wanted * inverse(unit)).astype(np.uint8)
+        scale, offset = (sixes * halves.astype(float)).transpose(1, 0, 2)[..., None]
+        codes = (np.trunc if truncates else np.rint)((parts + offset) * inverse(scale))
+        codes = codes.clip(0, 15).astype(np.uint8)
+        first, last = sixes[..., :4], sixes[..., 4:]
+        fields = [halves.view(np.uint8), first | last >> 4 << 6, last[:, 0] & 15 | last[:, 1] << 4]
+        fields.append(codes[:, 0::2] | codes[:, 1::2] << 4)
+        blocks = np.concatenate([field.reshape(len(parts), -1) for field in fields], -1)
+        return (blocks.reshape(len(x), -1),)
+
+    def factor(self, x):
+        return FORMATS["int8"].decode(*FORMATS["int8"].encode(x.reshape(-1, 256))).reshape(x.shape)
 
 
 @dataclass
@@ -202,10 +221,9 @@ FORMATS |= {
     }.items()
 }
 FORMATS["nvfp4"] = Nvfp4()
-FORMATS |= {
-    name: Gguf(gguf.GGMLQuantizationType[name.upper()], block)
-    for name, block in {"q4_0": 32, "q8_0": 32, "q4_k": 256}.items()
-}
+FORMATS["q4_0"] = Gguf(gguf.GGMLQuantizationType.Q4_0, 32)
+FORMATS["q8_0"] = Gguf(gguf.GGMLQuantizationType.Q8_0, 32)
+FORMATS["q4_k"] = Q4K(gguf.GGMLQuantizationType.Q4_K, 256)
 FORMATS |= {
     name + suffix: Int4(group, name == "gptq", name == "awq")
     for name in ("gptq", "gptq_v2", "awq")
@@ -275,12 +293,15 @@ FAULTY_DECODERS = {
 }
 FAULTY_QUANTISERS = {
     f"{name} truncates": (name, lambda *inputs, f=name: FORMATS[f].encode(*inputs, truncates=True))
-    for name in ("int8", "fp8_group", "mxfp6_e2m3", "mxfp4", "nvfp4", "awq_32")
+    for name in ("int8", "fp8_group", "mxfp6_e2m3", "mxfp4", "nvfp4", "awq_32", "q4_k")
 } | {
     "mxfp4 swaps nibbles": _writing("mxfp4", lambda w, s: (_swapped(w), s)),
     "mxfp8 writes the next scale": _writing("mxfp8", lambda w, s: (w, _next(s))),
     "int8 writes a float16 scale": _writing("int8", lambda w, s: (w, F32(s.astype(np.float16)))),
     "q8_0 divides by the rounded scale": ("q8_0", _q8_0_by_the_rounded_scale),
+    "q4_k loses its scales' high bits": _writing(
+        "q4_k", lambda w: [_in_blocks(w, 144, np.s_[4:12], lambda part: part & 63)]
+    ),
     "q4_0 mistakes the scale's sign": ("q4_0", lambda x: FORMATS["q4_0"].encode(-x)),
     "gptq doesn't add one to zeros": ("gptq", FORMATS["gptq_v2"].encode),
 }

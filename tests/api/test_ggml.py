@@ -48,6 +48,7 @@ def ggml(start_module_daemon):
         ({"op": "sub", "dtype": "bfloat16", "shapes": [[3, 1], [2, 1, 5]]}, "pass", ""),
         ({"op": "exp", "shapes": [[3, 5]], "output": {"storage": [4, 8]}}, "pass", ""),
         ({"op": "matmul", "dtype": "float16", "shapes": [[5, 7], [2, 7, 3]]}, "pass", ""),
+        ({"op": "quantize:q4_k", "shapes": [[9, 512]]}, "pass", ""),
         ({"op": "dequantize:q4_k", "dtype": "bfloat16", "shapes": [[3, 288]]}, "pass", ""),
         ({"op": "quantized_matmul:q4_0", "dtype": "f16", "shapes": [[3, 64], [5, 36]]}, "pass", ""),
         ({"op": "softmax", "dtype": "float16", "shapes": [[8]]}, "skip", "in this dtype"),
@@ -70,4 +71,4 @@ def test_the_cpu_fails_the_suite_only_for_its_known_defects(ggml):
     for job in ggml.items(f"/v1/jobs?run={run['id']}"):
         is_known = job["verdict"] == "fail" and job["spec"]["op"] in DEFECTIVE
         assert job["verdict"] == "pass" or is_known, job["summary"]
-    assert run["counts"]["pass"] >= 80
+    assert run["counts"]["pass"] >= 81

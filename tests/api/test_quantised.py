@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from command_line import Keval
 from gfloat import formats as gfloat_formats
-from harness import ROOT, SAMPLED
+from harness import ROOT
 from quantisers import (
     E4M3,
     F32,
@@ -23,13 +23,7 @@ from quantisers import (
 
 pytestmark = pytest.mark.numerics
 
-WITH_QUANTISERS = [name for name in FORMATS if name != "q4_k"]
 MX = [name for name in FORMATS if name.startswith("mx")]
-
-
-def some(cases):
-    """Under sanitizers, a third of them."""
-    return list(cases)[:: 3 if SAMPLED else 1]
 
 
 def numpy_dtype(name):
@@ -91,8 +85,7 @@ def case_of(daemon, op, name, extents=None, params=None, **spec):
 
 
 def test_the_catalogue_lists_the_formats(shared_daemon):
-    for op, names in [("quantize", WITH_QUANTISERS), ("dequantize", list(FORMATS))]:
-        assert shared_daemon.get(f"/v1/ops/{op}")["formats"] == names
+    assert shared_daemon.get("/v1/ops/quantize")["formats"] == list(FORMATS)
     assert shared_daemon.get("/v1/ops/Dequantize:MXFP6")["name"] == "dequantize:mxfp6_e2m3"
 
 
@@ -103,7 +96,6 @@ def test_the_catalogue_lists_the_formats(shared_daemon):
         ({"op": "dequantize:mxfp5"}, 'no format "mxfp5"'),
         ({"op": "dequantize", "params": {"format": [4]}}, "format must be"),
         ({"op": "dequantize:q4_0", "params": {"format": "q8_0"}}, "but the op is"),
-        ({"op": "quantize", "params": {"format": "q4_k"}}, "come from a search"),
         ({"op": "quantize:mxfp4", "params": {"scale_rule": "round"}}, "floor, ceil, even or rceil"),
         ({"op": "quantize:mxfp4", "params": {"scale_rule": 4}}, "floor, ceil, even or rceil"),
         ({"op": "quantize:q4_0", "shapes": [[2, 48]]}, "multiple of 32"),
@@ -116,8 +108,9 @@ def test_a_mistake_is_named(shared_daemon, spec, words):
     assert words in problem["detail"]
 
 
-@pytest.mark.parametrize("name", some(FORMATS))
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("name", FORMATS)
 def test_decoding_is_exact(shared_daemon, name, dtype):
     case = case_of(shared_daemon, "dequantize", name, dtype=dtype, inputs="typical")
     (expected,) = case.expected()
@@ -149,14 +142,16 @@ def test_generator_1_keeps_each_formats_bytes(shared_daemon):
     assert digest.hexdigest()[:16] == "c079b0c0c71d2ffe"
 
 
-@pytest.mark.parametrize("name", some(WITH_QUANTISERS))
+@pytest.mark.sampled(1)
+@pytest.mark.parametrize("name", FORMATS)
 def test_the_expected_bytes_are_the_librarys(shared_daemon, name):
-    case = case_of(shared_daemon, "quantize", name, {"k": 128}, inputs="typical")
+    case = case_of(shared_daemon, "quantize", name, {"k": 256}, inputs="typical")
     for ours, theirs in zip(case.expected(), FORMATS[name].encode(*case.inputs), strict=True):
         assert ours.tobytes() == theirs.tobytes()
 
 
-@pytest.mark.parametrize("name", some(WITH_QUANTISERS))
+@pytest.mark.sampled(1)
+@pytest.mark.parametrize("name", FORMATS)
 def test_a_sound_quantiser_passes_among_ties_and_zeros(shared_daemon, name):
     case = case_of(shared_daemon, "quantize", name, dtype="bfloat16", inputs="special")
     job = case.judge(FORMATS[name].encode(*case.inputs))
@@ -217,7 +212,22 @@ def test_the_codes_follow_the_scale_that_the_kernel_chose(
     assert job["verdict"] == (verdict if follows else "fail")
 
 
-@pytest.mark.parametrize("name", some(FORMATS))
+@pytest.mark.parametrize(
+    ("span", "verdict"), [(1, "pass"), (0.9, "pass"), (1.5, "pass"), (0.5, "fail"), (3, "fail")]
+)
+def test_q4_k_takes_any_scales_that_keep_its_error_small(shared_daemon, span, verdict):
+    case = case_of(shared_daemon, "quantize", "q4_k", inputs="typical")
+    assert case.verdict(lambda x: FORMATS["q4_k"].encode(x, span=span)) == verdict
+
+
+@pytest.mark.parametrize("byte", [0, 0xFF])
+def test_q4_k_fails_scales_that_are_zero_or_nan(shared_daemon, byte):
+    case = case_of(shared_daemon, "quantize", "q4_k", inputs="typical")
+    assert case.judge(np.full(case.outputs[0]["shape"], byte))["verdict"] == "fail"
+
+
+@pytest.mark.sampled(1)
+@pytest.mark.parametrize("name", FORMATS)
 def test_a_sound_matmul_passes(shared_daemon, name):
     dtype = ["float32", "bfloat16"][len(name) % 2]
     case = case_of(shared_daemon, "quantized_matmul", name, dtype=dtype)
@@ -283,7 +293,8 @@ FAULTS = [("quantize", fault) for fault in FAULTY_QUANTISERS]
 FAULTS += itertools.product(["dequantize", "quantized_matmul"], FAULTY_DECODERS)
 
 
-@pytest.mark.parametrize(("op", "fault"), some(FAULTS))
+@pytest.mark.sampled(1)
+@pytest.mark.parametrize(("op", "fault"), FAULTS)
 def test_a_faulty_kernel_fails(shared_daemon, op, fault):
     name, kernel = faulty_kernel(op, fault)
     case = case_of(shared_daemon, op, name, dtype="bfloat16", inputs="typical")
@@ -413,6 +424,42 @@ def test_nvfp4_is_torchaos(shared_daemon):
     assert [each.tobytes() for each in case.expected()] == [bytes_of(w), bytes_of(scales)]
 
 
+def as_gptq(w, scales, zeros, name):
+    """The tensors in the first version of GPTQ's layout, which neural-compressor reads."""
+    from neural_compressor.torch.algorithms.weight_only.utility import repack_awq_to_optimum_format
+
+    if name.startswith("awq"):
+        w, zeros, _ = repack_awq_to_optimum_format(w, zeros, scales, 4, FORMATS[name].block)
+    return w, zeros
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", [name for name in FORMATS if name.startswith(("gptq", "awq"))])
+def test_the_int4_formats_are_neural_compressors(shared_daemon, name):
+    import torch
+    from neural_compressor.torch.algorithms.weight_only.modules import INCWeightOnlyLinear
+    from neural_compressor.torch.algorithms.weight_only.utility import quant_weight_w_scale
+
+    def read(w, scales, zeros):
+        """Its layer, with those tensors. It adds one to each zero point, which v2 doesn't."""
+        layer = INCWeightOnlyLinear(len(scales) * group, scales.shape[1], group_size=group, zp=True)
+        layer.scales, (layer.qweight, layer.qzeros) = scales, as_gptq(w, scales, zeros, name)
+        if "v2" in name:
+            own = layer.unpack()
+            layer.pack(own["int_weight"], own["scales"], (own["zp"] - 1) % 16, None)
+        return layer
+
+    group, extents = FORMATS[name].block, {"n": 128}  # it reads AWQ only if the group divides n
+    case = case_of(shared_daemon, "dequantize", name, extents, dtype="float16", inputs="typical")
+    assert case.expected()[0].tobytes() == bytes_of(read(*map(as_torch, case.inputs)).recover().T)
+
+    case = case_of(shared_daemon, "quantize", name, extents, dtype="float16", inputs="typical")
+    x, scales, zeros = map(as_torch, case.inputs)
+    ours = read(as_torch(case.expected()[0]), scales, zeros).unpack()
+    codes = quant_weight_w_scale(x.T.double(), ours["scales"].double(), None, ours["zp"], group)
+    assert torch.equal(ours["int_weight"].double(), codes.clamp(0, 15).double())
+
+
 def probes(daemon, op, name, **spec):
     """A plan's job, and its probes as cases."""
     spec = {"op": f"{op}:{name}", "backend": "external", "layouts": "contiguous", "seed": 1} | spec
@@ -430,7 +477,7 @@ def judge_plan(daemon, kernel, op, name, **spec):
     return daemon.finish("jobs", job | {"state": "running"})
 
 
-SOUND = [("quantize", "encode", name) for name in WITH_QUANTISERS]
+SOUND = [("quantize", "encode", name) for name in FORMATS]
 SOUND += [("dequantize", "decode", name) for name in FORMATS]
 SOUND += [("quantized_matmul", "matmul", name) for name in FORMATS]
 

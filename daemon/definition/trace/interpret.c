@@ -233,6 +233,15 @@ static void bind_axes(kv_scope *scope, const kv_axes *axes, int k, const kv_stri
                                          pattern->items[i].per / pattern->items[i].extent));
 }
 
+static kv_value choose_word(kv_tracer *tracer, const kv_param_info *param, kv_value given) {
+    const char *word = given.kind == KV_TEXT_VALUE ? given.text : NULL;
+    int64_t number = word ? 0 : kv_as_whole(tracer, given, param->name);
+    kv_error error;
+    if (!kv_param_choose(param, word, &number, &error))
+        kv_trace_fail(tracer, "%s", error.detail);
+    return kv_whole_value(number);
+}
+
 /* Its inputs and then its params, by position or by name. */
 static void bind_call(kv_scope *scope, const kv_op *op, const call *made) {
     const kv_tensor_infos *inputs = &op->signature->inputs;
@@ -252,6 +261,8 @@ static void bind_call(kv_scope *scope, const kv_op *op, const call *made) {
                 value = made->values[i];
                 used++;
             }
+        if (param && param->words)
+            value = choose_word(scope->tracer, param, value);
         if (slot < inputs->required && value.kind == KV_NONE_VALUE)
             kv_trace_fail(scope->tracer, "%s needs its %s", op->name, name);
         if (!param && (value.kind != KV_NONE_VALUE))
@@ -280,7 +291,7 @@ static kv_value call_defined(kv_tracer *tracer, const kv_op *op, const call *mad
     return list;
 }
 
-/* The argument `format` chooses between ops, and a scale rule may be given by name. */
+/* The argument `format` chooses between ops. */
 static kv_value call_in_format(kv_tracer *tracer, const kv_op *op, const call *made) {
     kv_value values[KV_MAX_ITEMS];
     const char *keywords[KV_MAX_ITEMS];
@@ -289,17 +300,11 @@ static kv_value call_in_format(kv_tracer *tracer, const kv_op *op, const call *m
     for (int i = 0; i < made->count; i++) {
         const char *keyword = made->keywords ? made->keywords[i] : NULL;
         kv_value value = made->values[i];
-        bool is_word = keyword && value.kind == KV_TEXT_VALUE;
-        if (is_word && strcmp(keyword, "format") == 0) {
+        if (keyword && value.kind == KV_TEXT_VALUE && strcmp(keyword, "format") == 0) {
             if (!(op = kv_op_in_format(op, value.text, &error)))
                 kv_trace_fail(tracer, "%s", error.detail);
             continue;
         }
-        if (is_word && strcmp(keyword, "scale_rule") == 0)
-            value = kv_whole_value(kv_scale_rule_find(value.text));
-        if (keyword && strcmp(keyword, "scale_rule") == 0 &&
-            (uint64_t)kv_as_whole(tracer, value, keyword) >= KV_SCALE_RULE_COUNT)
-            kv_trace_fail(tracer, "scale_rule must be " KV_SCALE_RULES);
         keywords[rest.count] = keyword;
         values[rest.count++] = value;
     }

@@ -1,7 +1,5 @@
 #include "daemon/ops/quantised/formats.h"
 
-#include <strings.h>
-
 #define PACKED(name, shape, dtype, ...)                                                            \
     { name, shape, KV_FIXED_DTYPE, .fixed = dtype, .is_constant = true, __VA_ARGS__ }
 #define FLOAT_SCALES(name, shape, usual)                                                           \
@@ -40,6 +38,8 @@
 #define BY_GROUP "n k/128", "[n, 1, k // 128, 128]"
 #define BY_BLOCK "n/128 k/128", "[n // 128, 128, k // 128, 128]"
 
+static const char *const scale_rules[] = {"floor", "ceil", "even", "rceil", NULL};
+
 /* `top` is the element's greatest value, `power` the greatest power of two, and `carry` the least
  * value that its precision would round to twice that. */
 #define MX(w, storage, element, least_scale, most_scale)                                           \
@@ -47,8 +47,13 @@
     .tensors = {w, PACKED("scales", "n k/32", KV_UINT8, .range = {#least_scale, #most_scale})},    \
     .written = 2,                                                                                  \
     .quantiser_param =                                                                             \
-        {"scale_rule", NULL, KV_PARAM_INTEGER, 0,                                                  \
-         "How a block's scale follows from its greatest magnitude: 0 to 3, for " KV_SCALE_RULES},  \
+        {"scale_rule",                                                                             \
+         NULL,                                                                                     \
+         KV_PARAM_INTEGER,                                                                         \
+         0,                                                                                        \
+         "How a block's scale follows from its greatest magnitude: 0 to 3, for floor, ceil, "      \
+         "even or rceil",                                                                          \
+         .words = scale_rules},                                                                    \
     .constants = "kind, top, power, carry = " element "; tiles = [n, 1, k // 32, 32]",             \
     .read = READ_##storage "scale = reshape(from_bits(scales, 'e8m0'), " PER_TILE ")",             \
     .decode = DECODE_TILES,                                                                        \
@@ -78,6 +83,25 @@
     ROUND_TO_Q8("m", scale_kind)                                                                   \
     "rounded = round_to(scaled, 'int8') * round_to(unrounded, scale_kind);"                        \
     "x = where(quantize_x, reshape(rounded, m, k), x)"
+
+/* Each 32 values of a Q4_K block have a scale and an offset: six bits each, times a float16. */
+#define K_FACTORS                                                                                  \
+    "scale, offset = unbind(reshape(multiply_add(sixes, halves), n, count, 2, 4, 2, 1), 2);"
+
+/* ggml searches for those, so the kernel's own stand, unless its error is above the worst that
+ * plain ones could have: those that span each 32 values and zero. */
+#define K_PLAIN                                                                                    \
+    "x = reshape(float32(x), n, count, 4, 2, 32); depth = maximum(-amin(x, -1), 0);"               \
+    "wanted = flatten(stack([(amax(x, -1) + depth) / 15, depth], 2), -2);"                         \
+    "unit = amax(wanted, -1, true) / 63; plain = wanted / maximum(unit, 1e-30);"
+#define K_OWN_ERROR                                                                                \
+    "halves = round_to(unit, 'e5m10', halves, true); sixes = round_to(plain, 'int8', sixes, "      \
+    "true);" K_FACTORS                                                                             \
+    "codes = round_to((x + offset) / where(scale == 0, 1, scale), 'uint4', codes, scale == 0);"    \
+    "error = mean(square(multiply_add(codes, scale, -offset) - x), [2, 3, 4])[..., None, None];"
+#define K_WORST_ERROR                                                                              \
+    "scale_error, offset_error = split(unit / 2 + 63 * (unit * 2.0 ** -11 + 2.0 ** -25), 2, 2);"   \
+    "worst = mean(square(wanted[:, :, :1] / 2 + 15 * scale_error + offset_error), -1, true);"
 
 /* Eight codes to an int32, and a scale and a zero point to each group of k. */
 #define WORDS(name, shape) PACKED(name, shape, KV_INT32, .range = {"-2 ** 31", "2 ** 31 - 1"})
@@ -173,18 +197,24 @@ const kv_quantised_format kv_formats[] = {
                                          "codes = round_to(scaled, 'int8', codes)",
      .write = WRITE_BLOCKS("cast(codes, uint8)"), .x_rounding = ROUND_X("e5m10"),
      .embedded_scales = {34, 1, false, {-12}}},
-    {"q4_k", NULL, "GGUF's Q4_K: each 256 values take 144 bytes", GGUF(144, 256),
+    {"q4_k", NULL, "GGUF's Q4_K: each 256 values take 144 bytes", GGUF(144, 256), .written = 1,
      .read = "blocks = reshape(w, n, count, 144);"
              "halves = from_bits(pack(reshape(blocks[..., :4], n, count, 2, 1, 2), 8), 'e5m10');"
              "first = reshape(blocks[..., 4:12], n, count, 2, 4);"
              "last = mT(unpack(blocks[..., 12:16], 4, 2)) + 16 * bit_field(first, 6, 2);"
-             "factors = multiply_add(concat([bit_field(first, 0, 6), last], -1), halves);"
+             "sixes = concat([bit_field(first, 0, 6), last], -1);"
              "codes = mT(unpack(reshape(blocks[..., 16:], n, count, 4, 32), 4, 2))",
-     .decode = "factors = reshape(factors, n, count, 2, 4, 2, 1);"
-               "y = reshape(multiply_add(codes, factors[:, :, 0], -factors[:, :, 1]), n, k)",
-     .split = "factors = reshape(factors, n, count, 2, 4, 2, 1);"
-              "terms = [reshape(multiply_add(codes, factors[:, :, 0]), n, k),"
-              " reshape(broadcast_to(-factors[:, :, 1], n, count, 4, 2, 32), n, k)]",
+     .decode = K_FACTORS "y = reshape(multiply_add(codes, scale, -offset), n, k)",
+     .split = K_FACTORS "terms = [reshape(multiply_add(codes, scale), n, k),"
+                        " reshape(broadcast_to(-offset, n, count, 4, 2, 32), n, k)]",
+     .choose = K_PLAIN K_OWN_ERROR K_WORST_ERROR
+     "halves = round_to(unit, 'e5m10', halves, error <= worst);"
+     "sixes = round_to(plain, 'int8', sixes, error <= worst)",
+     .write = "first, last = split(int64(sixes), 2, -1);"
+              "parts = [flatten(unpack(to_bits(halves, 'e5m10'), 8, 2), 2),"
+              " flatten(first + 64 * (last // 16), 2), pack(mT(last % 16), 4),"
+              " flatten(pack(mT(codes), 4), 2)];"
+              "w = answer(concat(parts, -1), w)",
      .x_rounding = ROUND_X("e8m23"), .embedded_scales = {144, 2, false, {-14, -11}}},
 
     {"gptq", "gptq_128", "GPTQ's int4 in groups of 128, with zero points less one", GPTQ(128, 1)},
@@ -203,12 +233,4 @@ const kv_quantised_format *kv_format_find(const char *name) {
         if (kv_is_named(format->name, format->aliases, name))
             return format;
     return NULL;
-}
-
-int kv_scale_rule_find(const char *word) {
-    static const char *const rules[KV_SCALE_RULE_COUNT] = {"floor", "ceil", "even", "rceil"};
-    for (int rule = 0; rule < KV_SCALE_RULE_COUNT; rule++)
-        if (strcasecmp(word, rules[rule]) == 0)
-            return rule;
-    return -1;
 }

@@ -11,7 +11,7 @@ typedef struct {
     int block; /* k is a multiple of it */
 
     /* The values are [n, k], or [k, n] if transposed. A quantiser writes the first `written`
-     * tensors and is given the rest. With none written, there is no quantiser. */
+     * tensors and is given the rest. */
     kv_tensor_info tensors[KV_MAX_PACKED];
     int written;
     bool is_transposed;
@@ -46,8 +46,3 @@ extern const kv_quantised_format kv_formats[];
 
 /* By name or alias. NULL if unknown. */
 const kv_quantised_format *kv_format_find(const char *name);
-
-/* The value of the param scale_rule that a word such as "rceil" stands for, or -1. */
-int kv_scale_rule_find(const char *word);
-#define KV_SCALE_RULES "floor, ceil, even or rceil"
-enum { KV_SCALE_RULE_COUNT = 4 };

@@ -15,10 +15,10 @@
 typedef enum { QUANTIZE, DEQUANTIZE, MATMUL, VERB_END } verb;
 static const char *const verb_names[VERB_END] = {"quantize", "dequantize", "quantized_matmul"};
 
-enum { MOST_STEPS = 24 };
+enum { MOST_STEPS = 32 };
 
 typedef struct {
-    kv_op op; /* without a name where the format lacks it */
+    kv_op op;
     const kv_quantised_format *format;
     verb verb;
     kv_signature signature;
@@ -81,17 +81,10 @@ static void add_claim(format_op *self, const kv_tensor_info *tensor) {
               spell("%s = claim([%s], %s)", tensor->name, extents, kv_dtypes[tensor->fixed].name));
 }
 
-static bool check_quantiser_params(const kv_number *params, kv_dtype dtype, kv_error *error) {
+static bool check_min_scale(const kv_number *params, kv_dtype dtype, kv_error *error) {
     (void)dtype;
     return (params[0].real >= 0 && isfinite(params[0].real)) ||
            kv_invalid(error, "/params/min_scale", "min_scale must be finite, and at least 0");
-}
-
-static bool check_scale_rule(const kv_number *params, kv_dtype dtype, kv_error *error) {
-    (void)dtype;
-    return (params[0].real >= 0 && params[0].real < KV_SCALE_RULE_COUNT) ||
-           kv_invalid(error, "/params/scale_rule",
-                      "scale_rule must be " KV_SCALE_RULES ", or 0 to 3 for those");
 }
 
 /* Its steps read the kernel's bytes as dequantize would, to see which way it settled each tie. */
@@ -102,9 +95,7 @@ static void lay_out_quantize(format_op *self) {
     self->op.tolerance_note = "exact";
     self->op.alternatives_note = "Either side of a tie";
     self->op.params[0] = *param;
-    self->op.check_params = !param->name                   ? NULL
-                            : param->type == KV_PARAM_REAL ? check_quantiser_params
-                                                           : check_scale_rule;
+    self->op.check_params = param->name && !param->words ? check_min_scale : NULL;
     add_input(self, plain_tensor("x", format->is_transposed ? "k n" : "n k"));
     for (int t = 0; t < count_tensors(format); t++)
         (t < format->written ? add_output : add_input)(self, format->tensors[t]);
@@ -210,8 +201,7 @@ static void build_table(void) {
         table.count += VERB_END;
     table.ops = kv_arena_allocate(&table.arena, table.count, sizeof *table.ops);
     for (size_t i = 0; i < table.count; i++)
-        if (i % VERB_END != QUANTIZE || kv_formats[i / VERB_END].written > 0)
-            build_op(&table.ops[i], &kv_formats[i / VERB_END], i % VERB_END);
+        build_op(&table.ops[i], &kv_formats[i / VERB_END], i % VERB_END);
 }
 
 static const format_op *all_ops(void) {
@@ -221,9 +211,7 @@ static const format_op *all_ops(void) {
 }
 
 static const kv_op *op_of(const kv_quantised_format *format, size_t action) {
-    const kv_op *op =
-        format ? &all_ops()[(size_t)(format - kv_formats) * VERB_END + action].op : NULL;
-    return op && op->name ? op : NULL;
+    return format ? &all_ops()[(size_t)(format - kv_formats) * VERB_END + action].op : NULL;
 }
 
 const kv_op *kv_quantised_at(size_t index) {
@@ -246,17 +234,11 @@ const kv_quantised_format *kv_format_of(const kv_op *op) {
 
 const kv_op *kv_op_in_format(const kv_op *op, const char *format, kv_error *error) {
     const kv_quantised_format *found = kv_format_find(format);
-    const kv_op *other = op_of(found, ((const format_op *)op)->verb);
     kv_suggestion suggestion = {.typed = format, .listed_by = "`keval ops dequantize`"};
     for (const kv_quantised_format *each = kv_formats; !found && each->name; each++)
         kv_suggestion_offer(&suggestion, each->name);
     if (!found)
         kv_invalid(error, "", "there is no format \"%.40s\"%s", format,
                    kv_suggestion_hint(&suggestion).text);
-    else if (!other)
-        kv_invalid(
-            error, "",
-            "quantize isn't offered for %s, whose scales come from a search, not from a rule",
-            found->name);
-    return other;
+    return op_of(found, ((const format_op *)op)->verb);
 }
