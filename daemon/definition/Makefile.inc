@@ -16,6 +16,7 @@ libdefinition_a_SOURCES = \
 	daemon/definition/evaluate/pass.c \
 	daemon/definition/evaluate/pass.h \
 	daemon/definition/evaluate/product.c \
+	daemon/definition/evaluate/route.c \
 	daemon/definition/evaluate/rows.c \
 	daemon/definition/evaluate/spread.c \
 	daemon/definition/evaluate/spread.h \
@@ -41,6 +42,8 @@ libdefinition_a_SOURCES = \
 	daemon/definition/trace/build.h \
 	daemon/definition/trace/builders.h \
 	daemon/definition/trace/change.h \
+	daemon/definition/trace/conduit.c \
+	daemon/definition/trace/conduit.h \
 	daemon/definition/trace/contraction.c \
 	daemon/definition/trace/contraction.h \
 	daemon/definition/trace/derivatives.c \

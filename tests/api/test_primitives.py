@@ -139,7 +139,6 @@ EXAMPLES = {
     # Gradients.
     "[with_gradient(x, z), detach(x) * x]": (with_gradient(x, z), x.detach() * x),
     "[step(q, 5), step(x, z)]": (np.heaviside(q.numpy() - 5.0, 0.5), (x > z).double()),
-    "share_of_maximum(q.double())": (q == q.amax(1, True)) / torch.tensor([[1.0]]),
     # Elementwise.
     "[where(b, x, v), where(b, 1, 0), where(q, -inf, x)]": (
         x.where(b, v),

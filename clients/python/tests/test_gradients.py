@@ -117,5 +117,4 @@ def test_backward_mutants(family, dtype):
     options = {"grad": True, "backward": True, "seed": 1, "shrink": False}
     variants = family.variants(dtype)
     passed = [v for v in variants if family.check(v, dtype, **options)["verdict"] == "pass"]
-    # This fault escapes, since the shares of tied elements aren't added up.
-    assert [variant for variant in passed if variant != "each_tie_gets_all"] == family.sound
+    assert passed == family.sound

@@ -83,6 +83,8 @@ static bool run_node(const kv_pass *pass, int number, const kv_operands *operand
         return kv_run_fold(&work);
     case KV_PRODUCT_NODE:
         return kv_run_product(&work);
+    case KV_ROUTE_NODE:
+        return kv_run_route(&work);
     case KV_ROWS_NODE:
         break;
     }
@@ -206,6 +208,7 @@ void kv_evaluation_free(kv_evaluation *evaluation) {
 static uint64_t scratch_bytes(const kv_node *node, int threads) {
     uint64_t each = node->kind == KV_PRODUCT_NODE ? kv_product_scratch_bytes(node)
                     : node->kind == KV_ROWS_NODE  ? kv_rows_scratch_bytes(node)
+                    : node->kind == KV_ROUTE_NODE ? kv_route_scratch_bytes(node)
                                                   : 0;
     return each * (uint64_t)kv_min(threads, kv_strided_elements(&node->shape));
 }

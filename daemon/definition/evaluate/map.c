@@ -10,9 +10,6 @@ static const double zeros[KV_BLOCK];
 /* In units of one operation's error. Kernels compute e^x as 2^(x log2 e), which rounds x again. */
 static const double scaled_operand = 2, usual_curve = 4, regrouped_sum = 2;
 
-/* Near a jump, a draw takes each side in turn as far as this many of its own errors reach. */
-static const double jump_reach = 24;
-
 typedef struct {
     const kv_work *work;
     double relative, absolute; /* a curve's own error, at most */
@@ -58,7 +55,7 @@ KV_HOT static void lean_operand(map_block *self, int k) {
     const double *r = kv_strided_read(&work->views[k], exact.radii, self->first, count, scratch[1]);
     bool is_float = kv_dtypes[work->node->function.operands].is_float;
     for (int64_t i = 0; i < count; i++) {
-        double reach = jump_reach * fabs(self->block.x[k][i] - x[i]);
+        double reach = KV_JUMP_REACH * fabs(self->block.x[k][i] - x[i]);
         reach = reach < r[i] ? reach : r[i];
         double lean = copysign(reach, side * kv_noise((uint32_t)work->pass->seed, self->first + i));
         self->operands[k][i] = is_float ? x[i] + lean : self->block.x[k][i];

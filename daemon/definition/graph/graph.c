@@ -107,8 +107,9 @@ double kv_graph_work(const kv_graph *graph) {
 }
 
 bool kv_node_jumps(const kv_node *node) {
-    return node->kind == KV_MAP_NODE && node->function.map->kind >= KV_STEPS &&
-           node->function.map->kind <= KV_WRAPS;
+    return node->kind == KV_ROUTE_NODE ||
+           (node->kind == KV_MAP_NODE && node->function.map->kind >= KV_STEPS &&
+            node->function.map->kind <= KV_WRAPS);
 }
 
 const kv_term *kv_graph_shown_by(const kv_graph *graph, int j) {

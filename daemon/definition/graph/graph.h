@@ -33,7 +33,11 @@ typedef enum {
     KV_PRODUCT_NODE,
 
     /* `row_function` of each row of the arg, whose last `summed_rank` axes make a row. */
-    KV_ROWS_NODE
+    KV_ROWS_NODE,
+
+    /* The gradient of the first arg's rows, as above, from the second arg: that of each row's
+     * greatest elements. A third arg has the kernel's own answer, or NaN where that isn't known. */
+    KV_ROUTE_NODE
 } kv_node_kind;
 
 typedef enum {

@@ -53,7 +53,6 @@ LOOP(is_less, unless_nan(a, b, a < b))
 LOOP(is_at_most, unless_nan(a, b, a <= b))
 LOOP(is_equal, unless_nan(a, b, a == b))
 LOOP(is_above, unless_nan(a, b, a == b ? c : a > b))
-LOOP(midpoint, a / 2 + b / 2)
 LOOP(root, sqrt(a))
 LOOP(inverse_root, 1 / sqrt(a))
 
@@ -68,10 +67,8 @@ RADIUS(choose_radius,
 RADIUS(comparison_radius, ra + rb > 0 && fabs(a - b) <= ra + rb)
 
 RADIUS(kink_radius, a == b ? 1 - y : fabs(a - b) <= ra + rb)
-RADIUS(midpoint_radius, (ra + rb) / 2)
 
 const kv_map kv_kink_map = {"step", KV_KINKS, is_above, kink_radius};
-const kv_map kv_midpoint_map = {"midpoint", KV_SELECTS, midpoint, midpoint_radius};
 
 static void exponential(const kv_map_block *block) {
     kv_exp_block(block->x[0], block->count, block->is_wide, block->y);

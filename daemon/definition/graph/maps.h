@@ -48,7 +48,6 @@ extern const kv_map kv_quantising_map;
 /* Whether the first operand is above the second; and at a tie the third, which is at most a half.
  */
 extern const kv_map kv_kink_map;
-extern const kv_map kv_midpoint_map;
 
 /* `op` is an elementwise op of the catalogue. */
 const kv_map *kv_map_of(const kv_op *op);

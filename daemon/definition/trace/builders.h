@@ -24,7 +24,7 @@ kv_builder kv_build_reduce, kv_build_along, kv_build_extreme, kv_build_arg_extre
     kv_build_topk;
 
 /* kinks.c */
-kv_builder kv_build_step, kv_build_share_of_maximum, kv_build_with_gradient;
+kv_builder kv_build_step, kv_build_with_gradient;
 
 /* products.c and windows.c. The variants are counts of spatial axes. */
 kv_builder kv_build_matmul, kv_build_einsum, kv_build_conv, kv_build_conv_transpose,

@@ -51,12 +51,9 @@ static const struct {
 static const char *const rows[KV_ROW_FUNCTION_END] = {
     [KV_ROW_SCATTER] = "2 * g * (x - mean(x, -1, true))",
     [KV_ROW_PRODUCT] = "g * y / x",
-    [KV_ROW_MAXIMUM] = "g * share_of_maximum(x)",
     [KV_ROW_SOFTMAX] = "y * (g - dots)",
     [KV_ROW_RUNNING_SUM] = "flip(cumsum(flip(g, -1)), -1)",
-    [KV_ROW_RUNNING_PRODUCT] = "flip(cumsum(flip(g * y, -1)), -1) / x",
-    [KV_ROW_GREATEST] =
-        "scatter_add(full(shape(x), 0, dtype(g)), -1, topk(x, shape(g, -1))[1], g)"};
+    [KV_ROW_RUNNING_PRODUCT] = "flip(cumsum(flip(g * y, -1)), -1) / x"};
 
 static kv_value evaluate(kv_scope *scope, const char *formula) {
     kv_tracer *tracer = scope->tracer;

@@ -7,6 +7,6 @@
  * None where nothing is passed back. */
 kv_value kv_derive_map(kv_tracer *tracer, const kv_node *node, int k, kv_term y, kv_term g);
 
-/* `row_dots` may be a softmax's sums of g * y, found another way. */
+/* For rows that don't compare. `row_dots` may be a softmax's sums of g * y, found another way. */
 kv_value kv_derive_rows(kv_tracer *tracer, const kv_node *node, kv_term y, kv_term g,
                         const kv_term *row_dots);

@@ -37,7 +37,6 @@ const kv_primitive kv_primitives[] = {
     {"with_gradient(x, of)", .build = kv_build_with_gradient},
     {"detach(x)", "stop_gradient", .formula = "with_gradient(x, None)"},
     {"step(a, b, tie=0.5)", .build = kv_build_step},
-    {"share_of_maximum(x)", .build = kv_build_share_of_maximum},
 
     /* Elementwise. */
     {"where(condition, a, b)", .build = kv_build_where},

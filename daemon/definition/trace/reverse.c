@@ -1,10 +1,12 @@
 /* A value's gradient has that value's dtype, and may be rounded to it, as in PyTorch. */
 #include "daemon/definition/trace/reverse.h"
 
+#include "daemon/definition/trace/conduit.h"
 #include "daemon/definition/trace/contraction.h"
 #include "daemon/definition/trace/derivatives.h"
 #include "kernels/tensor/bits.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,12 +16,14 @@ typedef struct {
     int stored;  /* the node that holds it as an output, which a backward pass may start from */
     kv_value gradient; /* in the node's shape */
     kv_value row_dots; /* a softmax's, or its copy's, from the product that reads it */
+    kv_value claim;    /* the gradient that the kernel gave an input, if that is read */
 } node_state;
 
 struct kv_reverse {
     kv_tracer *tracer;
     int count;
     node_state *states;
+    int *uses; /* how many gradients reach each node in all */
 };
 
 /* By value, since adding nodes moves them. */
@@ -31,7 +35,8 @@ kv_reverse *kv_reverse_new(kv_tracer *tracer, uint64_t inputs) {
     kv_reverse *self = kv_arena_allocate(&tracer->arena, 1, sizeof *self);
     *self = (kv_reverse){
         tracer, tracer->graph->count,
-        kv_arena_allocate(&tracer->arena, (size_t)tracer->graph->count, sizeof(node_state))};
+        kv_arena_allocate(&tracer->arena, (size_t)tracer->graph->count, sizeof(node_state)),
+        kv_arena_allocate(&tracer->arena, (size_t)tracer->graph->count, sizeof(int))};
     for (int n = 0; n < self->count; n++) {
         const kv_node *node = &tracer->graph->nodes[n];
         self->states[n] =
@@ -101,10 +106,13 @@ static void accumulate(kv_reverse *self, int node, kv_term gradient) {
     state->gradient = state->readers++ ? KV_CALL(self->tracer, "add", state->gradient, own) : own;
 }
 
+static kv_dtype gradient_dtype(kv_dtype dtype) {
+    return kv_dtypes[dtype].size == 1 ? KV_FLOAT32 : dtype;
+}
+
 /* Within a primitive that computes in float32, so does its gradient. */
 static kv_dtype passed_dtype(const kv_node *reader, const kv_term *arg) {
-    kv_dtype wider = kv_dtype_holds(reader->dtype, arg->dtype) ? reader->dtype : arg->dtype;
-    return kv_dtypes[wider].size == 1 ? KV_FLOAT32 : wider;
+    return gradient_dtype(kv_dtype_holds(reader->dtype, arg->dtype) ? reader->dtype : arg->dtype);
 }
 
 static void pass_back(kv_reverse *self, const kv_term *arg, kv_term part, kv_dtype dtype) {
@@ -252,6 +260,61 @@ static kv_term reverse_fold(kv_tracer *tracer, const kv_node *node, int k, kv_te
                                          .index_count = node->index_count});
 }
 
+/* For each of the input's elements, how many of the node's rows could pass it a gradient. */
+static kv_value count_picks(kv_reverse *self, int number, const kv_conduit *conduit) {
+    kv_tracer *tracer = self->tracer;
+    kv_node node = node_at(self, number), input = node_at(self, conduit->input);
+    kv_term least = {number, node.dtype, node.shape};
+    if (node.row_function == KV_ROW_GREATEST) {
+        least.view.offset = least.view.extents[least.view.rank - 1] - 1;
+        least.view.rank--;
+    }
+    while (least.view.rank < node.args->view.rank)
+        kv_insert_axis(tracer, &least.view, least.view.rank, 1, 0);
+    kv_value is_picked =
+        KV_CALL(tracer, "le", kv_tensor_value(tracer, least), kv_tensor_value(tracer, *node.args));
+    kv_reverse *counting = kv_reverse_new(tracer, input.inputs);
+    kv_reverse_seed(counting, *node.args, kv_cast(tracer, *is_picked.term, KV_FLOAT32));
+    kv_reverse_run(counting);
+    return KV_CALL(tracer, "abs", counting->states[conduit->input].gradient);
+}
+
+/* The kernel's gradient of the input, laid out as the node's rows. It shows how a row shared its
+ * gradient only where no other row adds to it, and is NaN elsewhere. */
+static kv_term read_shares(kv_reverse *self, int number, const kv_conduit *conduit) {
+    kv_tracer *tracer = self->tracer;
+    int first = tracer->graph->count;
+    kv_node input = node_at(self, conduit->input);
+    kv_value is_alone =
+        KV_CALL(tracer, "le", count_picks(self, number, conduit), kv_whole_value(1));
+    kv_value whole = kv_tensor_value(tracer, (kv_term){conduit->input, input.dtype, input.shape});
+    kv_value claim = KV_CALL(tracer, "claim", KV_CALL(tracer, "shape", whole),
+                             (kv_value){KV_DTYPE_VALUE, .dtype = gradient_dtype(input.dtype)});
+    self->states[conduit->input].claim = claim;
+    kv_term shares = kv_conduit_carry(
+        tracer, conduit, *KV_CALL(tracer, "where", is_alone, claim, kv_real_value(NAN)).term,
+        node_at(self, number).args[0]);
+    for (kv_node *node = tracer->graph->nodes + first; /* none of this is the kernel's work */
+         node < tracer->graph->nodes + tracer->graph->count; node++)
+        node->rounds = node->errs = node->is_noisy = false;
+    return shares;
+}
+
+static void reverse_greatest(kv_reverse *self, int number, const kv_node *node, kv_term g) {
+    kv_node route = {KV_ROUTE_NODE,
+                     node->args->view,
+                     2,
+                     {*node->args, g},
+                     kv_accumulator_of(g.dtype),
+                     .errs = true,
+                     .summed_rank = node->summed_rank};
+    kv_conduit conduit;
+    if (kv_conduit_find(&conduit, self->tracer->graph, self->uses, node->args->node))
+        route.args[route.arg_count++] = read_shares(self, number, &conduit);
+    self->tracer->is_wide = true;
+    pass_back(self, node->args, kv_add_node(self->tracer, route), passed_dtype(node, node->args));
+}
+
 static void reverse_arg(kv_reverse *self, int number, const kv_node *node, int k, kv_term g) {
     kv_tracer *tracer = self->tracer;
     const node_state *state = &self->states[number];
@@ -262,6 +325,8 @@ static void reverse_arg(kv_reverse *self, int number, const kv_node *node, int k
         reverse_product(self, node, k, y, g);
     } else if (node->kind == KV_TAKE_NODE) {
         reverse_take(self, node, g);
+    } else if (node->kind == KV_ROWS_NODE && kv_node_selects(node)) {
+        reverse_greatest(self, number, node, g);
     } else {
         kv_value part = node->is_redirected ? kv_tensor_value(tracer, g)
                         : node->kind == KV_FOLD_NODE
@@ -275,23 +340,47 @@ static void reverse_arg(kv_reverse *self, int number, const kv_node *node, int k
     }
 }
 
+static bool passes_back_to(const kv_reverse *self, const kv_node *node, int k) {
+    return k >= node->is_redirected && k < node->arg_count + node->is_redirected &&
+           node->args[k].node >= 0 && self->states[node->args[k].node].is_wanted &&
+           kv_strided_elements(&node->shape) > 0 && kv_strided_elements(&node->args[k].view) > 0;
+}
+
+static void count_uses(kv_reverse *self) {
+    for (int n = self->count - 1; n >= 0; n--) {
+        const kv_node *node = &self->tracer->graph->nodes[n];
+        self->uses[n] += self->states[n].readers; /* as an output */
+        for (int k = 0; self->uses[n] > 0 && k < KV_MAX_OPERANDS; k++)
+            if (passes_back_to(self, node, k))
+                self->uses[node->args[k].node]++;
+    }
+}
+
+static kv_term gradient_of(kv_reverse *self, kv_term whole) {
+    const node_state *state = &self->states[whole.node];
+    kv_dtype dtype = gradient_dtype(whole.dtype);
+    return state->readers ? kv_cast(self->tracer, *state->gradient.term, dtype)
+                          : zeros(self->tracer, &whole.view, dtype);
+}
+
 void kv_reverse_run(kv_reverse *reverse) {
+    count_uses(reverse);
     for (int n = reverse->count - 1; n >= 0; n--) {
-        kv_node node = node_at(reverse, n);
-        if (!reverse->states[n].readers || kv_strided_elements(&node.shape) == 0)
+        if (!reverse->states[n].readers)
             continue;
-        kv_term g = kv_reverse_gradient(reverse, (kv_term){n, node.dtype, node.shape});
-        for (int k = node.is_redirected; k < node.arg_count + node.is_redirected; k++)
-            if (node.args[k].node >= 0 && reverse->states[node.args[k].node].is_wanted &&
-                kv_strided_elements(&node.args[k].view) > 0)
+        kv_node node = node_at(reverse, n);
+        kv_term g = gradient_of(reverse, (kv_term){n, node.dtype, node.shape});
+        for (int k = 0; k < KV_MAX_OPERANDS; k++)
+            if (passes_back_to(reverse, &node, k))
                 reverse_arg(reverse, n, &node, k, g);
     }
     reverse->tracer->is_wide = false;
 }
 
 kv_term kv_reverse_gradient(kv_reverse *reverse, kv_term input) {
-    const node_state *state = &reverse->states[input.node];
-    kv_dtype dtype = kv_dtypes[input.dtype].size == 1 ? KV_FLOAT32 : input.dtype;
-    return state->readers ? kv_cast(reverse->tracer, *state->gradient.term, dtype)
-                          : zeros(reverse->tracer, &input.view, dtype);
+    kv_tracer *tracer = reverse->tracer;
+    kv_term gradient = gradient_of(reverse, input);
+    kv_value claim = reverse->states[input.node].claim;
+    return claim.term ? *KV_CALL(tracer, "answer", kv_tensor_value(tracer, gradient), claim).term
+                      : gradient;
 }

@@ -13,5 +13,6 @@ void kv_reverse_seed(kv_reverse *reverse, kv_term output, kv_term gradient);
 
 void kv_reverse_run(kv_reverse *reverse);
 
-/* Of a whole node. */
+/* Of a whole input. It is to be an output, since ties are settled by what the kernel wrote there.
+ */
 kv_term kv_reverse_gradient(kv_reverse *reverse, kv_term input);
