@@ -1,33 +1,31 @@
 #!/usr/bin/env python3
 """The built-in kernels beside the faster of PyTorch and NumPy, on one thread.
 
-Each figure is the best of several calls into an existing output, in ns per input element. The
-copy column is the time that NumPy takes to copy as many bytes as the kernel reads and writes.
-Give op names as arguments to time only those. Exits 1 if a target is missed.
+Each figure is the best of several calls on a matrix, in ns per element. An op that has an axis is
+timed along both. The copy column is the time that PyTorch takes to copy as many bytes as the kernel
+reads and writes. Exits 1 if a kernel misses the target.
 """
 
-import math
-import os
+import statistics
 import sys
-import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "api"))
+from side_by_side import OPTIONS, best_times, builtin, catalogue
 
+# isort: split
 import numpy as np
 import torch
-from harness import Daemon
+from torch import Tensor
+from torch.nn import functional
 
 SIDE = 1024
-CALLS = 7
-GEOMEAN_TARGET = 1.0
-MATMUL_TARGET = 0.5
-SIGNED, POSITIVE, UNIT = (-4.0, 4.0), (0.5, 3.0), (-1.0, 1.0)
+MATRIX = (SIDE, SIDE)
+ROUNDS = 15
+TARGET = 0.9
+SIGNED, POSITIVE, UNIT, WHOLE = (-4.0, 4.0), (0.5, 3.0), (-1.0, 1.0), (-1e4, 1e4)
 NUMPY_NAMES = {
     "neg": "negative", "round": "rint", "asin": "arcsin", "acos": "arccos", "atan": "arctan",
     "sub": "subtract", "mul": "multiply", "pow": "power", "atan2": "arctan2", "eq": "equal",
@@ -39,38 +37,81 @@ Function = Callable[..., Any]
 
 @dataclass
 class Case:
-    """The peers' functions take the inputs, and the output as `out`."""
+    """The peers' functions take the inputs, and may use the outputs that they get as `out`."""
 
     op: str
     ranges: list[tuple[float, float]]
     in_torch: Function
     in_numpy: Function | None = None
-    spec: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.op + (", outer axis" if self.params.get("axis") == 0 else "")
 
 
 def with_options(function: Function, *arguments: Any, **options: Any) -> Function:
-    return lambda *inputs, out: function(*inputs, *arguments, **options, out=out)
+    return lambda *inputs, **out: function(*inputs, *arguments, **options, **out)
 
 
-def same_names(ops: str, *ranges: tuple[float, float]) -> list[Case]:
-    return [
-        Case(op, [*ranges], getattr(aten, op), getattr(np, NUMPY_NAMES.get(op, op), None))
-        for op in ops.split()
-    ]
+def allocating(function: Function, *arguments: Any, **options: Any) -> Function:
+    return lambda *inputs, out=None: function(*inputs, *arguments, **options)
 
 
-def along_rows(op: str) -> Case:
-    in_torch, in_numpy = getattr(torch, op), with_options(getattr(np, op), axis=-1)
-    return Case(op, [SIGNED], with_options(in_torch, dim=-1), in_numpy)
+def same_names(ops: str, *ranges: tuple[float, float]) -> Iterator[Case]:
+    for op in ops.split():
+        in_torch = getattr(torch, op, None) or getattr(aten, op)
+        yield Case(op, [*ranges], in_torch, getattr(np, NUMPY_NAMES.get(op, op), None))
 
 
-def sampler(op: str, *params: float, in_numpy: Function | None = None) -> Case:
-    return Case(op, [], lambda out: getattr(out, op + "_")(*params), in_numpy)
+def along(axis: int) -> Iterator[Case]:
+    def case(op: str, in_numpy: Function | None = None, **params: int) -> Case:
+        in_torch = with_options(getattr(torch, op), dim=axis, **params)
+        if op == "var_mean":
+            in_torch = allocating(in_torch)
+        in_numpy = in_numpy and with_options(in_numpy, axis=axis)
+        return Case(op, [SIGNED], in_torch, in_numpy, {"axis": axis, **params})
+
+    def extreme(find: Function) -> Function:
+        def values_and_places(x: Any, axis: int, out: Any) -> Any:
+            places = find(x, axis, keepdims=True)
+            return np.take_along_axis(x, places, axis), places
+
+        return values_and_places
+
+    def sort(x: Any, axis: int, out: Any) -> Any:
+        places = np.argsort(x, axis)
+        return np.take_along_axis(x, places, axis), places
+
+    yield from (case(op, getattr(np, op)) for op in ("sum", "mean", "cumsum", "amax", "amin"))
+    yield case("var", with_options(np.var, ddof=1))
+    yield case("aminmax", lambda x, axis, out: (x.min(axis, out[0]), x.max(axis, out[1])))
+    yield case("argmax", np.argmax)
+    yield case("max", extreme(np.argmax))
+    yield case("min", extreme(np.argmin))
+    yield case("sort", sort)
+    yield case("topk", k=8)
+    yield from map(case, ("var_mean", "softmax", "log_softmax"))
 
 
-def list_cases() -> list[Case]:
+def sampler(op: str, *arguments: float, in_numpy: Function | None = None) -> Case:
+    method = {"randint": "random_"}.get(op, op + "_")
+    return Case(op, [], lambda out: getattr(out, method)(*arguments), in_numpy)
+
+
+def cast(x: Tensor, out: Tensor | None = None) -> Tensor:
+    return x.half() if out is None else out.copy_(x)
+
+
+def matmul(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
+    """Where oneDNN lacks bfloat16, PyTorch's own loop takes seconds, and a user would widen."""
+    if a.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return (a.float() @ b.float()).to(a.dtype)
+    return torch.matmul(a, b, out=out)
+
+
+def float_cases() -> list[Case]:
     draw = np.random.default_rng(1)
-    functional = torch.nn.functional
     return [
         *same_names("abs neg sign ceil floor round trunc square exp exp2 expm1", SIGNED),
         *same_names("sin cos tan atan sinh cosh tanh erf erfc", SIGNED),
@@ -79,22 +120,24 @@ def list_cases() -> list[Case]:
         *same_names("leaky_relu sigmoid silu gelu elu softplus mish hardsigmoid hardswish", SIGNED),
         Case("relu", [SIGNED], with_options(torch.clamp_min, 0), with_options(np.maximum, 0)),
         Case("gelu_tanh", [SIGNED], with_options(aten.gelu, approximate="tanh")),
-        *same_names("add sub mul maximum minimum atan2 copysign eq ne lt le gt ge", SIGNED, SIGNED),
-        *same_names("floor_divide fmod", SIGNED, POSITIVE),
+        *same_names("add sub mul maximum minimum atan2 copysign heaviside", SIGNED, SIGNED),
+        *same_names("eq ne lt le gt ge", SIGNED, SIGNED),
+        *same_names("true_divide floor_divide remainder fmod", SIGNED, POSITIVE),
         *same_names("pow", POSITIVE, SIGNED),
-        Case("where", [(0, 1), SIGNED, SIGNED], torch.where),
+        Case("pow_scalar", [POSITIVE, (1.75, 1.75)], torch.pow, np.power),
+        Case("where", [UNIT, SIGNED, SIGNED], torch.where, allocating(np.where)),
         Case("clamp", [SIGNED], with_options(torch.clamp, -1, 1), with_options(np.clip, -1, 1),
-             {"params": {"min": -1, "max": 1}}),
-        Case("cast", [SIGNED], lambda x, out: out.copy_(x), lambda x, out: np.copyto(out, x),
-             {"output": {"dtype": "float16"}}),
-        *map(along_rows, ["sum", "mean", "amax", "amin", "argmax", "var", "cumsum"]),
-        Case("softmax", [SIGNED], with_options(torch.softmax, -1)),
-        Case("log_softmax", [SIGNED], with_options(torch.log_softmax, -1)),
-        Case("layer_norm", [SIGNED], lambda x, out: functional.layer_norm(x, [SIDE])),
-        Case("rms_norm", [SIGNED], lambda x, out: functional.rms_norm(x, [SIDE], eps=1e-6)),
-        Case("matmul", [UNIT, UNIT], torch.matmul, np.matmul),
-        sampler("uniform", in_numpy=with_options(draw.random, dtype=np.float32)),
-        sampler("normal", in_numpy=with_options(draw.standard_normal, dtype=np.float32)),
+             {"min": -1, "max": 1}),
+        Case("cast", [SIGNED], cast, lambda x, out: np.copyto(out, x)),
+        *along(-1),
+        *along(0),
+        Case("layer_norm", [SIGNED], allocating(functional.layer_norm, [SIDE])),
+        Case("rms_norm", [SIGNED], allocating(functional.rms_norm, [SIDE], eps=1e-6)),
+        Case("matmul", [UNIT, UNIT], matmul, np.matmul),
+        sampler("uniform", in_numpy=lambda out: draw.random(out=out, dtype=out.dtype)),
+        sampler("normal", in_numpy=lambda out: draw.standard_normal(out=out, dtype=out.dtype)),
+        sampler("exponential",
+                in_numpy=lambda out: draw.standard_exponential(out=out, dtype=out.dtype)),
         sampler("log_normal"),
         sampler("cauchy"),
         sampler("bernoulli", 0.5),
@@ -102,77 +145,79 @@ def list_cases() -> list[Case]:
     ]  # fmt: skip
 
 
-def best_ns(function: Function, *inputs: Any, out: Any) -> int:
-    def once() -> int:
-        start = time.perf_counter_ns()
-        function(*inputs, out=out)
-        return time.perf_counter_ns() - start
+def integer_cases() -> list[Case]:
+    """The ops that take no floats."""
+    draw = np.random.default_rng(1)
+    return [
+        *same_names("bitwise_and bitwise_or bitwise_xor", WHOLE, WHOLE),
+        *same_names("bitwise_not", WHOLE),
+        sampler("randint", 100, in_numpy=lambda out: draw.integers(0, 100, MATRIX, out.dtype)),
+    ]
 
-    return min(once() for _ in range(CALLS))
 
-
-def make_tensors(case: Case, dtype: str) -> tuple[list[torch.Tensor], torch.Tensor]:
+def make_tensors(case: Case, dtype: str) -> tuple[list[Tensor], list[Tensor]]:
+    """The outputs hold PyTorch's results, save for a sampler."""
     kind = getattr(torch, dtype)
-    inputs = [torch.empty(SIDE, SIDE, dtype=kind).uniform_(*bounds) for bounds in case.ranges]
+    inputs = [
+        torch.empty(MATRIX if low < high else ()).uniform_(low, high).to(kind)
+        for low, high in case.ranges
+    ]
+    if not inputs:
+        return [], [torch.empty(MATRIX, dtype=kind)]
     if case.op == "where":
-        inputs[0] = inputs[0] < 0.5
-    if case.op in ("eq", "ne", "lt", "le", "gt", "ge"):
-        kind = torch.bool
-    kind = {"argmax": torch.int64, "cast": torch.float16}.get(case.op, kind)
-    is_reduction = case.op in ("sum", "mean", "amax", "amin", "argmax", "var")
-    return inputs, torch.zeros([SIDE] if is_reduction else [SIDE, SIDE], dtype=kind)
+        inputs[0] = inputs[0] < 0
+    result = case.in_torch(*inputs)
+    return inputs, [result] if isinstance(result, Tensor) else [*result]
 
 
-def time_peers(case: Case, dtype: str) -> tuple[int, int]:
-    """The faster library's time, and the copy's."""
-    inputs, output = make_tensors(case, dtype)
-    times = [best_ns(case.in_torch, *inputs, out=output)]
-    if case.in_numpy and dtype == "float32":
-        times.append(best_ns(case.in_numpy, *(x.numpy() for x in inputs), out=output.numpy()))
-    source = np.ones(sum(x.nbytes for x in [*inputs, output]) // 2, np.uint8)
-    return min(times), best_ns(lambda x, out: np.copyto(out, x), source, out=source.copy())
+def bind(function: Function, inputs: list[Any], outputs: list[Any]) -> Callable[[], Any]:
+    return partial(function, *inputs, out=outputs[0] if len(outputs) == 1 else tuple(outputs))
 
 
-def time_builtin(daemon: Daemon, case: Case, dtype: str) -> int:
-    spec = {"op": case.op, "dtype": dtype, "shapes": [[SIDE, SIDE]], "repeat": CALLS} | case.spec
-    if case.ranges:
-        spec["inputs"] = [{"uniform": bounds} for bounds in case.ranges]
-    job = daemon.job(**spec)
-    assert job["verdict"] == "pass", job["summary"]
-    return int(job["timing"]["kernel_ns"])
+def time_case(case: Case, dtype: str) -> tuple[int, int, int]:
+    """The times of the built-in kernel, the faster peer and the copy."""
+    inputs, outputs = make_tensors(case, dtype)
+    ours = builtin(case.op, inputs, outputs, case.params)
+    if inputs:  # both must be doing the same work
+        expected = outputs[0].clone()
+        outputs[0].zero_()
+        ours()
+        assert torch.allclose(outputs[0].float(), expected.float(), 0.02, 0.02), case.name
+    peers = [bind(case.in_torch, inputs, outputs)]
+    if case.in_numpy and dtype != "bfloat16":
+        peers.append(bind(case.in_numpy, *([x.numpy() for x in xs] for xs in (inputs, outputs))))
+    own, *others = best_times([ours, *peers], ROUNDS)
+    source, target = torch.ones(2, sum(x.nbytes for x in inputs + outputs) // 8)
+    return own, min(others), best_times([partial(target.copy_, source)], 3)[0]
 
 
-def compare(daemon: Daemon, cases: list[Case], dtype: str) -> dict[str, float]:
-    """Prints a table, and gives each op's speed-up."""
-    print(f"\n| {dtype} | Built in | Peer | Speed-up | Copy |\n|---|---|---|---|---|")
+def compare(cases: list[Case], dtype: str) -> bool:
+    """Prints a table and its summary, and says whether every case meets the target."""
+    print(f"\n| {dtype} | Built in | Peer | Speed-up | Copy |\n|---|--:|--:|--:|--:|")
     ratios = {}
     for case in cases:
-        times = time_builtin(daemon, case, dtype), *time_peers(case, dtype)
-        ours, theirs, copy = (ns / SIDE**2 for ns in times)
-        ratios[case.op] = theirs / ours
-        print(f"| {case.op} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} | {copy:.2f} |")
-    return ratios
-
-
-def summarise(dtype: str, ratios: dict[str, float]) -> bool:
-    geomean = math.prod(ratios.values()) ** (1 / len(ratios))
+        ours, theirs, copy = (ns / SIDE**2 for ns in time_case(case, dtype))
+        ratios[case.name] = theirs / ours
+        print(f"| {case.name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} | {copy:.2f} |")
     slowest = min(ratios, key=ratios.__getitem__)
+    misses = [f"{name} {ratio:.2f}x" for name, ratio in ratios.items() if ratio < TARGET]
     print(
-        f"\n{dtype}: geometric mean {geomean:.2f}x over {len(ratios)} ops"
-        f" (target {GEOMEAN_TARGET}); slowest {slowest}, {ratios[slowest]:.2f}x"
+        f"\n{dtype}: geometric mean {statistics.geometric_mean(ratios.values()):.2f}x over"
+        f" {len(ratios)} cases; slowest {slowest}, {ratios[slowest]:.2f}x;"
+        f" under {TARGET}: {'; '.join(misses) or 'none'}"
     )
-    return geomean >= GEOMEAN_TARGET and ratios.get("matmul", 1) >= MATMUL_TARGET
+    return not misses
 
 
 def main() -> int:
-    torch.set_num_threads(1)
-    cases = [case for case in list_cases() if case.op in sys.argv[1:] or not sys.argv[1:]]
-    with tempfile.TemporaryDirectory() as folder:
-        daemon = Daemon(folder, "--threads", 1).start()
-        try:
-            met = [summarise(d, compare(daemon, cases, d)) for d in ("float32", "bfloat16")]
-        finally:
-            daemon.close()
+    groups = dict.fromkeys(OPTIONS.dtype, float_cases()) | {"int32": integer_cases()}
+    known = {case.op for case in float_cases() + integer_cases()}
+    native = {name for name, op in catalogue().items() if op["kind"] != "defined"}
+    assert known >= native | {*OPTIONS.ops}, f"no case for {(native | {*OPTIONS.ops}) - known}"
+    met = []
+    for dtype, cases in groups.items():
+        chosen = [case for case in cases if case.op in (OPTIONS.ops or known)]
+        met.append(not chosen or compare(chosen, dtype))
     return 0 if all(met) else 1
 
 

@@ -2,32 +2,25 @@
 """The built-in kernels of the models' ops beside PyTorch's, on one thread.
 
 Each figure is the best of many short calls, in microseconds, so that other load barely shows.
-PyTorch runs its fused kernel where it has one, and otherwise the usual eager code. Give op names as
-arguments to time only those. Exits 1 if a case with a goal runs at under half of PyTorch's speed.
+PyTorch runs its fused kernel where it has one, and otherwise the usual eager code. Exits 1 if a
+case runs at under half of PyTorch's speed.
 """
 
-import ctypes
-import os
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "api"))
+from side_by_side import OPTIONS, best_times, builtin
 
+# isort: split
 import torch
-from harness import Daemon
 from torch import Tensor
 from torch.nn import functional
 
-CALLS = 100
+ROUNDS = 30
 GOAL = 0.5
-DTYPES = ("float32", "bfloat16")
 
 
 @dataclass
@@ -37,7 +30,6 @@ class Case:
     shapes: list[list[int]]
     in_torch: Callable[..., Any]
     params: dict[str, Any] = field(default_factory=dict)
-    has_goal: bool = True
 
 
 def rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -55,11 +47,10 @@ def attention(kind: str, q: list[int], kv: list[int], causal: bool = False) -> C
     return Case("attention", kind, [q, kv, kv], fused, {"causal": causal})
 
 
-def conv2d(
-    kind: str, x: list[int], weight: list[int], has_goal: bool = True, **params: int
-) -> Case:
-    in_torch = partial(functional.conv2d, **params)
-    return Case("conv2d", kind, [x, weight, weight[:1]], in_torch, params, has_goal)
+def conv2d(kind: str, x: list[int], weight: list[int], groups: int = 1, **window: int) -> Case:
+    in_torch = partial(functional.conv2d, groups=groups, **window)
+    params = {f"{name}_{axis}": value for name, value in window.items() for axis in "hw"}
+    return Case("conv2d", kind, [x, weight, weight[:1]], in_torch, params | {"groups": groups})
 
 
 CASES = [
@@ -73,59 +64,37 @@ CASES = [
     conv2d("3x3", [1, 64, 56, 56], [64, 64, 3, 3], padding=1),
     conv2d("3x3, stride 2", [1, 64, 56, 56], [128, 64, 3, 3], padding=1, stride=2),
     conv2d("1x1", [1, 256, 28, 28], [256, 256, 1, 1]),
-    conv2d("depthwise", [1, 64, 56, 56], [64, 1, 3, 3], has_goal=False, padding=1, groups=64),
+    conv2d("depthwise", [1, 64, 56, 56], [64, 1, 3, 3], padding=1, groups=64),
 ]
 
 
-def time_torch(case: Case, dtype: str) -> int:
+def time_case(case: Case, dtype: str) -> list[int]:
+    """The built-in kernel's time, and PyTorch's."""
     inputs = [torch.randn(shape).to(getattr(torch, dtype)) for shape in case.shapes]
     if case.op == "cross_entropy":
         inputs[1] = torch.randint(case.shapes[0][1], case.shapes[1])
-
-    def once() -> int:
-        start = time.perf_counter_ns()
-        case.in_torch(*inputs)
-        return time.perf_counter_ns() - start
-
-    return min(once() for _ in range(CALLS))
-
-
-def time_builtin(daemon: Daemon, case: Case, dtype: str) -> int:
-    spec = {"op": case.op, "shapes": case.shapes, "params": case.params, "inputs": "typical"}
-    job = daemon.job(**spec, dtype=dtype, repeat=CALLS)
-    assert job["verdict"] == "pass", job["summary"]
-    return int(job["timing"]["kernel_ns"])
+    result = case.in_torch(*inputs)
+    expected = [result] if isinstance(result, Tensor) else [*result]
+    outputs = [torch.zeros_like(x) for x in expected]
+    ours = builtin(case.op, inputs, outputs, case.params)
+    ours()  # both must be doing the same work
+    assert torch.allclose(outputs[0], expected[0], 0.05, 0.05), case.op
+    return best_times([ours, partial(case.in_torch, *inputs)], ROUNDS)
 
 
-def compare(daemon: Daemon, case: Case) -> bool:
-    """Prints the case's row, and says whether it meets its goal."""
-    times = [(time_builtin(daemon, case, dtype), time_torch(case, dtype)) for dtype in DTYPES]
+def compare(case: Case) -> bool:
+    """Prints the case's row, and says whether it meets the goal."""
+    times = [time_case(case, dtype) for dtype in OPTIONS.dtype]
     shapes = ", ".join("x".join(map(str, shape)) for shape in case.shapes[:2])
     cells = [f"{ours / 1e3:.0f} | {peer / 1e3:.0f} | {peer / ours:.2f}x" for ours, peer in times]
     print(f"| {case.op} {case.kind} | {shapes} | {' | '.join(cells)} |", flush=True)
-    return not case.has_goal or all(peer / ours >= GOAL for ours, peer in times)
-
-
-def keep_freed_memory() -> None:
-    """Otherwise PyTorch pays page faults for each result, which the daemon's outputs don't."""
-    trim_threshold, mmap_max = -1, -4  # from malloc.h
-    libc = ctypes.CDLL(None)
-    libc.mallopt(trim_threshold, 1 << 30)
-    libc.mallopt(mmap_max, 0)
+    return all(peer / ours >= GOAL for ours, peer in times)
 
 
 def main() -> int:
-    keep_freed_memory()
-    torch.set_num_threads(1)
-    cases = [case for case in CASES if case.op in sys.argv[1:] or not sys.argv[1:]]
-    print("| Case | Shapes |", *(f"{dtype} | PyTorch | Ratio |" for dtype in DTYPES))
-    print("|---|---|" + "--:|" * 3 * len(DTYPES))
-    with tempfile.TemporaryDirectory() as folder:
-        daemon = Daemon(folder, "--threads", 1).start()
-        try:
-            met = [compare(daemon, case) for case in cases]
-        finally:
-            daemon.close()
+    print("| Case | Shapes |", *(f"{dtype} | PyTorch | Ratio |" for dtype in OPTIONS.dtype))
+    print("|---|---|" + "--:|" * 3 * len(OPTIONS.dtype))
+    met = [compare(case) for case in CASES if case.op in OPTIONS.ops or not OPTIONS.ops]
     return 0 if all(met) else 1
 
 
