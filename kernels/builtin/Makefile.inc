@@ -34,6 +34,7 @@ builtin_isa_sources = \
 	kernels/builtin/math/logarithm.h \
 	kernels/builtin/math/philox.h \
 	kernels/builtin/math/pieces.h \
+	kernels/builtin/math/trigonometric.h \
 	kernels/builtin/ops/activations.h \
 	kernels/builtin/ops/arithmetic.h \
 	kernels/builtin/ops/cast.h \

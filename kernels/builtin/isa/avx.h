@@ -14,6 +14,10 @@ typedef __m256i avx_halves;
 KV_INLINE bool any(vint mask) {
     return _mm512_test_epi32_mask((avx_bits)mask, (avx_bits)mask) != 0;
 }
+
+KV_INLINE bool any_above(vint x, vint y) {
+    return BY_WIDTH(_mm512_cmpgt_epi32_mask, _mm512_cmpgt_epi64_mask)((avx_bits)x, (avx_bits)y);
+}
 #else
 #define AVX(name) _mm256_##name
 #define ROUND AVX_REAL(round)
@@ -24,6 +28,10 @@ typedef __m128i avx_halves;
 
 KV_INLINE bool any(vint mask) {
     return _mm256_movemask_ps((__m256)mask) != 0;
+}
+
+KV_INLINE bool any_above(vint x, vint y) {
+    return any(x > y);
 }
 #endif
 

@@ -12,6 +12,10 @@ KV_INLINE bool any(vint mask) {
     return (((vword64)mask)[0] | ((vword64)mask)[1]) != 0;
 }
 
+KV_INLINE bool any_above(vint x, vint y) {
+    return any(x > y);
+}
+
 static inline vreal exact_mul_add(vreal a, vreal b, vreal c) {
     for (int lane = 0; lane < LANES; lane++)
         c[lane] = BY_WIDTH(fmaf, fma)(a[lane], b[lane], c[lane]);

@@ -11,6 +11,10 @@ KV_INLINE bool any(vint mask) {
     return vmaxvq_u32((uint32x4_t)mask) != 0;
 }
 
+KV_INLINE bool any_above(vint x, vint y) {
+    return any(x > y);
+}
+
 KV_INLINE vreal exact_mul_add(vreal a, vreal b, vreal c) {
     return NEON(vfmaq)(c, a, b);
 }

@@ -8,6 +8,7 @@
  *   at_most, at_least       (x, limit): NaN for a NaN x
  *   square_root, round_even, round_down, round_up, round_to_zero
  *   any(mask)
+ *   any_above(x, y)         any(x > y), on integers
  *   multiply_low_words      the 64-bit products of the low halves of 64-bit lanes
  *   SLEEF(name, accuracy)   the name of a SLEEF function on vreal
  *   load_halves, store_halves  float16 conversions, where it defines HAS_HALVES */
@@ -115,6 +116,12 @@ KV_INLINE vint is_nan(vreal x) {
     return x != x; // NOLINT(misc-redundant-expression)
 }
 
+/* Asks for the memory that a loop will come to soon. Arithmetic fills the processor's window long
+ * before it would get there by itself. */
+KV_INLINE void fetch_ahead(const void *place) {
+    __builtin_prefetch((const char *)place + 2048);
+}
+
 #if defined(__AVX2__)
 #include "kernels/builtin/isa/avx.h"
 #elif defined(KV_ISA_IS_NEON)
@@ -122,3 +129,15 @@ KV_INLINE vint is_nan(vreal x) {
 #else
 #include "kernels/builtin/isa/baseline.h"
 #endif
+
+/* Whether any lane is not from `low` to `high`. Shifting the range to the bottom of the integers
+ * leaves one comparison. */
+KV_INLINE bool any_integer_outside(vint x, vint low, vint high) {
+    vword shift = (word)SIGN_BIT - (vword)low;
+    return any_above((vint)((vword)x + shift), (vint)((vword)high + shift));
+}
+
+/* The same for positive bounds, outside which NaN lies too. */
+KV_INLINE bool any_outside(vreal x, real low, real high) {
+    return any_integer_outside((vint)x, (vint)splat(low), (vint)splat(high));
+}

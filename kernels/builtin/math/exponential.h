@@ -14,13 +14,18 @@ typedef struct {
     vint exponent;
 } exp_parts;
 
-/* e^r - 1 for |r| <= ln(2) / 2, by Taylor's series: the first term left out is under 0.2 ULP. */
+/* e^r - 1 for |r| <= ln(2) / 2, to within a quarter of a ULP: a minimax fit for floats, and
+ * Taylor's series for doubles. */
 KV_INLINE vreal expm1_near_zero(vreal r) {
-    static const real inverse_factorials[] = {1.0 / 2,        1.0 / 6,         1.0 / 24,
-                                              1.0 / 120,      1.0 / 720,       1.0 / 5040,
-                                              1.0 / 40320,    1.0 / 362880,    1.0 / 3628800,
-                                              1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
-    return mul_add(r * r, polynomial(r, inverse_factorials, BY_WIDTH(6, 12)), r);
+#if KV_LANE_BITS == 32
+    static const real fit[] = {0.49999997F, 0.166665465F, 0.0416674353F, 0.00836627185F,
+                               0.00138706958F};
+#else
+    static const real fit[] = {1.0 / 2,       1.0 / 6,        1.0 / 24,        1.0 / 120,
+                               1.0 / 720,     1.0 / 5040,     1.0 / 40320,     1.0 / 362880,
+                               1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
+#endif
+    return mul_add(r * r, polynomial(r, fit, sizeof fit / sizeof *fit), r);
 }
 
 KV_INLINE vint rounded_integer(vreal plus_rounder) {
@@ -40,11 +45,9 @@ KV_INLINE exp_parts exp_of(vreal x) {
     return exp_of_sum(x, splat(-0.0F));
 }
 
-/* 2^(high + low), for `high` within EXP2_LIMIT and a small `low`. */
-KV_INLINE exp_parts exp2_of_sum(vreal high, vreal low) {
-    vreal rounded = high + low + ROUNDER;
-    vreal r = (high - (rounded - ROUNDER) + low) * (real)M_LN2;
-    return (exp_parts){expm1_near_zero(r), rounded_integer(rounded)};
+/* 2^(n + r) for |r| <= 1/2, given n + ROUNDER. */
+KV_INLINE exp_parts exp2_of_parts(vreal rounded, vreal r) {
+    return (exp_parts){expm1_near_zero(r * (real)M_LN2), rounded_integer(rounded)};
 }
 
 /* For an exponent in the normal range. */
@@ -52,10 +55,29 @@ KV_INLINE vreal power_of_two(vword exponent) {
     return (vreal)((exponent + EXPONENT_BIAS) << FRACTION_BITS);
 }
 
-/* x * 2^exponent, in two steps that reach twice the normal range. */
-KV_INLINE vreal scale(vreal x, vint exponent) {
+/* Up to this exponent, a power of two times a significand is normal with room to spare. */
+enum { NEAR_EXPONENT = EXPONENT_BIAS - 10 };
+
+/* Two steps reach twice the normal range. A subnormal result is instead counted in units of the
+ * least value, which gives its bits. */
+KV_INLINE vreal scale_far(vreal x, vint exponent) {
+    vint is_low = exponent < -NEAR_EXPONENT;
+    vreal units = keep(is_low, magnitude(x)) *
+                  power_of_two((vword)exponent + (EXPONENT_BIAS - 1 + FRACTION_BITS));
+    vint is_subnormal = is_low & (units < ALL_WHOLE);
+    vword subnormal = (vword)(units + ALL_WHOLE) - (vword)splat(ALL_WHOLE);
     vword half = (vword)(exponent >> 1);
-    return x * power_of_two(half) * power_of_two((vword)exponent - half);
+    vreal normal =
+        keep(~is_subnormal, x) * power_of_two(half) * power_of_two((vword)exponent - half);
+    return choose(is_subnormal, (vreal)(subnormal | (vword)((vint)x & SIGN_BIT)), normal);
+}
+
+/* x * 2^exponent, for an exponent within EXP2_LIMIT. */
+KV_INLINE vreal scale(vreal x, vint exponent) {
+    vint near = splat_integer(NEAR_EXPONENT);
+    if (__builtin_expect(any_integer_outside(exponent, -near, near), 0))
+        return scale_far(x, exponent);
+    return x * power_of_two((vword)exponent);
 }
 
 KV_INLINE vreal exp_value(exp_parts parts) {
@@ -67,7 +89,7 @@ KV_INLINE vreal exp_times(exp_parts parts, vreal factor) {
 }
 
 KV_INLINE vreal exponential(vreal x) {
-    return exp_value(exp_of(between(x, -EXP_LIMIT, EXP_LIMIT)));
+    return exp_value(exp_of(between(off_zero(x), -EXP_LIMIT, EXP_LIMIT)));
 }
 
 /* Beyond this, 1 is lost beside e^x, as e^-x is beside 1. */

@@ -37,10 +37,21 @@ KV_INLINE exp_parts bell_curve(vreal x, real rate) {
 
 /* erfc(|x|). */
 KV_INLINE vreal erfc_of_magnitude(vreal x) {
-    x = at_most(magnitude(x), splat(ERFC_VANISHES));
+    x = between(magnitude(x), NEGLIGIBLE, ERFC_VANISHES);
     return exp_times(bell_curve(x, 1), scaled_erfc(x));
 }
 
+#if KV_LANE_BITS == 32
+/* 1 - e^(ln erfc(|x|)), with a minimax fit of 1 + ln(erfc(x)) / x up to where erf rounds to 1. */
+static inline vreal error_function(vreal x) {
+    static const real fit[] = {-0.128379166F,   -0.636619568F,    -0.102776304F,
+                               0.0191478226F,   0.000169503473F,  -0.00167567388F,
+                               0.000637360616F, -0.000118860022F, 9.38774701e-06F};
+    vreal size = at_most(magnitude(x), splat(4));
+    vreal exponent = mul_add(size, polynomial(size, fit, sizeof fit / sizeof *fit), -size);
+    return with_sign_of(exp_less_one(exp_of(exponent)), x);
+}
+#else
 /* erf(x) for |x| < 1, by Taylor's series: the terms are (-1)^n x^(2n+1) / (n! (2n + 1)). */
 KV_INLINE vreal erf_near_zero(vreal x) {
     static const real series[] = {M_2_SQRTPI,
@@ -61,5 +72,10 @@ KV_INLINE vreal erf_near_zero(vreal x) {
                                   -M_2_SQRTPI / 40537905408000,
                                   M_2_SQRTPI / 690452066304000.0,
                                   -M_2_SQRTPI / 12449059983360000.0};
-    return x * polynomial(x * x, series, BY_WIDTH(10, 18));
+    return x * polynomial(x * x, series, sizeof series / sizeof *series);
 }
+
+static inline vreal error_function(vreal x) {
+    return choose(magnitude(x) < 1, erf_near_zero(x), with_sign_of(1 - erfc_of_magnitude(x), x));
+}
+#endif

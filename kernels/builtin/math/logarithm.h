@@ -9,30 +9,32 @@ typedef struct {
 } log_parts;
 
 KV_INLINE log_parts split_normal(vreal x) {
-    vword offset = (vword)splat(1) - (vword)splat((real)M_SQRT1_2);
-    vword biased = ((vword)x + offset) >> FRACTION_BITS;
-    vreal e = (vreal)(biased + (vword)splat(ALL_WHOLE)) - (ALL_WHOLE + EXPONENT_BIAS);
-    return (log_parts){e, (vreal)((vword)x - ((biased - EXPONENT_BIAS) << FRACTION_BITS)) - 1};
+    vword least = (vword)splat((real)M_SQRT1_2), shifted = (vword)x + ((vword)splat(1) - least);
+    vword fraction = shifted & (((word)1 << FRACTION_BITS) - 1);
+    vreal biased = (vreal)(shifted >> FRACTION_BITS | (vword)splat(ALL_WHOLE));
+    return (log_parts){biased - (ALL_WHOLE + EXPONENT_BIAS), (vreal)(fraction + least) - 1};
 }
 
+/* A subnormal's bits, as the fraction of a value above 1, are its ratio to the least normal. */
 KV_INLINE log_parts split_positive(vreal x) {
     vint is_subnormal = x < REAL_MIN_NORMAL;
-    log_parts parts = split_normal(choose(is_subnormal, x * ALL_WHOLE, x));
-    parts.e -= keep(is_subnormal, splat(FRACTION_BITS));
+    vreal ratio = (vreal)((vint)x | (vint)splat(1)) - 1;
+    log_parts parts = split_normal(choose(is_subnormal, ratio, x));
+    parts.e -= keep(is_subnormal, splat(EXPONENT_BIAS - 1));
     return parts;
-}
-
-KV_INLINE vint is_positive_normal(vreal x) {
-    return (x >= REAL_MIN_NORMAL) & (x <= REAL_MAX);
 }
 
 /* f - ln(1 + f), from the series of ln(1 + f) = 2 atanh(s) with s = f / (2 + f). It is at most a
  * fifth of the logarithm, so its own rounding errors count for little. */
 KV_INLINE vreal log_shortfall(vreal f) {
+#if KV_LANE_BITS == 32
+    static const real series[] = {0.666667759F, 0.399775833F, 0.298708081F}; /* a minimax fit */
+#else
     static const real series[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11,
                                   2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};
+#endif
     vreal s = f / (f + 2), square = s * s;
-    return s * mul_add(-square, polynomial(square, series, BY_WIDTH(4, 10)), f);
+    return s * mul_add(-square, polynomial(square, series, sizeof series / sizeof *series), f);
 }
 
 /* The natural logarithm, plus a `correction` that is far smaller than 1. */
@@ -58,7 +60,7 @@ KV_INLINE vreal with_log_limits(vreal logarithm, vreal x) {
 }
 
 KV_INLINE vreal logarithm(vreal x, vreal of_parts(log_parts)) {
-    if (__builtin_expect(any(~is_positive_normal(x)), 0))
+    if (__builtin_expect(any_outside(x, REAL_MIN_NORMAL, REAL_MAX), 0))
         return with_log_limits(of_parts(split_positive(x)), x);
     return of_parts(split_normal(x));
 }

@@ -1,4 +1,8 @@
-/* What the elementary functions are built from. */
+/* What the elementary functions are built from.
+ *
+ * Intel's processors take over a hundred cycles to multiply or divide vectors if a lane of an
+ * operand or of the result is subnormal, and a test's inputs are full of such lanes. So the
+ * functions keep tiny values out of their polynomials, and make subnormal results by adding. */
 #pragma once
 
 #include "kernels/builtin/isa/vector.h"
@@ -26,4 +30,18 @@ KV_INLINE vreal high_half(vreal x) {
 
 KV_INLINE vreal between(vreal x, real low, real high) {
     return at_most(at_least(x, splat(low)), splat(high));
+}
+
+/* Below this, x is lost beside 1, as x^2 is beside x. */
+#define NEGLIGIBLE BY_WIDTH(0x1p-25F, 0x1p-54)
+
+/* Changes only a negligible x, to another whose square is normal. */
+KV_INLINE vreal off_zero(vreal x) {
+    return x + NEGLIGIBLE * NEGLIGIBLE;
+}
+
+/* A function that passes through zero with that slope. It never sees a negligible x but zero. */
+KV_INLINE vreal through_zero(vreal function(vreal), real slope, vreal x) {
+    vint is_negligible = magnitude(x) < NEGLIGIBLE;
+    return choose(is_negligible, x * slope, function(keep(~is_negligible, x)));
 }

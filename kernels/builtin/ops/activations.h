@@ -10,6 +10,8 @@ REAL_OP(real_relu) {
     return at_least(in.x, splat(0));
 }
 
+ALSO_ON_HALVES(real_relu, EXACT)
+
 INTEGER_OP(integer_relu) {
     return in.x & (in.x > 0);
 }
@@ -18,9 +20,14 @@ REAL_OP(real_leaky_relu) {
     return choose(in.x > 0, in.x, in.x * in.params[0]);
 }
 
+ALSO_ON_HALVES(real_leaky_relu, ROUNDED)
+
+static inline vreal negative_expm1(vreal x) {
+    return exp_less_one(exp_of(between(x, -EXP_SWAMPS_ONE, 0)));
+}
+
 REAL_OP(real_elu) {
-    vreal below = exp_less_one(exp_of(at_least(in.x, splat(-EXP_SWAMPS_ONE))));
-    return choose(in.x > 0, in.x, below * in.params[0]);
+    return choose(in.x > 0, in.x, through_zero(negative_expm1, 1, in.x) * in.params[0]);
 }
 
 /* e^-|x|, which never overflows. */
@@ -29,7 +36,7 @@ KV_INLINE exp_parts decay(vreal x) {
 }
 
 REAL_OP(real_sigmoid) {
-    vreal small = exp_value(decay(in.x));
+    vreal small = exp_value(decay(off_zero(in.x)));
     return choose(in.x < 0, small, splat(1)) / (small + 1);
 }
 
@@ -40,8 +47,12 @@ KV_INLINE vreal times_sigmoid(vreal factor, vreal x) {
     return choose(x < 0, below, factor) / (exp_value(parts) + 1);
 }
 
+static inline vreal silu(vreal x) {
+    return times_sigmoid(x, x);
+}
+
 REAL_OP(real_silu) {
-    return times_sigmoid(in.x, in.x);
+    return through_zero(silu, 0.5F, in.x);
 }
 
 REAL_OP(real_swiglu) {
@@ -49,17 +60,21 @@ REAL_OP(real_swiglu) {
 }
 
 /* (1 + tanh(u)) / 2 is sigmoid(2u), which doesn't cancel. */
-REAL_OP(real_gelu_tanh) {
+static inline vreal gelu_tanh(vreal x) {
     const double linear = M_2_SQRTPI * M_SQRT2, cubic = linear * 0.044715;
-    return times_sigmoid(in.x,
-                         in.x * mul_add(in.x * in.x, splat((real)cubic), splat((real)linear)));
+    return times_sigmoid(x, x * mul_add(x * x, splat((real)cubic), splat((real)linear)));
 }
 
-/* With t = |x| P(X > |x|) for a standard normal X, the value is max(x, 0) - t. */
+REAL_OP(real_gelu_tanh) {
+    return through_zero(gelu_tanh, 0.5F, in.x);
+}
+
+/* With t = |x| P(X > |x|) for a standard normal X, the value is max(x, 0) - t. And t is below
+ * |x| / 2, which serves if x is negligible. */
 REAL_OP(real_gelu) {
-    vreal size = at_most(magnitude(in.x), splat((real)(ERFC_VANISHES * M_SQRT2)));
+    vreal size = between(magnitude(in.x), NEGLIGIBLE, (real)(ERFC_VANISHES * M_SQRT2));
     vreal tail = exp_times(bell_curve(size, 0.5F), scaled_erfc(size * (real)M_SQRT1_2) / 2 * size);
-    return with_sign_of(at_least(in.x, splat(0)) - tail, in.x);
+    return with_sign_of(at_least(in.x, splat(0)) - at_most(magnitude(in.x) / 2, tail), in.x);
 }
 
 /* max(z, 0) + ln(1 + e^-|z|) for z = beta x, divided by beta. The exponential would magnify z's
@@ -67,7 +82,7 @@ REAL_OP(real_gelu) {
  * double. */
 REAL_OP(real_softplus) {
     real beta = in.params[0];
-    vreal z = in.x * beta, size = at_most(magnitude(z), splat(EXP_LIMIT));
+    vreal z = in.x * beta, size = between(magnitude(z), NEGLIGIBLE, EXP_LIMIT);
     vreal error = exact_mul_add(in.x, splat(beta), -z) + in.x * (real)(in.exact_params[0] - beta);
     error = keep(size < EXP_LIMIT, choose(z > 0, -error, error));
     vreal excess = log_one_plus(exp_value(exp_of_sum(-size, error))) / beta;
@@ -77,25 +92,34 @@ REAL_OP(real_softplus) {
 }
 
 /* With e = e^x, tanh(ln(1 + e)) is e (e + 2) / (e (e + 2) + 2). */
-REAL_OP(real_mish) {
-    vreal x = between(in.x, -EXP_LIMIT, EXP_SWAMPS_ONE);
-    exp_parts parts = exp_of(x);
+static inline vreal mish(vreal x) {
+    vreal bounded = between(x, -EXP_LIMIT, EXP_SWAMPS_ONE);
+    exp_parts parts = exp_of(bounded);
     vreal e = exp_value(parts), ratio = (e + 2) / mul_add(e, e + 2, splat(2));
-    return choose(in.x > EXP_SWAMPS_ONE, in.x, exp_times(parts, x * ratio));
+    return choose(x > EXP_SWAMPS_ONE, x, exp_times(parts, bounded * ratio));
+}
+
+REAL_OP(real_mish) {
+    return through_zero(mish, (real)0.6, in.x);
 }
 
 REAL_OP(real_hardsigmoid) {
     return between(in.x + 3, 0, 6) / 6;
 }
 
+ALSO_ON_HALVES(real_hardsigmoid, ROUNDED)
+
 REAL_OP(real_hardswish) {
     return at_least(in.x, splat(-3)) * real_hardsigmoid_lanes(in);
 }
 
+ALSO_ON_HALVES(real_hardswish, ROUNDED)
+
 static const kv_kernel activation_kernels[] = {
-    {"relu", &kv_unary_driver, KV_NUMBERS, .real = real_relu, .integer = integer_relu},
+    {"relu", &kv_unary_driver, KV_NUMBERS, .real = real_relu, .halves = HALVES(real_relu),
+     .integer = integer_relu},
     {"leaky_relu", &kv_unary_driver, KV_FLOATS, .real = real_leaky_relu,
-     .params = {"negative_slope"}},
+     .halves = HALVES(real_leaky_relu), .params = {"negative_slope"}},
     {"elu", &kv_unary_driver, KV_FLOATS, .real = real_elu, .params = {"alpha"}},
     {"sigmoid", &kv_unary_driver, KV_FLOATS, .real = real_sigmoid},
     {"silu", &kv_unary_driver, KV_FLOATS, .real = real_silu},
@@ -105,7 +129,9 @@ static const kv_kernel activation_kernels[] = {
     {"softplus", &kv_unary_driver, KV_FLOATS, .real = real_softplus,
      .params = {"beta", "threshold"}},
     {"mish", &kv_unary_driver, KV_FLOATS, .real = real_mish},
-    {"hardsigmoid", &kv_unary_driver, KV_FLOATS, .real = real_hardsigmoid},
-    {"hardswish", &kv_unary_driver, KV_FLOATS, .real = real_hardswish},
+    {"hardsigmoid", &kv_unary_driver, KV_FLOATS, .real = real_hardsigmoid,
+     .halves = HALVES(real_hardsigmoid)},
+    {"hardswish", &kv_unary_driver, KV_FLOATS, .real = real_hardswish,
+     .halves = HALVES(real_hardswish)},
     {0},
 };

@@ -32,6 +32,8 @@ REAL_OP(real_sign) {
     return choose(magnitude(in.x) > 0, with_sign_of(splat(1), in.x), in.x);
 }
 
+ALSO_ON_HALVES(real_sign, EXACT)
+
 INTEGER_OP(integer_sign) {
     return (in.x < 0) | ((in.x > 0) & 1);
 }
@@ -68,21 +70,31 @@ REAL_OP(real_ceil) {
     return round_up(in.x);
 }
 
+ALSO_ON_HALVES(real_ceil, EXACT)
+
 REAL_OP(real_floor) {
     return round_down(in.x);
 }
+
+ALSO_ON_HALVES(real_floor, EXACT)
 
 REAL_OP(real_round) {
     return round_even(in.x);
 }
 
+ALSO_ON_HALVES(real_round, EXACT)
+
 REAL_OP(real_trunc) {
     return round_to_zero(in.x);
 }
 
+ALSO_ON_HALVES(real_trunc, EXACT)
+
 REAL_OP(real_square) {
     return in.x * in.x;
 }
+
+ALSO_ON_HALVES(real_square, ROUNDED)
 
 INTEGER_OP(integer_square) {
     return multiply(in.x, in.x);
@@ -92,9 +104,13 @@ REAL_OP(real_sqrt) {
     return square_root(in.x);
 }
 
+ALSO_ON_HALVES(real_sqrt, ROUNDED)
+
 REAL_OP(real_add) {
     return in.x + in.y;
 }
+
+ALSO_ON_HALVES(real_add, ROUNDED)
 
 INTEGER_OP(integer_add) {
     return (vint)((vword)in.x + (vword)in.y);
@@ -104,6 +120,8 @@ REAL_OP(real_sub) {
     return in.x - in.y;
 }
 
+ALSO_ON_HALVES(real_sub, ROUNDED)
+
 INTEGER_OP(integer_sub) {
     return (vint)((vword)in.x - (vword)in.y);
 }
@@ -111,6 +129,8 @@ INTEGER_OP(integer_sub) {
 REAL_OP(real_mul) {
     return in.x * in.y;
 }
+
+ALSO_ON_HALVES(real_mul, ROUNDED)
 
 INTEGER_OP(integer_mul) {
     return multiply(in.x, in.y);
@@ -121,16 +141,21 @@ static const kv_kernel arithmetic_kernels[] = {
      .halves = halves_abs},
     {"neg", &kv_unary_driver, KV_NUMBERS, .real = real_neg, .integer = integer_neg,
      .halves = halves_neg},
-    {"sign", &kv_unary_driver, KV_NUMBERS, .real = real_sign, .integer = integer_sign},
+    {"sign", &kv_unary_driver, KV_NUMBERS, .real = real_sign, .halves = HALVES(real_sign),
+     .integer = integer_sign},
     {"copysign", &kv_binary_driver, KV_FLOATS, .real = real_copysign, .halves = halves_copysign},
-    {"ceil", &kv_unary_driver, KV_FLOATS, .real = real_ceil},
-    {"floor", &kv_unary_driver, KV_FLOATS, .real = real_floor},
-    {"round", &kv_unary_driver, KV_FLOATS, .real = real_round},
-    {"trunc", &kv_unary_driver, KV_FLOATS, .real = real_trunc},
-    {"square", &kv_unary_driver, KV_NUMBERS, .real = real_square, .integer = integer_square},
-    {"sqrt", &kv_unary_driver, KV_FLOATS, .real = real_sqrt},
-    {"add", &kv_binary_driver, KV_NUMBERS, .real = real_add, .integer = integer_add},
-    {"sub", &kv_binary_driver, KV_NUMBERS, .real = real_sub, .integer = integer_sub},
-    {"mul", &kv_binary_driver, KV_NUMBERS, .real = real_mul, .integer = integer_mul},
+    {"ceil", &kv_unary_driver, KV_FLOATS, .real = real_ceil, .halves = HALVES(real_ceil)},
+    {"floor", &kv_unary_driver, KV_FLOATS, .real = real_floor, .halves = HALVES(real_floor)},
+    {"round", &kv_unary_driver, KV_FLOATS, .real = real_round, .halves = HALVES(real_round)},
+    {"trunc", &kv_unary_driver, KV_FLOATS, .real = real_trunc, .halves = HALVES(real_trunc)},
+    {"square", &kv_unary_driver, KV_NUMBERS, .real = real_square, .halves = HALVES(real_square),
+     .integer = integer_square},
+    {"sqrt", &kv_unary_driver, KV_FLOATS, .real = real_sqrt, .halves = HALVES(real_sqrt)},
+    {"add", &kv_binary_driver, KV_NUMBERS, .real = real_add, .halves = HALVES(real_add),
+     .integer = integer_add},
+    {"sub", &kv_binary_driver, KV_NUMBERS, .real = real_sub, .halves = HALVES(real_sub),
+     .integer = integer_sub},
+    {"mul", &kv_binary_driver, KV_NUMBERS, .real = real_mul, .halves = HALVES(real_mul),
+     .integer = integer_mul},
     {0},
 };

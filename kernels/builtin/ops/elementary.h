@@ -1,26 +1,36 @@
-/* Elementary functions. SLEEF supplies the trigonometric ones, within 3.5 ULP. The others are built
- * here, since SLEEF's overflow early at the top of their range. */
+/* Elementary functions. SLEEF supplies the trigonometric ones and their inverses. The others are
+ * built here, since SLEEF's overflow early at the top of their range. */
 #pragma once
 
 #include "kernels/builtin/math/gaussian.h"
 #include "kernels/builtin/math/logarithm.h"
+#include "kernels/builtin/math/trigonometric.h"
 #include "kernels/builtin/ops/map.h"
 
 REAL_OP(real_rsqrt) {
     return 1 / square_root(in.x);
 }
 
+ALSO_ON_HALVES(real_rsqrt, ROUNDED)
+
 REAL_OP(real_exp) {
     return exponential(in.x);
 }
 
 REAL_OP(real_exp2) {
-    return exp_value(exp2_of_sum(between(in.x, -EXP2_LIMIT, EXP2_LIMIT), splat(-0.0F)));
+    vreal x = between(off_zero(in.x), -EXP2_LIMIT, EXP2_LIMIT), rounded = x + ROUNDER;
+    return exp_value(exp2_of_parts(rounded, x - (rounded - ROUNDER)));
+}
+
+static inline vreal any_expm1(vreal x) {
+    exp_parts parts = exp_of(between(x, -EXP_SWAMPS_ONE, EXP_LIMIT));
+    return choose(x > EXP_SWAMPS_ONE, exp_value(parts), exp_less_one(parts));
 }
 
 REAL_OP(real_expm1) {
-    exp_parts parts = exp_of(between(in.x, -EXP_SWAMPS_ONE, EXP_LIMIT));
-    return with_sign_of(choose(in.x > EXP_SWAMPS_ONE, exp_value(parts), exp_less_one(parts)), in.x);
+    if (any_outside(magnitude(in.x), NEGLIGIBLE, EXP_SWAMPS_ONE))
+        return through_zero(any_expm1, 1, in.x);
+    return exp_less_one(exp_of(in.x));
 }
 
 static inline vreal binary_log(log_parts parts) {
@@ -45,32 +55,47 @@ REAL_OP(real_log10) {
     return logarithm(in.x, decimal_log);
 }
 
+static inline vreal any_log1p(vreal x) {
+    return with_log_limits(log_one_plus(x), x + 1);
+}
+
 REAL_OP(real_log1p) {
-    return with_sign_of(with_log_limits(log_one_plus(in.x), in.x + 1), in.x);
+    if (any_outside(magnitude(in.x), NEGLIGIBLE, REAL_MAX) || any(in.x <= -1))
+        return through_zero(any_log1p, 1, in.x);
+    return log_one_plus(in.x);
 }
 
 REAL_OP(real_sin) {
-    return SLEEF(sin, u35)(in.x);
+    return through_zero(sine, 1, in.x);
 }
 
 REAL_OP(real_cos) {
-    return SLEEF(cos, u35)(in.x);
+    return cosine(off_zero(in.x));
 }
 
 REAL_OP(real_tan) {
-    return SLEEF(tan, u35)(in.x);
+    return through_zero(tangent, 1, in.x);
+}
+
+static inline vreal arcsine(vreal x) {
+    return SLEEF(asin, u35)(x);
 }
 
 REAL_OP(real_asin) {
-    return SLEEF(asin, u35)(in.x);
+    return through_zero(arcsine, 1, in.x);
 }
 
 REAL_OP(real_acos) {
-    return SLEEF(acos, u35)(in.x);
+    return SLEEF(acos, u35)(keep(~(magnitude(in.x) < NEGLIGIBLE), in.x));
+}
+
+/* It takes a large value's reciprocal, which must not be tiny either. */
+static inline vreal arctangent(vreal x) {
+    return SLEEF(atan, u35)(between(x, -4 / NEGLIGIBLE, 4 / NEGLIGIBLE));
 }
 
 REAL_OP(real_atan) {
-    return SLEEF(atan, u35)(in.x);
+    return through_zero(arctangent, 1, in.x);
 }
 
 REAL_OP(real_atan2) {
@@ -78,28 +103,37 @@ REAL_OP(real_atan2) {
 }
 
 /* With m = e^|x| - 1, the value is (m + m / (m + 1)) / 2, which never cancels. */
+KV_INLINE vreal moderate_sinh(exp_parts parts) {
+    vreal m = exp_less_one(parts);
+    return (m + m / (m + 1)) / 2;
+}
+
+static inline vreal any_sinh(vreal size) {
+    exp_parts parts = exp_of(at_most(size, splat(EXP_LIMIT)));
+    return choose(size > EXP_SWAMPS_ONE, exp_times(parts, splat(0.5F)), moderate_sinh(parts));
+}
+
 REAL_OP(real_sinh) {
-    vreal size = at_most(magnitude(in.x), splat(EXP_LIMIT));
-    exp_parts parts = exp_of(size);
-    vreal m = exp_less_one(parts), moderate = (m + m / (m + 1)) / 2;
-    return with_sign_of(choose(size > EXP_SWAMPS_ONE, exp_times(parts, splat(0.5F)), moderate),
-                        in.x);
+    vreal size = magnitude(in.x);
+    if (any_outside(size, NEGLIGIBLE, EXP_SWAMPS_ONE))
+        return with_sign_of(through_zero(any_sinh, 1, size), in.x);
+    return with_sign_of(moderate_sinh(exp_of(size)), in.x);
 }
 
 REAL_OP(real_cosh) {
-    vreal half = exp_times(exp_of(at_most(magnitude(in.x), splat(EXP_LIMIT))), splat(0.5F));
+    vreal half = exp_times(exp_of(between(magnitude(in.x), NEGLIGIBLE, EXP_LIMIT)), splat(0.5F));
     return half + 0.25F / half;
 }
 
-/* With m = e^(2|x|) - 1, the value is m / (m + 2). */
+/* With m = e^(2|x|) - 1, the value is m / (m + 2). It is below |x|, which serves if negligible. */
 REAL_OP(real_tanh) {
-    vreal m = exp_less_one(exp_of(at_most(magnitude(in.x + in.x), splat(EXP_SWAMPS_ONE))));
-    return with_sign_of(m / (m + 2), in.x);
+    vreal size = magnitude(in.x), bounded = between(size, NEGLIGIBLE, EXP_SWAMPS_ONE / 2.0F);
+    vreal m = exp_less_one(exp_of(bounded + bounded));
+    return with_sign_of(at_most(size, m / (m + 2)), in.x);
 }
 
 REAL_OP(real_erf) {
-    return choose(magnitude(in.x) < 1, erf_near_zero(in.x),
-                  with_sign_of(1 - erfc_of_magnitude(in.x), in.x));
+    return through_zero(error_function, (real)M_2_SQRTPI, in.x);
 }
 
 REAL_OP(real_erfc) {
@@ -108,7 +142,7 @@ REAL_OP(real_erfc) {
 }
 
 static const kv_kernel elementary_kernels[] = {
-    {"rsqrt", &kv_unary_driver, KV_FLOATS, .real = real_rsqrt},
+    {"rsqrt", &kv_unary_driver, KV_FLOATS, .real = real_rsqrt, .halves = HALVES(real_rsqrt)},
     {"exp", &kv_unary_driver, KV_FLOATS, .real = real_exp},
     {"exp2", &kv_unary_driver, KV_FLOATS, .real = real_exp2},
     {"expm1", &kv_unary_driver, KV_FLOATS, .real = real_expm1},

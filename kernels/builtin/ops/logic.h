@@ -20,6 +20,8 @@ KV_INLINE void compare_as(const kv_kernel_block *block, int relation, bool is_fl
     const real *x = block->inputs[0], *y = block->inputs[1];
     int32_t *out = block->output;
     for (int64_t i = 0, count = block->count; i < count; i += LANES) {
+        fetch_ahead(x + i);
+        fetch_ahead(y + i);
         vint mask = relation_holds(load(x + i), load(y + i), relation, is_float);
         *(unaligned_vint32 *)(out + i) = __builtin_convertvector(mask, vint32) & 1;
     }
@@ -88,6 +90,8 @@ REAL_OP(real_maximum) {
     return larger(in.x, in.y);
 }
 
+ALSO_ON_HALVES(real_maximum, EXACT)
+
 INTEGER_OP(integer_maximum) {
     return larger_integer(in.x, in.y);
 }
@@ -95,6 +99,8 @@ INTEGER_OP(integer_maximum) {
 REAL_OP(real_minimum) {
     return smaller(in.x, in.y);
 }
+
+ALSO_ON_HALVES(real_minimum, EXACT)
 
 INTEGER_OP(integer_minimum) {
     return smaller_integer(in.x, in.y);
@@ -113,6 +119,8 @@ REAL_OP(real_heaviside) {
     vint propagates = is_nan(in.x) & (splat(in.params[0]) != 0);
     return choose(in.x == 0, in.y, (vreal)((vint)keep(in.x > 0, splat(1)) | propagates));
 }
+
+ALSO_ON_HALVES(real_heaviside, EXACT)
 
 INTEGER_OP(integer_heaviside) {
     return choose_integer(in.x == 0, in.y, (in.x > 0) & 1);
@@ -152,12 +160,14 @@ static const kv_kernel logic_kernels[] = {
     {"gt", &kv_binary_driver, ORDERED, .real = any_gt, .integer = any_gt},
     {"ge", &kv_binary_driver, ORDERED, .real = any_ge, .integer = any_ge},
     {"where", &kv_ternary_driver, ORDERED, .real = any_where, .integer = any_where},
-    {"maximum", &kv_binary_driver, KV_NUMBERS, .real = real_maximum, .integer = integer_maximum},
-    {"minimum", &kv_binary_driver, KV_NUMBERS, .real = real_minimum, .integer = integer_minimum},
+    {"maximum", &kv_binary_driver, KV_NUMBERS, .real = real_maximum, .halves = HALVES(real_maximum),
+     .integer = integer_maximum},
+    {"minimum", &kv_binary_driver, KV_NUMBERS, .real = real_minimum, .halves = HALVES(real_minimum),
+     .integer = integer_minimum},
     {"clamp", &kv_unary_driver, KV_NUMBERS, .real = real_clamp, .integer = integer_clamp,
      .params = {"min", "max"}},
     {"heaviside", &kv_binary_driver, KV_NUMBERS, .real = real_heaviside,
-     .integer = integer_heaviside, .params = {"propagate_nan"}},
+     .halves = HALVES(real_heaviside), .integer = integer_heaviside, .params = {"propagate_nan"}},
     {"bitwise_and", &kv_binary_driver, BITWISE, .integer = integer_and},
     {"bitwise_or", &kv_binary_driver, BITWISE, .integer = integer_or},
     {"bitwise_xor", &kv_binary_driver, BITWISE, .integer = integer_xor},

@@ -42,15 +42,27 @@ KV_INLINE const void *second_input(const kv_kernel_block *block) {
     return block->inputs[block->inputs[1] != NULL];
 }
 
+KV_INLINE real_inputs real_params(const kv_kernel_task *task) {
+    real_inputs in = {0};
+    for (int k = 0; k < KV_KERNEL_PARAMS; k++) {
+        in.exact_params[k] = task->params[k].value;
+        in.params[k] = to_lane(in.exact_params[k], task->dtype);
+    }
+    return in;
+}
+
+KV_INLINE void fetch_all_ahead(const void *x, const void *y, const void *out) {
+    fetch_ahead(x);
+    fetch_ahead(y);
+    fetch_ahead(out);
+}
+
 KV_INLINE void map_reals(const kv_kernel_block *block, vreal function(real_inputs)) {
     const real *x = block->inputs[0], *y = second_input(block);
     real *out = block->output;
-    real_inputs in;
-    for (int k = 0; k < KV_KERNEL_PARAMS; k++) {
-        in.exact_params[k] = block->task->params[k].value;
-        in.params[k] = to_lane(in.exact_params[k], block->task->dtype);
-    }
+    real_inputs in = real_params(block->task);
     for (int64_t i = 0, count = block->count; i < count; i += LANES) {
+        fetch_all_ahead(x + i, y + i, out + i);
         in.x = load(x + i);
         in.y = load(y + i);
         store(out + i, function(in));
@@ -64,6 +76,7 @@ KV_INLINE void map_integers(const kv_kernel_block *block, vint function(integer_
     for (int k = 0; k < KV_KERNEL_PARAMS; k++)
         in.params[k] = to_integer_lane(block->task->params[k].integer, block->task->dtype);
     for (int64_t i = 0, count = block->count; i < count; i += LANES) {
+        fetch_all_ahead(x + i, y + i, out + i);
         in.x = (vint)load(x + i);
         in.y = (vint)load(y + i);
         store(out + i, (vreal)function(in));
@@ -84,3 +97,62 @@ KV_INLINE void map_integers(const kv_kernel_block *block, vint function(integer_
         map_integers(block, name##_lanes);                                                         \
     }                                                                                              \
     static inline vint name##_lanes(integer_inputs in)
+
+/* A cheap op would spend most of its time on the driver's conversions of 16-bit floats. So
+ * ALSO_ON_HALVES makes a block function that converts in registers, and HALVES names it. */
+#ifdef HAS_HALVES
+/* Whether an op's results on bfloat16 are bfloat16 already. If not, its NaNs must be its inputs' or
+ * the processor's, whose low bits are clear. */
+typedef enum { EXACT, ROUNDED } result_kind;
+
+#define UPPER_HALF 0xffff0000
+
+KV_INLINE vword to_upper_half(vreal x, result_kind kind) {
+    return kind == EXACT ? (vword)x : (vword)x + 0x7fff + ((vword)x >> 16 & 1);
+}
+
+/* A lane holds two elements, each of which is a float's upper half. */
+KV_INLINE void map_bfloat16s(const kv_kernel_block *block, vreal function(real_inputs),
+                             result_kind kind) {
+    const uint16_t *x = block->inputs[0], *y = second_input(block);
+    uint16_t *out = block->output;
+    real_inputs even = real_params(block->task), odd = even;
+    for (int64_t i = 0, count = block->count; i < count; i += 2 * LANES) {
+        fetch_all_ahead(x + i, y + i, out + i);
+        vword xs, ys;
+        memcpy(&xs, x + i, sizeof xs);
+        memcpy(&ys, y + i, sizeof ys);
+        even.x = (vreal)(xs << 16);
+        even.y = (vreal)(ys << 16);
+        odd.x = (vreal)(xs & UPPER_HALF);
+        odd.y = (vreal)(ys & UPPER_HALF);
+        vword results = to_upper_half(function(even), kind) >> 16 |
+                        (to_upper_half(function(odd), kind) & UPPER_HALF);
+        memcpy(out + i, &results, sizeof results);
+    }
+}
+
+KV_INLINE void map_float16s(const kv_kernel_block *block, vreal function(real_inputs)) {
+    const uint16_t *x = block->inputs[0], *y = second_input(block);
+    uint16_t *out = block->output;
+    real_inputs in = real_params(block->task);
+    for (int64_t i = 0, count = block->count; i < count; i += LANES) {
+        fetch_all_ahead(x + i, y + i, out + i);
+        in.x = load_halves(x + i);
+        in.y = load_halves(y + i);
+        store_halves(out + i, function(in));
+    }
+}
+
+#define HALVES(name) name##_on_halves
+#define ALSO_ON_HALVES(name, kind)                                                                 \
+    static void HALVES(name)(const kv_kernel_block *block) {                                       \
+        if (block->task->dtype == KV_BFLOAT16)                                                     \
+            map_bfloat16s(block, name##_lanes, kind);                                              \
+        else                                                                                       \
+            map_float16s(block, name##_lanes);                                                     \
+    }
+#else
+#define HALVES(name) NULL
+#define ALSO_ON_HALVES(name, kind)
+#endif

@@ -7,7 +7,8 @@
 /* Leaves e^(x - peak) in `out`. */
 static void exponentiate_lanes(const real *x, int64_t count, real peak, real *out) {
     for (int64_t i = 0; i < count; i += LANES)
-        store(out + i, exp_value(exp_of(at_least(load(x + i) - peak, splat(-EXP_LIMIT)))));
+        store(out + i,
+              exp_value(exp_of(at_least(off_zero(load(x + i) - peak), splat(-EXP_LIMIT)))));
 }
 
 static void exponentiate(kv_kernel_row *row, int64_t at, real peak, real *out) {

@@ -30,6 +30,8 @@ KV_INLINE vreal standard_exponential(vreal bits) {
 
 /* In double, as a lane may be too coarse or too small for either parameter. */
 static void shift_and_stretch(const kv_kernel_block *block, double location, double spread) {
+    if (location == 0 && spread == 1)
+        return;
     real *out = block->output;
     for (int64_t i = 0, count = block->count; i < count; i++)
         out[i] = (real)(location + spread * out[i]);

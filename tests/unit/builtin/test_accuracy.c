@@ -5,6 +5,7 @@
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { POINTS = 4099 };
 
@@ -111,16 +112,20 @@ static double ulp_error(kv_dtype dtype, double actual, long double exact) {
     return same_value(actual, expected) ? 0 : INFINITY;
 }
 
+static void run_function(const kv_builtin_isa *isa, const function *f, const kv_view *x,
+                         const kv_view *y, const kv_view *out) {
+    run_kernel(isa,
+               (kernel_call){
+                   f->op, {x, f->unary ? NULL : y}, out, .params = {f->params[0], f->params[1]}});
+}
+
 static void check_function(const function *f, const kv_view *x, const kv_view *y) {
     static long double exact[POINTS];
     for (int i = 0; i < POINTS; i++)
         exact[i] = f->unary ? f->unary(get_real(x, i)) : f->binary(get_real(x, i), get_real(y, i));
     kv_view out = new_vector(x->dtype, POINTS);
     FOR_EACH_ISA(isa) {
-        run_kernel(isa, (kernel_call){f->op,
-                                      {x, f->unary ? NULL : y},
-                                      &out,
-                                      .params = {f->params[0], f->params[1]}});
+        run_function(isa, f, x, y, &out);
         double worst = 0;
         int at = 0;
         for (int i = 0; i < POINTS; i++) {
@@ -147,6 +152,49 @@ Test(accuracy, float64) {
     check_dtype(KV_FLOAT64);
 }
 
+static const function *function_named(const char *op) {
+    const function *f = functions;
+    while (strcmp(f->op, op) != 0)
+        f++;
+    return f;
+}
+
+/* Most floats near a multiple of pi / 2 are no nearer than 2^-24 or so. These are far nearer. */
+Test(accuracy, large_angles_keep_their_digits) {
+    const double hard[] = {0x1.f37c8ap+95, 0x1.47d0fep+34, 0x1.f9cbe2p+7, 0x1.32ede2p+85};
+    kv_view x = new_vector(KV_FLOAT32, POINTS);
+    for (int i = 0; i < POINTS; i++)
+        set_real(&x, i,
+                 i % 2 ? round(exp2(random_between(5, 24))) * M_PI_2
+                       : ldexp(hard[i / 2 % COUNT_OF(hard)], i / 8 % 4));
+    check_function(function_named("sin"), &x, &x);
+    check_function(function_named("cos"), &x, &x);
+    check_function(function_named("tan"), &x, &x);
+}
+
+/* A vector of everyday values takes a shorter path than one that holds anything else. */
+Test(accuracy, neighbours_change_no_result) {
+    for (kv_dtype dtype = KV_FLOAT64; dtype <= KV_FLOAT32; dtype++) {
+        kv_view plain = new_vector(dtype, POINTS), mixed = new_arguments(dtype, 1);
+        kv_view alone = new_vector(dtype, POINTS), among = new_vector(dtype, POINTS);
+        for (int i = 0; i < POINTS; i++) {
+            set_real(&plain, i, random_between(i < POINTS / 2 ? -4 : 0, 4));
+            if (i % 2)
+                set_real(&mixed, i, get_real(&plain, i));
+        }
+        for (const function *f = functions; f < functions + COUNT_OF(functions); f++)
+            FOR_EACH_ISA(isa) {
+                run_function(isa, f, &plain, &plain, &alone);
+                run_function(isa, f, &mixed, &mixed, &among);
+                int differences = 0;
+                for (int i = 1; i < POINTS; i += 2)
+                    differences += !same_value(get_real(&alone, i), get_real(&among, i));
+                cr_expect_eq(differences, 0, "%s %s on %s", f->op, kv_dtypes[dtype].name,
+                             isa->name);
+            }
+    }
+}
+
 Test(accuracy, pow_overflows_no_sooner_than_it_must) {
     kv_view x = new_vector(KV_FLOAT64, POINTS), y = new_vector(KV_FLOAT64, POINTS);
     for (int i = 0; i < POINTS; i++) {
@@ -154,5 +202,5 @@ Test(accuracy, pow_overflows_no_sooner_than_it_must) {
         set_real(&x, i,
                  (i % 2 ? -1 : 1) * exp2((1024 + random_between(-1e-6, 1e-6)) / get_real(&y, i)));
     }
-    check_function(&functions[COUNT_OF(functions) - 1], &x, &y);
+    check_function(function_named("pow"), &x, &y);
 }

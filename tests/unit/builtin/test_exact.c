@@ -154,6 +154,25 @@ Test(division, integers_wrap_and_never_trap) {
     }
 }
 
+/* Small dividends are divided as floats. These quotients fall just short of whole numbers. */
+Test(division, int32_is_exact_on_both_sides_of_the_floats_range) {
+    kv_view a = new_vector(KV_INT32, POINTS), b = new_vector(KV_INT32, POINTS);
+    kv_view out = new_vector(KV_INT32, POINTS);
+    for (int i = 0; i < POINTS; i++) {
+        int64_t divisor = (int64_t)exp2(random_between(0, 22)), limit = 1 << (22 + i / 1024);
+        set_integer(&a, i, (i % 2 ? -1 : 1) * (limit / divisor * divisor - 1));
+        set_integer(&b, i, i % 3 ? divisor : -divisor);
+    }
+    for (int op = 0; op < COUNT_OF(divisions); op++)
+        FOR_EACH_ISA(isa) {
+            run_kernel(isa, (kernel_call){divisions[op], {&a, &b}, .output = &out});
+            for (int i = 0; i < POINTS; i++)
+                check_value(&out, i,
+                            (double)divide_integers(op, kv_view_get(&a, i).integer,
+                                                    kv_view_get(&b, i).integer));
+        }
+}
+
 /* All codes but the last, so that there is a tail. */
 Test(signs, of_16_bit_floats_change_no_other_bit) {
     enum { CODES = 0xffff };
@@ -176,6 +195,50 @@ Test(signs, of_16_bit_floats_change_no_other_bit) {
             for (int i = 0; i < CODES; i++)
                 wrong += results[i] != i % 0x8000 + signs[i] / 0x8000 * 0x8000;
             cr_assert_eq(wrong, 0, "%s on %s", kv_dtypes[dtype].name, isa->name);
+        }
+    }
+}
+
+static void check_as_float32(const kv_builtin_isa *isa, kernel_call call) {
+    kv_view wide[2], exact = new_vector(KV_FLOAT32, POINTS);
+    const kv_view *out = call.output;
+    run_kernel(isa, call);
+    for (int k = 0; k < 2 && call.inputs[k]; k++) {
+        wide[k] = new_vector(KV_FLOAT32, POINTS);
+        run_kernel(isa, (kernel_call){"cast", {call.inputs[k]}, .output = &wide[k]});
+        call.inputs[k] = &wide[k];
+    }
+    call.output = &exact;
+    run_kernel(isa, call);
+    for (int i = 0; i < POINTS; i++)
+        check_number(out, i, kv_view_get(&exact, i));
+}
+
+/* These ops convert 16-bit floats themselves. */
+Test(halves, give_the_float32_result_rounded) {
+    const char *const unary[] = {"sign",       "ceil",        "floor",    "round",      "trunc",
+                                 "square",     "sqrt",        "rsqrt",    "reciprocal", "relu",
+                                 "leaky_relu", "hardsigmoid", "hardswish"};
+    const char *const binary[] = {"add",     "sub",     "mul",      "true_divide",
+                                  "maximum", "minimum", "heaviside"};
+    for (kv_dtype dtype = KV_FLOAT16; dtype <= KV_BFLOAT16; dtype++) {
+        kv_view x = new_vector(dtype, POINTS), y = new_vector(dtype, POINTS);
+        kv_view out = new_vector(dtype, POINTS);
+        fill_with_bits(&x);
+        fill_with_bits(&y);
+        for (int i = 0; i < POINTS; i += 3) {
+            set_real(&x, i, i % 7 ? random_between(-5, 5) : 0);
+            set_real(&y, i, random_between(-5, 5));
+        }
+        FOR_EACH_ISA(isa) {
+            for (int op = 0; op < COUNT_OF(unary); op++)
+                check_as_float32(
+                    isa,
+                    (kernel_call){unary[op], {&x}, &out, .params = {{"negative_slope", 0.375, 0}}});
+            for (int op = 0; op < COUNT_OF(binary); op++)
+                check_as_float32(
+                    isa,
+                    (kernel_call){binary[op], {&x, &y}, &out, .params = {{"propagate_nan", 1, 1}}});
         }
     }
 }
