@@ -65,6 +65,8 @@ libjudge_a_SOURCES = \
 	daemon/judge/inputs/specials.c \
 	daemon/judge/inputs/uniform.c \
 	daemon/judge/inputs/uniform.h \
+	daemon/judge/inputs/wide.c \
+	daemon/judge/inputs/wide.h \
 	daemon/judge/judge.c \
 	daemon/judge/judge.h \
 	daemon/judge/materialise.c \

@@ -17,21 +17,20 @@ typedef struct {
     const kv_spec *spec;
     int k;
     int64_t elements;
+    int64_t base; /* where a sweep's slab starts */
+    kv_number typical[2];
     kv_specials specials;
     uint64_t rotation; /* where in the specials this seed starts */
 } kv_class_source;
-void kv_class_source_init(kv_class_source *source, const kv_spec *spec, int k, int64_t elements);
+void kv_class_source_init(kv_class_source *source, const kv_spec *spec, int k, int64_t elements,
+                          int64_t base);
 
-/* Draws a block from the input's random words, into the array that suits its dtype. */
-void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count,
-                   const uint64_t *words, double *reals, int64_t *integers);
+/* Draws a block of elements, packed. `first` is even. */
+void kv_class_draw(const kv_class_source *source, int64_t first, int64_t count, void *packed);
 
-/* Makes every `stride`th of at most KV_BLOCK elements special, starting with element `first`. */
+/* Makes every `stride`th of a block's elements special, starting with element `first`. */
 void kv_specials_draw(const kv_class_source *source, int64_t first, int64_t stride, int64_t count,
-                      double *reals, int64_t *integers);
-
-double kv_wide_real(kv_dtype dtype, uint64_t word);
-int64_t kv_wide_integer(kv_dtype dtype, uint64_t word);
+                      void *packed);
 
 /* The classes of a block of elements in a `mixed` tensor of that many. */
 void kv_mixed_classes(int64_t elements, int64_t first, int64_t count, uint8_t *classes);

@@ -1,5 +1,5 @@
 /* The classes of input of a defined op, which follow from what its definition declares. Every value
- * here is part of generator version 1. */
+ * here is part of the released generators. */
 #pragma once
 
 #include "daemon/ops/op.h"

@@ -78,17 +78,25 @@ KV_HOT static void write_patterns(const input_job *job, int64_t first, int64_t c
         kv_view_scatter(&job->view, first, count, scratch);
 }
 
-/* Each word's low half comes first. `first` is even. */
-static void write_from_half_words(const input_job *job, int64_t first, int64_t count) {
-    _Alignas(64) union {
-        uint64_t words[KV_BLOCK / 2];
-        uint32_t halves[KV_BLOCK];
-    } random;
-    uint32_t scratch[KV_BLOCK];
-    kv_random_words(job->spec, KV_STREAM_INPUT + (uint32_t)job->k, (job->base + first) / 2,
-                    (count + 1) / 2, random.words);
+/* An elementwise op's classes, and a narrow dtype's uniform values, are drawn ready packed. */
+static bool is_drawn_packed(const input_job *job) {
+    const kv_tensor_spec *input = &job->spec->inputs[job->k];
+    return input->fill == KV_FILL_CLASS
+               ? job->spec->op->elementwise != NULL
+               : input->fill == KV_FILL_UNIFORM && kv_dtypes[input->dtype].size <= 4;
+}
+
+static void write_packed(const input_job *job, int64_t first, int64_t count) {
+    const kv_tensor_spec *input = &job->spec->inputs[job->k];
+    _Alignas(64) uint64_t scratch[KV_BLOCK];
     void *packed = kv_view_target(&job->view, first, count, scratch);
-    kv_uniform_draw_narrow(&job->spec->inputs[job->k], count, random.halves, packed);
+    if (input->fill == KV_FILL_CLASS) {
+        kv_class_draw(&job->source, first, count, packed);
+    } else {
+        kv_half_words random;
+        kv_random_halves(job->spec, job->k, job->base + first, count, &random);
+        kv_uniform_draw_narrow(input->dtype, input->range, count, random.halves, packed);
+    }
     if (packed == scratch)
         kv_view_scatter(&job->view, first, count, scratch);
 }
@@ -105,10 +113,8 @@ static void write_drawn(const input_job *job, int64_t first, int64_t count) {
                         words);
     if (is_row_class)
         kv_rows_generate(job->spec, job->k, first, count, reals, integers);
-    else if (input->fill == KV_FILL_CLASS && job->spec->op->steps)
-        kv_packed_draw(&job->declared, first, count, words, reals, integers);
     else if (input->fill == KV_FILL_CLASS)
-        kv_class_draw(&job->source, first, count, words, reals, integers);
+        kv_packed_draw(&job->declared, first, count, words, reals, integers);
     else if (input->fill == KV_FILL_NORMAL)
         draw_normal(input, count, words, reals, integers);
     else if (input->fill == KV_FILL_UNIFORM && is_float)
@@ -127,13 +133,12 @@ static void write_chunk(void *context, int64_t chunk) {
     int64_t end = kv_min(job->elements, (chunk + 1) * KV_CHUNK);
     for (int64_t first = chunk * KV_CHUNK; first < end; first += KV_BLOCK) {
         int64_t count = kv_min(KV_BLOCK, end - first);
-        kv_view_prefetch(&job->view, first + KV_BLOCK, KV_BLOCK);
         if (input->values)
             write_values(job, first, count);
         else if (input->input_class == KV_CLASS_EXHAUSTIVE)
             write_patterns(job, first, count);
-        else if (input->fill == KV_FILL_UNIFORM && kv_dtypes[input->dtype].size <= 4)
-            write_from_half_words(job, first, count);
+        else if (is_drawn_packed(job))
+            write_packed(job, first, count);
         else
             write_drawn(job, first, count);
     }
@@ -179,7 +184,7 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_
     bool is_whole = kv_layout_is_packed(&layout) && layout.storage == job.elements;
     job.hook = is_whole && !kv_may_repair(job.spec, k) ? hook : NULL;
     if (input->fill == KV_FILL_CLASS && job.spec->op->elementwise)
-        kv_class_source_init(&job.source, job.spec, k, job.elements);
+        kv_class_source_init(&job.source, job.spec, k, job.elements, base);
     if (input->fill == KV_FILL_CLASS && job.spec->op->steps)
         job.declared = kv_declared_source_of(job.spec, k, &layout.shape);
     bool overlaps = kv_layout_may_overlap(&layout);

@@ -1,5 +1,5 @@
 /* What makes a defined op's generated input fit for a quantised format. Every value here is part of
- * generator version 1. */
+ * the released generators. */
 #pragma once
 
 #include "daemon/judge/inputs/declared.h"

@@ -42,15 +42,29 @@ KV_INLINE uint64_t split_mix(uint64_t state, uint64_t index) {
     return word ^ word >> 31;
 }
 
+KV_INLINE uint64_t start_of(const kv_spec *spec, uint32_t stream) {
+    return split_mix(split_mix(spec->seed, 0), stream);
+}
+
+uint64_t kv_random_word_behind(const kv_spec *spec, uint32_t stream, int64_t index) {
+    return spec->generator == 1 ? kv_random_word(spec->seed, stream, index)
+                                : split_mix(start_of(spec, stream), (uint64_t)index);
+}
+
 KV_HOT void kv_random_words(const kv_spec *spec, uint32_t stream, int64_t first, int64_t count,
                             uint64_t *words) {
     if (spec->generator == 1) {
         fill_from_philox(spec->seed, stream, first, count, words);
         return;
     }
-    uint64_t state = split_mix(split_mix(spec->seed, 0), stream);
+    uint64_t state = start_of(spec, stream);
     for (int64_t i = 0; i < count; i++)
         words[i] = split_mix(state, (uint64_t)(first + i));
+}
+
+void kv_random_halves(const kv_spec *spec, int k, int64_t first, int64_t count,
+                      kv_half_words *random) {
+    kv_random_words(spec, KV_STREAM_INPUT + (uint32_t)k, first / 2, (count + 1) / 2, random->words);
 }
 
 /* ln x = k ln 2 + 2 atanh((m - 1) / (m + 1)), from IEEE operations alone, for a normal x. */

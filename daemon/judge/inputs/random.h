@@ -5,6 +5,7 @@
 
 #include "daemon/model/spec.h"
 #include "kernels/tensor/bits.h"
+#include "kernels/tensor/view.h"
 
 /* Stream numbers. Input k's own draws use KV_STREAM_INPUT + k. */
 enum {
@@ -19,10 +20,22 @@ enum {
 /* One word of a seed's stream, from Philox4x32-10. */
 uint64_t kv_random_word(uint64_t seed, uint32_t stream, int64_t index);
 
-/* The words behind elements [first, first + count). The generators differ in these alone: version 1
- * takes kv_random_word's, and version 2 SplitMix64's, which cost far less. */
+/* The words behind elements [first, first + count). Generator 1 takes kv_random_word's,
+ * and generator 2 SplitMix64's, which cost far less. */
 void kv_random_words(const kv_spec *spec, uint32_t stream, int64_t first, int64_t count,
                      uint64_t *words);
+
+/* One of those. */
+uint64_t kv_random_word_behind(const kv_spec *spec, uint32_t stream, int64_t index);
+
+/* Input k's words for a block of narrow elements, which take half of one each, the low half first.
+ * `first` is even. */
+typedef union {
+    _Alignas(64) uint64_t words[KV_BLOCK / 2];
+    uint32_t halves[KV_BLOCK];
+} kv_half_words;
+void kv_random_halves(const kv_spec *spec, int k, int64_t first, int64_t count,
+                      kv_half_words *random);
 
 /* In [0, 1), from the word's top 52 bits. */
 KV_INLINE double kv_random_unit(uint64_t word) {

@@ -3,6 +3,7 @@
 #include "daemon/judge/inputs/classes.h"
 
 #include "daemon/judge/inputs/random.h"
+#include "daemon/judge/inputs/wide.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
@@ -193,39 +194,56 @@ static double derived_real(const kv_class_source *source, kv_dtype dtype, uint64
     return nudge(dtype, value, &word);
 }
 
-static void draw_derived(const kv_class_source *source, uint64_t word, double *real,
-                         int64_t *integer) {
+/* Draws every third of `count` from `start`. The words come first, so that the branches on them
+ * don't wait. */
+static void draw_derived(const kv_class_source *source, int64_t first, int64_t stride,
+                         int64_t start, int64_t count, double *reals, int64_t *integers) {
     const kv_spec *spec = source->spec;
     kv_dtype dtype = spec->inputs[source->k].dtype;
-    if (kv_dtypes[dtype].is_float) {
-        double value = derived_real(source, dtype, word);
-        *real = isnan(value) ? NAN : value; /* which NaN an operation gives varies by processor */
-    } else {
-        *integer = is_paired(spec) ? related_integer(dtype, source->k != 1, &word)
-                                   : integer_near_a_tie(spec, dtype, &word);
-    }
+    uint64_t words[KV_BLOCK];
+    for (int64_t n = start; n < count; n += 3)
+        words[n] = kv_random_word_behind(spec, KV_STREAM_SHARED, first + n * stride);
+    for (int64_t n = start; n < count; n += 3)
+        if (kv_dtypes[dtype].is_float) {
+            double value = derived_real(source, dtype, words[n]);
+            reals[n] = isnan(value) ? NAN : value; /* an operation's NaN varies by processor */
+        } else {
+            integers[n] = is_paired(spec) ? related_integer(dtype, source->k != 1, &words[n])
+                                          : integer_near_a_tie(spec, dtype, &words[n]);
+        }
 }
 
 /* Both operands move on from one listed value to the next. The second gains a place on each lap of
  * the first, so that length^2 steps meet every pair. */
-void kv_specials_draw(const kv_class_source *source, int64_t first, int64_t stride, int64_t count,
-                      double *reals, int64_t *integers) {
-    uint64_t serial = (uint64_t)(first / stride) + source->rotation, step = serial - serial / 3;
+static void draw_listed(const kv_class_source *source, uint64_t serial, int64_t count,
+                        double *reals, int64_t *integers) {
     uint64_t length = (uint64_t)source->specials.count, gains = source->k == 1;
-    uint64_t in_lap = step % length, lead = gains * (step / length) % length;
-    _Alignas(64) uint64_t words[KV_BLOCK];
-    kv_random_words(source->spec, KV_STREAM_SHARED, first, kv_max(count, 0), words);
-    for (int64_t i = 0; i < count; i += stride, serial++) {
-        if (serial % 3 == 2) {
-            draw_derived(source, words[i], &reals[i], &integers[i]);
-            continue;
-        }
+    uint64_t step = serial - serial / 3, in_lap = step % length,
+             lead = gains * (step / length) % length;
+    for (int64_t n = 0; n < count; n++, serial++) {
         uint64_t place = in_lap + lead < length ? in_lap + lead : in_lap + lead - length;
-        reals[i] = source->specials.values[place].real;
-        integers[i] = kv_number_widened(source->specials.values[place]);
-        if (++in_lap == length) {
+        reals[n] = source->specials.values[place].real;
+        integers[n] = kv_number_widened(source->specials.values[place]);
+        in_lap += serial % 3 != 2;
+        if (in_lap == length) {
             in_lap = 0;
             lead = (lead + gains) % length;
         }
     }
+}
+
+void kv_specials_draw(const kv_class_source *source, int64_t first, int64_t stride, int64_t count,
+                      void *packed) {
+    double reals[KV_BLOCK];
+    int64_t integers[KV_BLOCK], drawn = kv_divide_up(count, stride);
+    kv_view places = {source->spec->inputs[source->k].dtype,
+                      {.shape = {1, {drawn}}, .strides = {stride}},
+                      packed};
+    uint64_t serial = (uint64_t)(first / stride) + source->rotation;
+    draw_listed(source, serial, drawn, reals, integers);
+    draw_derived(source, first, stride, 2 - (int64_t)(serial % 3), drawn, reals, integers);
+    if (kv_dtypes[places.dtype].is_float)
+        kv_view_write_reals(&places, 0, drawn, reals);
+    else
+        kv_view_write_integers(&places, 0, drawn, integers);
 }

@@ -27,13 +27,12 @@ KV_HOT void kv_uniform_draw(const kv_number *range, int64_t count, const uint64_
 }
 
 /* Where the dtype holds both ends, narrowing brings such a blend back by itself. */
-KV_INLINE void draw_reals(const kv_tensor_spec *input, int64_t count,
+KV_INLINE void draw_reals(kv_dtype dtype, const kv_number *range, int64_t count,
                           const uint32_t *restrict halves, void *restrict packed) {
-    double low = input->range[0].real, high = input->range[1].real;
+    double low = range[0].real, high = range[1].real;
     _Alignas(64) double reals[KV_BLOCK];
-    bool holds_ends =
-        kv_round_to(input->dtype, low) == low && kv_round_to(input->dtype, high) == high;
-    if (holds_ends && input->dtype == KV_FLOAT32) {
+    bool holds_ends = kv_round_to(dtype, low) == low && kv_round_to(dtype, high) == high;
+    if (holds_ends && dtype == KV_FLOAT32) {
         for (int64_t i = 0; i < count; i++)
             ((float *)packed)[i] = (float)blend(low, high, unit_of(halves[i]));
         return;
@@ -41,15 +40,14 @@ KV_INLINE void draw_reals(const kv_tensor_spec *input, int64_t count,
     for (int64_t i = 0; i < count; i++)
         reals[i] = holds_ends ? blend(low, high, unit_of(halves[i]))
                               : within(low, high, unit_of(halves[i]));
-    kv_narrow_reals(input->dtype, reals, count, packed);
+    kv_narrow_reals(dtype, reals, count, packed);
 }
 
 /* kv_random_between, in forms that vectorise. A span of 0 stands for all 2^32 values. */
-KV_INLINE void draw_integers(const kv_tensor_spec *input, int64_t count,
+KV_INLINE void draw_integers(kv_dtype dtype, const kv_number *range, int64_t count,
                              const uint32_t *restrict halves, void *restrict packed) {
-    size_t size = kv_dtypes[input->dtype].size;
-    uint32_t low = (uint32_t)input->range[0].integer,
-             span = (uint32_t)input->range[1].integer - low + 1;
+    size_t size = kv_dtypes[dtype].size;
+    uint32_t low = (uint32_t)range[0].integer, span = (uint32_t)range[1].integer - low + 1;
     for (int64_t i = 0; i < count; i++) {
         uint32_t value = low + (span ? (uint32_t)((uint64_t)halves[i] * span >> 32) : halves[i]);
         if (size == 4)
@@ -61,10 +59,10 @@ KV_INLINE void draw_integers(const kv_tensor_spec *input, int64_t count,
     }
 }
 
-KV_HOT void kv_uniform_draw_narrow(const kv_tensor_spec *input, int64_t count,
+KV_HOT void kv_uniform_draw_narrow(kv_dtype dtype, const kv_number *range, int64_t count,
                                    const uint32_t *restrict halves, void *restrict packed) {
-    if (kv_dtypes[input->dtype].is_float)
-        draw_reals(input, count, halves, packed);
+    if (kv_dtypes[dtype].is_float)
+        draw_reals(dtype, range, count, halves, packed);
     else
-        draw_integers(input, count, halves, packed);
+        draw_integers(dtype, range, count, halves, packed);
 }

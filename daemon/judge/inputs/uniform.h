@@ -1,4 +1,4 @@
-/* The `uniform` fill. Every value here is part of generator version 1. */
+/* The `uniform` fill. Every value here is part of the released generators. */
 #pragma once
 
 #include "daemon/model/spec.h"
@@ -8,5 +8,5 @@ void kv_uniform_draw(const kv_number *range, int64_t count, const uint64_t *word
 
 /* A dtype of up to 32 bits needs only half a word for each element, which stands for a word's top
  * half. Gives the elements packed. */
-void kv_uniform_draw_narrow(const kv_tensor_spec *input, int64_t count, const uint32_t *halves,
-                            void *packed);
+void kv_uniform_draw_narrow(kv_dtype dtype, const kv_number *range, int64_t count,
+                            const uint32_t *halves, void *packed);

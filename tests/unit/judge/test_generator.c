@@ -151,14 +151,47 @@ Test(generator, version_1_keeps_the_other_fills_bytes) {
     cr_expect_eq(hash, 0x6f7039c3c3418fddU, "fills 0x%016" PRIx64, hash);
 }
 
-/* All but its words is shared with version 1, so a sample of each way to draw pins it. */
+/* What is particular to an op is shared with version 1, so a sample of each way to draw pins it. */
 Test(generator, version_2_keeps_its_bytes) {
     const char *ops[] = {"exp", "remainder", "sum", "matmul"};
     uint64_t hash = hash_other_fills(2);
     for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
         hash = hash * 31 + hash_classes(kv_op_find(ops[i]), KV_FLOATS, 2);
-    hash = hash * 31 + hash_classes(kv_op_find("remainder"), KV_INTEGERS, 2);
-    cr_expect_eq(hash, 0xf71e68614ef2966aU, "version 2 0x%016" PRIx64, hash);
+    hash = hash * 31 + hash_classes(kv_op_find("cast"), KV_INTEGERS | KV_FLOAT8S | KV_BOOLS, 2);
+    cr_expect_eq(hash, 0x1f551b28015c5ba6U, "version 2 0x%016" PRIx64, hash);
+}
+
+/* The share of a wide input in each binade, for either sign. Zero is in the lowest. */
+enum { BINADES = 280, WIDE_DRAWS = 60000, NOISE = 10 };
+static void count_binades(kv_dtype dtype, int generator, int counts[2][BINADES]) {
+    test_case it;
+    kv_spec spec = vector_spec(kv_op_find("cast"), dtype, KV_CLASS_WIDE, WIDE_DRAWS);
+    spec.generator = generator;
+    spec.outputs->dtype = KV_FLOAT64;
+    case_open(&it, spec);
+    for (int64_t i = 0; i < WIDE_DRAWS; i++) {
+        double value = case_input(&it, 0, i).real;
+        cr_assert(isfinite(value));
+        counts[value < 0][value == 0 ? 0 : ilogb(value) + 150]++;
+    }
+    case_close(&it);
+}
+
+/* Version 1 rounds up to half of a binade's values into the next; version 2 builds them in place.
+ * The rarest binades get about 54 draws. */
+Test(generator, both_versions_spread_wide_values_alike) {
+    for (kv_dtype dtype = KV_FLOAT32; dtype < KV_DTYPE_END; dtype++) {
+        int old[2][BINADES] = {{0}}, new[2][BINADES] = {{0}};
+        if (dtype == KV_BOOL || kv_dtypes[dtype].size > 4)
+            continue;
+        count_binades(dtype, 1, old);
+        count_binades(dtype, 2, new);
+        for (int i = 0; i < 2 * BINADES; i++) {
+            int before = old[i % 2][i / 2], now = new[i % 2][i / 2];
+            cr_expect(before <= 3 * now + NOISE && now <= 3 * before + NOISE,
+                      "%s, binade %d: %d, not %d", kv_dtypes[dtype].name, i / 2 - 150, now, before);
+        }
+    }
 }
 
 Test(generator, undefined_elements_are_never_generated) {
