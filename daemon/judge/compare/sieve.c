@@ -26,7 +26,7 @@ typedef struct {
     double sure_share, unsure_ulps; /* what is left of atol and rtol, wherever they are centred */
     double sure_if_equal; /* infinite where rounding the screen always gives the expected value */
     uint64_t zero_sign;   /* the sign bit, where a zero's must be right */
-    double record;        /* a little under the largest relative error so far */
+    double record;        /* the largest relative error so far, and a hair for ties */
 } block_terms;
 
 typedef struct {
@@ -293,7 +293,7 @@ void kv_sieve_reals(const kv_comparison *comparison, const kv_reference_block *b
         return;
     block_terms in = describe(comparison, block, actual);
     in.rounding = (rounding){dtype, block->count, output, expected};
-    in.record = tally->stats.max_rel_error * (1 - 0x1p-50);
+    in.record = tally->stats.max_rel_error * (1 + 0x1p-50);
 
     sieved->unsettled = block->count;
     if (!sieve_ordinary(&in, tally, sieved)) {
