@@ -4,6 +4,9 @@ The kernel runs on one thread, beside the faster of PyTorch's and NumPy's. The w
 HTTP on every core, beside the usual test script, which draws inputs, runs the kernel, computes a
 float64 reference and calls assert_close, or kstest for a sampler. Each figure is the best of five,
 in ns per element.
+
+The floor is the time that every core takes just to read as many bytes as the job's passes read or
+write. The last column is a job's time on the default `mixed` inputs, beside that on uniform ones.
 """
 
 import os
@@ -18,6 +21,9 @@ from judging import serving
 
 ELEMENTS = 1 << 22
 EXPONENT = 1.75
+# An input is drawn, read by two calls, and checked after each. The output is poisoned, written and
+# checked twice.
+INPUT_PASSES, OUTPUT_PASSES = 5, 6
 DIVISION = [[-10000, 10000], [1, 100]]
 STEP = [[-1, 1], [0, 1]]
 # NumPy has no bfloat16, and divides integers into float64.
@@ -65,37 +71,52 @@ def peer_kernel(dtype, ranges, in_torch, in_numpy):
     return min(times)
 
 
-def job(daemon, op, dtype, ranges, **spec):
-    spec |= {"inputs": [{"uniform": ends} for ends in ranges]} if ranges else {}
+def job(daemon, op, dtype, ranges, mixed=False, **spec):
+    spec |= {"inputs": [{"uniform": ends} for ends in ranges]} if ranges and not mixed else {}
     spec |= {"scalar": EXPONENT} if len(ranges) == 1 else {}
     result = daemon.job(op=op, dtype=dtype, shapes=[[ELEMENTS]], **spec)
     assert result["verdict"] == "pass", result["summary"]
     return result
 
 
+def ns_per_byte():
+    """To read, on every core, a tensor that no cache holds."""
+    words = 32
+    return best(torch.ones(words * ELEMENTS).sum) / (4 * words)
+
+
 def measure(one_thread, every_core, op, dtype, ranges, in_torch, in_numpy):
-    """Ours and theirs, for the kernel and for the whole job."""
     kind = getattr(torch, dtype)
     torch.set_num_threads(1)
     kernel = job(one_thread, op, dtype, ranges, repeat=5)["timing"]["kernel_ns"] / ELEMENTS
-    kernels = kernel, peer_kernel(kind, ranges, in_torch, in_numpy)
+    peer = peer_kernel(kind, ranges, in_torch, in_numpy)
     torch.set_num_threads(os.cpu_count())
-    return kernels, (best(job, every_core, op, dtype, ranges), best(script, kind, ranges, in_torch))
+    whole, mixed = (best(job, every_core, op, dtype, ranges, mixed) for mixed in (False, True))
+    usual = best(script, kind, ranges, in_torch)
+    floor = kind.itemsize * (INPUT_PASSES * len(ranges) + OUTPUT_PASSES) * ns_per_byte()
+    return {
+        "Kernel's speed": peer / kernel,
+        "Job": whole,
+        "Floor": floor,
+        "Script": usual,
+        "Job's speed": usual / whole,
+        "Mixed": mixed / whole,
+    }
+
+
+def print_row(name, figures):
+    print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")
 
 
 def main():
-    ratios = []
-    print("| Case | Kernel | Peer | Ratio | Whole job | Script | Ratio |\n|---" + "|--:" * 6 + "|")
     with serving("--threads", "1") as one_thread, serving() as every_core:
-        for case in CASES:
-            pairs = measure(one_thread, every_core, *case)
-            ratios.append([theirs / ours for ours, theirs in pairs])
-            cells = (f"{ours:.1f} | {theirs:.1f} | {theirs / ours:.1f}x" for ours, theirs in pairs)
-            print(f"| {case[0]} {case[1]} | {' | '.join(cells)} |")
-    means = (
-        f"| | {statistics.geometric_mean(column):.1f}x" for column in zip(*ratios, strict=True)
+        rows = [measure(one_thread, every_core, *case) for case in CASES]
+    print(f"| Case | {' | '.join(rows[0])} |\n|---{'|--:' * len(rows[0])}|")
+    for case, row in zip(CASES, rows, strict=True):
+        print_row(f"{case[0]} {case[1]}", row.values())
+    print_row(
+        "Geometric mean", (statistics.geometric_mean(row[key] for row in rows) for key in rows[0])
     )
-    print(f"| Geometric mean | {' | '.join(means)} |")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_WINDOW = 1 << 14, SPARE_PER_CHUNK = 64 };
+enum { SHORT_WINDOW = 6, MAX_WINDOW = 1 << 14, SPARE_PER_CHUNK = 64 };
 
 static const uint64_t multiplier = 0x9e3779b97f4a7c15U;
 
@@ -56,10 +56,26 @@ static uint64_t hash_draws(const kv_draws *draws, int64_t first, int64_t count) 
     return hash;
 }
 
-/* Hashes the windows from `first` on, up to a block of them. `partial` carries the hash of the next
- * window without its last draw. */
-KV_HOT static int64_t hash_windows(const reading *work, int64_t first, int64_t end,
-                                   uint64_t *partial, int64_t *restrict hashes) {
+/* Each of these hashes the windows from `first` on, up to a block of them, and gives how many. */
+
+/* A continuous law's windows are so short that vectors hash each afresh sooner than one can roll.
+ */
+KV_HOT static int64_t hash_short_windows(const reading *work, int64_t first, int64_t end,
+                                         int64_t *restrict hashes) {
+    _Alignas(64) int64_t keys[KV_BLOCK + SHORT_WINDOW];
+    int64_t window = work->anchors->window, count = kv_draws_keys(work->draws, first, end, keys);
+    if (window > 1)
+        kv_draws_keys(work->draws, first + count, first + count + window - 1, keys + count);
+    memset(hashes, 0, (size_t)count * sizeof *hashes);
+    for (int64_t shift = 0; shift < window; shift++)
+        for (int64_t i = 0; i < count; i++)
+            hashes[i] = (int64_t)(((uint64_t)hashes[i] + fold(keys[i + shift])) * multiplier);
+    return count;
+}
+
+/* `partial` carries the hash of the next window without its last draw. */
+KV_HOT static int64_t roll_hashes(const reading *work, int64_t first, int64_t end,
+                                  uint64_t *partial, int64_t *restrict hashes) {
     int64_t leaving[KV_BLOCK], entering[KV_BLOCK], shift = work->anchors->window - 1;
     int64_t count = kv_draws_keys(work->draws, first, end, leaving);
     kv_draws_keys(work->draws, first + shift, end + shift, entering);
@@ -94,7 +110,8 @@ static void read_chunk(void *context, int64_t chunk) {
     int64_t previous_and_hashes[1 + KV_BLOCK] = {0}, *hashes = previous_and_hashes + 1;
     uint16_t places[KV_BLOCK];
     for (int64_t at = first; at < end; at += KV_BLOCK) {
-        int64_t count = hash_windows(work, at, end, &partial, hashes);
+        int64_t count = window <= SHORT_WINDOW ? hash_short_windows(work, at, end, hashes)
+                                               : roll_hashes(work, at, end, &partial, hashes);
         int picked = pick_windows(hashes, count, work->anchors->spacing, places);
         for (int i = 0; i < picked && found < work->room; i++)
             items[found++] = (kv_anchor){(uint64_t)hashes[places[i]], at + places[i]};

@@ -9,11 +9,9 @@
 
 #include <math.h>
 
-/* Each function below takes a block in several short loops, as the processor overlaps more of their
- * iterations than of one long loop's. */
-
 /* e^x = 2^k e^r with |r| <= ln(2)/2, where the Taylor series to r^10 is good to 2^-41. Beyond
- * |x| = 700, far outside float32's range, the result is infinity or 0. `result` may be `x`. */
+ * |x| = 700, far outside float32's range, the result is infinity or 0. `result` may be `x`.
+ * The processor overlaps more iterations of two short loops than of one long one. */
 KV_INLINE void exp_block(const double *x, int64_t count, double *result) {
     const double shifter = 0x1.8p52;
     double rests[KV_BLOCK], powers[KV_BLOCK];
@@ -35,21 +33,15 @@ KV_INLINE void exp_block(const double *x, int64_t count, double *result) {
 
 /* Of |x|, for a normal double: |x| = 2^k m with m within a factor of sqrt(2) of 1, and
  * ln m = 2 atanh((m - 1) / (m + 1)), whose series to s^17 is good to 2^-50. */
-KV_INLINE void log_block(const double *restrict x, int64_t count, double *restrict result) {
+KV_INLINE double log_of(double x) {
     const uint64_t offset = kv_double_bits(1) - kv_double_bits(M_SQRT1_2);
-    double ratios[KV_BLOCK];
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = kv_double_bits(fabs(x[i])), biased = (bits + offset) >> 52;
-        double m = kv_bits_double(bits - ((biased - 1023) << 52));
-        result[i] = kv_bits_double(kv_double_bits(0x1p52) | biased) - (0x1p52 + 1023);
-        ratios[i] = (m - 1) / (m + 1);
-    }
-    for (int64_t i = 0; i < count; i++) {
-        double s = ratios[i], z = s * s, z2 = z * z;
-        double low = (2.0 / 3 + z * (2.0 / 5)) + z2 * (2.0 / 7 + z * (2.0 / 9));
-        double high = (2.0 / 11 + z * (2.0 / 13)) + z2 * (2.0 / 15 + z * (2.0 / 17));
-        result[i] = result[i] * M_LN2 + s * (2 + z * (low + z2 * z2 * high));
-    }
+    uint64_t bits = kv_double_bits(fabs(x)), biased = (bits + offset) >> 52;
+    double m = kv_bits_double(bits - ((biased - 1023) << 52));
+    double k = kv_bits_double(kv_double_bits(0x1p52) | biased) - (0x1p52 + 1023);
+    double s = (m - 1) / (m + 1), z = s * s, z2 = z * z;
+    double low = (2.0 / 3 + z * (2.0 / 5)) + z2 * (2.0 / 7 + z * (2.0 / 9));
+    double high = (2.0 / 11 + z * (2.0 / 13)) + z2 * (2.0 / 15 + z * (2.0 / 17));
+    return k * M_LN2 + s * (2 + z * (low + z2 * z2 * high));
 }
 
 KV_HOT void kv_exp_block(const double *x, int64_t count, bool is_wide, double *result) {
@@ -71,10 +63,9 @@ KV_HOT bool kv_screen_log(const kv_arguments *restrict arguments,
                           kv_estimates *restrict estimates) {
     if (!kv_arguments_are_narrow(arguments))
         return false;
-    log_block(arguments->reals[0], arguments->count, estimates->high);
     for (int64_t i = 0; i < arguments->count; i++) {
         double x = arguments->reals[0][i];
-        double value = x < INFINITY ? estimates->high[i] : x;
+        double value = x < INFINITY ? log_of(x) : x;
         value = x < 0 ? NAN : value;
         estimates->high[i] = x == 0 ? -INFINITY : value;
     }
@@ -113,9 +104,8 @@ KV_HOT bool kv_screen_pow(const kv_arguments *restrict arguments,
     const double *base = arguments->reals[0], *exponent = arguments->reals[1];
     double *high = estimates->high;
     int64_t count = arguments->count, ordinary = 0;
-    log_block(base, count, high);
     for (int64_t i = 0; i < count; i++) {
-        high[i] *= exponent[i];
+        high[i] = log_of(base[i]) * exponent[i];
         ordinary += is_ordinary_power(base[i], exponent[i]);
     }
     exp_block(high, count, high);
