@@ -78,6 +78,8 @@ STEPS = [
         [[12, 0, 0, 6], [0, 0, 12, 6]],
         [[12, 0, 0, 5], [12, 1, 0, 6], [13, 0, 0, 6]],
     ),
+    # A later step cancels whatever the tied elements share.
+    ("amax(softmax(x))", [[1, 1], 4], [[1, -1], [-1, 1], [0, 0]], [[9, -9]]),
 ]
 
 

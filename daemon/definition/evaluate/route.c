@@ -106,19 +106,25 @@ static void put(const row *self, int64_t rank, double value, double radius) {
         self->radii[self->ranked[rank].position] = radius;
 }
 
-/* Equal elements get equal shares. Draws give every element all and nothing in turn. */
+/* Each pair of draws gives an element all and then nothing. The pairs differ in which elements go
+ * together, since a later step may cancel what they all share, as a softmax's gradient does. */
+static double drawn_share(const row *self, const tie *tied, int64_t rank) {
+    int draw = self->work->pass->draw;
+    bool takes_all = draw % 2 != __builtin_parityll((rank - tied->first) & draw / 2);
+    return takes_all == (fabs(tied->high) > fabs(tied->low)) ? tied->high : tied->low;
+}
+
+/* Equal elements get equal shares. */
 static void share_evenly(const row *self, const tie *tied) {
-    bool takes_high = (fabs(tied->high) > fabs(tied->low)) == self->work->pass->draw % 2;
     for (int64_t first = tied->first, end; first < tied->end; first = end) {
         long double total = gradient_at(self, first);
         for (end = first + 1;
              end < tied->end && self->ranked[end].value == self->ranked[first].value; end++)
             total += gradient_at(self, end);
-        double share = !self->work->is_draw ? (double)(total / (end - first))
-                       : takes_high         ? tied->high
-                                            : tied->low;
+        double share = (double)(total / (end - first));
         for (int64_t rank = first; rank < end; rank++)
-            put(self, rank, share, fmax(tied->high - share, share - tied->low) + tied->doubt);
+            put(self, rank, self->work->is_draw ? drawn_share(self, tied, rank) : share,
+                fmax(tied->high - share, share - tied->low) + tied->doubt);
     }
 }
 
