@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 # deploy/bootstrap installs every package that a test needs, so only these reasons excuse a skip.
-BEYOND_INSTALLING = re.compile(r"GPU|CUDA|ggml|needs root|user namespaces|a sanitizer")
+BEYOND_INSTALLING = re.compile(r"GPU|CUDA|ggml|needs root|user namespaces|a sanitizer|a git clone")
 
 
 def outcome(case):

@@ -83,3 +83,10 @@ def test_the_programs_need_no_more_than_glibc_2_34(program):
     """configure promises that, and the wheel runs on Red Hat 9 and Ubuntu 22.04 because of it."""
     needed = re.findall(r"GLIBC_2\.(\d+)\S* +(\w+)", output_of("objdump", "-T", BUILD / program))
     assert needed and [name for minor, name in needed if int(minor) > 34] == []
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git clone")
+def test_the_tarball_has_every_file(tmp_path):
+    output_of("make", "-C", BUILD, "distdir", f"distdir={tmp_path / 'dist'}")
+    tracked = output_of("git", "-C", ROOT, "ls-files", "--", ":!*.gitignore").splitlines()
+    assert tracked and [name for name in tracked if not (tmp_path / "dist" / name).exists()] == []
