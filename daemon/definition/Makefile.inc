@@ -6,6 +6,8 @@ libdefinition_a_SOURCES = \
 	daemon/definition/changes.h \
 	daemon/definition/evaluate/evaluate.c \
 	daemon/definition/evaluate/evaluate.h \
+	daemon/definition/evaluate/fusion.c \
+	daemon/definition/evaluate/fusion.h \
 	daemon/definition/evaluate/line.h \
 	daemon/definition/evaluate/map.c \
 	daemon/definition/evaluate/memory.c \

@@ -63,7 +63,7 @@ static bool reads_outputs(const void *held) {
 static uint64_t working_bytes(const kv_spec *spec) {
     kv_graph graph;
     kv_error error;
-    uint64_t bytes = kv_trace(&graph, spec, NULL, &error) ? kv_evaluation_bytes(&graph) : 0;
+    uint64_t bytes = kv_trace(&graph, spec, NULL, &error) ? kv_evaluation_bytes(&graph, spec) : 0;
     kv_graph_free(&graph);
     return bytes;
 }

@@ -98,7 +98,7 @@ static void check_case(const kv_spec *spec) {
     kv_error error;
     kv_fuzz_require(kv_trace(&graph, spec, NULL, &error), "a valid case traces", error.detail);
     check_views(&graph);
-    if (kv_evaluation_bytes(&graph) <= MOST_BYTES && kv_graph_work(&graph) <= MOST_WORK)
+    if (kv_evaluation_bytes(&graph, spec) <= MOST_BYTES && kv_graph_work(&graph) <= MOST_WORK)
         evaluate(spec, &graph);
     kv_graph_free(&graph);
 }

@@ -11,26 +11,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-typedef struct {
-    const kv_work *work;
-    kv_view view;
-} loading;
-
-static void load_range(const void *context, int64_t start, int64_t end) {
-    const loading *input = context;
-    for (int64_t first = start; first < end; first += KV_BLOCK)
-        kv_view_read_reals(&input->view, first, kv_min(KV_BLOCK, end - first),
-                           input->work->out.values + first);
-    kv_settle(input->work, start, end - start);
-}
-
-static bool load_input(const kv_work *work, const kv_operands *operands) {
-    loading input = {work, operands->inputs[(int)work->node->number]};
-    input.view.layout = kv_layout_coalesce(&input.view.layout);
-    return kv_run_ranges(work->pass, kv_strided_elements(&work->node->shape), KV_PASS_CHUNK,
-                         load_range, &input);
-}
-
 /* A constant's rounding is known exactly, and a kernel either makes it or doesn't. */
 static void fill_ramp(const void *context, int64_t first, int64_t end) {
     const kv_work *work = context;
@@ -65,32 +45,37 @@ static void load_claims(const kv_work *work, int node, const kv_operands *operan
 }
 
 static bool run_node(const kv_pass *pass, int number, const kv_operands *operands) {
-    kv_work work = kv_work_of(pass, number);
-    switch (work.node->kind) {
+    kv_work *work = &pass->works[number];
+    *work = kv_work_of(pass, number);
+    if (work->node->kind == KV_MAP_NODE)
+        kv_size_own_errors(work);
+    if (!work->out.values)
+        return true;
+    switch (work->node->kind) {
     case KV_INPUT_NODE:
-        return load_input(&work, operands);
+        return kv_run_blocks(work);
     case KV_RAMP_NODE:
-        return kv_run_ranges(pass, kv_strided_elements(&work.node->shape), KV_PASS_CHUNK, fill_ramp,
-                             &work);
+        return kv_run_ranges(pass, kv_strided_elements(&work->node->shape), KV_PASS_CHUNK,
+                             fill_ramp, work);
     case KV_MAP_NODE:
-        if (work.node->function.map != &kv_claim_map)
-            return kv_run_map(&work);
-        load_claims(&work, (int)work.node->number, operands);
+        if (work->node->function.map != &kv_claim_map)
+            return kv_run_blocks(work);
+        load_claims(work, (int)work->node->number, operands);
         return true;
     case KV_TAKE_NODE:
-        return kv_run_take(&work);
+        return kv_run_take(work);
     case KV_FOLD_NODE:
-        return kv_run_fold(&work);
+        return kv_run_fold(work);
     case KV_PRODUCT_NODE:
-        return kv_run_product(&work);
+        return kv_run_product(work);
     case KV_ROUTE_NODE:
-        return kv_run_route(&work);
+        return kv_run_route(work);
     case KV_ROWS_NODE:
         break;
     }
-    if (work.node->row_function == KV_ROW_GREATEST_AT)
-        load_claims(&work, number, operands);
-    return kv_run_rows(&work);
+    if (work->node->row_function == KV_ROW_GREATEST_AT)
+        load_claims(work, number, operands);
+    return kv_run_rows(work);
 }
 
 static bool run_pass(const kv_pass *pass, const kv_operands *operands) {
@@ -124,9 +109,9 @@ static bool derive_limits(kv_evaluation *evaluation, kv_pass *pass, const kv_ope
     for (pass->draw = 0; going && pass->draw < draws; pass->draw++) {
         going = run_pass(pass, operands);
         for (int j = 0; going && j < graph->output_count; j++)
-            going = !evaluation->outputs[j].limits ||
-                    kv_derived_add_draw(&evaluation->outputs[j], pass,
-                                        pass->drawn[graph->outputs[j].node]);
+            going =
+                !evaluation->outputs[j].limits ||
+                kv_derived_add_draw(&evaluation->outputs[j], &pass->works[graph->outputs[j].node]);
     }
     for (int j = 0; going && j < graph->output_count; j++)
         going = !evaluation->outputs[j].limits || kv_derived_finish(&evaluation->outputs[j], pass);
@@ -174,17 +159,24 @@ static double *allocate_cells(int64_t count) {
 bool kv_evaluate(kv_evaluation *evaluation, const kv_graph *graph, const kv_operands *operands,
                  const kv_precision *precision, kv_executor *executor) {
     static const kv_precision plain = {KV_FLOAT64, .accumulator = KV_FLOAT32};
-    kv_memory_plan plan = kv_memory_plan_of(graph, precision != NULL);
+    kv_memory_plan plan = kv_memory_plan_of(graph, operands->spec, precision != NULL);
+    kv_view inputs[KV_MAX_INPUTS];
+    for (int k = 0; k < operands->spec->input_count; k++) {
+        inputs[k] = operands->inputs[k];
+        inputs[k].layout = kv_layout_coalesce(&inputs[k].layout);
+    }
     double *blocks[] = {allocate_cells(plan.kept), allocate_cells(plan.total - plan.kept)};
     *evaluation = (kv_evaluation){blocks[0], .output_count = graph->output_count};
     kv_pass pass = {graph,
+                    inputs,
                     precision ? precision : &plain,
                     executor,
                     operands->spec->seed,
                     KV_EXACT_PASS,
                     precision != NULL,
                     kv_allocate((size_t)graph->count, sizeof(kv_cells)),
-                    kv_allocate((size_t)graph->count, sizeof(double *))};
+                    kv_allocate((size_t)graph->count, sizeof(double *)),
+                    kv_reallocate(NULL, (size_t)graph->count, sizeof(kv_work))};
     bool done = blocks[0] && blocks[1];
     if (done) {
         point_at_memory(evaluation, &plan, blocks, &pass);
@@ -194,6 +186,7 @@ bool kv_evaluate(kv_evaluation *evaluation, const kv_graph *graph, const kv_oper
     free(blocks[1]);
     free(pass.exact);
     free(pass.drawn);
+    free(pass.works);
     free(plan.offsets);
     return done;
 }
@@ -213,10 +206,10 @@ static uint64_t scratch_bytes(const kv_node *node, int threads) {
     return each * (uint64_t)kv_min(threads, kv_strided_elements(&node->shape));
 }
 
-uint64_t kv_evaluation_bytes(const kv_graph *graph) {
-    kv_memory_plan plan = kv_memory_plan_of(graph, true);
+uint64_t kv_evaluation_bytes(const kv_graph *graph, const kv_spec *spec) {
+    kv_memory_plan plan = kv_memory_plan_of(graph, spec, true);
     uint64_t bytes = (uint64_t)(plan.total + plan.kept) * sizeof(double) +
-                     (uint64_t)graph->capacity * sizeof(kv_node),
+                     (uint64_t)graph->capacity * (sizeof(kv_node) + sizeof(kv_work)),
              scratch = 0;
     free(plan.offsets);
     for (int n = 0; n < graph->count; n++) {

@@ -10,7 +10,7 @@ typedef struct {
 } kv_evaluation;
 
 /* The most that an evaluation with limits takes, while the outputs of another are kept. */
-uint64_t kv_evaluation_bytes(const kv_graph *graph);
+uint64_t kv_evaluation_bytes(const kv_graph *graph, const kv_spec *spec);
 
 /* Without a `precision` there are only values. Where the operands have the kernel's outputs, ties
  * between positions go the way that they went there. False if cancelled or out of memory. Free the

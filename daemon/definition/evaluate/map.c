@@ -1,3 +1,4 @@
+/* Nodes that are worked out a block at a time: inputs and elementwise steps. */
 #include "daemon/definition/evaluate/nodes.h"
 #include "daemon/ops/elementwise/elementwise.h"
 #include "daemon/ops/limits.h"
@@ -5,33 +6,38 @@
 #include <assert.h>
 #include <math.h>
 
-static const double zeros[KV_BLOCK];
+static _Alignas(64) const double zeros[KV_BLOCK];
 
 /* In units of one operation's error. Kernels compute e^x as 2^(x log2 e), which rounds x again. */
 static const double scaled_operand = 2, usual_curve = 4, regrouped_sum = 2;
 
 typedef struct {
+    _Alignas(64) double operands[KV_MAX_OPERANDS][KV_BLOCK], radii[KV_MAX_OPERANDS][KV_BLOCK];
     const kv_work *work;
-    double relative, absolute; /* a curve's own error, at most */
-} map_work;
-
-typedef struct {
-    const map_work *shared;
     int64_t first;
     kv_map_block block;
-    double operands[KV_MAX_OPERANDS][KV_BLOCK], radii[KV_MAX_OPERANDS][KV_BLOCK];
 } map_block;
 
+kv_operand kv_read_arg(const kv_work *work, int k, int64_t first, int64_t count, kv_cells scratch) {
+    const kv_cells *arg = &work->args[k];
+    const kv_strided *view = &work->views[k];
+    if (arg->values)
+        return (kv_operand){
+            kv_strided_read(view, arg->values, first, count, scratch.values),
+            arg->radii ? kv_strided_read(view, arg->radii, first, count, scratch.radii) : NULL};
+    const kv_work *fused = &work->pass->works[work->node->args[k].node];
+    scratch.radii = fused->has_radii ? scratch.radii : NULL;
+    kv_compute_blocks(fused, first, count, scratch);
+    return (kv_operand){scratch.values, scratch.radii};
+}
+
 static void read_operands(map_block *self) {
-    const kv_work *work = self->shared->work;
     kv_map_block *block = &self->block;
-    for (int k = 0; k < work->node->arg_count; k++) {
-        const kv_strided *view = &work->views[k];
-        block->x[k] = kv_strided_read(view, work->args[k].values, self->first, block->count,
-                                      self->operands[k]);
-        block->r[k] = work->args[k].radii ? kv_strided_read(view, work->args[k].radii, self->first,
-                                                            block->count, self->radii[k])
-                                          : zeros;
+    for (int k = 0; k < self->work->node->arg_count; k++) {
+        kv_operand operand = kv_read_arg(self->work, k, self->first, block->count,
+                                         (kv_cells){self->operands[k], self->radii[k]});
+        block->x[k] = operand.values;
+        block->r[k] = operand.radii ? operand.radii : zeros;
     }
 }
 
@@ -44,7 +50,7 @@ static void repeat_first_operand(kv_map_block *block, int arity) {
 
 /* A kernel that jumps where no draw did would look far out, so draws jump wherever one could. */
 KV_HOT static void lean_operand(map_block *self, int k) {
-    const kv_work *work = self->shared->work;
+    const kv_work *work = self->work;
     kv_cells exact = work->pass->exact[work->node->args[k].node];
     if (!exact.radii)
         return;
@@ -64,7 +70,7 @@ KV_HOT static void lean_operand(map_block *self, int k) {
 }
 
 KV_HOT static void scale_operand(map_block *self) {
-    const kv_work *work = self->shared->work;
+    const kv_work *work = self->work;
     const double *x = self->block.x[0], *r = self->block.r[0], share = scaled_operand * work->unit;
     int64_t count = self->block.count, first = self->first;
     uint32_t salt = work->salt + 1;
@@ -79,10 +85,10 @@ KV_HOT static void scale_operand(map_block *self) {
 }
 
 /* A power is e^(b ln a), so its error grows with the logarithm of the result. */
-KV_HOT static void size_own_errors(const map_block *self, double *restrict errors) {
-    const kv_work *work = self->shared->work;
+KV_HOT static void scale_own_errors(const map_block *self, double *restrict errors) {
+    const kv_work *work = self->work;
     const double *a = self->block.x[0], *b = self->block.x[1], *y = self->block.y;
-    double relative = self->shared->relative, absolute = self->shared->absolute;
+    double relative = work->relative, absolute = work->absolute;
     int64_t count = self->block.count;
     if (work->node->function.map->kind != KV_CURVES) {
         for (int64_t i = 0; i < count; i++)
@@ -97,7 +103,7 @@ KV_HOT static void size_own_errors(const map_block *self, double *restrict error
 
 /* A GPU's approximate instructions, where the job admits them. */
 static void admit_fast_errors(const map_block *self, double *errors) {
-    const kv_work *work = self->shared->work;
+    const kv_work *work = self->work;
     const kv_function *function = &work->node->function;
     const kv_elementwise *op = function->op->elementwise;
     if (function->map->kind != KV_CURVES ||
@@ -111,11 +117,12 @@ static void admit_fast_errors(const map_block *self, double *errors) {
 }
 
 KV_HOT static void add_own_errors(const map_block *self, double *restrict radii) {
-    const kv_work *work = self->shared->work;
-    double errors[KV_BLOCK], *restrict y = self->block.y;
+    const kv_work *work = self->work;
+    _Alignas(64) double errors[KV_BLOCK];
+    double *restrict y = self->block.y;
     int64_t count = self->block.count, first = self->first;
     uint32_t salt = work->salt;
-    size_own_errors(self, errors);
+    scale_own_errors(self, errors);
     admit_fast_errors(self, errors);
     if (radii)
         for (int64_t i = 0; i < count; i++)
@@ -127,15 +134,14 @@ KV_HOT static void add_own_errors(const map_block *self, double *restrict radii)
 
 /* A kernel settles every tie at a kink alike, and so does each draw. */
 static void take_sides(const map_block *self) {
-    double *y = self->block.y, side = self->shared->work->pass->draw % 2;
+    double *y = self->block.y, side = self->work->pass->draw % 2;
     for (int64_t i = 0; i < self->block.count; i++)
         y[i] = self->block.x[0][i] == self->block.x[1][i] ? side : y[i];
 }
 
-static void run_block(map_block *self) {
-    const kv_work *work = self->shared->work;
+static void run_block(map_block *self, double *radii) {
+    const kv_work *work = self->work;
     const kv_function *function = &work->node->function;
-    double *radii = work->out.radii ? work->out.radii + self->first : NULL;
     bool errs = work->node->errs && (radii || work->is_draw);
     assert(function->arity > 0 && function->arity == work->node->arg_count);
     read_operands(self);
@@ -151,36 +157,50 @@ static void run_block(map_block *self) {
         take_sides(self);
     else if (errs && function->map->kind != KV_KINKS)
         add_own_errors(self, radii);
-    kv_settle(work, self->first, self->block.count);
 }
 
-static void run_range(const void *context, int64_t first, int64_t end) {
+static void compute_map(const kv_work *work, int64_t first, int64_t count, kv_cells into) {
     map_block self;
-    self.shared = context;
-    const kv_work *work = self.shared->work;
-    for (self.first = first; self.first < end; self.first += KV_BLOCK) {
-        self.block = (kv_map_block){
-            kv_min(KV_BLOCK, end - self.first), .y = work->out.values + self.first,
-            .is_wide = work->node->dtype == KV_FLOAT64, .params = work->node->function.params};
-        run_block(&self);
+    self.work = work;
+    self.first = first;
+    self.block = (kv_map_block){count, .y = into.values, .is_wide = work->node->dtype == KV_FLOAT64,
+                                .params = work->node->function.params};
+    run_block(&self, into.radii);
+}
+
+void kv_compute_blocks(const kv_work *work, int64_t first, int64_t count, kv_cells into) {
+    bool is_input = work->node->kind == KV_INPUT_NODE;
+    for (int64_t done = 0; done < count; done += KV_BLOCK) {
+        int64_t size = kv_min(KV_BLOCK, count - done);
+        kv_cells cells = kv_cells_from(into, done);
+        if (is_input)
+            kv_view_read_reals(&work->pass->inputs[(int)work->node->number], first + done, size,
+                               cells.values);
+        else
+            compute_map(work, first + done, size, cells);
+        kv_settle_cells(work, cells, size);
     }
 }
 
-/* The catalogue's limit is what a kernel may reach. Most stay well within it, and so do draws. */
-static map_work size_curve(const kv_work *work) {
-    kv_limits limits = kv_op_limits(work->node->function.op, 0,
-                                    kv_accumulator_of(work->node->dtype), &(kv_tolerance){0}, 1);
-    double share = work->is_draw ? 0.25 : 1;
-    return (map_work){work,
-                      fmax(share * (2 * limits.ulp.value * work->unit + limits.rtol.value),
-                           usual_curve * work->unit),
-                      share * limits.atol.value};
+static void run_range(const void *context, int64_t first, int64_t end) {
+    const kv_work *work = context;
+    kv_compute_blocks(work, first, end - first, kv_cells_from(work->out, first));
 }
 
-bool kv_run_map(const kv_work *work) {
-    map_work shared = {work, .relative = (work->is_draw ? 0.25 : 1) * regrouped_sum * work->unit};
-    if (work->node->errs && work->node->function.map->kind == KV_CURVES)
-        shared = size_curve(work);
+bool kv_run_blocks(const kv_work *work) {
     return kv_run_ranges(work->pass, kv_strided_elements(&work->node->shape), KV_PASS_CHUNK,
-                         run_range, &shared);
+                         run_range, work);
+}
+
+/* The catalogue's limit is what a kernel may reach. Most stay well within it, and so do draws. */
+void kv_size_own_errors(kv_work *work) {
+    double share = work->is_draw ? 0.25 : 1;
+    work->relative = share * regrouped_sum * work->unit;
+    if (!work->node->errs || work->node->function.map->kind != KV_CURVES)
+        return;
+    kv_limits limits = kv_op_limits(work->node->function.op, 0,
+                                    kv_accumulator_of(work->node->dtype), &(kv_tolerance){0}, 1);
+    work->relative = fmax(share * (2 * limits.ulp.value * work->unit + limits.rtol.value),
+                          usual_curve * work->unit);
+    work->absolute = share * limits.atol.value;
 }

@@ -57,6 +57,7 @@ kv_work kv_work_of(const kv_pass *pass, int node) {
     const kv_precision *precision = pass->precision;
     kv_work work = {pass, &pass->graph->nodes[node], cells_of(pass, node),
                     .is_draw = pass->draw != KV_EXACT_PASS, .salt = salt_of(pass, node)};
+    work.has_radii = pass->has_limits && !work.is_draw && work.node->is_noisy;
     for (int k = 0; k < work.node->arg_count; k++) {
         work.args[k] = cells_of(pass, work.node->args[k].node);
         work.views[k] = kv_strided_coalesce(&work.node->args[k].view);
@@ -144,10 +145,9 @@ static void wrap(const kv_dtype_traits *traits, bool from_floats, double *values
     }
 }
 
-void kv_settle(const kv_work *work, int64_t first, int64_t count) {
+void kv_settle_cells(const kv_work *work, kv_cells cells, int64_t count) {
     const kv_dtype_traits *traits = &kv_dtypes[work->node->dtype];
-    double *values = work->out.values + first,
-           *radii = work->out.radii ? work->out.radii + first : NULL;
+    double *values = cells.values, *radii = cells.radii;
     if (!traits->is_float && work->node->dtype != KV_BOOL)
         wrap(traits, kv_dtypes[work->node->function.operands].is_float, values, count);
     if (work->node->rounds && !work->is_draw && traits->size < 8)
@@ -156,6 +156,10 @@ void kv_settle(const kv_work *work, int64_t first, int64_t count) {
     kv_round(work, &work->rounding, values, radii, count);
     if (radii)
         tidy_radii(values, radii, count);
+}
+
+void kv_settle(const kv_work *work, int64_t first, int64_t count) {
+    kv_settle_cells(work, kv_cells_from(work->out, first), count);
 }
 
 typedef struct {

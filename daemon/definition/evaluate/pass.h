@@ -6,6 +6,7 @@
 #include "daemon/base/executor.h"
 #include "daemon/definition/graph/graph.h"
 #include "kernels/tensor/bits.h"
+#include "kernels/tensor/view.h"
 
 enum { KV_EXACT_PASS = -1, KV_PASS_CHUNK = 1 << 15 };
 
@@ -17,12 +18,15 @@ typedef struct {
 } kv_precision;
 
 typedef struct {
-    double *values;
-    double *radii; /* NULL for all zeros, and in a draw */
+    double *values; /* NULL if the node is fused */
+    double *radii;  /* NULL for all zeros, and in a draw */
 } kv_cells;
+
+typedef struct kv_work kv_work;
 
 typedef struct {
     const kv_graph *graph;
+    const kv_view *inputs; /* coalesced */
     const kv_precision *precision;
     kv_executor *executor;
     uint64_t seed;
@@ -30,6 +34,7 @@ typedef struct {
     bool has_limits; /* else there are only values */
     kv_cells *exact; /* each node's, for as long as a later node needs them */
     double **drawn;  /* each noisy node's values in this draw */
+    kv_work *works;  /* each node's part in this pass, once its turn has come */
 } kv_pass;
 
 /* Rounding to one dtype. */
@@ -43,17 +48,18 @@ typedef struct {
 } kv_rounding;
 
 /* A node's part in a pass. */
-typedef struct {
+struct kv_work {
     const kv_pass *pass;
     const kv_node *node;
     kv_cells out, args[KV_MAX_OPERANDS];
     kv_strided views[KV_MAX_OPERANDS]; /* the args', coalesced */
-    bool is_draw;
+    bool is_draw, has_radii;
     uint32_t salt;
-    double unit;     /* the relative error of one operation */
-    double sum_unit; /* and of one addition in a long sum */
+    double unit;               /* the relative error of one operation */
+    double sum_unit;           /* and of one addition in a long sum */
+    double relative, absolute; /* a map's own error, at most */
     kv_rounding rounding;
-} kv_work;
+};
 
 kv_work kv_work_of(const kv_pass *pass, int node);
 kv_rounding kv_rounding_of(const kv_work *work, kv_dtype dtype, uint32_t salt);
@@ -63,11 +69,16 @@ void kv_round(const kv_work *work, const kv_rounding *rounding, double *values, 
               int64_t count);
 
 /* The last step for any of a node's elements: overflow, wrapping and the rounding to its dtype. */
+void kv_settle_cells(const kv_work *work, kv_cells cells, int64_t count);
 void kv_settle(const kv_work *work, int64_t first, int64_t count);
 
 /* The error of a sum of that many terms in any usual order, as a share of their size: its bound, or
  * in a draw the reach of its noise. */
 double kv_sum_share(const kv_work *work, double terms);
+
+KV_INLINE kv_cells kv_cells_from(kv_cells cells, int64_t first) {
+    return (kv_cells){cells.values + first, cells.radii ? cells.radii + first : NULL};
+}
 
 /* Even from -1 to 1, and unrelated from one index or salt to the next. */
 KV_INLINE double kv_noise(uint32_t salt, int64_t index) {

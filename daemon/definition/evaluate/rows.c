@@ -1,3 +1,4 @@
+#include "daemon/definition/evaluate/fusion.h"
 #include "daemon/definition/evaluate/line.h"
 #include "daemon/definition/evaluate/nodes.h"
 
@@ -12,12 +13,6 @@ static kv_line_function *const functions[KV_ROW_FUNCTION_END] = {
     [KV_ROW_GREATEST] = kv_line_greatest,
     [KV_ROW_GREATEST_AT] = kv_line_greatest_at};
 
-static int64_t row_length(const kv_node *node) {
-    const kv_strided *view = &node->args[0].view;
-    kv_strided row = kv_strided_axes(view, view->rank - node->summed_rank, node->summed_rank);
-    return kv_strided_elements(&row);
-}
-
 static int64_t row_count(const kv_node *node) {
     const kv_strided *view = &node->args[0].view;
     kv_strided rows = kv_strided_axes(view, 0, view->rank - node->summed_rank);
@@ -25,29 +20,27 @@ static int64_t row_count(const kv_node *node) {
 }
 
 uint64_t kv_rows_scratch_bytes(const kv_node *node) {
-    return node->row_function >= KV_ROW_GREATEST ? (uint64_t)row_length(node) * KV_ORDER_BYTES : 0;
+    return node->row_function >= KV_ROW_GREATEST
+               ? (uint64_t)kv_node_row_length(node) * KV_ORDER_BYTES
+               : 0;
 }
 
-/* Short rows are gathered several at a time. A longer one is packed, so it is read in place. */
+/* Short rows are gathered several at a time. A longer one is fused or packed. */
 static void run_range(const void *context, int64_t start, int64_t end) {
     const kv_work *work = context;
-    const kv_cells *arg = &work->args[0];
-    double scratch[2][KV_LONGEST_STRIDED_ROW];
-    kv_line line = {work, .length = row_length(work->node),
+    _Alignas(64) double scratch[2][KV_LONGEST_FUSED_ROW];
+    kv_line line = {work, .length = kv_node_row_length(work->node),
                     .result_count =
                         kv_strided_elements(&work->node->shape) / row_count(work->node)};
     int64_t group = kv_max(KV_LONGEST_STRIDED_ROW / kv_max(line.length, 1), 1);
     for (int64_t first = start; first < end; first += group) {
-        int64_t count = kv_min(group, end - first), from = first * line.length;
-        const double *x =
-            kv_strided_read(work->views, arg->values, from, count * line.length, scratch[0]);
-        const double *r = arg->radii ? kv_strided_read(work->views, arg->radii, from,
-                                                       count * line.length, scratch[1])
-                                     : NULL;
+        int64_t count = kv_min(group, end - first);
+        kv_operand rows = kv_read_arg(work, 0, first * line.length, count * line.length,
+                                      (kv_cells){scratch[0], scratch[1]});
         for (int64_t i = 0; i < count; i++) {
             line.number = first + i;
-            line.x = x + i * line.length;
-            line.r = r ? r + i * line.length : NULL;
+            line.x = rows.values + i * line.length;
+            line.r = rows.radii ? rows.radii + i * line.length : NULL;
             line.y = work->out.values + line.number * line.result_count;
             line.radii = work->out.radii ? work->out.radii + line.number * line.result_count : NULL;
             functions[work->node->row_function](&line);
@@ -59,5 +52,6 @@ static void run_range(const void *context, int64_t start, int64_t end) {
 bool kv_run_rows(const kv_work *work) {
     return kv_strided_elements(&work->node->shape) == 0 ||
            kv_run_ranges(work->pass, row_count(work->node),
-                         kv_divide_up(KV_PASS_CHUNK, row_length(work->node) + 4), run_range, work);
+                         kv_divide_up(KV_PASS_CHUNK, kv_node_row_length(work->node) + 4), run_range,
+                         work);
 }

@@ -1,6 +1,7 @@
 #include "daemon/definition/evaluate/spread.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/definition/evaluate/nodes.h"
 #include "kernels/tensor/convert.h"
 
 #include <math.h>
@@ -17,7 +18,7 @@ static const double least_usual_share = 0.25;
 
 typedef struct {
     kv_derived *output;
-    const double *drawn;
+    const kv_work *draw;
     double usual_share;
 } job;
 
@@ -28,8 +29,8 @@ uint64_t kv_derived_sample_bytes(int64_t elements) {
 /* One from each of `sampled` stretches, at no fixed place in it, so that every column has its turn.
  */
 static int64_t sample_at(const kv_derived *output, int64_t i) {
-    int64_t stretch = output->elements / output->sampled;
-    return i * stretch + (int64_t)((uint32_t)i * 2654435761U >> 8) % stretch;
+    int64_t stretch = output->stretch;
+    return stretch == 1 ? i : i * stretch + (int64_t)((uint32_t)i * 2654435761U >> 8) % stretch;
 }
 
 /* The errors are scaled by the value's binade, so that their squares stay within a double. */
@@ -41,26 +42,49 @@ KV_INLINE double scale_of(double value) {
                                                       : 1;
 }
 
-KV_HOT static void add_squares(const void *context, int64_t first, int64_t end) {
-    const job *work = context;
-    const double *values = work->output->values, *drawn = work->drawn;
-    double *restrict squares = work->output->spreads;
-    bool is_first = work->output->draws == 0;
-    for (int64_t i = first; i < end; i++) {
+KV_HOT static void add_squares(const kv_derived *output, int64_t first, int64_t count,
+                               const double *drawn) {
+    const double *values = output->values + first;
+    double *restrict squares = output->spreads + first;
+    bool is_first = output->draws == 0;
+    for (int64_t i = 0; i < count; i++) {
         double error = (drawn[i] - values[i]) * scale_of(values[i]);
         squares[i] = (is_first ? 0 : squares[i]) + error * error;
     }
 }
 
-bool kv_derived_add_draw(kv_derived *output, const kv_pass *pass, const double *drawn) {
+static void take_samples(const kv_derived *output, int64_t first, int64_t count,
+                         const double *drawn) {
+    int64_t stretch = output->stretch;
+    int64_t end = kv_min(kv_divide_up(first + count, stretch), output->sampled);
+    double *samples = output->samples + output->draws * output->sampled;
+    for (int64_t n = first / stretch; n < end; n++) {
+        int64_t i = sample_at(output, n);
+        if (i >= first && i < first + count)
+            samples[n] = drawn[i - first] - output->values[i];
+    }
+}
+
+static void measure_draw(const void *context, int64_t start, int64_t end) {
+    const job *work = context;
+    const double *stored = work->draw->out.values;
+    _Alignas(64) double scratch[KV_BLOCK];
+    for (int64_t first = start; first < end; first += KV_BLOCK) {
+        int64_t count = kv_min(KV_BLOCK, end - first);
+        if (!stored)
+            kv_compute_blocks(work->draw, first, count, (kv_cells){scratch, NULL});
+        add_squares(work->output, first, count, stored ? stored + first : scratch);
+        take_samples(work->output, first, count, stored ? stored + first : scratch);
+    }
+}
+
+bool kv_derived_add_draw(kv_derived *output, const kv_work *draw) {
     output->sampled = kv_min(output->elements, MOST_SAMPLED);
+    output->stretch = output->elements / kv_max(output->sampled, 1);
     if (!output->samples)
         output->samples = kv_allocate(1, kv_derived_sample_bytes(output->elements));
-    for (int64_t i = 0; i < output->sampled; i++)
-        output->samples[output->draws * output->sampled + i] =
-            drawn[sample_at(output, i)] - output->values[sample_at(output, i)];
-    bool done = kv_run_ranges(pass, output->elements, KV_PASS_CHUNK, add_squares,
-                              &(job){output, .drawn = drawn});
+    bool done = kv_run_ranges(draw->pass, output->elements, KV_PASS_CHUNK, measure_draw,
+                              &(job){output, .draw = draw});
     output->draws++;
     return done;
 }

@@ -16,14 +16,14 @@ typedef struct {
 
     /* Each draw's errors at some of the elements, which show how much the elements err together. */
     int draws;
-    int64_t sampled;
+    int64_t sampled, stretch;
     double *samples;
 } kv_derived;
 
 uint64_t kv_derived_sample_bytes(int64_t elements);
 
 /* These are false if cancelled. */
-bool kv_derived_add_draw(kv_derived *output, const kv_pass *pass, const double *drawn);
+bool kv_derived_add_draw(kv_derived *output, const kv_work *draw);
 bool kv_derived_finish(kv_derived *output, const kv_pass *pass);
 
 void kv_derived_free(kv_derived *output);

@@ -79,17 +79,17 @@ void kv_graph_mark_live(kv_graph *graph) {
             graph->nodes[node->args[k].node].is_live = true;
 }
 
-static double terms_of_product(const kv_node *node) {
+int64_t kv_node_row_length(const kv_node *node) {
     const kv_strided *first = &node->args[0].view;
     kv_strided summed = kv_strided_axes(first, first->rank - node->summed_rank, node->summed_rank);
-    return (double)kv_strided_elements(&summed);
+    return kv_strided_elements(&summed);
 }
 
 double kv_graph_product_terms(const kv_graph *graph) {
     double terms = 0;
     for (const kv_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
         if (node->is_live && node->kind == KV_PRODUCT_NODE)
-            terms += (double)kv_strided_elements(&node->shape) * terms_of_product(node);
+            terms += (double)kv_strided_elements(&node->shape) * (double)kv_node_row_length(node);
     return terms;
 }
 
@@ -100,7 +100,7 @@ double kv_graph_work(const kv_graph *graph) {
         for (int k = 0; k < node->arg_count; k++)
             read = fmax(read, (double)kv_strided_elements(&node->args[k].view));
         if (node->kind == KV_PRODUCT_NODE)
-            elements *= 1 + terms_of_product(node) / STEPS_PER_ELEMENT;
+            elements *= 1 + (double)kv_node_row_length(node) / STEPS_PER_ELEMENT;
         work += node->is_live ? fmax(elements, read) : 0;
     }
     return work;

@@ -105,6 +105,9 @@ double kv_graph_product_terms(const kv_graph *graph);
 /* Whether every value of `inner` is one of `outer`. */
 bool kv_dtype_holds(kv_dtype outer, kv_dtype inner);
 
+/* The elements along the first arg's summed axes: a row's, or the terms of a product. */
+int64_t kv_node_row_length(const kv_node *node);
+
 /* Whether the node passes on some of its args' elements as they are. */
 bool kv_node_selects(const kv_node *node);
 
