@@ -35,9 +35,12 @@ class CaseData:
 
 
 def with_inputs(client: Client, job: Document, cases: list[Document]) -> Iterator[CaseData]:
-    """For a job's cases in their order. Those that are small share an exchange."""
-    for batch in _batches(cases):
+    """For a job's cases in their order. Those that are small share an exchange, and the daemon
+    draws each batch while the one before is in use."""
+    for batch, following in itertools.pairwise([*_batches(cases), []]):
         inputs = iter(_inputs_of(client, job, batch))
+        if _have_inputs(following):
+            client.prefetch_bundle(job, probe=following[0]["probe"], count=len(following))
         for case in batch:
             data = CaseData(client, job, case)
             data.inputs = list(itertools.islice(inputs, len(case["tensors"]["inputs"])))
@@ -57,7 +60,11 @@ def _batches(cases: list[Document]) -> list[list[Document]]:
     return batches
 
 
+def _have_inputs(cases: list[Document]) -> bool:
+    return any(case["tensors"]["inputs"] for case in cases)
+
+
 def _inputs_of(client: Client, job: Document, cases: list[Document]) -> list[Bytes]:
-    if not any(case["tensors"]["inputs"] for case in cases):
+    if not _have_inputs(cases):
         return []
     return _bundle.contents(client.bundle(job, probe=cases[0].get("probe"), count=len(cases)))

@@ -24,6 +24,12 @@ def _route(kind: str, document: Document | str, probe: int | None = None) -> str
     return f"/v1/{kind}/{quote(name, safe='')}" + ("" if probe is None else f"/probes/{probe}")
 
 
+def _bundle_route(job: Document | str, probe: int | None, count: int) -> str:
+    return _route("jobs", job) + (
+        "/bundle" if probe is None else f"/bundle?probe={probe}&count={count}"
+    )
+
+
 class Client:
     """Talks to `server`, else $KEVAL_SERVER, else a private kevald from PATH.
 
@@ -80,8 +86,13 @@ class Client:
 
     def bundle(self, job: Document | str, *, probe: int | None = None, count: int = 1) -> bytes:
         """The inputs of a job, or of `count` probes from `probe` on, as a bundle."""
-        query = {} if probe is None else {"probe": probe, "count": count}
-        return bytes(self.request("GET", _route("jobs", job) + "/bundle", **query))
+        return bytes(self.request("GET", _bundle_route(job, probe, count)))
+
+    def prefetch_bundle(
+        self, job: Document | str, *, probe: int | None = None, count: int = 1
+    ) -> None:
+        """Has the daemon make it while this thread does other work."""
+        self._transport.ask_early(_bundle_route(job, probe, count))
 
     def upload(
         self, job: Document | str, name: str, data: bytes | Pieces, *, probe: int | None = None

@@ -15,6 +15,8 @@ import numpy as np
 
 Document = dict[str, Any]
 
+_Reply = tuple[http.client.HTTPResponse, bytes]
+
 _TIMEOUT_S = 300
 _BUSY_ATTEMPTS = 4
 
@@ -79,6 +81,17 @@ class _Connection:
             else http.client.HTTPConnection(host, timeout=_TIMEOUT_S)
         )
         self.owner = os.getpid()
+        self.awaited: str | None = None  # a GET that was sent early
+        self.early: dict[str, _Reply] = {}  # and then its reply
+
+    def read_reply(self) -> _Reply:
+        reply = self.http.getresponse()
+        return reply, reply.read()
+
+    def collect_awaited(self) -> None:
+        target, self.awaited = self.awaited, None
+        if target is not None:
+            self.early = {target: self.read_reply()}
 
     def __del__(self) -> None:
         self.http.close()
@@ -115,23 +128,35 @@ class Transport:
             raise _refusal(reply.status, data)
         return json.loads(data) if reply.headers.get_content_type() == "application/json" else data
 
-    def _connection(self) -> http.client.HTTPConnection:
+    def ask_early(self, target: str) -> None:
+        """Has the daemon start on a GET that `send` will get later, along with any failure."""
+        connection = self._connection()
+        if connection.awaited is None:
+            try:
+                connection.http.request("GET", self._parts.path + target, None, self._headers)
+                connection.awaited = target
+            except (OSError, http.client.HTTPException):
+                connection.http.close()
+
+    def _connection(self) -> _Connection:
         kept: _Connection | None = getattr(self._local, "kept", None)
         if kept is None or kept.owner != os.getpid():
             kept = self._local.kept = _Connection(self._parts.netloc, self._tls)
-        return kept.http
+        return kept
 
     def _exchange(
         self, method: str, target: str, body: bytes | Pieces | None, headers: Mapping[str, str]
-    ) -> tuple[http.client.HTTPResponse, bytes]:
+    ) -> _Reply:
         connection = self._connection()
-        reused = connection.sock is not None
+        reused = connection.http.sock is not None
         try:
-            connection.request(method, self._parts.path + target, body, headers)
-            reply = connection.getresponse()
-            return reply, reply.read()
+            connection.collect_awaited()
+            if method == "GET" and target in connection.early:
+                return connection.early.pop(target)
+            connection.http.request(method, self._parts.path + target, body, headers)
+            return connection.read_reply()
         except BaseException as error:
-            connection.close()
+            connection.http.close()
             if not isinstance(error, OSError | http.client.HTTPException):
                 raise
             if reused:  # the daemon may have closed it while it was idle

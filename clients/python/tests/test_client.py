@@ -41,6 +41,27 @@ def test_values_that_json_lacks():
     assert client.tensor(job, "inputs/0") == values.tobytes()
 
 
+def test_a_prefetched_bundle_is_the_same_whatever_comes_between():
+    client = keval.Client()
+    job = client.submit(op="neg", backend="external")
+    bundles = [client.bundle(job, probe=probe, count=2) for probe in (3, 5)]
+
+    def loses_the_connection():
+        client._transport._connection().http.sock.shutdown(socket.SHUT_RDWR)
+
+    def fetches_another():
+        assert client.bundle(job, probe=5, count=2) == bundles[1] != bundles[0]
+
+    for between in (lambda: None, fetches_another, loses_the_connection):
+        client.prefetch_bundle(job, probe=3, count=2)
+        between()
+        assert client.bundle(job, probe=3, count=2) == bundles[0]
+    client.prefetch_bundle(job, probe=9999)
+    assert client.cancel(job)["state"] == "cancelled"
+    with pytest.raises(keval.KevalError, match="numbered from 0"):
+        client.bundle(job, probe=9999)
+
+
 def test_a_server_that_is_down_is_named():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
