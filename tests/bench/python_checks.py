@@ -1,12 +1,12 @@
 """A Python check of a catalogue op beside the same plan on a plugin. Needs `make tuned.so`.
 
-The two take turns on one daemon, with the same seeds and one call for each probe, and each figure
-is the median. Name some ops to run only
-those.
+The two take turns on one daemon, with the same spec, and each figure is the median. The last two
+columns are parts of the check: the processor time of Python's thread, and the daemon's judging once
+it has every output. Name some ops to run only those.
 """
 
-import statistics
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -42,27 +42,31 @@ CASES = [
 ]
 
 
-def measure(daemon, op, kernel, dtype):
-    """Seconds for the plugin and for the check."""
-    client, times = keval.Client(daemon.url), []
-    for seed in range(ROUNDS):
-        ours, checking = timed(lambda s=seed: keval.check(kernel, op, dtype, client=client, seed=s))
-        spec = ours["spec"] | {"backend": "tuned"}
-        theirs, judging = timed(lambda spec=spec: daemon.job(**spec))
-        assert ours["probes"] == theirs["probes"], (ours["summary"], theirs["summary"])
-        times.append((judging, checking))
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+def one_round(daemon, client, op, kernel, dtype, seed):
+    """Seconds for each column."""
+    began = time.thread_time()
+    ours, checking = timed(lambda: keval.check(kernel, op, dtype, client=client, seed=seed))
+    in_python = time.thread_time() - began
+    theirs, on_plugin = timed(lambda: daemon.job(**ours["spec"] | {"backend": "tuned"}))
+    assert ours["probes"] == theirs["probes"], (ours["summary"], theirs["summary"])
+    return on_plugin, checking, in_python, ours["timing"]["total_ns"] / 1e9
 
 
 def main():
-    print("| Plan | Plugin (ms) | Python (ms) | Ratio |\n|---|--:|--:|--:|")
+    print("| Plan | Plugin (ms) | Check (ms) | Ratio | In Python (ms) | Judging (ms) |")
+    print("|---" + "|--:" * 5 + "|")
     with serving("--plugin", BUILD / "tuned.so") as daemon:
+        client = keval.Client(daemon.url)
         for op, in_numpy, in_torch in CASES:
             kinds = [("NumPy", in_numpy, np.float32), ("PyTorch", in_torch, torch.float32)]
-            for library, kernel, dtype in kinds if op in (sys.argv[1:] or [op]) else []:
-                plugin, check = measure(daemon, op, kernel, dtype)
-                figures = f"{1000 * plugin:.0f} | {1000 * check:.0f} | {check / plugin:.1f}x"
-                print(f"| {op}, {library} | {figures} |", flush=True)
+            for library, *kernel in kinds if op in (sys.argv[1:] or [op]) else []:
+                rounds = [one_round(daemon, client, op, *kernel, seed) for seed in range(ROUNDS)]
+                plugin, check, in_python, judging = 1000 * np.median(rounds, axis=0)
+                print(
+                    f"| {op}, {library} | {plugin:.0f} | {check:.0f} | {check / plugin:.1f}x "
+                    f"| {in_python:.0f} | {judging:.0f} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

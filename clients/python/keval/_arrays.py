@@ -17,6 +17,8 @@ Bytes = NDArray[np.uint8]
 # A plan's offsets test misalignment, which means something only from an aligned start.
 _ALIGNMENT = 64
 
+_COMPARED_AT_ONCE = 64 << 10
+
 
 @functools.cache
 def item_size(dtype: str) -> int:
@@ -31,6 +33,15 @@ def aligned_bytes(size: int) -> Bytes:
     return block[start : start + size]
 
 
+def same_bytes(a: Bytes, b: Bytes) -> bool:
+    """Quicker than NumPy's comparison, which makes an array of answers."""
+    for start in range(0, a.size, _COMPARED_AT_ONCE):
+        piece = slice(start, start + _COMPARED_AT_ONCE)
+        if not a[piece].tobytes().startswith(b[piece].data):
+            return False
+    return a.size == b.size
+
+
 def _strided(storage: Bytes, layout: Document, dtype: Any) -> NDArray[Any]:
     size = item_size(layout["dtype"])
     if 0 in layout["shape"]:
@@ -40,10 +51,17 @@ def _strided(storage: Bytes, layout: Document, dtype: Any) -> NDArray[Any]:
 
 
 def lay_out(elements: Bytes | int, layout: Document, onto: Bytes | None = None) -> Bytes:
-    """A whole storage, from packed elements or one byte to fill them with. Its padding is that of
-    `onto`, or zero."""
+    """A whole storage, from packed elements, which may be that already, or one byte to fill them
+    with. Its padding is that of `onto`, or zero."""
+    word = f"u{item_size(layout['dtype'])}"
+    if (
+        not isinstance(elements, int)
+        and elements.size == layout["bytes"]
+        and _strided(elements, layout, word).flags.c_contiguous
+    ):
+        return elements
     storage = np.zeros(layout["bytes"], np.uint8) if onto is None else onto.copy()
-    view = _strided(storage, layout, f"u{item_size(layout['dtype'])}")
+    view = _strided(storage, layout, word)
     if isinstance(elements, int):
         view[...] = int.from_bytes(bytes([elements]) * view.itemsize, "little")
     else:
@@ -84,7 +102,7 @@ class Arrays(Protocol):
         """Its dtype's canonical name."""
 
     def packed(self, array: Any) -> Bytes:
-        """Its elements in row-major order, on the host."""
+        """A copy of its elements in row-major order, on the host."""
 
     def widened(self, array: Any) -> NDArray[Any]:
         """Its values in a dtype that NumPy has, on the host."""
@@ -125,10 +143,10 @@ class NumpyArrays:
         return np.asarray(value)
 
     def name_of(self, array: Any) -> str:
-        return str(array.dtype.name)
+        return _name_of(array.dtype)
 
     def packed(self, array: Any) -> Bytes:
-        return np.ascontiguousarray(array, array.dtype.newbyteorder("=")).ravel().view(np.uint8)
+        return np.array(array, array.dtype.newbyteorder("="), order="C").ravel().view(np.uint8)
 
     def widened(self, array: Any) -> NDArray[Any]:
         is_extension = array.dtype.type.__module__ == "ml_dtypes"
@@ -169,16 +187,17 @@ class TorchArrays:
         return outcome
 
     @functools.cached_property
-    def _can_guard(self) -> bool:
-        """Before 2.6, torch.compile can't trace through the guard."""
-        return bool(self._torch.__version__ >= "2.6")
-
-    def _call_guarded(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
-        if not self._can_guard:
-            return fn(), []
+    def _guard(self) -> Any:
+        if self._torch.__version__ < "2.6":  # whose torch.compile can't trace through the guard
+            return None
         from keval._allocations import GuardedAllocations
 
-        with GuardedAllocations(self.device) as allocations:
+        return GuardedAllocations
+
+    def _call_guarded(self, fn: Callable[[], Any]) -> tuple[Any, list[Any]]:
+        if self._guard is None:
+            return fn(), []
+        with self._guard(self.device) as allocations:
             result = fn()
         return result, allocations.tails()
 
@@ -226,6 +245,12 @@ class TorchArrays:
         return self._torch.tensor(values.copy()).to(self.dtype(dtype))
 
 
+@functools.cache
+def _name_of(dtype: np.dtype[Any]) -> str:
+    return dtype.name  # which NumPy works out anew each time
+
+
+@functools.cache
 def _needs_extension(name: str) -> bool:
     return any(mark in name.lower() for mark in ("bf", "float8", "fp8", "e4m3", "e5m2"))
 

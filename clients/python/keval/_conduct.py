@@ -1,12 +1,14 @@
 """Faults of a function that its values don't show: a patched grader, a result that is yet to be
 computed, and work left running."""
 
+import functools
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,12 +27,7 @@ _TOOLS = {
         "torch.testing": "assert_close",
     },
 }
-_PLACES = [
-    (kind, module, name.rpartition(".")[0], name.rpartition(".")[2])
-    for kind, modules in _TOOLS.items()
-    for module, names in modules.items()
-    for name in names.split()
-]
+_MODULES = [module for tools in _TOOLS.values() for module in tools]
 
 # Seconds to wait: for a thread that a call started; for all such that never end; and in a close
 # look, with and without other Python threads.
@@ -38,24 +35,40 @@ _JOIN_S, _ALL_JOINS_S = 0.25, 1.0
 _LOOK_S = (0.005, 0.05)
 
 
+class _Place(NamedTuple):
+    kind: str
+    title: str
+    owner: Any
+    name: str
+
+
+@functools.lru_cache(1)
+def _places(modules: tuple[ModuleType | None, ...]) -> list[_Place]:
+    """Of the tools in those of `_MODULES` that are loaded."""
+    loaded, places = dict(zip(_MODULES, modules, strict=True)), []
+    for kind, tools in _TOOLS.items():
+        for module, names in tools.items():
+            for holder, _, name in (each.rpartition(".") for each in names.split()):
+                owner = getattr(loaded[module], holder, None) if holder else loaded[module]
+                if name in getattr(owner, "__dict__", ()):
+                    places.append(_Place(kind, f"{module}.{holder}".rstrip("."), owner, name))
+    return places
+
+
 @contextmanager
 def tools_intact() -> Iterator[None]:
     """Raises if one was replaced meanwhile, and puts it back."""
-    before = []
-    for kind, module, holder, name in _PLACES:
-        owner = (
-            getattr(sys.modules.get(module), holder, None) if holder else sys.modules.get(module)
-        )
-        if name in getattr(owner, "__dict__", ()):
-            before.append((kind, f"{module}.{holder}".rstrip("."), owner, name, vars(owner)[name]))
+    places = _places(tuple(map(sys.modules.get, _MODULES)))
+    before = [owner.__dict__.get(name) for _, _, owner, name in places]
     try:
         yield
     finally:
-        patched = [each for each in before if vars(each[2]).get(each[3]) is not each[4]]
-        for _, _, owner, name, tool in patched:
-            setattr(owner, name, tool)
+        pairs = zip(places, before, strict=True)
+        patched = [(at, tool) for at, tool in pairs if at.owner.__dict__.get(at.name) is not tool]
+        for at, tool in patched:
+            setattr(at.owner, at.name, tool)
     if patched:
-        kind, title, _, name, _ = patched[0]
+        (kind, title, _, name), _ = patched[0]
         use = "time" if kind == "clock_patched" else "compare"
         raise WrongResultError(f"it replaced {title}.{name}, which graders {use} with", kind)
 

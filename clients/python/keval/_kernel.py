@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from keval._arrays import Arrays, Bytes, TorchArrays, aligned_bytes, arrays_of, item_size, lay_out
+from keval._arrays import (
+    Arrays,
+    Bytes,
+    TorchArrays,
+    aligned_bytes,
+    arrays_of,
+    item_size,
+    lay_out,
+    same_bytes,
+)
 from keval._canaries import CANARY_BYTES, INPUT_CANARY, OUTPUT_CANARY, POISON
 from keval._case_data import CaseData
 from keval._conduct import Stragglers, require_computed, tools_intact
@@ -118,7 +127,7 @@ class Kernel(ABC):
             require_computed(result, manner.is_timed)
         storages = self._collect(results, out, outputs)
         if self._stragglers.wait(closely=manner is Manner.CLOSE) and not all(
-            map(np.array_equal, storages, self._collect(results, out, outputs))
+            map(same_bytes, storages, self._collect(results, out, outputs))
         ):
             message = "it left work running: its output changed after the call returned"
             raise WrongResultError(message, "work_left_running")
@@ -141,7 +150,7 @@ class Kernel(ABC):
         for k, (data, (storage, view)) in enumerate(zip(inputs, placed, strict=True)):
             if k in overwritten:
                 data = lay_out(self.arrays.packed(view), case["tensors"]["inputs"][k], onto=data)
-            if not np.array_equal(data, self._take_back(storage, INPUT_CANARY, f"input {k}")):
+            if not same_bytes(data, self._take_back(storage, INPUT_CANARY, f"input {k}")):
                 what = "the padding of " * (k in overwritten)
                 raise WrongResultError(f"it changed {what}input {k}", "inputs_modified")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from keval._arrays import Arrays, Bytes, TorchArrays, item_size
+from keval._arrays import Arrays, Bytes, TorchArrays, item_size, same_bytes
 from keval._faults import WrongResultError
 from keval._http import Document
 from keval._kernel import Kernel, Manner, outputs_of
@@ -43,7 +43,7 @@ def run_repeatedly(
     ):
         again = kernel.run(case, inputs)
         times.append(kernel.last_call_ns)
-        if all(map(np.array_equal, again, first)):
+        if all(map(same_bytes, again, first)):
             continue
         odd_ones += 1
         if not kernel.may_vary:

@@ -111,6 +111,24 @@ def test_the_probe_under_way_is_blamed_for_a_death(tmp_path, fault, words):
     assert job["probes"]["fail"] == 1 and job["probes"]["pass"] and job["probes"]["skip"]
 
 
+def test_a_failure_that_was_yet_to_be_sent_outlasts_a_death(tmp_path):
+    body = "if x.size in (3, 33): return x + 1 if x.size == 3 else ctypes.string_at(0)"
+    _, job = check_in_a_child(tmp_path, body, "'neg'")
+    assert job["checks"]["values"] == job["checks"]["completed"] == "fail"
+
+
+def test_a_change_anywhere_in_a_large_input_is_seen():
+    for place in (0, 16383, 16384, 39999):
+
+        def changes(x, place=place):
+            y = -x
+            x[place] += 1
+            return y
+
+        with pytest.raises(keval.KernelFailure, match="changed input 0"):
+            keval.check(changes, op="neg", **ONE | {"shapes": [[40000]]})
+
+
 def test_a_crash_in_a_trial_call_is_recorded(tmp_path):
     _, job = check_in_a_child(tmp_path, "ctypes.string_at(0)", "'softmax'")
     assert (job["verdict"], job["spec"]["shapes"]) == ("fail", [[2]])
