@@ -103,13 +103,22 @@ export function extent(spec) {
 }
 
 /**
+ * Whether a wrong element is no finite distance off, as a NaN is. The statistics leave those out.
+ * @param {Finding["worst"]} worst
+ */
+export function hasInfiniteError(worst = []) {
+  return worst.some((element) => element.wrong && element.ulp === "inf");
+}
+
+/**
  * The largest error as a share of its limit. `limit_used` covers only finite shares, so it misses
  * a NaN, and any error where none is allowed.
- * @param {{stats?: Stats}} finding
+ * @param {Pick<Finding, "stats" | "worst">} finding
  */
-export function limitUsed({ stats }) {
+export function limitUsed({ stats, worst }) {
   if (!stats || !stats.elements) return undefined;
-  return stats.mismatches && toNumber(stats.limit_used) < 1 ? "inf" : stats.limit_used;
+  const missed = stats.mismatches && (toNumber(stats.limit_used) < 1 || hasInfiniteError(worst));
+  return missed ? "inf" : stats.limit_used;
 }
 
 /** @param {{backend: string, target?: string}} where */

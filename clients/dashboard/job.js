@@ -3,7 +3,9 @@ import { exists, get, post } from "./api.js";
 import { stepsCard, stepsOf } from "./definition.js";
 import { disclosure, h } from "./dom.js";
 import { checks, evidence } from "./evidence.js";
-import { caseName, count, duration, extent, figure, limitUsed, percent, words } from "./format.js";
+import {
+  caseName, count, duration, extent, figure, hasInfiniteError, limitUsed, percent, words,
+} from "./format.js";
 import { liveProgress } from "./progress.js";
 import { curlBlock, kernelPrompt, kevalBlock, specJson } from "./replay.js";
 import { address, caseAddress, go } from "./route.js";
@@ -39,7 +41,8 @@ function headlines(job) {
     items.push(
       { label: "Wrong elements", value: count(stats.mismatches),
         note: `of ${count(stats.elements)}` },
-      { label: "Largest error", value: figure(stats.max_ulp), note: "ULPs" },
+      { label: "Largest error", value: figure(hasInfiniteError(job.worst) ? "inf" : stats.max_ulp),
+        note: "ULPs" },
       { label: "Error ÷ limit", value: figure(limitUsed(job)) });
   items.push({ label: "Kernel time", value: duration(timing.kernel_ns),
     note: timing.gb_per_s !== undefined && `${figure(timing.gb_per_s)} GB/s` });

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from command_line import Keval, mutant, user_environment
 from exports import export_of
-from harness import BUILD, SMALL
+from harness import BUILD, SMALL, pack
 from nights import Nights, case_of
 from playwright.sync_api import expect, sync_playwright
 
@@ -411,6 +411,13 @@ def test_the_form_points_at_a_mistake_and_then_submits(page, scratch):
     assert job["limits"]["ulp"] == 2
     page.go_back()
     expect(page.get_by_label("negative_slope")).to_have_value("0.25")
+
+
+def test_a_nan_is_a_jobs_largest_error_though_others_are_wrong_too(page, scratch):
+    output = pack("float32", [float("nan"), 2])
+    job = scratch.judge(output, op="exp", shapes=[[2]], inputs=[{"values": [0]}])
+    visit(page, scratch, f"jobs/{job['id']}", "exp float32")
+    expect(page.locator("main")).to_contain_text(re.compile(r"Largest error\s*inf.*÷ limit\s*inf"))
 
 
 def test_the_form_runs_a_casts_plan(page, scratch):
