@@ -52,7 +52,7 @@ static void print_outcome(const kv_session *session, const json_t *run) {
     const char *name = kv_text_at(run, "name");
     kv_print(kv_style_of(kv_outcome_of(run)), "%s", kv_outcome_of(run));
     kv_print(KV_BOLD, "  %s on %s", *name ? name : "the suite", kv_text_at(run, "backend"));
-    if (kv_at(run, "shard"))
+    if (kv_at(run, "shard") && !kv_text_is(run, "shard", "0/1"))
         kv_print(KV_BOLD, ", shard %s", kv_text_at(run, "shard"));
     kv_print(KV_PLAIN, ": %s", kv_text_at(run, "summary"));
     kv_end_line();

@@ -32,6 +32,7 @@ result = keval.check(
     axes=["b h n 32", "b h m 32", "b h m 32"],
     bounds={axis: {"max": extent} for axis, extent in most.items()},
     grad=True,
+    seed=1,
     name="triton",
     **one_case,
 )
