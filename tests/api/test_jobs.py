@@ -207,3 +207,8 @@ def test_an_id_may_be_in_capitals_but_no_longer(shared_daemon):
     assert shared_daemon.get(f"/v1/jobs/{job['id'].upper()}") == job
     assert shared_daemon.get(f"/v1/jobs/{job['id'].upper()}/inputs/0")
     assert shared_daemon.request("GET", f"/v1/jobs/{job['id']}0")[0] == 404
+
+
+def test_bits_give_an_input_its_very_bytes(shared_daemon):
+    job = shared_daemon.job(op="neg", dtype="half", shape=[3], inputs=[{"bits": ["0x7c01", 1]}])
+    assert list(shared_daemon.tensor(job, "inputs/0", "uint16")) == [0x7C01, 1, 0x7C01]

@@ -259,3 +259,29 @@ def test_a_folder_registers_each_library(start_daemon, tmp_path):
     ]
     assert daemon.job(**SMALL, backend="two")["verdict"] == "pass"
     assert daemon.job(op="remainder", dtype="float16", backend="two")["verdict"] == "skip"
+
+
+def test_a_plugin_of_the_first_revision_gets_only_the_calls_that_it_knew(start_daemon, tmp_path):
+    (tmp_path / "old.c").write_text("int keval_run_v1(void *call) { return 2; }\n")
+    for name, source in (("old", "old.c"), ("new", ROOT / "kernels/plugins/example.c")):
+        command = ["cc", "-shared", "-fPIC", f"-I{ROOT}/kernels/abi", source, "-o", f"{name}.so"]
+        subprocess.run([*command, "-lm"], cwd=tmp_path, check=True)
+    daemon = start_daemon("--plugin-dir", tmp_path)
+    for spec in (
+        {"op": "add", "inputs": [{"dtype": "float32"}, {"dtype": "int8"}]},
+        {"op": "add", "dtype": "uint32"},
+        {"op": "add", "in_place": True},
+        {"op": "sum", "dtype": "int32", "output": {"dtype": "int32"}},
+        {"op": "matmul", "dtype": "int8"},
+        {"op": "layer_norm", "outputs": [{}, {}]},
+    ):
+        old, new = (daemon.job(**spec, shape=[2, 2], backend=name) for name in ("old", "new"))
+        assert old["verdict"] == new["verdict"] == "skip"
+        assert "rebuild" in old["summary"] and "rebuild" not in new["summary"]
+    for spec in (
+        {"op": "cast", "output": {"dtype": "int8"}},
+        {"op": "sum", "dtype": "uint8"},
+        {"op": "true_divide", "dtype": "int32"},
+        *({"op": op} for op in ("where", "argmax", "matmul", "layer_norm", "normal")),
+    ):
+        assert daemon.job(**spec, shape=[2, 2], backend="old")["verdict"] == "fail"
