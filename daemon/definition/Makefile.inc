@@ -13,6 +13,8 @@ libdefinition_a_SOURCES = \
 	daemon/definition/evaluate/memory.c \
 	daemon/definition/evaluate/memory.h \
 	daemon/definition/evaluate/move.c \
+	daemon/definition/evaluate/multiply.c \
+	daemon/definition/evaluate/multiply.h \
 	daemon/definition/evaluate/nodes.h \
 	daemon/definition/evaluate/order.c \
 	daemon/definition/evaluate/pass.c \

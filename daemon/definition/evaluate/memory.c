@@ -2,6 +2,7 @@
 
 #include "daemon/base/memory.h"
 #include "daemon/definition/evaluate/fusion.h"
+#include "daemon/definition/evaluate/nodes.h"
 #include "kernels/tensor/bits.h"
 
 #include <stdlib.h>
@@ -44,11 +45,14 @@ static void find_last_readers(planner *self, bool in_draws) {
 
 static void find_needs_of_draws(planner *self) {
     const kv_graph *graph = self->graph;
-    for (const kv_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+    for (int n = 0; n < graph->count; n++) {
+        const kv_node *node = &graph->nodes[n];
+        self->needed_by_draws[n] = kv_product_draws_on_values(graph, node);
         for (int k = 0; node->is_live && node->is_noisy && k < node->arg_count; k++) {
             int arg = node->args[k].node;
             self->needed_by_draws[arg] |= !graph->nodes[arg].is_noisy || kv_node_jumps(node);
         }
+    }
 }
 
 static void release_before(planner *self, int node) {

@@ -25,6 +25,9 @@ typedef struct {
 } kv_operand;
 kv_operand kv_read_arg(const kv_work *work, int k, int64_t first, int64_t count, kv_cells scratch);
 
+/* Whether the node is a product whose draws may start from its exact values. */
+bool kv_product_draws_on_values(const kv_graph *graph, const kv_node *node);
+
 /* What one thread needs for the node, beyond its cells. */
 uint64_t kv_product_scratch_bytes(const kv_node *node);
 uint64_t kv_rows_scratch_bytes(const kv_node *node);

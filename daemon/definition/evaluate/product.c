@@ -1,12 +1,18 @@
 /* Matrix products, convolutions and einsum: tiles of the factors are packed, and go to BLAS. */
 #include "daemon/base/memory.h"
+#include "daemon/definition/evaluate/multiply.h"
 #include "daemon/definition/evaluate/nodes.h"
 #include "daemon/ops/blas.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { TILE = 384, DEPTH = 256, CHUNK_STEPS = 1 << 24, SAMPLED_PAIRS = 128, FEW_STEPS = 128 };
+enum { TILE = 384, DEPTH = 256, CHUNK_STEPS = 1 << 24, SAMPLED_PAIRS = 128 };
+
+/* Where the factors are exact, a draw of a large product is the exact result plus the noise of its
+ * terms. If the outputs' own roundings are far coarser than that noise, the draws take turns at the
+ * terms, in runs, so that four cost as much as one. */
+enum { TURNS = 4, RUN = 16, LONG_SUM = 512, MANY_LINES = 256, LARGE_PRODUCT = 1 << 27 };
 
 typedef struct {
     kv_strided batch, lines, summed; /* each coalesced */
@@ -20,13 +26,18 @@ typedef struct {
     factor factors[2];
     int64_t terms, depth;
     double share, drift; /* of the terms' magnitudes, and of the sum */
+    const double *exact; /* the exact pass's values, if this draw starts from them */
+    int64_t turns;       /* TURNS or 1 */
+    kv_product_use use;  /* of the values */
 } product;
 
 typedef struct {
     const product *whole;
     int64_t batch, first[2], size[2], first_term, depth;
-    int64_t lines[2][TILE], terms[DEPTH];
+    int64_t turn;
+    int64_t lines[2][TILE], terms[2][DEPTH];
     double *values[2], *radii[2];
+    float *narrowed;
 } tile;
 
 static kv_strided axes_of(const kv_strided *view, int first, int count) {
@@ -49,20 +60,41 @@ static factor factor_of(const kv_node *node, int k) {
     return self;
 }
 
+/* In doubles: the values and radii of two panels, and then the float32 copies and their product. */
+static int64_t count_scratch(const factor *a, const factor *b, int64_t depth) {
+    return 2 * (a->tile + b->tile) * depth + ((a->tile + b->tile) * depth + a->tile * b->tile) / 2 +
+           1;
+}
+
 uint64_t kv_product_scratch_bytes(const kv_node *node) {
     factor a = factor_of(node, 0), b = factor_of(node, 1);
     int64_t depth = kv_min(kv_strided_elements(&a.summed), DEPTH);
-    return (uint64_t)(3 * (a.tile + b.tile) * depth) * sizeof(double); /* BLAS packs them again */
+    int64_t packed_by_blas = (a.tile + b.tile) * depth;
+    return (uint64_t)(count_scratch(&a, &b, depth) + packed_by_blas) * sizeof(double);
+}
+
+bool kv_product_draws_on_values(const kv_graph *graph, const kv_node *node) {
+    if (node->kind != KV_PRODUCT_NODE || !node->errs)
+        return false;
+    int64_t terms = kv_node_row_length(node);
+    return !graph->nodes[node->args[0].node].is_noisy &&
+           !graph->nodes[node->args[1].node].is_noisy && terms >= LONG_SUM &&
+           (double)terms * (double)kv_strided_elements(&node->shape) >= LARGE_PRODUCT;
 }
 
 KV_HOT static void pack(const double *base, const int64_t *outer, int64_t outer_count,
                         const int64_t *inner, int64_t inner_count, double *restrict packed) {
-    int64_t gaps = 0;
-    for (int64_t j = 0; j < inner_count; j++)
-        gaps += inner[j] != inner[0] + j;
+    int64_t gaps = 0, gaps_within_runs = inner_count % RUN;
+    for (int64_t j = 1; j < inner_count; j++) {
+        gaps += inner[j] != inner[j - 1] + 1;
+        gaps_within_runs += (inner[j] != inner[j - 1] + 1) & (j % RUN != 0);
+    }
     for (int64_t i = 0; i < outer_count; i++, packed += inner_count)
         if (gaps == 0)
             memcpy(packed, base + outer[i] + inner[0], (size_t)inner_count * sizeof *packed);
+        else if (gaps_within_runs == 0)
+            for (int64_t j = 0; j < inner_count; j += RUN)
+                memcpy(packed + j, base + outer[i] + inner[j], RUN * sizeof *packed);
         else
             for (int64_t j = 0; j < inner_count; j++)
                 packed[j] = base[outer[i] + inner[j]];
@@ -72,15 +104,30 @@ static void pack_cells(const tile *self, int k, const double *cells, double *pac
     if (!cells)
         memset(packed, 0, (size_t)(self->size[k] * self->depth) * sizeof *packed);
     else if (self->whole->factors[k].is_transposed)
-        pack(cells, self->terms, self->depth, self->lines[k], self->size[k], packed);
+        pack(cells, self->terms[k], self->depth, self->lines[k], self->size[k], packed);
     else
-        pack(cells, self->lines[k], self->size[k], self->terms, self->depth, packed);
+        pack(cells, self->lines[k], self->size[k], self->terms[k], self->depth, packed);
+}
+
+/* Finds the next terms from `first_term`, and says how far they reach. */
+static int64_t choose_terms(tile *self) {
+    const product *whole = self->whole;
+    int64_t turns = whole->turns, run = turns > 1 ? RUN : DEPTH;
+    int64_t end = kv_min(self->first_term + turns * DEPTH, whole->terms);
+    self->depth = 0;
+    for (int64_t first = self->first_term + self->turn * run; first < end; first += turns * run) {
+        int64_t count = kv_min(run, end - first);
+        for (int k = 0; k < 2; k++)
+            kv_strided_positions(&whole->factors[k].summed, first, count,
+                                 self->terms[k] + self->depth);
+        self->depth += count;
+    }
+    return end;
 }
 
 static void pack_factor(tile *self, int k) {
     const kv_work *work = self->whole->work;
     const factor *side = &self->whole->factors[k];
-    kv_strided_positions(&side->summed, self->first_term, self->depth, self->terms);
     pack_cells(self, k, work->args[k].values, self->values[k]);
     if (work->out.radii)
         pack_cells(self, k, work->args[k].radii, self->radii[k]);
@@ -94,38 +141,15 @@ static int64_t row_start(const tile *self, int64_t i) {
            self->first[1];
 }
 
-/* A call to BLAS takes a lock, which costs more than a few steps do. */
-static void multiply_few(const tile *self, const double *a, const double *b, double *result) {
+static void multiply(const tile *self, const double *a, const double *b, kv_product_use use,
+                     bool adds, double *result) {
     const factor *factors = self->whole->factors;
-    int64_t line[2], term[2];
-    for (int k = 0; k < 2; k++) {
-        line[k] = factors[k].is_transposed ? 1 : self->depth;
-        term[k] = factors[k].is_transposed ? self->size[k] : 1;
-    }
-    for (int64_t i = 0; i < self->size[0]; i++)
-        for (int64_t j = 0; j < self->size[1]; j++) {
-            double sum = 0;
-            for (int64_t t = 0; t < self->depth; t++)
-                sum += a[i * line[0] + t * term[0]] * b[j * line[1] + t * term[1]];
-            result[row_start(self, i) + j] += sum;
-        }
-}
-
-/* BLAS counts in int, and a row of the result may be longer. */
-static void multiply(const tile *self, const double *a, const double *b, double *result) {
-    const factor *factors = self->whole->factors;
-    bool across = factors[0].is_transposed, down = factors[1].is_transposed;
-    int m = (int)self->size[0], n = (int)self->size[1], depth = (int)self->depth;
-    if (m * n * depth <= FEW_STEPS) {
-        multiply_few(self, a, b, result);
-        return;
-    }
-    int rows_at_once = factors[1].count > INT32_MAX / TILE ? 1 : m;
-    for (int i = 0; i < m; i += rows_at_once)
-        cblas_dgemm(CblasRowMajor, across ? CblasTrans : CblasNoTrans,
-                    down ? CblasNoTrans : CblasTrans, rows_at_once, n, depth, 1,
-                    a + (int64_t)i * (across ? 1 : depth), across ? m : depth, b, down ? n : depth,
-                    1, result + row_start(self, i), rows_at_once > 1 ? (int)factors[1].count : n);
+    kv_panels panels = {{(int)self->size[0], (int)self->size[1]},
+                        (int)self->depth,
+                        {factors[0].is_transposed, factors[1].is_transposed},
+                        factors[1].count,
+                        self->narrowed};
+    kv_multiply(&panels, a, b, use, adds || self->first_term > 0, result + row_start(self, 0));
 }
 
 /* Leaves magnitudes in `values`, and in `radii` those widened by that share of them. */
@@ -151,27 +175,38 @@ static void multiply_radii(tile *self) {
     for (int turn = 0; turn <= (has_radii[0] && has_radii[1]); turn++) {
         bool first_is_radii = (lead == 0) == (turn == 0);
         multiply(self, (first_is_radii ? self->radii : self->values)[0],
-                 (first_is_radii ? self->values : self->radii)[1], whole->work->out.radii);
+                 (first_is_radii ? self->values : self->radii)[1],
+                 whole->work->node->errs ? KV_AS_BOUND : KV_AS_VALUES, turn > 0,
+                 whole->work->out.radii);
     }
 }
 
 /* Noise on each term of one factor gives a sum the spread that its roundings would. */
-KV_HOT static void shake(double *values, int64_t count, double share, uint32_t salt) {
+KV_HOT static void shake(double *values, int64_t count, double kept, double share, uint32_t salt) {
     for (int64_t i = 0; i < count; i++)
-        values[i] *= 1 + share * kv_noise(salt, i);
+        values[i] *= kept + share * kv_noise(salt, i);
 }
 
 static void add_terms(tile *self, uint32_t salt) {
-    const kv_work *work = self->whole->work;
+    const product *whole = self->whole;
+    const kv_work *work = whole->work;
     int smaller = self->size[1] < self->size[0];
     pack_factor(self, 0);
     pack_factor(self, 1);
     if (work->is_draw && work->node->errs)
-        shake(self->values[smaller], self->size[smaller] * self->depth, self->whole->share,
-              salt + (uint32_t)self->first_term * 0x2545f491U);
-    multiply(self, self->values[0], self->values[1], work->out.values);
+        shake(self->values[smaller], self->size[smaller] * self->depth, whole->exact ? 0 : 1,
+              whole->exact ? 1 : whole->share, salt + (uint32_t)self->first_term * 0x2545f491U);
+    multiply(self, self->values[0], self->values[1], whole->use, false, work->out.values);
     if (work->out.radii)
         multiply_radii(self);
+}
+
+/* A turn has a share of the terms, so its noise is scaled up to the variance of them all. */
+KV_HOT static void add_exact_values(const product *whole, int64_t first, int64_t count) {
+    const double *exact = whole->exact + first, scale = whole->share * sqrt((double)whole->turns);
+    double *restrict values = whole->work->out.values + first;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = exact[i] + (fabs(exact[i]) < INFINITY ? scale * values[i] : 0);
 }
 
 /* Each term may underflow, or be flushed to zero. A sum of zeros alone stays exact. */
@@ -179,7 +214,10 @@ KV_HOT static void admit_underflow(const kv_work *work, int64_t first, int64_t c
     double *restrict values = work->out.values, *restrict radii = work->out.radii;
     double lost = work->node->terms * kv_dtypes[kv_accumulator_of(work->node->dtype)].min_normal;
     uint32_t salt = work->salt + 4;
-    if (work->is_draw)
+    int64_t affected = 0;
+    for (int64_t i = first; work->is_draw && i < first + count; i++)
+        affected += fabs(values[i]) < 0x1p55 * lost;
+    if (affected)
         for (int64_t i = first; i < first + count; i++)
             values[i] += values[i] != 0 ? lost * kv_noise(salt, i) : 0;
     else if (radii)
@@ -190,8 +228,10 @@ KV_HOT static void admit_underflow(const kv_work *work, int64_t first, int64_t c
 KV_HOT static void finish_row(const product *whole, int64_t first, int64_t count) {
     const kv_work *work = whole->work;
     double *values = work->out.values + first, drift = whole->drift;
+    if (whole->exact)
+        add_exact_values(whole, first, count);
     if (work->is_draw && work->node->errs)
-        shake(values, count, whole->share + drift, work->salt + (uint32_t)first * 0x9e3779b1U);
+        shake(values, count, 1, whole->share + drift, work->salt + (uint32_t)first * 0x9e3779b1U);
     else if (work->out.radii)
         for (int64_t i = 0; i < count; i++)
             work->out.radii[first + i] += drift * fabs(values[i]);
@@ -202,23 +242,20 @@ KV_HOT static void finish_row(const product *whole, int64_t first, int64_t count
 
 static void start_tile(tile *self, int64_t number) {
     const product *whole = self->whole;
-    const kv_cells *out = &whole->work->out;
+    self->turn = kv_max(whole->work->pass->draw, 0);
     for (int k = 1; k >= 0; k--) {
         const factor *side = &whole->factors[k];
+        self->turn += number % side->tiles;
         self->first[k] = number % side->tiles * side->tile;
         self->size[k] = kv_min(side->tile, side->count - self->first[k]);
         number /= side->tiles;
     }
     self->batch = number;
+    self->turn %= whole->turns;
     for (int k = 0; k < 2; k++) {
         kv_strided lines = whole->factors[k].lines;
         kv_strided_positions(&whole->factors[k].batch, self->batch, 1, &lines.offset);
         kv_strided_positions(&lines, self->first[k], self->size[k], self->lines[k]);
-    }
-    for (int64_t i = 0; i < self->size[0]; i++) {
-        memset(out->values + row_start(self, i), 0, (size_t)self->size[1] * sizeof(double));
-        if (out->radii)
-            memset(out->radii + row_start(self, i), 0, (size_t)self->size[1] * sizeof(double));
     }
 }
 
@@ -228,17 +265,19 @@ static void run_tiles(const void *context, int64_t first, int64_t end) {
     tile self = {.whole = whole};
     size_t sizes[] = {(size_t)(whole->factors[0].tile * whole->depth),
                       (size_t)(whole->factors[1].tile * whole->depth)};
-    self.values[0] = kv_reallocate(NULL, 2 * (sizes[0] + sizes[1]) + 1, sizeof(double));
+    int64_t cells = count_scratch(&whole->factors[0], &whole->factors[1], whole->depth);
+    self.values[0] = kv_required(aligned_alloc(64, (size_t)kv_divide_up(cells, 8) * 64));
     self.values[1] = (self.radii[0] = self.values[0] + sizes[0]) + sizes[0];
     self.radii[1] = self.values[1] + sizes[1];
-    for (int64_t number = first; number < end; number++) {
+    self.narrowed = (float *)(self.radii[1] + sizes[1]);
+    for (int64_t number = first; number < end && !executor->is_cancelled(executor); number++) {
         start_tile(&self, number);
-        for (self.first_term = 0;
-             self.first_term < whole->terms && !executor->is_cancelled(executor);
-             self.first_term += whole->depth) {
-            self.depth = kv_min(whole->depth, whole->terms - self.first_term);
+        self.first_term = 0;
+        do { /* an empty sum too must be written */
+            int64_t next = choose_terms(&self);
             add_terms(&self, whole->work->salt + 1 + (uint32_t)number * 0x632be5abU);
-        }
+            self.first_term = next;
+        } while (self.first_term < whole->terms && !executor->is_cancelled(executor));
         bool is_one_run = self.size[1] == whole->factors[1].count;
         for (int64_t i = 0; i < (is_one_run ? 1 : self.size[0]); i++)
             finish_row(whole, row_start(&self, i), self.size[1] * (is_one_run ? self.size[0] : 1));
@@ -280,11 +319,32 @@ static kv_rounding factor_rounding(const kv_work *work, int k) {
     return rounding;
 }
 
+static bool has_coarse_outputs(const kv_graph *graph) {
+    for (int j = 0; j < graph->output_count; j++)
+        if (kv_dtypes[graph->outputs[j].dtype].size > 2)
+            return false;
+    return true;
+}
+
+/* Each tile starts at another turn, or a few large terms would make one draw unlike the others. So
+ * few tiles are cut again, to give each turn as many. */
+static void start_from_values(product *whole) {
+    const kv_pass *pass = whole->work->pass;
+    factor *longer = &whole->factors[whole->factors[1].count > whole->factors[0].count];
+    whole->exact = pass->exact[whole->work->node - pass->graph->nodes].values;
+    if (longer->count < MANY_LINES || !has_coarse_outputs(pass->graph))
+        return;
+    whole->turns = TURNS;
+    if (longer->tiles < 16 * TURNS)
+        longer->tiles = kv_divide_up(longer->tiles, TURNS) * TURNS;
+    longer->tile = kv_divide_up(longer->count, longer->tiles);
+}
+
 bool kv_run_product(const kv_work *work) {
     if (!kv_blas_is_sound())
         return false;
     const kv_node *node = work->node;
-    product whole = {work, .factors = {factor_of(node, 0), factor_of(node, 1)}};
+    product whole = {work, .factors = {factor_of(node, 0), factor_of(node, 1)}, .turns = 1};
     factor *a = &whole.factors[0], *b = &whole.factors[1];
     if (kv_strided_elements(&node->shape) == 0)
         return true;
@@ -299,6 +359,12 @@ bool kv_run_product(const kv_work *work) {
     if (work->is_draw && a->rounding.applies &&
         work->pass->precision->tolerance.compute >= KV_COMPUTE_TF32)
         whole.drift += 0x1p-10; /* truncation shrinks every term */
+    if (work->is_draw && !a->rounding.applies && !b->rounding.applies &&
+        kv_product_draws_on_values(work->pass->graph, node))
+        start_from_values(&whole);
+    /* A matrix unit's noise is ten times what float32 adds to it. */
+    bool hides_float32 = whole.exact || (work->is_draw && node->errs && work->sum_unit >= 0x1p-22);
+    whole.use = hides_float32 ? KV_AS_NOISE : KV_AS_VALUES;
     int64_t steps = (a->tile + 16) * (b->tile + 16) * (whole.terms + 32);
     return kv_run_ranges(work->pass, kv_strided_elements(&a->batch) * a->tiles * b->tiles,
                          kv_divide_up(CHUNK_STEPS, steps), run_tiles, &whole);

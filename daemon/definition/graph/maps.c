@@ -7,6 +7,11 @@
 
 #include <math.h>
 
+/* glibc has vector forms of these, which its header offers only under -ffast-math. */
+#if defined(__x86_64__) && !defined(__clang__)
+__attribute__((simd("notinbranch"), const)) double erf(double), tanh(double);
+#endif
+
 /* Defines a loop over a block, in which a, b and c are the operands and ra, rb and rc their radii.
  * Operands past a function's last repeat its first. */
 #define LOOP(name, formula)                                                                        \
@@ -54,6 +59,10 @@ LOOP(is_at_most, unless_nan(a, b, a <= b))
 LOOP(is_equal, unless_nan(a, b, a == b))
 LOOP(is_above, unless_nan(a, b, a == b ? c : a > b))
 LOOP(root, sqrt(a))
+LOOP(quick_erf, erf(a))
+LOOP(precise_erf, (double)erfl(a))
+LOOP(quick_tanh, tanh(a))
+LOOP(precise_tanh, (double)tanhl(a))
 LOOP(inverse_root, 1 / sqrt(a))
 
 RADIUS(same_radius, ra)
@@ -72,6 +81,14 @@ const kv_map kv_kink_map = {"step", KV_KINKS, is_above, kink_radius};
 
 static void exponential(const kv_map_block *block) {
     kv_exp_block(block->x[0], block->count, block->is_wide, block->y);
+}
+
+static void error_function(const kv_map_block *block) {
+    (block->is_wide ? precise_erf : quick_erf)(block);
+}
+
+static void hyperbolic_tangent(const kv_map_block *block) {
+    (block->is_wide ? precise_tanh : quick_tanh)(block);
 }
 
 KV_HOT static void logistic(const kv_map_block *block) {
@@ -112,6 +129,8 @@ static const kv_map maps[] = {{"cast", KV_SELECTS, copy, same_radius},
                               {"fmod", .kind = KV_WRAPS},
                               {"exp", KV_CURVES, .compute = exponential},
                               {"sigmoid", KV_CURVES, .compute = logistic},
+                              {"erf", KV_CURVES, .compute = error_function},
+                              {"tanh", KV_CURVES, .compute = hyperbolic_tangent},
                               {"sqrt", KV_CURVES, .compute = root},
                               {"rsqrt", KV_CURVES, .compute = inverse_root},
                               {NULL, .kind = KV_CURVES}};
@@ -164,7 +183,10 @@ static void apply_catalogue(const kv_function *function, const kv_map_block *blo
 KV_HOT static void undefine_new_infinities(const kv_map_block *block) {
     const double *a = block->x[0], *b = block->x[1];
     double *restrict y = block->y;
-    for (int64_t i = 0, count = block->count; i < count; i++)
+    int64_t count = block->count, infinities = 0;
+    for (int64_t i = 0; i < count; i++)
+        infinities += fabs(y[i]) == INFINITY;
+    for (int64_t i = 0; infinities && i < count; i++)
         y[i] = ((fabs(y[i]) == INFINITY) & (fabs(a[i]) < INFINITY) & (fabs(b[i]) < INFINITY))
                    ? NAN
                    : y[i];
@@ -211,9 +233,9 @@ KV_HOT static void widen(double *restrict radius, const double *y, const double 
 }
 
 /* Each operand's effect is found alone, and they add up. */
-static void add_effect(const kv_function *function, const kv_map_block *block, int k,
-                       double *radius) {
-    double moved[KV_BLOCK] = {0}, results[KV_BLOCK] = {0}, effect[KV_BLOCK] = {0};
+KV_HOT static void add_effect(const kv_function *function, const kv_map_block *block, int k,
+                              double *radius) {
+    _Alignas(64) double moved[KV_BLOCK] = {0}, results[KV_BLOCK] = {0}, effect[KV_BLOCK] = {0};
     kv_map_block trial = *block;
     trial.y = results;
     for (int other = 0; other < KV_MAX_OPERANDS; other++)
@@ -227,8 +249,9 @@ static void add_effect(const kv_function *function, const kv_map_block *block, i
     /* The ends of a long range say nothing of a function that turns, such as sin. */
     bool turns = kv_words_contain("sin cos tan remainder fmod", function->op->name);
     for (int64_t i = 0; i < block->count; i++)
-        radius[i] += block->r[k][i] > (turns ? 0.5 : INFINITY) || isinf(block->r[k][i]) ? INFINITY
-                                                                                        : effect[i];
+        radius[i] += ((block->r[k][i] > (turns ? 0.5 : INFINITY)) | (block->r[k][i] == INFINITY))
+                         ? INFINITY
+                         : effect[i];
 }
 
 void kv_function_spread(const kv_function *function, const kv_map_block *block, double *radius) {
