@@ -7,7 +7,11 @@ libbuiltin_a_SOURCES = \
 	kernels/builtin/sort.h \
 	kernels/builtin/task.c \
 	kernels/builtin/drivers/attention.c \
+	kernels/builtin/drivers/columns.c \
+	kernels/builtin/drivers/columns.h \
 	kernels/builtin/drivers/convolution.c \
+	kernels/builtin/drivers/depthwise.c \
+	kernels/builtin/drivers/depthwise.h \
 	kernels/builtin/drivers/elementwise.c \
 	kernels/builtin/drivers/loss.c \
 	kernels/builtin/drivers/matmul.c \
@@ -38,6 +42,7 @@ builtin_isa_sources = \
 	kernels/builtin/ops/activations.h \
 	kernels/builtin/ops/arithmetic.h \
 	kernels/builtin/ops/cast.h \
+	kernels/builtin/ops/columns.h \
 	kernels/builtin/ops/division.h \
 	kernels/builtin/ops/elementary.h \
 	kernels/builtin/ops/fold.h \
@@ -85,6 +90,7 @@ unit_builtin_SOURCES = \
 	tests/unit/builtin/fixture.c \
 	tests/unit/builtin/fixture.h \
 	tests/unit/builtin/test_accuracy.c \
+	tests/unit/builtin/test_columns.c \
 	tests/unit/builtin/test_drivers.c \
 	tests/unit/builtin/test_exact.c \
 	tests/unit/builtin/test_in_place.c \

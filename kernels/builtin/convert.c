@@ -51,8 +51,10 @@ KV_INLINE uint32_t encode(small_float format, float value) {
 static void widen_float16(const void *restrict from, int64_t count, void *restrict to) {
     int64_t i = 0;
 #ifdef HAS_HALVES
-    for (; i + LANES <= count; i += LANES)
+    for (; i + LANES <= count; i += LANES) {
+        fetch_ahead((const uint16_t *)from + i);
         store((float *)to + i, load_halves((const uint16_t *)from + i));
+    }
 #endif
     for (; i < count; i++)
         ((float *)to)[i] = decode(float16, ((const uint16_t *)from)[i]);
@@ -61,24 +63,45 @@ static void widen_float16(const void *restrict from, int64_t count, void *restri
 static void narrow_float16(const void *restrict from, int64_t count, void *restrict to) {
     int64_t i = 0;
 #ifdef HAS_HALVES
-    for (; i + LANES <= count; i += LANES)
+    for (; i + LANES <= count; i += LANES) {
+        fetch_ahead((uint16_t *)to + i);
         store_halves((uint16_t *)to + i, load((const float *)from + i));
+    }
 #endif
     for (; i < count; i++)
         ((uint16_t *)to)[i] = (uint16_t)encode(float16, ((const float *)from)[i]);
 }
 
-static void widen_bfloat16(const void *restrict from, int64_t count, void *restrict to) {
+KV_INLINE void decode_bfloat16s(const uint16_t *restrict from, int64_t count, float *restrict to) {
+    fetch_ahead(from);
+#pragma omp simd
     for (int64_t i = 0; i < count; i++)
-        ((float *)to)[i] = kv_bits_float((uint32_t)((const uint16_t *)from)[i] << 16);
+        to[i] = kv_bits_float((uint32_t)from[i] << 16);
+}
+
+KV_INLINE void encode_bfloat16s(const float *restrict from, int64_t count, uint16_t *restrict to) {
+    fetch_ahead(to);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits = isnan(from[i]) ? INFINITY_BITS | QUIET_BIT : kv_float_bits(from[i]);
+        to[i] = (uint16_t)shift_to_nearest_even(bits, 16);
+    }
+}
+
+enum { LINE_OF_HALVES = CACHE_LINE / sizeof(uint16_t) };
+
+static void widen_bfloat16(const void *restrict from, int64_t count, void *restrict to) {
+    int64_t i = 0;
+    for (; i + LINE_OF_HALVES <= count; i += LINE_OF_HALVES)
+        decode_bfloat16s((const uint16_t *)from + i, LINE_OF_HALVES, (float *)to + i);
+    decode_bfloat16s((const uint16_t *)from + i, count - i, (float *)to + i);
 }
 
 static void narrow_bfloat16(const void *restrict from, int64_t count, void *restrict to) {
-    for (int64_t i = 0; i < count; i++) {
-        float value = ((const float *)from)[i];
-        uint32_t bits = isnan(value) ? INFINITY_BITS | QUIET_BIT : kv_float_bits(value);
-        ((uint16_t *)to)[i] = (uint16_t)shift_to_nearest_even(bits, 16);
-    }
+    int64_t i = 0;
+    for (; i + LINE_OF_HALVES <= count; i += LINE_OF_HALVES)
+        encode_bfloat16s((const float *)from + i, LINE_OF_HALVES, (uint16_t *)to + i);
+    encode_bfloat16s((const float *)from + i, count - i, (uint16_t *)to + i);
 }
 
 static void widen_e4m3fn(const void *restrict from, int64_t count, void *restrict to) {

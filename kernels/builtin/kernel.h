@@ -16,12 +16,14 @@ enum {
     KV_CHUNK = 2048,        /* the most elements in a block */
     KV_PART_SIZE = 1 << 16, /* elements in a part */
     KV_TILE_ROWS = 6,       /* of the matrix product that is held in registers */
-    KV_TILE_DEPTH = 256
+    KV_TILE_DEPTH = 256,
+    KV_TAP_GROUP = 4 * KV_GROUP
 };
 
 typedef struct kv_kernel kv_kernel;
 typedef struct kv_kernel_task kv_kernel_task;
 typedef struct kv_kernel_row kv_kernel_row;
+typedef struct kv_kernel_band kv_kernel_band;
 
 /* Consecutive elements of an elementwise op or a sampler, each tensor in its own lane type.
  * Promoted inputs are in that of the task's dtype. The output may be the same lanes as an input. */
@@ -35,6 +37,7 @@ typedef struct {
 
 typedef void kv_block_function(const kv_kernel_block *block);
 typedef void kv_row_function(kv_kernel_row *row);
+typedef void kv_band_function(kv_kernel_band *band);
 
 /* A matrix product in lanes, a strip of KV_TILE_ROWS rows at a time. */
 typedef struct {
@@ -44,13 +47,25 @@ typedef struct {
     void (*pack)(const void *row, int64_t panel_count, int64_t k, int64_t depth, void *panels);
 
     /* Adds strip x panels to `sums`. The rows of `strip` lie KV_TILE_DEPTH apart, and those of
-     * `sums` are as long as all the panels are wide. */
+     * `sums` are as long as all the panels are wide.
+     */
     void (*multiply)(const void *strip, const void *panels, int64_t panel_count, int64_t depth,
                      void *sums);
 
     /* Adds the products of two vectors' first `count` lanes to one lane. */
     void (*dot)(const void *left, const void *right, int64_t count, void *sum);
 } kv_multiplier;
+
+/* A convolution's window on one channel. Its weights and its one bias are lanes. */
+typedef struct {
+    int64_t count;
+    const int64_t *offsets;
+    const void *weights, *bias;
+} kv_taps;
+
+/* Sets each sum to the bias plus the weighted lanes at its offsets. It may round `count` up to a
+ * multiple of KV_TAP_GROUP. */
+typedef void kv_tap_function(const kv_taps *taps, const void *lanes, int64_t count, void *sums);
 
 /* A softmax over scores that arrive a block at a time. */
 typedef struct {
@@ -88,6 +103,7 @@ typedef struct {
 } kv_driver;
 
 extern const kv_driver kv_sampler_driver, kv_unary_driver, kv_binary_driver, kv_ternary_driver;
+extern const kv_driver kv_comparison_driver; /* binary, and its kernels write bools as bytes */
 extern const kv_driver kv_axis_driver, kv_norm_driver, kv_fused_row_driver, kv_loss_driver;
 extern const kv_driver kv_matmul_driver, kv_conv2d_driver, kv_attention_driver;
 
@@ -102,8 +118,10 @@ struct kv_kernel {
     kv_block_function *real, *integer;
     kv_block_function *halves; /* optional: takes and gives 16-bit floats as they are stored */
     kv_row_function *real_row, *integer_row;
+    kv_band_function *real_band, *integer_band; /* optional: the same, down many columns at once */
     const kv_multiplier *real_multiplier, *integer_multiplier;
     const kv_weigher *weigher;
+    kv_tap_function *sum_taps;
     double (*row_loss)(kv_kernel_row *row, int64_t target);
     const char *params[KV_KERNEL_PARAMS];
     unsigned index_inputs; /* a bit for each input that is int32 or int64 whatever the dtype */
@@ -150,6 +168,11 @@ static inline kv_block_function *kv_task_block_function(const kv_kernel_task *ta
     if (task->on_halves)
         return task->kernel->halves;
     return kv_dtypes[task->dtype].is_float ? task->kernel->real : task->kernel->integer;
+}
+
+/* Rounds up in a way that tells the compiler that a loop needs no tail. */
+static inline int64_t kv_in_whole_groups(int64_t count) {
+    return (count + KV_GROUP - 1) & -KV_GROUP;
 }
 
 static inline size_t kv_lane_size(kv_dtype dtype) {

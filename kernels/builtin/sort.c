@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, FEW = 48 /* are sorted faster by insertion */ };
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+enum { FEW = 48 /* are sorted faster by insertion */, SHORT_LIST = 16 };
 
 #define TOP_BIT (UINT64_C(1) << 63)
 
@@ -39,14 +40,17 @@ KV_INLINE uint64_t key_of(entry item, ordering order) {
     return (size > order.infinity ? nan : (size ^ sign) - sign) ^ order.flip;
 }
 
+/* Into `count` sorted entries, which have room for one more. */
+KV_INLINE void insert(entry *items, int64_t count, entry item, ordering order) {
+    int64_t place = count;
+    for (; place > 0 && key_of(items[place - 1], order) > key_of(item, order); place--)
+        items[place] = items[place - 1];
+    items[place] = item;
+}
+
 static void sort_by_insertion(entry *items, int64_t count, ordering order) {
-    for (int64_t i = 1; i < count; i++) {
-        entry item = items[i];
-        int64_t place = i;
-        for (; place > 0 && key_of(items[place - 1], order) > key_of(item, order); place--)
-            items[place] = items[place - 1];
-        items[place] = item;
-    }
+    for (int64_t i = 1; i < count; i++)
+        insert(items, i, items[i], order);
 }
 
 static void sort_by_digit(const entry *from, int64_t count, ordering order, int shift, entry *to) {
@@ -96,7 +100,23 @@ KV_INLINE uint64_t held_lane(const void *lanes, int64_t index, ordering order) {
     return wide;
 }
 
-/* Whenever the list fills, it is cut to its first k, and from then on takes nothing worse. */
+/* Gives the worst key that may still be among the first k. A short list is kept sorted and cut to k
+ * at each step, and a longer one whenever it fills. */
+static uint64_t admit(candidates *list, entry item, int64_t k, uint64_t worst) {
+    if (k <= SHORT_LIST) {
+        insert(list->items, list->count, item, list->order);
+        list->count = kv_min(list->count + 1, k);
+        return list->count < k ? worst : key_of(list->items[k - 1], list->order);
+    }
+    if (list->count == list->capacity) {
+        sort_candidates(list);
+        list->count = k;
+        worst = key_of(list->items[k - 1], list->order);
+    }
+    list->items[list->count++] = item;
+    return worst;
+}
+
 static void gather_candidates(kv_kernel_row *row, candidates *list, int64_t k) {
     ordering order = list->order;
     uint64_t worst = UINT64_MAX;
@@ -104,14 +124,8 @@ static void gather_candidates(kv_kernel_row *row, candidates *list, int64_t k) {
         const void *lanes = kv_row_read(row, at);
         for (int64_t i = 0, count = kv_row_count(row, at); i < count; i++) {
             entry item = {held_lane(lanes, i, order), at + i};
-            if (key_of(item, order) > worst)
-                continue;
-            if (list->count == list->capacity) {
-                sort_candidates(list);
-                list->count = k;
-                worst = key_of(list->items[k - 1], order);
-            }
-            list->items[list->count++] = item;
+            if (key_of(item, order) <= worst)
+                worst = admit(list, item, k, worst);
         }
     }
 }

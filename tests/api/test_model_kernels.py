@@ -36,6 +36,7 @@ ACROSS_TILES = [
     ("conv2d", [[1, 2, 5, 9], [2, 2, 3, 3]], {"padding_h": 12, "padding_w": 11, "dilation_w": 11}),
     ("conv2d", [[1, 2, 3, 5000], [4, 1, 2, 3]], {"stride_w": 9, "padding": 2, "groups": 2}),
     ("conv2d", [[1, 2, 6, 6], [260, 2, 3, 3], [260]], {"stride": 2}),
+    ("conv2d", [[2, 3, 110, 107], [6, 1, 3, 2], [6]], {"padding": 2, "dilation": 3, "groups": 3}),
 ]
 
 

@@ -146,11 +146,12 @@ def float_cases() -> list[Case]:
 
 
 def integer_cases() -> list[Case]:
-    """The ops that take no floats."""
+    """The ops that take no floats, and the reductions that have loops of their own for integers."""
     draw = np.random.default_rng(1)
     return [
         *same_names("bitwise_and bitwise_or bitwise_xor", WHOLE, WHOLE),
         *same_names("bitwise_not", WHOLE),
+        *(case for case in (*along(-1), *along(0)) if case.op in ("sum", "cumsum", "amax", "amin")),
         sampler("randint", 100, in_numpy=lambda out: draw.integers(0, 100, MATRIX, out.dtype)),
     ]
 

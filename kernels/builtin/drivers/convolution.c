@@ -1,14 +1,11 @@
 /* Drives conv2d as a matrix product for each image and group. The left matrix is the group's
  * weights. The right one has a row for each channel and tap, and a column for each output pixel,
  * and is unfolded from the image a piece at a time. */
+#include "kernels/builtin/drivers/depthwise.h"
 #include "kernels/builtin/drivers/product.h"
 
 typedef struct {
-    int64_t length, taps, results, stride, padding, dilation;
-} window_axis;
-
-typedef struct {
-    window_axis down, across;
+    kv_window_axis down, across;
     int64_t channels;             /* in a group */
     int64_t top, bottom;          /* the output's first and last rows in the patch */
     int64_t plane, tap_y, tap_x;  /* of the row to unfold; `plane` counts all images' channels */
@@ -18,12 +15,12 @@ typedef struct {
 } unfolding;
 
 /* Where a result's tap lies: outside the axis if that is padding. */
-static int64_t source_of(const window_axis *axis, int64_t result, int64_t tap) {
+static int64_t source_of(const kv_window_axis *axis, int64_t result, int64_t tap) {
     return result * axis->stride + tap * axis->dilation - axis->padding;
 }
 
 /* How many results have this tap before `place`. */
-static int64_t results_before(const window_axis *axis, int64_t tap, int64_t place) {
+static int64_t results_before(const kv_window_axis *axis, int64_t tap, int64_t place) {
     int64_t distance = kv_max(place - source_of(axis, 0, tap), 0);
     return kv_min(axis->stride == 1 ? distance : kv_divide_up(distance, axis->stride),
                   axis->results);
@@ -49,7 +46,7 @@ KV_INLINE void copy_lanes(char *to, const char *from, int64_t step, int64_t coun
 
 /* The end of the image's elements that the patch needs of this plane. */
 static int64_t end_of_pixels(const unfolding *u) {
-    const window_axis *down = &u->down;
+    const kv_window_axis *down = &u->down;
     int64_t rows = kv_min(source_of(down, u->bottom, down->taps - 1) + 1, down->length);
     return (u->plane * down->length + rows) * u->across.length;
 }
@@ -134,7 +131,7 @@ static void unfold_at_once(unfolding *u, kv_operand *image, kv_row_piece piece, 
 
 static const void *unfold_row(void *context, kv_operand *image, kv_row_piece piece) {
     unfolding *u = context;
-    const window_axis *across = &u->across;
+    const kv_window_axis *across = &u->across;
     move_to(u, piece);
     int64_t left = results_before(across, u->tap_x, 0);
     int64_t right = results_before(across, u->tap_x, across->length);
@@ -146,10 +143,10 @@ static const void *unfold_row(void *context, kv_operand *image, kv_row_piece pie
     return u->line;
 }
 
-static window_axis axis_of(const kv_kernel_task *task, int axis, const char *stride,
-                           const char *padding, const char *dilation) {
+static kv_window_axis axis_of(const kv_kernel_task *task, int axis, const char *stride,
+                              const char *padding, const char *dilation) {
     const keval_call *call = task->call;
-    return (window_axis){
+    return (kv_window_axis){
         call->inputs[0].shape[axis],          call->inputs[1].shape[axis],
         call->outputs->shape[axis],           kv_task_param(task, stride).integer,
         kv_task_param(task, padding).integer, kv_task_param(task, dilation).integer};
@@ -179,15 +176,24 @@ static kv_product product_of(const kv_kernel_task *task) {
                         .unfold = unfold_row};
 }
 
+static kv_window window_of(const kv_kernel_task *task) {
+    return (kv_window){axis_of(task, 2, "stride_h", "padding_h", "dilation_h"),
+                       axis_of(task, 3, "stride_w", "padding_w", "dilation_w")};
+}
+
 static int64_t count_parts(const kv_kernel_task *task) {
+    kv_window window = window_of(task);
+    if (kv_is_depthwise(task->call, &window))
+        return kv_depthwise_count_parts(task->call, &window);
     kv_product product = product_of(task);
     return kv_product_count_parts(&product);
 }
 
 static int run_part(const kv_kernel_task *task, int64_t part) {
-    unfolding u = {.down = axis_of(task, 2, "stride_h", "padding_h", "dilation_h"),
-                   .across = axis_of(task, 3, "stride_w", "padding_w", "dilation_w"),
-                   .channels = task->call->inputs[1].shape[1]};
+    kv_window window = window_of(task);
+    if (kv_is_depthwise(task->call, &window))
+        return kv_depthwise_run_part(task, &window, part);
+    unfolding u = {window.down, window.across, .channels = task->call->inputs[1].shape[1]};
     kv_product product = product_of(task);
     product.context = &u;
     return kv_product_run_part(task, &product, part);

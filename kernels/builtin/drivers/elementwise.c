@@ -61,6 +61,8 @@ static int run_part(const kv_kernel_task *task, int64_t part) {
     const keval_call *call = task->call;
     kv_operand inputs[KV_KERNEL_INPUTS], output;
     open_tensor(&output, task, call->outputs);
+    if (task->kernel->driver == &kv_comparison_driver)
+        kv_operand_forgo_conversion(&output);
     int64_t start = part * KV_PART_SIZE;
     int64_t end = kv_min(start + KV_PART_SIZE, kv_shape_elements(&output.view.layout.shape));
     kv_operand_begin(&output, start, end - start, true);
@@ -78,7 +80,12 @@ static int run_part(const kv_kernel_task *task, int64_t part) {
     return KEVAL_OK;
 }
 
+static kv_dtype choose_compared_dtype(const kv_kernel *kernel, const keval_call *call) {
+    return kv_tensor_dtype(call->outputs) == KV_BOOL ? choose_dtype(kernel, call) : KV_NO_DTYPE;
+}
+
 const kv_driver kv_sampler_driver = {0, 0, choose_dtype, count_parts, run_part};
 const kv_driver kv_unary_driver = {1, 1, choose_dtype, count_parts, run_part};
 const kv_driver kv_binary_driver = {2, 2, choose_dtype, count_parts, run_part};
 const kv_driver kv_ternary_driver = {3, 3, choose_dtype, count_parts, run_part};
+const kv_driver kv_comparison_driver = {2, 2, choose_compared_dtype, count_parts, run_part};

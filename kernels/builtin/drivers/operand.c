@@ -16,12 +16,31 @@ kv_layout kv_tensor_layout(const DLTensor *tensor) {
     return layout;
 }
 
+kv_layout kv_tensor_layout_moving(const DLTensor *tensor, int64_t axis, int place) {
+    kv_layout layout = {.shape.rank = tensor->ndim};
+    axis += axis < 0 ? tensor->ndim : 0;
+    for (int to = 0; to < tensor->ndim; to++) {
+        int other = to - (to > place);
+        int64_t from = to == place ? axis : other + (other >= axis);
+        layout.shape.extents[to] = tensor->shape[from];
+        layout.strides[to] = tensor->strides[from];
+    }
+    return layout;
+}
+
+void kv_operand_forgo_conversion(kv_operand *operand) {
+    operand->converter = (kv_converter){0};
+    operand->lane_size = kv_dtypes[operand->view.dtype].size;
+}
+
 void kv_operand_open(kv_operand *operand, const kv_kernel_task *task, const DLTensor *tensor,
                      const kv_layout *layout) {
     kv_dtype dtype = kv_tensor_dtype(tensor);
     operand->view = (kv_view){dtype, kv_layout_coalesce(layout), tensor->data};
-    operand->converter = task->on_halves ? (kv_converter){0} : task->set->converters[dtype];
-    operand->lane_size = task->on_halves ? kv_dtypes[dtype].size : kv_lane_size(dtype);
+    operand->converter = task->set->converters[dtype];
+    operand->lane_size = kv_lane_size(dtype);
+    if (task->on_halves)
+        kv_operand_forgo_conversion(operand);
     operand->cast.kernel = NULL;
     operand->held_first = operand->held_count = operand->first = 0;
     operand->end = INT64_MAX;
@@ -82,6 +101,11 @@ KV_INLINE run run_from(const kv_operand *operand, int64_t first) {
     if (last == 0)
         return (run){(char *)view->storage + bytes_of(operand, first), length - first};
     return (run){kv_view_element(view, first), length - first % length};
+}
+
+const void *kv_operand_stored(const kv_operand *operand, int64_t first, int64_t count) {
+    run source = run_from(operand, first);
+    return source.count >= count ? source.data : NULL;
 }
 
 static bool holds(const kv_operand *operand, int64_t first, int64_t count) {

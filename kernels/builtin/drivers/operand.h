@@ -19,12 +19,18 @@ typedef struct {
 
 kv_layout kv_tensor_layout(const DLTensor *tensor);
 
+/* The same with one axis, which may count from the end, moved to `place` among the others. */
+kv_layout kv_tensor_layout_moving(const DLTensor *tensor, int64_t axis, int place);
+
 /* `layout` is the tensor's own, or a broadcast or transposition of it. */
 void kv_operand_open(kv_operand *operand, const kv_kernel_task *task, const DLTensor *tensor,
                      const kv_layout *layout);
 
 /* In the tensor's own layout. */
 void kv_operand_open_whole(kv_operand *operand, const kv_kernel_task *task, const DLTensor *tensor);
+
+/* Has lanes be the elements as they are stored. */
+void kv_operand_forgo_conversion(kv_operand *operand);
 
 /* Has reads give the lanes of the task's dtype, with each value rounded or wrapped to it. */
 void kv_operand_promote(kv_operand *operand, const kv_kernel_task *task);
@@ -36,6 +42,9 @@ void kv_operand_finish(kv_operand *operand, bool is_output);
 
 /* Up to KV_CHUNK elements, readable to the end of their last group and until the next read. */
 const void *kv_operand_read(kv_operand *operand, int64_t first, int64_t count);
+
+/* The elements as they are stored, or NULL if they are not neighbours in memory. */
+const void *kv_operand_stored(const kv_operand *operand, int64_t first, int64_t count);
 
 /* Where to put up to KV_CHUNK elements, with room to the end of their last group. */
 void *kv_operand_target(kv_operand *operand, int64_t first, int64_t count);

@@ -7,6 +7,9 @@
 
 enum { PATCH_ROWS = 43 * KV_TILE_ROWS, LEAST_TERMS = 1 << 16 };
 
+/* The pieces of rows that get packed are too short for the processor to fetch ahead by itself. */
+enum { ROWS_AHEAD = KV_TILE_ROWS };
+
 typedef struct {
     int64_t down, across, count, per_part;
 } patch_split;
@@ -67,6 +70,7 @@ static const void *read_right(patch *p, int64_t row) {
         return product->unfold(product->context, &p->right,
                                (kv_row_piece){p->batch, row, p->left_edge, p->columns});
     int64_t first = (p->batch * product->depth + row) * product->columns + p->left_edge;
+    kv_view_prefetch(&p->right.view, first + ROWS_AHEAD * product->columns, p->columns);
     return kv_operand_read(&p->right, first, p->columns);
 }
 
@@ -86,9 +90,11 @@ static int64_t left_index(const patch *p, int64_t row, int64_t k) {
 
 /* Rows past the patch's last keep what they held; their sums are never stored. */
 static void pack_strip(patch *p, int64_t top, int64_t start, int64_t depth) {
-    for (int64_t i = 0; i < kv_min(KV_TILE_ROWS, p->rows - top); i++)
+    for (int64_t i = 0; i < kv_min(KV_TILE_ROWS, p->rows - top); i++) {
         kv_operand_load(&p->left, left_index(p, top + i, start), depth,
                         p->strip + (size_t)i * KV_TILE_DEPTH * p->lane_size);
+        kv_view_prefetch(&p->left.view, left_index(p, top + i + ROWS_AHEAD, start), depth);
+    }
 }
 
 /* One column would fill a sliver of each tile. */

@@ -1,5 +1,7 @@
 #include "kernels/builtin/drivers/rows.h"
 
+#include "kernels/builtin/drivers/columns.h"
+
 #include <stdlib.h>
 
 const void *kv_row_read(kv_kernel_row *row, int64_t at) {
@@ -53,15 +55,8 @@ static kv_dtype choose_dtype(const kv_kernel *kernel, const keval_call *call) {
 static kv_layout layout_by_rows(const kv_kernel_task *task, const DLTensor *tensor) {
     if (tensor->ndim == 0)
         return (kv_layout){.shape = {1, {1}}};
-    kv_layout layout = kv_tensor_layout(tensor);
-    int last = tensor->ndim - 1;
-    int64_t axis = task->kernel->driver == &kv_axis_driver ? task->params[0].integer : last;
-    axis += axis < 0 ? tensor->ndim : 0;
-    for (int64_t i = axis; i <= last; i++) {
-        layout.shape.extents[i] = tensor->shape[i < last ? i + 1 : axis];
-        layout.strides[i] = tensor->strides[i < last ? i + 1 : axis];
-    }
-    return layout;
+    int64_t axis = task->kernel->driver == &kv_axis_driver ? task->params[0].integer : -1;
+    return kv_tensor_layout_moving(tensor, axis, tensor->ndim - 1);
 }
 
 typedef struct {
@@ -85,6 +80,9 @@ static row_split split_rows(const kv_kernel_task *task) {
 }
 
 static int64_t count_parts(const kv_kernel_task *task) {
+    kv_matrices matrices;
+    if (kv_find_matrices(task, &matrices))
+        return kv_columns_count_parts(&matrices);
     row_split split = split_rows(task);
     return kv_divide_up(split.count, split.per_part);
 }
@@ -119,7 +117,7 @@ static void open_outputs(kv_kernel_row *row, int64_t start, int64_t count) {
     }
 }
 
-static int run_part(const kv_kernel_task *task, int64_t part) {
+static int run_rows(const kv_kernel_task *task, int64_t part) {
     row_split split = split_rows(task);
     int64_t start = part * split.per_part, count = kv_min(split.per_part, split.count - start);
     kv_kernel_row row; /* an initialiser would clear all the operands' buffers */
@@ -139,6 +137,12 @@ static int run_part(const kv_kernel_task *task, int64_t part) {
         kv_operand_finish(&row.outputs[i], !row.lacks_memory);
     free(row.scratch);
     return row.lacks_memory ? KEVAL_UNAVAILABLE : KEVAL_OK;
+}
+
+static int run_part(const kv_kernel_task *task, int64_t part) {
+    kv_matrices matrices;
+    return kv_find_matrices(task, &matrices) ? kv_columns_run_part(task, &matrices, part)
+                                             : run_rows(task, part);
 }
 
 /* The first works along the axis in the op's first parameter, the second along the last axis. */

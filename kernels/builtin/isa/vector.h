@@ -29,6 +29,17 @@
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define ISA_SYMBOL(prefix) JOIN(prefix, KV_ISA)
 
+/* For a helper that is large beside the cost of a call: each copy takes time to compile six times.
+ */
+#define NOT_INLINED static __attribute__((noinline))
+
+/* Goes before a loop over a vector's lanes. Clang unrolls those, and warns if told otherwise. */
+#ifdef __clang__
+#define ALL_LANES_AT_ONCE
+#else
+#define ALL_LANES_AT_ONCE _Pragma("omp simd")
+#endif
+
 #if KV_LANE_BITS == 32
 typedef float real;
 typedef int32_t integer;
@@ -52,6 +63,7 @@ typedef unsigned __int128 double_word;
 #endif
 
 enum {
+    CACHE_LINE = 64,
     LANES = VECTOR_BYTES / sizeof(real),
     FRACTION_BITS = BY_WIDTH(FLT_MANT_DIG, DBL_MANT_DIG) - 1,
     EXPONENT_BIAS = BY_WIDTH(FLT_MAX_EXP, DBL_MAX_EXP) - 1

@@ -32,9 +32,9 @@ KV_INLINE vint rounded_integer(vreal plus_rounder) {
     return (vint)((vword)plus_rounder - (vword)splat(ROUNDER));
 }
 
-/* e^(high + low), for a sum within EXP_LIMIT and a small `low`. */
+/* e^(high + low), for `high` within EXP_LIMIT, and its rounding error. */
 KV_INLINE exp_parts exp_of_sum(vreal high, vreal low) {
-    vreal rounded = mul_add(high + low, splat((real)M_LOG2E), splat(ROUNDER));
+    vreal rounded = mul_add(high, splat((real)M_LOG2E), splat(ROUNDER));
     vreal n = rounded - ROUNDER;
     vreal r = mul_add(n, splat(-LN2_LOW), mul_add(n, splat(-LN2_HIGH), high) + low);
     return (exp_parts){expm1_near_zero(r), rounded_integer(rounded)};

@@ -6,13 +6,15 @@
 /* From here up, erfc rounds to zero. */
 #define ERFC_VANISHES BY_WIDTH(11, 28)
 
-/* e^(x^2) erfc(x) from 0 to ERFC_VANISHES. The coefficients are the Chebyshev interpolant there of
- * (x + 3) e^(x^2) erfc(x), in powers of (x - 3) / (x + 3). */
+/* e^(x^2) erfc(x) from 0 to ERFC_VANISHES. For floats it is a minimax rational fit. For doubles the
+ * coefficients are the Chebyshev interpolant of x + 3 times it, in powers of (x - 3) / (x + 3). */
 KV_INLINE vreal scaled_erfc(vreal x) {
 #if KV_LANE_BITS == 32
-    static const real fit[] = {1.07400691F,     -0.88339447F,    0.590228481F,    -0.310466335F,
-                               0.119526904F,    -0.0268387951F,  -0.00121794866F, 0.00308217092F,
-                               -0.00049362845F, -0.000331862821F};
+    static const real top[] = {1, 1.24341083F, 0.736745F, 0.231629476F, 0.0332849845F};
+    static const real bottom[] = {1,           2.37179041F,  2.41301537F,
+                                  1.33494651F, 0.410576135F, 0.0589955039F};
+    return polynomial(x, top, sizeof top / sizeof *top) /
+           polynomial(x, bottom, sizeof bottom / sizeof *bottom);
 #else
     static const real fit[] = {
         1.0740069070883398,      -0.8833944531698837,     0.5902283571041004,
@@ -23,16 +25,16 @@ KV_INLINE vreal scaled_erfc(vreal x) {
         9.995012088631186e-07,   -4.0247942021736004e-07, -2.3318719338409497e-07,
         4.009259410305053e-08,   4.8813017932609656e-08,  2.4829562265305744e-09,
         -6.384304468234438e-09,  -1.6131849000325598e-09};
-#endif
     vreal inverse = 1 / (x + 3);
     return polynomial((x - 3) * inverse, fit, sizeof fit / sizeof *fit) * inverse;
+#endif
 }
 
-/* e^(-rate x^2), for a rate that is a power of two. The square is split, as the exponential would
- * magnify its rounding error a hundredfold. */
+/* e^(-rate x^2), for a rate that is a power of two. The square's rounding error is carried along,
+ * as the exponential would magnify it a hundredfold. */
 KV_INLINE exp_parts bell_curve(vreal x, real rate) {
-    vreal high = high_half(x);
-    return exp_of_sum(high * high * -rate, (high - x) * (high + x) * rate);
+    vreal scaled = x * -rate, square = scaled * x;
+    return exp_of_sum(square, exact_mul_add(scaled, x, -square));
 }
 
 /* erfc(|x|). */

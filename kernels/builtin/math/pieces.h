@@ -23,17 +23,18 @@ KV_INLINE vreal polynomial(vreal x, const real *coefficients, int terms) {
     return sum;
 }
 
-/* The leading half of the significand, whose product with another such half is exact. */
-KV_INLINE vreal high_half(vreal x) {
-    return keep(splat_integer(-((integer)1 << (FRACTION_BITS / 2 + 1))), x);
-}
-
 KV_INLINE vreal between(vreal x, real low, real high) {
     return at_most(at_least(x, splat(low)), splat(high));
 }
 
 /* Below this, x is lost beside 1, as x^2 is beside x. */
 #define NEGLIGIBLE BY_WIDTH(0x1p-25F, 0x1p-54)
+
+/* Whether any lane is negligible, NaN or larger than `limit`, and so needs a function's long way.
+ */
+KV_INLINE bool is_unusual(vreal x, real limit) {
+    return __builtin_expect(any_outside(magnitude(x), NEGLIGIBLE, limit), 0);
+}
 
 /* Changes only a negligible x, to another whose square is normal. */
 KV_INLINE vreal off_zero(vreal x) {

@@ -1,12 +1,12 @@
-/* SLEEF's sine, cosine and tangent, which are within 3.5 ULP. Its reduction of a large float is
- * some forty times as slow as the rest, so that is done here, in doubles. */
+/* Trigonometry, mostly SLEEF's, which is within 3.5 ULP. Its reduction of a large float is some
+ * forty times as slow as the rest, so that is done here, in doubles. */
 #pragma once
 
 #include "kernels/builtin/math/pieces.h"
 
-#if KV_LANE_BITS == 32
-#define LARGE_ANGLE 62 /* up to here, SLEEF takes its shortest path */
+#define LARGE_ANGLE 62 /* up to here, SLEEF takes its shortest path for floats */
 
+#if KV_LANE_BITS == 32
 /* radians + quarters * pi / 2, or 0 where it is undefined: a NaN would slow SLEEF down. */
 typedef struct {
     vreal radians;
@@ -25,7 +25,7 @@ static angle reduce_large_angles(vreal x) {
                                     0x1.d1f534dp-88, 0x1.b81b6c5p-117, 0x1.5993c439041fep-148};
     vreal radians = {0};
     vword quarters = {0};
-#pragma omp simd
+    ALL_LANES_AT_ONCE
     for (int lane = 0; lane < LANES; lane++) {
         double rest = 0, whole = 0;
 #pragma GCC unroll 6
@@ -67,7 +67,7 @@ static vreal large_tangent(vreal x) {
 }
 #endif
 
-static inline vreal sine(vreal x) {
+static vreal any_sine(vreal x) {
 #if KV_LANE_BITS == 32
     if (has_large_angles(x))
         return large_sine(x, 0);
@@ -75,7 +75,7 @@ static inline vreal sine(vreal x) {
     return SLEEF(sin, u35)(x);
 }
 
-static inline vreal cosine(vreal x) {
+static inline vreal any_cosine(vreal x) {
 #if KV_LANE_BITS == 32
     if (has_large_angles(x))
         return large_sine(x, 1);
@@ -83,10 +83,51 @@ static inline vreal cosine(vreal x) {
     return SLEEF(cos, u35)(x);
 }
 
-static inline vreal tangent(vreal x) {
+static vreal any_tangent(vreal x) {
 #if KV_LANE_BITS == 32
     if (has_large_angles(x))
         return large_tangent(x);
 #endif
     return SLEEF(tan, u35)(x);
 }
+
+#if KV_LANE_BITS == 32
+/* From 0 to 1, by a minimax fit. SLEEF's takes powers of x that are subnormal for most wide values.
+ * The value is below x, which serves if negligible. */
+KV_INLINE vreal unit_arctangent(vreal x) {
+    static const real fit[] = {-0.333331525F,  0.199937686F,  -0.142110243F,  0.106658928F,
+                               -0.0755199343F, 0.0432094261F, -0.0163665209F, 0.00292035984F};
+    vreal bounded = at_least(x, splat(NEGLIGIBLE)), square = bounded * bounded;
+    return at_most(
+        x, mul_add(bounded * square, polynomial(square, fit, sizeof fit / sizeof *fit), bounded));
+}
+
+KV_INLINE vreal arctangent(vreal x) {
+    vreal size = magnitude(x);
+    vreal value = unit_arctangent(at_most(size, 1 / between(size, 1, 4 / NEGLIGIBLE)));
+    return with_sign_of(choose(size > 1, (real)M_PI_2 - value, value), x);
+}
+
+/* Two zeros or two infinities have no quotient. */
+KV_INLINE vreal angle_of_point(vreal x, vreal y) {
+    vreal across = magnitude(x), up = magnitude(y);
+    vint is_steep = up > across;
+    vreal slope = choose(is_steep, across, up) / choose(is_steep, up, across);
+    vreal value = unit_arctangent(choose(up == across, keep(up > 0, splat(1)), slope));
+    value = choose(is_steep, (real)M_PI_2 - value, value);
+    return with_sign_of(choose((vint)x < 0, (real)M_PI - value, value), y);
+}
+#else
+/* It takes a large value's reciprocal, which must not be tiny either. */
+static inline vreal bounded_arctangent(vreal x) {
+    return SLEEF(atan, u35)(between(x, -4 / NEGLIGIBLE, 4 / NEGLIGIBLE));
+}
+
+KV_INLINE vreal arctangent(vreal x) {
+    return through_zero(bounded_arctangent, 1, x);
+}
+
+KV_INLINE vreal angle_of_point(vreal x, vreal y) {
+    return SLEEF(atan2, u35)(y, x);
+}
+#endif

@@ -69,13 +69,33 @@ REAL_OP(real_gelu_tanh) {
     return through_zero(gelu_tanh, 0.5F, in.x);
 }
 
-/* With t = |x| P(X > |x|) for a standard normal X, the value is max(x, 0) - t. And t is below
- * |x| / 2, which serves if x is negligible. */
-REAL_OP(real_gelu) {
-    vreal size = between(magnitude(in.x), NEGLIGIBLE, (real)(ERFC_VANISHES * M_SQRT2));
-    vreal tail = exp_times(bell_curve(size, 0.5F), scaled_erfc(size * (real)M_SQRT1_2) / 2 * size);
-    return with_sign_of(at_least(in.x, splat(0)) - at_most(magnitude(in.x) / 2, tail), in.x);
+/* With t = |x| P(X > |x|) for a standard normal X, the value is max(x, 0) - t. This is t over
+ * e^(-x^2 / 2). */
+KV_INLINE vreal gelu_tail_factor(vreal size) {
+    return scaled_erfc(size * (real)M_SQRT1_2) * (size / 2);
 }
+
+static inline vreal wide_gelu(vreal x) {
+    vreal size = at_most(magnitude(x), splat((real)(ERFC_VANISHES * M_SQRT2)));
+    vreal tail = exp_times(bell_curve(size, 0.5F), gelu_tail_factor(size));
+    return with_sign_of(at_least(x, splat(0)) - tail, x);
+}
+
+NOT_INLINED vreal any_gelu(vreal x) {
+    return through_zero(wide_gelu, 0.5F, x);
+}
+
+/* Up to 12, the exponential is normal. */
+REAL_OP(real_gelu) {
+    if (is_unusual(in.x, 12))
+        return any_gelu(in.x);
+    exp_parts bell = bell_curve(in.x, 0.5F);
+    vreal factor = gelu_tail_factor(magnitude(in.x));
+    return mul_add(mul_add(bell.excess, factor, factor), -power_of_two((vword)bell.exponent),
+                   at_least(in.x, splat(0)));
+}
+
+ALSO_ON_HALVES(real_gelu, ROUNDED)
 
 /* max(z, 0) + ln(1 + e^-|z|) for z = beta x, divided by beta. The exponential would magnify z's
  * rounding error, so that is carried along. The function jumps at the threshold, which is tested in
@@ -124,7 +144,7 @@ static const kv_kernel activation_kernels[] = {
     {"sigmoid", &kv_unary_driver, KV_FLOATS, .real = real_sigmoid},
     {"silu", &kv_unary_driver, KV_FLOATS, .real = real_silu},
     {"swiglu", &kv_binary_driver, KV_FLOATS, .real = real_swiglu},
-    {"gelu", &kv_unary_driver, KV_FLOATS, .real = real_gelu},
+    {"gelu", &kv_unary_driver, KV_FLOATS, .real = real_gelu, .halves = HALVES(real_gelu)},
     {"gelu_tanh", &kv_unary_driver, KV_FLOATS, .real = real_gelu_tanh},
     {"softplus", &kv_unary_driver, KV_FLOATS, .real = real_softplus,
      .params = {"beta", "threshold"}},

@@ -48,7 +48,7 @@ enum { HALF_SIGN = 0x8000 };
 KV_INLINE void resign_halves(const kv_kernel_block *block, uint16_t mask, uint16_t flip) {
     const uint16_t *x = block->inputs[0], *signs = second_input(block);
     uint16_t *out = block->output;
-    int64_t count = block->count;
+    int64_t count = kv_in_whole_groups(block->count);
 #pragma omp simd
     for (int64_t i = 0; i < count; i++)
         out[i] = (x[i] & ~HALF_SIGN) | ((signs[i] & mask) ^ flip);

@@ -12,6 +12,7 @@ KV_INLINE double to_odd_double(int64_t value) {
 
 /* What an integer can't hold is undefined, and gives its minimum. */
 static void cast_reals(const real *restrict x, int64_t count, kv_dtype dtype, void *restrict out) {
+    count = kv_in_whole_groups(count);
     if (dtype == KV_BOOL)
         for (int64_t i = 0; i < count; i++)
             ((int32_t *)out)[i] = x[i] != 0;
@@ -37,6 +38,7 @@ static void cast_reals(const real *restrict x, int64_t count, kv_dtype dtype, vo
 
 static void cast_integers(const integer *restrict x, int64_t count, kv_dtype dtype,
                           void *restrict out) {
+    count = kv_in_whole_groups(count);
     if (dtype == KV_BOOL)
         for (int64_t i = 0; i < count; i++)
             ((int32_t *)out)[i] = x[i] != 0;
@@ -57,12 +59,18 @@ static void cast_integers(const integer *restrict x, int64_t count, kv_dtype dty
             ((float *)out)[i] = to_odd_float(to_odd_double(x[i]));
 }
 
-/* A cast in place is to the same dtype, and has nothing to do. */
+REAL_OP(real_copy) {
+    return in.x;
+}
+
 static void real_cast(const kv_kernel_block *block) {
-    if (block->output != block->inputs[0])
+    if (kv_share_lanes(block->task->dtype, block->task->output_dtype))
+        real_copy(block);
+    else
         cast_reals(block->inputs[0], block->count, block->task->output_dtype, block->output);
 }
 
+/* A cast in place is to the same dtype, and has nothing to do. */
 static void integer_cast(const kv_kernel_block *block) {
     if (block->output != block->inputs[0])
         cast_integers(block->inputs[0], block->count, block->task->output_dtype, block->output);

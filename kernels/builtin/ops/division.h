@@ -25,7 +25,7 @@ KV_INLINE bool is_hard_division(vreal x, vreal y) {
  * and subtracting `rounder` makes a value of any size and sign whole; the last one is finer. */
 static vreal reduce_fully(vreal x, vreal y) {
     vreal result = {0};
-#pragma omp simd
+    ALL_LANES_AT_ONCE
     for (int lane = 0; lane < LANES; lane++) {
         double rest = x[lane], divisor = y[lane];
         divisor = divisor > 0x1p200 ? 0x1p200 : divisor;
@@ -97,7 +97,7 @@ KV_INLINE vreal floor_small_quotient(vreal x, vreal y, vreal quotient) {
  * matter. */
 static vreal floor_any_quotient(vreal x, vreal y) {
     vreal result = {0};
-#pragma omp simd
+    ALL_LANES_AT_ONCE
     for (int lane = 0; lane < LANES; lane++) {
         double top = x[lane], bottom = y[lane], whole = floor(top / bottom);
         double rest = whole == 0 ? top : fma(-whole, bottom, top);
@@ -157,7 +157,7 @@ KV_INLINE vint divide_lanes(vint x, vint y) {
     if (!any_integer_outside(x, -small, small))
         return __builtin_convertvector(
             __builtin_convertvector(x, vreal) / __builtin_convertvector(y, vreal), vint);
-#pragma omp simd
+    ALL_LANES_AT_ONCE
     for (int lane = 0; lane < LANES; lane++)
         quotient[lane] = (integer)((double)x[lane] / y[lane]);
     return quotient;

@@ -1,5 +1,5 @@
-/* Elementary functions. SLEEF supplies the trigonometric ones and their inverses. The others are
- * built here, since SLEEF's overflow early at the top of their range. */
+/* Elementary functions. Most are built here, since SLEEF's overflow early at the top of their
+ * range. */
 #pragma once
 
 #include "kernels/builtin/math/gaussian.h"
@@ -28,7 +28,7 @@ static inline vreal any_expm1(vreal x) {
 }
 
 REAL_OP(real_expm1) {
-    if (any_outside(magnitude(in.x), NEGLIGIBLE, EXP_SWAMPS_ONE))
+    if (is_unusual(in.x, EXP_SWAMPS_ONE))
         return through_zero(any_expm1, 1, in.x);
     return exp_less_one(exp_of(in.x));
 }
@@ -60,21 +60,25 @@ static inline vreal any_log1p(vreal x) {
 }
 
 REAL_OP(real_log1p) {
-    if (any_outside(magnitude(in.x), NEGLIGIBLE, REAL_MAX) || any(in.x <= -1))
+    if (is_unusual(in.x, REAL_MAX) || any(in.x <= -1))
         return through_zero(any_log1p, 1, in.x);
     return log_one_plus(in.x);
 }
 
 REAL_OP(real_sin) {
-    return through_zero(sine, 1, in.x);
+    if (is_unusual(in.x, LARGE_ANGLE))
+        return through_zero(any_sine, 1, in.x);
+    return SLEEF(sin, u35)(in.x);
 }
 
 REAL_OP(real_cos) {
-    return cosine(off_zero(in.x));
+    return any_cosine(off_zero(in.x));
 }
 
 REAL_OP(real_tan) {
-    return through_zero(tangent, 1, in.x);
+    if (is_unusual(in.x, LARGE_ANGLE))
+        return through_zero(any_tangent, 1, in.x);
+    return SLEEF(tan, u35)(in.x);
 }
 
 static inline vreal arcsine(vreal x) {
@@ -82,24 +86,19 @@ static inline vreal arcsine(vreal x) {
 }
 
 REAL_OP(real_asin) {
-    return through_zero(arcsine, 1, in.x);
+    return is_unusual(in.x, 1) ? through_zero(arcsine, 1, in.x) : arcsine(in.x);
 }
 
 REAL_OP(real_acos) {
     return SLEEF(acos, u35)(keep(~(magnitude(in.x) < NEGLIGIBLE), in.x));
 }
 
-/* It takes a large value's reciprocal, which must not be tiny either. */
-static inline vreal arctangent(vreal x) {
-    return SLEEF(atan, u35)(between(x, -4 / NEGLIGIBLE, 4 / NEGLIGIBLE));
-}
-
 REAL_OP(real_atan) {
-    return through_zero(arctangent, 1, in.x);
+    return arctangent(in.x);
 }
 
 REAL_OP(real_atan2) {
-    return SLEEF(atan2, u35)(in.x, in.y);
+    return angle_of_point(in.y, in.x);
 }
 
 /* With m = e^|x| - 1, the value is (m + m / (m + 1)) / 2, which never cancels. */
@@ -115,7 +114,7 @@ static inline vreal any_sinh(vreal size) {
 
 REAL_OP(real_sinh) {
     vreal size = magnitude(in.x);
-    if (any_outside(size, NEGLIGIBLE, EXP_SWAMPS_ONE))
+    if (is_unusual(in.x, EXP_SWAMPS_ONE))
         return with_sign_of(through_zero(any_sinh, 1, size), in.x);
     return with_sign_of(moderate_sinh(exp_of(size)), in.x);
 }

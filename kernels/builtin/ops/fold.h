@@ -22,6 +22,8 @@ KV_INLINE double sum_about(const real *x, int64_t count, double centre, bool squ
     int64_t i = 0;
     for (; i + CHAINS * DOUBLES <= count; i += CHAINS * DOUBLES)
         for (int chain = 0; chain < CHAINS; chain++) {
+            if (chain * DOUBLES * sizeof(real) % CACHE_LINE == 0)
+                fetch_ahead(x + i + chain * DOUBLES);
             vdouble term = load_doubles(x + i + chain * DOUBLES) - centre;
             sums[chain] += squared ? term * term : term;
         }
@@ -56,6 +58,11 @@ static double row_squares_about(kv_kernel_row *row, double centre) {
     return sum;
 }
 
+/* Negating is exact and quick, where multiplying a subnormal is slow. */
+KV_INLINE vreal times_sign(vreal x, real sign) {
+    return sign < 0 ? -x : x;
+}
+
 /* The largest of sign * x: NaN if any is. */
 KV_INLINE real signed_peak(const real *x, int64_t count, real sign) {
     vreal peaks[2] = {splat(-INFINITY), splat(-INFINITY)};
@@ -63,12 +70,17 @@ KV_INLINE real signed_peak(const real *x, int64_t count, real sign) {
     int64_t i = 0;
     for (; i + 2 * LANES <= count; i += 2 * LANES)
         for (int chain = 0; chain < 2; chain++) {
-            vreal lanes = load(x + i + chain * LANES) * sign;
+            if (chain * VECTOR_BYTES % CACHE_LINE == 0)
+                fetch_ahead(x + i + chain * LANES);
+            vreal lanes = times_sign(load(x + i + chain * LANES), sign);
             peaks[chain] = at_least(lanes, peaks[chain]);
             nans |= is_nan(lanes);
         }
+    if (any(nans))
+        return NAN;
     vreal merged = at_least(peaks[0], peaks[1]);
-    real peak = any(nans) ? NAN : -INFINITY;
+    real peak = -INFINITY;
+#pragma omp simd reduction(max : peak)
     for (int lane = 0; lane < LANES; lane++)
         peak = merged[lane] > peak ? merged[lane] : peak;
     for (; i < count; i++)

@@ -5,25 +5,24 @@
 
 enum { LESS = 1, EQUAL = 2, GREATER = 4, NEGATED = 8 };
 
-KV_INLINE vint relation_holds(vreal x, vreal y, int relation, bool is_float) {
-    vint mask = {0};
-    if (relation & LESS)
-        mask |= is_float ? x < y : (vint)x < (vint)y;
-    if (relation & EQUAL)
-        mask |= is_float ? x == y : (vint)x == (vint)y;
-    if (relation & GREATER)
-        mask |= is_float ? x > y : (vint)x > (vint)y;
-    return relation & NEGATED ? ~mask : mask;
+KV_INLINE bool relation_holds(int relation, bool is_less, bool is_equal, bool is_greater) {
+    bool holds = (relation & LESS && is_less) | (relation & EQUAL && is_equal) |
+                 (relation & GREATER && is_greater);
+    return relation & NEGATED ? !holds : holds;
 }
 
 KV_INLINE void compare_as(const kv_kernel_block *block, int relation, bool is_float) {
     const real *x = block->inputs[0], *y = block->inputs[1];
-    int32_t *out = block->output;
-    for (int64_t i = 0, count = block->count; i < count; i += LANES) {
-        fetch_ahead(x + i);
-        fetch_ahead(y + i);
-        vint mask = relation_holds(load(x + i), load(y + i), relation, is_float);
-        *(unaligned_vint32 *)(out + i) = __builtin_convertvector(mask, vint32) & 1;
+    const integer *m = block->inputs[0], *n = block->inputs[1];
+    uint8_t *out = block->output;
+    for (int64_t start = 0, count = block->count; start < count; start += KV_GROUP) {
+        fetch_group_ahead(x + start);
+        fetch_group_ahead(y + start);
+        fetch_ahead(out + start);
+#pragma omp simd
+        for (int64_t i = start; i < start + KV_GROUP; i++)
+            out[i] = is_float ? relation_holds(relation, x[i]<y[i], x[i] == y[i], x[i]> y[i])
+                              : relation_holds(relation, m[i]<n[i], m[i] == n[i], m[i]> n[i]);
     }
 }
 
@@ -153,12 +152,12 @@ static void any_not(const kv_kernel_block *block) {
 enum { ORDERED = KV_NUMBERS | KV_BOOLS, BITWISE = KV_INTEGERS | KV_BOOLS };
 
 static const kv_kernel logic_kernels[] = {
-    {"eq", &kv_binary_driver, ORDERED, .real = any_eq, .integer = any_eq},
-    {"ne", &kv_binary_driver, ORDERED, .real = any_ne, .integer = any_ne},
-    {"lt", &kv_binary_driver, ORDERED, .real = any_lt, .integer = any_lt},
-    {"le", &kv_binary_driver, ORDERED, .real = any_le, .integer = any_le},
-    {"gt", &kv_binary_driver, ORDERED, .real = any_gt, .integer = any_gt},
-    {"ge", &kv_binary_driver, ORDERED, .real = any_ge, .integer = any_ge},
+    {"eq", &kv_comparison_driver, ORDERED, .real = any_eq, .integer = any_eq},
+    {"ne", &kv_comparison_driver, ORDERED, .real = any_ne, .integer = any_ne},
+    {"lt", &kv_comparison_driver, ORDERED, .real = any_lt, .integer = any_lt},
+    {"le", &kv_comparison_driver, ORDERED, .real = any_le, .integer = any_le},
+    {"gt", &kv_comparison_driver, ORDERED, .real = any_gt, .integer = any_gt},
+    {"ge", &kv_comparison_driver, ORDERED, .real = any_ge, .integer = any_ge},
     {"where", &kv_ternary_driver, ORDERED, .real = any_where, .integer = any_where},
     {"maximum", &kv_binary_driver, KV_NUMBERS, .real = real_maximum, .halves = HALVES(real_maximum),
      .integer = integer_maximum},

@@ -57,6 +57,11 @@ KV_INLINE void fetch_all_ahead(const void *x, const void *y, const void *out) {
     fetch_ahead(out);
 }
 
+KV_INLINE void fetch_group_ahead(const real *group) {
+    for (size_t i = 0; i < KV_GROUP; i += CACHE_LINE / sizeof(real))
+        fetch_ahead(group + i);
+}
+
 KV_INLINE void map_reals(const kv_kernel_block *block, vreal function(real_inputs)) {
     const real *x = block->inputs[0], *y = second_input(block);
     real *out = block->output;
@@ -98,6 +103,21 @@ KV_INLINE void map_integers(const kv_kernel_block *block, vint function(integer_
     }                                                                                              \
     static inline vint name##_lanes(integer_inputs in)
 
+#if KV_LANE_BITS == 32
+#define UPPER_HALF 0xffff0000
+
+typedef struct {
+    vreal even, odd;
+} bfloat16_pairs;
+
+/* A lane loads two elements, each of which is a float's upper half. */
+KV_INLINE bfloat16_pairs load_bfloat16s(const uint16_t *from) {
+    vword pairs;
+    memcpy(&pairs, from, sizeof pairs);
+    return (bfloat16_pairs){(vreal)(pairs << 16), (vreal)(pairs & UPPER_HALF)};
+}
+#endif
+
 /* A cheap op would spend most of its time on the driver's conversions of 16-bit floats. So
  * ALSO_ON_HALVES makes a block function that converts in registers, and HALVES names it. */
 #ifdef HAS_HALVES
@@ -105,13 +125,10 @@ KV_INLINE void map_integers(const kv_kernel_block *block, vint function(integer_
  * the processor's, whose low bits are clear. */
 typedef enum { EXACT, ROUNDED } result_kind;
 
-#define UPPER_HALF 0xffff0000
-
 KV_INLINE vword to_upper_half(vreal x, result_kind kind) {
     return kind == EXACT ? (vword)x : (vword)x + 0x7fff + ((vword)x >> 16 & 1);
 }
 
-/* A lane holds two elements, each of which is a float's upper half. */
 KV_INLINE void map_bfloat16s(const kv_kernel_block *block, vreal function(real_inputs),
                              result_kind kind) {
     const uint16_t *x = block->inputs[0], *y = second_input(block);
@@ -119,13 +136,11 @@ KV_INLINE void map_bfloat16s(const kv_kernel_block *block, vreal function(real_i
     real_inputs even = real_params(block->task), odd = even;
     for (int64_t i = 0, count = block->count; i < count; i += 2 * LANES) {
         fetch_all_ahead(x + i, y + i, out + i);
-        vword xs, ys;
-        memcpy(&xs, x + i, sizeof xs);
-        memcpy(&ys, y + i, sizeof ys);
-        even.x = (vreal)(xs << 16);
-        even.y = (vreal)(ys << 16);
-        odd.x = (vreal)(xs & UPPER_HALF);
-        odd.y = (vreal)(ys & UPPER_HALF);
+        bfloat16_pairs xs = load_bfloat16s(x + i), ys = load_bfloat16s(y + i);
+        even.x = xs.even;
+        even.y = ys.even;
+        odd.x = xs.odd;
+        odd.y = ys.odd;
         vword results = to_upper_half(function(even), kind) >> 16 |
                         (to_upper_half(function(odd), kind) & UPPER_HALF);
         memcpy(out + i, &results, sizeof results);

@@ -5,6 +5,7 @@
 #include "kernels/builtin/ops/fold.h"
 
 enum { TILE_VECTORS = 2, TILE_COLUMNS = TILE_VECTORS * LANES };
+enum { TILES_AT_ONCE = VECTOR_BYTES == 64 ? 2 : 1 /* AVX-512 has twice the registers */ };
 
 /* x * y + sum, on lanes of either kind. */
 KV_INLINE vreal accumulate(vreal x, vreal y, vreal sum, bool is_float) {
@@ -26,29 +27,40 @@ static void pack_row(const void *row, int64_t panel_count, int64_t k, int64_t de
                (const real *)row + panel * TILE_COLUMNS, sizeof(real) * TILE_COLUMNS);
 }
 
-KV_INLINE void multiply_tile(const void *strip, const real *panel, int64_t depth, real *sums,
-                             int64_t stride, bool is_float) {
-    vreal tile[KV_TILE_ROWS][TILE_VECTORS] = {0};
-    for (int64_t k = 0; k < depth; k++, panel += TILE_COLUMNS) {
+KV_INLINE void multiply_tiles(const void *strip, const real *panels, int panel_count, int64_t depth,
+                              real *sums, int64_t stride, bool is_float) {
+    vreal tiles[KV_TILE_ROWS][TILES_AT_ONCE * TILE_VECTORS] = {0};
+    int vectors = panel_count * TILE_VECTORS;
+    for (int64_t k = 0; k < depth; k++, panels += TILE_COLUMNS) {
 #pragma GCC unroll 6
         for (int row = 0; row < KV_TILE_ROWS; row++) {
             vreal factor = splat_lane(strip, row * KV_TILE_DEPTH + k, is_float);
-            tile[row][0] = accumulate(factor, load(panel), tile[row][0], is_float);
-            tile[row][1] = accumulate(factor, load(panel + LANES), tile[row][1], is_float);
+#pragma GCC unroll 4
+            for (int i = 0; i < vectors; i++) {
+                const real *line = panels + i / TILE_VECTORS * depth * TILE_COLUMNS;
+                tiles[row][i] = accumulate(factor, load(line + i % TILE_VECTORS * LANES),
+                                           tiles[row][i], is_float);
+            }
         }
     }
 #pragma GCC unroll 6
-    for (int row = 0; row < KV_TILE_ROWS; row++, sums += stride) {
-        add_to(sums, tile[row][0], is_float);
-        add_to(sums + LANES, tile[row][1], is_float);
-    }
+    for (int row = 0; row < KV_TILE_ROWS; row++, sums += stride)
+#pragma GCC unroll 4
+        for (int i = 0; i < vectors; i++)
+            add_to(sums + i * LANES, tiles[row][i], is_float);
 }
 
-KV_INLINE void multiply_strip(const void *strip, const void *panels, int64_t panel_count,
-                              int64_t depth, void *sums, bool is_float) {
-    for (int64_t panel = 0; panel < panel_count; panel++)
-        multiply_tile(strip, (const real *)panels + panel * depth * TILE_COLUMNS, depth,
-                      (real *)sums + panel * TILE_COLUMNS, panel_count * TILE_COLUMNS, is_float);
+KV_INLINE void multiply_strip(const void *strip, const real *panels, int64_t panel_count,
+                              int64_t depth, real *sums, bool is_float) {
+    int step = is_float ? TILES_AT_ONCE : 1;
+    int64_t stride = panel_count * TILE_COLUMNS;
+    for (int64_t panel = 0; panel < panel_count; panel += step) {
+        int64_t at = panel * TILE_COLUMNS;
+        if (step == 1 || panel + step <= panel_count)
+            multiply_tiles(strip, panels + at * depth, step, depth, sums + at, stride, is_float);
+        else
+            multiply_tiles(strip, panels + at * depth, 1, depth, sums + at, stride, is_float);
+    }
 }
 
 static void real_strip(const void *strip, const void *panels, int64_t panel_count, int64_t depth,

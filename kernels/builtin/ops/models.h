@@ -51,6 +51,26 @@ static void rescale_lanes(void *lanes, int64_t count, double factor) {
 
 static const kv_weigher real_weigher = {weigh_scores, rescale_lanes};
 
+static void sum_taps(const kv_taps *taps, const void *lanes, int64_t count, void *sums) {
+    enum { VECTORS = 8 };
+    _Static_assert(KV_TAP_GROUP % (VECTORS * LANES) == 0, "the driver leaves room for a step");
+    const real *weights = taps->weights;
+    real bias;
+    memcpy(&bias, taps->bias, sizeof bias);
+    for (int64_t start = 0; start < count; start += VECTORS * LANES) {
+        vreal totals[VECTORS] = {0};
+        for (int64_t tap = 0; tap < taps->count; tap++) {
+            const real *x = (const real *)lanes + start + taps->offsets[tap];
+#pragma GCC unroll 8
+            for (int i = 0; i < VECTORS; i++)
+                totals[i] = mul_add(splat(weights[tap]), load(x + i * LANES), totals[i]);
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < VECTORS; i++)
+            store((real *)sums + start + i * LANES, totals[i] + bias);
+    }
+}
+
 /* The row of the first input, in memory that has room to the end of its last group. NULL if there
  * is no such memory. Outputs may then overwrite the input. */
 static real *copy_row(kv_kernel_row *row) {
@@ -112,7 +132,7 @@ static void real_add_rms_norm(kv_kernel_row *row) {
     for (int64_t at = 0; at < row->length; at += KV_CHUNK) {
         const real *weight = kv_row_read_shared(row, 2, at);
         real *out = kv_row_target(row, 0, at);
-        int64_t count = kv_round_up(kv_row_count(row, at), KV_GROUP);
+        int64_t count = kv_in_whole_groups(kv_row_count(row, at));
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
             out[i] = (real)(total[at + i] * rstd) * weight[i];
@@ -143,6 +163,7 @@ static const kv_kernel model_kernels[] = {
      .params = {"eps"}, .outputs = {KV_VALUES, KV_VALUES}},
     {"cross_entropy", &kv_loss_driver, KV_FLOATS, .row_loss = cross_entropy_of,
      .params = {"label_smoothing"}, .index_inputs = 1 << 1},
-    {"conv2d", &kv_conv2d_driver, KV_FLOATS, .real_multiplier = &real_multiplier},
+    {"conv2d", &kv_conv2d_driver, KV_FLOATS, .real_multiplier = &real_multiplier,
+     .sum_taps = sum_taps},
     {0},
 };

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "kernels/builtin/math/exponential.h"
+#include "kernels/builtin/ops/columns.h"
 #include "kernels/builtin/ops/fold.h"
+
+KV_INLINE vreal exp_below(vreal x, vreal peak) {
+    return exp_value(exp_of(at_least(off_zero(x - peak), splat(-EXP_LIMIT))));
+}
 
 /* Leaves e^(x - peak) in `out`. */
 static void exponentiate_lanes(const real *x, int64_t count, real peak, real *out) {
     for (int64_t i = 0; i < count; i += LANES)
-        store(out + i,
-              exp_value(exp_of(at_least(off_zero(load(x + i) - peak), splat(-EXP_LIMIT)))));
+        store(out + i, exp_below(load(x + i), splat(peak)));
 }
 
 static void exponentiate(kv_kernel_row *row, int64_t at, real peak, real *out) {
@@ -55,6 +59,77 @@ static void real_log_softmax(kv_kernel_row *row) {
     }
 }
 
+NOT_INLINED void exponentiate_line(kv_kernel_band *band, int64_t line, const real *peaks,
+                                   real *out) {
+    const real *x = kv_band_read(band, line);
+    for (int64_t i = 0, count = kv_band_lanes(band); i < count; i += LANES) {
+        fetch_ahead(x + i);
+        fetch_ahead(out + i);
+        store(out + i, exp_below(load(x + i), load(peaks + i)));
+    }
+}
+
+NOT_INLINED void sum_column_exponentials(kv_kernel_band *band, real *peaks, double *sums) {
+    BAND_ARRAY(real, terms);
+    find_column_peaks(band, peaks);
+    clear_band(band, sums);
+    for (int64_t line = 0; line < band->length; line++) {
+        exponentiate_line(band, line, peaks, terms);
+        add_line(terms, kv_band_lanes(band), sums);
+    }
+}
+
+static void real_column_softmax(kv_kernel_band *band) {
+    BAND_ARRAY(real, peaks);
+    BAND_ARRAY(real, shares);
+    BAND_ARRAY(double, sums);
+    sum_column_exponentials(band, peaks, sums);
+    for (int64_t i = 0; i < kv_band_lanes(band); i++)
+        shares[i] = (real)(1 / sums[i]);
+    for (int64_t line = 0; line < band->length; line++) {
+        real *out = kv_band_target(band, line);
+        exponentiate_line(band, line, peaks, out);
+        for (int64_t i = 0, count = kv_band_lanes(band); i < count; i += LANES)
+            store(out + i, load(out + i) * load(shares + i));
+        kv_band_write(band, line, out);
+    }
+}
+
+static void real_column_log_softmax(kv_kernel_band *band) {
+    BAND_ARRAY(real, peaks);
+    BAND_ARRAY(real, offsets);
+    BAND_ARRAY(double, sums);
+    sum_column_exponentials(band, peaks, sums);
+    for (int64_t i = 0; i < kv_band_lanes(band); i++)
+        offsets[i] = (real)Sleef_log_u10(sums[i]);
+    for (int64_t line = 0; line < band->length; line++) {
+        const real *x = kv_band_read(band, line);
+        real *out = kv_band_target(band, line);
+        for (int64_t i = 0, count = kv_band_lanes(band); i < count; i += LANES)
+            store(out + i, load(x + i) - load(peaks + i) - load(offsets + i));
+        kv_band_write(band, line, out);
+    }
+}
+
+KV_INLINE bool is_moderate(double value) {
+    return fabs(value) > 0x1p-60 && fabs(value) < 0x1p60;
+}
+
+/* (x - centre) * rstd. Lanes are twice as quick as doubles, where their range is ample. */
+static void standardise(const real *x, int64_t count, double centre, double rstd, real *out) {
+    if (is_moderate(rstd) && (centre == 0 || is_moderate(centre))) {
+        real high = (real)centre, low = (real)(centre - high);
+        for (int64_t i = 0; i < count; i += LANES) {
+            fetch_ahead(out + i);
+            store(out + i, (load(x + i) - high - low) * (real)rstd);
+        }
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < kv_in_whole_groups(count); i++)
+            out[i] = (real)((x[i] - centre) * rstd);
+    }
+}
+
 /* (x - centre) * rstd, times the weight, plus the bias. Gives rstd, which is 1 / sqrt(the mean
  * square of x - centre, plus eps). */
 static double normalise(kv_kernel_row *row, double centre) {
@@ -66,10 +141,8 @@ static double normalise(kv_kernel_row *row, double centre) {
         const real *weight = kv_row_read_shared(row, 1, at), *bias = kv_row_read_shared(row, 2, at);
         real *out = kv_row_target(row, 0, at);
         real *scaled = weight && (out == weight || out == bias) ? spare : out;
-        int64_t count = kv_round_up(kv_row_count(row, at), KV_GROUP);
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++)
-            scaled[i] = (real)((x[i] - centre) * rstd);
+        int64_t count = kv_in_whole_groups(kv_row_count(row, at));
+        standardise(x, count, centre, rstd, scaled);
         for (int64_t i = 0; weight && i < count; i += LANES)
             store(out + i, mul_add(load(scaled + i), load(weight + i),
                                    bias ? load(bias + i) : splat(-0.0F)));
@@ -89,8 +162,10 @@ static void real_rms_norm(kv_kernel_row *row) {
 }
 
 static const kv_kernel normalisation_kernels[] = {
-    {"softmax", &kv_axis_driver, KV_FLOATS, .real_row = real_softmax, .params = {"axis"}},
-    {"log_softmax", &kv_axis_driver, KV_FLOATS, .real_row = real_log_softmax, .params = {"axis"}},
+    {"softmax", &kv_axis_driver, KV_FLOATS, .real_row = real_softmax,
+     .real_band = real_column_softmax, .params = {"axis"}},
+    {"log_softmax", &kv_axis_driver, KV_FLOATS, .real_row = real_log_softmax,
+     .real_band = real_column_log_softmax, .params = {"axis"}},
     {"layer_norm", &kv_norm_driver, KV_FLOATS, .real_row = real_layer_norm, .params = {"eps"},
      .outputs = {KV_VALUES, KV_VALUES, KV_VALUES}},
     {"rms_norm", &kv_norm_driver, KV_FLOATS, .real_row = real_rms_norm, .params = {"eps"},

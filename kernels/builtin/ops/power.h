@@ -29,7 +29,7 @@ KV_INLINE power_parts modest_power(log_parts x, vreal y) {
 KV_INLINE power_parts steep_power(vreal size, vreal y) {
     log_parts x = split_positive(size);
     vreal rounded = {0}, r = {0};
-#pragma omp simd
+    ALL_LANES_AT_ONCE
     for (int lane = 0; lane < LANES; lane++) {
         double f = x.f[lane], s = f / (f + 2), square = s * s, series = 0;
 #pragma GCC unroll 6
@@ -92,9 +92,8 @@ static void real_pow(const kv_kernel_block *block) {
         fetch_ahead(bases + i);
         fetch_ahead(exponents + i);
         vreal x = load(bases + i), y = load(exponents + i);
-        if (__builtin_expect(any_outside(x, 1 / MODEST_BASE, MODEST_BASE) ||
-                                 any_outside(magnitude(y), NEGLIGIBLE, MODEST_EXPONENT),
-                             0))
+        if (__builtin_expect(
+                any_outside(x, 1 / MODEST_BASE, MODEST_BASE) || is_unusual(y, MODEST_EXPONENT), 0))
             powers[(size_t)i / LANES] = any_power(x, y);
         else
             powers[(size_t)i / LANES] = modest_power(split_normal(x), y);

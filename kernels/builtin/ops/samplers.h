@@ -29,11 +29,11 @@ KV_INLINE vreal standard_exponential(vreal bits) {
 }
 
 /* In double, as a lane may be too coarse or too small for either parameter. */
-static void shift_and_stretch(const kv_kernel_block *block, double location, double spread) {
+NOT_INLINED void shift_and_stretch(const kv_kernel_block *block, double location, double spread) {
     if (location == 0 && spread == 1)
         return;
     real *out = block->output;
-    for (int64_t i = 0, count = block->count; i < count; i++)
+    for (int64_t i = 0, count = kv_in_whole_groups(block->count); i < count; i++)
         out[i] = (real)(location + spread * out[i]);
 }
 
@@ -126,7 +126,7 @@ static void sample_randint(const kv_kernel_block *block) {
     word *out = block->output, fine[KV_CHUNK];
     draw_bits(block, 0, out);
     draw_bits(block, 1, fine);
-    for (int64_t i = 0, count = block->count; i < count; i++) {
+    for (int64_t i = 0, count = kv_in_whole_groups(block->count); i < count; i++) {
         double_word carry = ((double_word)fine[i] * span + fine[i]) >> KV_LANE_BITS;
         out[i] = (word)low + (word)(((double_word)out[i] * span + out[i] + carry) >> KV_LANE_BITS);
     }

@@ -67,7 +67,7 @@ static void uint64_clamp(const kv_kernel_block *block) {
 KV_INLINE void compare_words(const kv_kernel_block *block, int lesser, bool negated) {
     const word *x = block->inputs[lesser], *y = block->inputs[!lesser];
     for (int64_t i = 0, count = block->count; i < count; i++)
-        ((int32_t *)block->output)[i] = (x[i] < y[i]) != negated;
+        ((uint8_t *)block->output)[i] = (x[i] < y[i]) != negated;
 }
 
 static void uint64_lt(const kv_kernel_block *block) {
@@ -123,9 +123,9 @@ static const kv_kernel uint64_kernels[] = {
     {"remainder", &kv_binary_driver, UINT64_ONLY, .integer = uint64_remainder},
     {"pow", &kv_binary_driver, UINT64_ONLY, .integer = uint64_pow},
     {"pow_scalar", &kv_binary_driver, UINT64_ONLY, .integer = uint64_pow},
-    {"lt", &kv_binary_driver, UINT64_ONLY, .integer = uint64_lt},
-    {"le", &kv_binary_driver, UINT64_ONLY, .integer = uint64_le},
-    {"gt", &kv_binary_driver, UINT64_ONLY, .integer = uint64_gt},
-    {"ge", &kv_binary_driver, UINT64_ONLY, .integer = uint64_ge},
+    {"lt", &kv_comparison_driver, UINT64_ONLY, .integer = uint64_lt},
+    {"le", &kv_comparison_driver, UINT64_ONLY, .integer = uint64_le},
+    {"gt", &kv_comparison_driver, UINT64_ONLY, .integer = uint64_gt},
+    {"ge", &kv_comparison_driver, UINT64_ONLY, .integer = uint64_ge},
     {0},
 };

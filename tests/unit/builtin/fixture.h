@@ -19,7 +19,7 @@ typedef struct {
     const char *op;
     const kv_view *inputs[3]; /* up to a NULL */
     const kv_view *output;
-    keval_param params[4]; /* up to a NULL name */
+    keval_param params[8]; /* up to a NULL name */
     uint64_t seed;
     const kv_view *later_outputs[2]; /* up to a NULL */
 } kernel_call;

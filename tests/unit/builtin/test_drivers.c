@@ -198,3 +198,67 @@ Test(matmul, wraps_its_int32_sums) {
         }
     }
 }
+
+typedef struct {
+    int64_t images, channels, multiplier, height, width, taps_h, taps_w, padding, dilation;
+} depthwise_case;
+
+static double convolve_at(const depthwise_case *c, const kv_view *x, const kv_view *weight,
+                          const int64_t *place) {
+    int64_t plane = place[0] * c->channels + place[1] / c->multiplier, taps = c->taps_h * c->taps_w;
+    double sum = 0;
+    for (int64_t tap = 0; tap < taps; tap++) {
+        int64_t row = place[2] + tap / c->taps_w * c->dilation - c->padding;
+        int64_t column = place[3] + tap % c->taps_w - c->padding - 1;
+        if (row >= 0 && row < c->height && column >= 0 && column < c->width)
+            sum += get_real(weight, place[1] * taps + tap) *
+                   get_real(x, (plane * c->height + row) * c->width + column);
+    }
+    return sum;
+}
+
+/* The width has one more of padding, and no dilation. */
+static void check_depthwise(const depthwise_case *c, kv_dtype dtype, bool has_bias) {
+    int64_t outputs = c->channels * c->multiplier, place[4];
+    kv_shape shape = {4,
+                      {c->images, outputs,
+                       c->height + 2 * c->padding - (c->taps_h - 1) * c->dilation,
+                       c->width + 2 * (c->padding + 1) - (c->taps_w - 1)}};
+    kv_view x = new_packed(dtype, (kv_shape){4, {c->images, c->channels, c->height, c->width}});
+    kv_view weight = new_scattered(dtype, (kv_shape){4, {outputs, 1, c->taps_h, c->taps_w}});
+    kv_view bias = new_vector(dtype, outputs), out = new_packed(dtype, shape);
+    kv_view exact = new_packed(KV_FLOAT64, shape);
+    fill_with_whole_numbers(&x, -4, 4);
+    fill_with_whole_numbers(&weight, -4, 4);
+    fill_with_whole_numbers(&bias, has_bias ? 1 : 0, has_bias ? 9 : 0);
+    for (int64_t i = 0; i < elements_of(&out); i++) {
+        kv_shape_unravel(&shape, i, place);
+        set_real(&exact, i, convolve_at(c, &x, &weight, place) + get_real(&bias, place[1]));
+    }
+    FOR_EACH_ISA(isa) {
+        fill_with_bits(&out);
+        run_kernel(isa, (kernel_call){"conv2d",
+                                      {&x, &weight, has_bias ? &bias : NULL},
+                                      &out,
+                                      .params = {{"stride_h", 0, 1},
+                                                 {"stride_w", 0, 1},
+                                                 {"padding_h", 0, c->padding},
+                                                 {"padding_w", 0, c->padding + 1},
+                                                 {"dilation_h", 0, c->dilation},
+                                                 {"dilation_w", 0, 1},
+                                                 {"groups", 0, c->channels}}});
+        for (int64_t i = 0; i < elements_of(&out); i++)
+            check_value(&out, i, get_real(&exact, i));
+    }
+}
+
+/* The last but one has several parts, and the last has too many taps and is done as a product. */
+Test(conv2d, of_one_channel_in_each_group) {
+    const depthwise_case cases[] = {
+        {1, 1, 1, 1, 1, 1, 1, 0, 1},     {0, 2, 1, 3, 3, 3, 3, 1, 1},
+        {2, 3, 2, 9, 13, 3, 2, 1, 2},    {1, 2, 1, 4, 37, 4, 39, 0, 1},
+        {2, 3, 1, 110, 107, 2, 1, 3, 5}, {1, 2, 1, 17, 18, 17, 16, 0, 1}};
+    for (int c = 0; c < COUNT_OF(cases); c++)
+        for (int d = 0; d < 3; d++)
+            check_depthwise(&cases[c], dtypes[d], (c + d) % 2);
+}

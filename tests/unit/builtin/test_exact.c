@@ -216,9 +216,9 @@ static void check_as_float32(const kv_builtin_isa *isa, kernel_call call) {
 
 /* These ops convert 16-bit floats themselves. */
 Test(halves, give_the_float32_result_rounded) {
-    const char *const unary[] = {"sign",       "ceil",        "floor",    "round",      "trunc",
-                                 "square",     "sqrt",        "rsqrt",    "reciprocal", "relu",
-                                 "leaky_relu", "hardsigmoid", "hardswish"};
+    const char *const unary[] = {"sign",       "ceil",        "floor",     "round",      "trunc",
+                                 "square",     "sqrt",        "rsqrt",     "reciprocal", "relu",
+                                 "leaky_relu", "hardsigmoid", "hardswish", "gelu"};
     const char *const binary[] = {"add",     "sub",     "mul",      "true_divide",
                                   "maximum", "minimum", "heaviside"};
     for (kv_dtype dtype = KV_FLOAT16; dtype <= KV_BFLOAT16; dtype++) {
