@@ -33,7 +33,9 @@ static const char *const pattern_names[][2] = {
 /* Integers have stand-ins for the patterns that only floats can hold. */
 static const char *pattern_name(const kv_spec *spec, int k, int64_t number) {
     kv_row_source source = kv_row_source_of(spec, k);
-    kv_row_pattern pattern = kv_row_recipe_of(&source, number).pattern;
+    kv_row_recipe recipe;
+    kv_row_recipe_of(&source, number, &recipe);
+    kv_row_pattern pattern = recipe.pattern;
     if (!source.dtype->is_float && pattern > KV_ROW_ZEROS)
         return "special";
     const char *mirrored = source.traits->mirrored ? pattern_names[pattern][1] : NULL;

@@ -80,24 +80,29 @@ static void choose_special(const kv_row_source *source, int64_t row, kv_row_reci
         recipe->pattern = source->traits->special[0];
 }
 
-kv_row_recipe kv_row_recipe_of(const kv_row_source *source, int64_t row) {
+static bool has_marks(kv_row_pattern pattern) {
+    return pattern == KV_ROW_SPIKE_LAST || pattern == KV_ROW_SPIKE || pattern >= KV_ROW_MASKED;
+}
+
+void kv_row_recipe_of(const kv_row_source *source, int64_t row, kv_row_recipe *recipe) {
     kv_input_class row_class = kv_row_class(source->input_class, row, source->rows.count);
-    kv_row_recipe recipe = {.pattern = row_class == KV_CLASS_WIDE ? KV_ROW_WIDE : KV_ROW_TYPICAL};
+    *recipe = (kv_row_recipe){.pattern = row_class == KV_CLASS_WIDE ? KV_ROW_WIDE : KV_ROW_TYPICAL};
     if (row_class == KV_CLASS_TYPICAL)
-        return recipe;
-    recipe.draw = scramble(source->key + (uint64_t)row * 0x9e3779b97f4a7c15U);
+        return;
+    recipe->draw = scramble(source->key + (uint64_t)row * 0x9e3779b97f4a7c15U);
     if (row_class == KV_CLASS_WIDE)
-        return recipe;
-    choose_special(source, row, &recipe);
+        return;
+    choose_special(source, row, recipe);
+    if (!has_marks(recipe->pattern))
+        return;
 
     /* Half of the marks fall in the last few elements, where a kernel's tail loop works. */
     int64_t last = source->rows.length - 1;
-    uint64_t word = scramble(recipe.draw);
-    recipe.mark = kv_random_between(word, word & 1 ? kv_max(last - 3, 0) : 0, last);
-    recipe.second = kv_random_between(scramble(word), 0, last);
-    if (recipe.pattern == KV_ROW_SPIKE_LAST)
-        recipe.mark = last;
-    else if (recipe.pattern == KV_ROW_SPIKE)
-        recipe.mark = recipe.round == 0 ? 0 : recipe.second;
-    return recipe;
+    uint64_t word = scramble(recipe->draw);
+    recipe->mark = kv_random_between(word, word & 1 ? kv_max(last - 3, 0) : 0, last);
+    recipe->second = kv_random_between(scramble(word), 0, last);
+    if (recipe->pattern == KV_ROW_SPIKE_LAST)
+        recipe->mark = last;
+    else if (recipe->pattern == KV_ROW_SPIKE)
+        recipe->mark = recipe->round == 0 ? 0 : recipe->second;
 }

@@ -31,7 +31,7 @@ typedef struct {
 kv_row_source kv_row_source_of(const kv_spec *spec, int k);
 
 kv_input_class kv_row_class(kv_input_class input_class, int64_t row, int64_t row_count);
-kv_row_recipe kv_row_recipe_of(const kv_row_source *source, int64_t row);
+void kv_row_recipe_of(const kv_row_source *source, int64_t row, kv_row_recipe *recipe);
 
 /* How many special rows it takes to show each of the op's patterns. */
 int kv_special_row_count(const kv_row_inputs *traits);

@@ -170,7 +170,7 @@ void kv_rows_generate(const kv_spec *spec, int k, int64_t first, int64_t count, 
     bool mirrored = source.traits->mirrored;
     for (int64_t i = 0; i < count; i++, advance(&at, rows)) {
         if (i == 0 || rows->inner > 1 || at.position == 0)
-            row = kv_row_recipe_of(&source, at.slab_row + at.within);
+            kv_row_recipe_of(&source, at.slab_row + at.within, &row);
         if (source.dtype->is_float) {
             double value = draw_real(&source, &row, at.position, words[i]);
             reals[i] = mirrored ? -value : value;

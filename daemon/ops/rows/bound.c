@@ -1,9 +1,5 @@
 #include "daemon/ops/rows/bound.h"
 
-/* A rounding errs by at most unit * |partial sum|, evenly spread, so this is 7.8 standard
- * deviations or more: a chance below 1e-14 for each result. */
-static const double margin = 4.5;
-
 kv_arithmetic kv_arithmetic_of(const kv_spec *spec) {
     const kv_dtype_traits *stored = &kv_dtypes[spec->dtype];
     const kv_dtype_traits *accumulator = &kv_dtypes[kv_accumulator_of(spec->dtype)];
@@ -21,21 +17,4 @@ kv_arithmetic kv_arithmetic_of(const kv_spec *spec) {
                            .flushed = flush ? stored->min_normal : 0,
                            .approximation = fast ? 4 * accumulator->epsilon : 0,
                            .tf32_factors = tf32};
-}
-
-double kv_sum_error(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes) {
-    double worst = (sizes->count + 1) * arithmetic->unit * sizes->magnitude;
-    if (sizes->magnitude < 0x1p-450) /* the squares may have underflowed */
-        return worst;
-    double partial_sums = sqrt(sizes->count + 1) * kv_larger(sqrt(sizes->squares), sizes->peak);
-    double likely = margin * arithmetic->unit * partial_sums + sizes->drift;
-    return likely < worst ? likely : worst;
-}
-
-bool kv_sum_is_short(int64_t count) {
-    return (double)(count + 1) <= margin;
-}
-
-bool kv_sum_is_exact(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes, double quantum) {
-    return sizes->magnitude <= arithmetic->span * quantum;
 }

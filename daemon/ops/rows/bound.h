@@ -26,14 +26,29 @@ typedef struct {
     double drift;              /* the error that doesn't average out */
 } kv_sum_sizes;
 
+/* A rounding errs by at most unit * |partial sum|, evenly spread, so this is 7.8 standard
+ * deviations or more: a chance below 1e-14 for each result. */
+#define KV_SUM_MARGIN 4.5
+
 /* The most that summing in any usual order errs by, one rounding of each term included. */
-double kv_sum_error(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes);
+KV_INLINE double kv_sum_error(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes) {
+    double worst = (sizes->count + 1) * arithmetic->unit * sizes->magnitude;
+    double partial_sums = sqrt(sizes->count + 1) * kv_larger(sqrt(sizes->squares), sizes->peak);
+    double likely = KV_SUM_MARGIN * arithmetic->unit * partial_sums + sizes->drift;
+    bool squares_may_underflow = sizes->magnitude < 0x1p-450;
+    return (!squares_may_underflow & (likely < worst)) ? likely : worst;
+}
 
 /* Whether a sum is so short that its drift can't change kv_sum_error. */
-bool kv_sum_is_short(int64_t count);
+KV_INLINE bool kv_sum_is_short(int64_t count) {
+    return (double)(count + 1) <= KV_SUM_MARGIN;
+}
 
 /* Whether multiples of `quantum` add up without rounding, in any order. */
-bool kv_sum_is_exact(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes, double quantum);
+KV_INLINE bool kv_sum_is_exact(const kv_arithmetic *arithmetic, const kv_sum_sizes *sizes,
+                               double quantum) {
+    return sizes->magnitude <= arithmetic->span * quantum;
+}
 
 /* Adding a term to a partial sum rounds the term to that sum's spacing. These roundings cancel only
  * if terms vary widely enough, so they are added up: for the peak's spacing, and the next two. */

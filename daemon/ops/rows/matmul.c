@@ -29,7 +29,7 @@ typedef struct {
     kv_product *product;
     kv_tile tile;
     kv_survey surveys[2][TILE];
-    double panel[TILE][DEPTH];
+    double panel[TILE][DEPTH + LANES]; /* padded, so that its lines don't share cache sets */
     double columns[TILE / LANES][DEPTH][LANES];
     dots sums[TILE][TILE / LANES];
 } screen;
@@ -112,7 +112,13 @@ KV_HOT static void add_row(screen *self, int64_t i, int64_t depth) {
 }
 
 static void read_panel(screen *self, int k, int64_t first, int64_t depth) {
-    kv_tile_read(self->product, &self->tile, k, first, depth, self->panel[0], DEPTH);
+    kv_panel panel = kv_tile_panel(self->product, &self->tile, k, first, depth);
+    double across[TILE];
+    for (int64_t row = 0; row < panel.rows; row++) {
+        kv_panel_read(&panel, row, panel.is_across ? across : self->panel[row]);
+        for (int64_t i = 0; panel.is_across && i < panel.columns; i++)
+            self->panel[i][row] = across[i];
+    }
     for (int64_t i = 0; i < self->tile.size[k]; i++)
         kv_survey_add(&self->surveys[k][i], self->panel[i], depth);
 }
@@ -165,9 +171,10 @@ static kv_estimate estimate_dot(const screen *self, int64_t i, int64_t j, int64_
                    ? (kv_estimate){.value = kv_pair_of(sums->high[lane])}
                    : estimate_by_mpfr(row->operands, index);
     kv_pair total = kv_two_sum(sums->high[lane], sums->low[lane]);
+    double quantum = a->quantum * b->quantum;
     return (kv_estimate){
-        total, kv_dot_doubt(row->line.dtype, sizes.count, sizes.magnitude, a->quantum * b->quantum),
-        kv_dot_error(&row->arithmetic, sizes, total.high, a, b)};
+        total, kv_dot_doubt(row->line.dtype == KV_FLOAT64, sizes.count, sizes.magnitude, quantum),
+        kv_dot_error(&row->arithmetic, sizes, total.high, quantum, a->largest + b->largest)};
 }
 
 static void clear_sums(screen *self) {

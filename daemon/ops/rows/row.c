@@ -94,19 +94,13 @@ void kv_row_output_undefined(const kv_row *row, kv_row_output *output) {
 
 const kv_survey kv_survey_none = {.quantum = INFINITY};
 
-/* The value of a finite magnitude's lowest set bit. */
-KV_INLINE double lowest_bit(double size) {
-    uint64_t bits = kv_double_bits(size);
-    return size == kv_binade(size) ? size : size - kv_bits_double(bits & (bits - 1));
-}
-
 KV_HOT void kv_survey_add(kv_survey *survey, const double *values, int64_t count) {
     double largest = survey->largest, nonfinite = survey->nonfinite, quantum = survey->quantum;
 #pragma omp simd reduction(max : largest) reduction(+ : nonfinite) reduction(min : quantum)
     for (int64_t i = 0; i < count; i++) {
         bool finite = fabs(values[i]) < INFINITY;
         double size = finite ? fabs(values[i]) : 0;
-        double bit = size > 0 ? lowest_bit(size) : INFINITY;
+        double bit = kv_quantum_of(size);
         largest = kv_larger(size, largest);
         nonfinite += finite ? 0 : values[i];
         quantum = bit < quantum ? bit : quantum;

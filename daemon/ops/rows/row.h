@@ -56,5 +56,12 @@ typedef struct {
 } kv_survey;
 extern const kv_survey kv_survey_none;
 
+/* The value of a finite magnitude's lowest set bit, or infinity for 0. */
+KV_INLINE double kv_quantum_of(double size) {
+    uint64_t bits = kv_double_bits(size);
+    double bit = size == kv_binade(size) ? size : size - kv_bits_double(bits & (bits - 1));
+    return size > 0 ? bit : INFINITY;
+}
+
 void kv_survey_add(kv_survey *survey, const double *values, int64_t count);
 kv_survey kv_row_survey(kv_row *row);
