@@ -424,6 +424,31 @@ def test_nvfp4_is_torchaos(shared_daemon):
     assert [each.tobytes() for each in case.expected()] == [bytes_of(w), bytes_of(scales)]
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("name", [name for name in FORMATS if name.startswith(("int8", "fp8"))])
+def test_int8_and_fp8_are_torchaos(shared_daemon, name):
+    import torch
+    from torchao.quantization import quant_primitives as ao
+
+    case, form = case_of(shared_daemon, "quantize", name, inputs="typical"), FORMATS[name]
+    x = as_torch(case.inputs[0])
+    tile = [form.rows_per_scale or len(x), form.columns_per_scale or x.shape[1]]
+    if name.startswith("int8"):
+        limits = (torch.int8, -127, 127)
+        scales, zeros = ao.choose_qparams_affine(x, ao.MappingType.SYMMETRIC, tile, *limits)
+        w = ao.quantize_affine(x, tile, scales, zeros, *limits)
+        y = ao.dequantize_affine(w, tile, scales, zeros, *limits)
+    else:
+        scales = ao._choose_scale_float8(x, tile)
+        w = ao._quantize_affine_float8(x, scales)
+        y = ao._dequantize_affine_float8(w, scales)
+    assert [each.tobytes() for each in case.expected()] == [bytes_of(w), bytes_of(scales.flatten())]
+    inputs = [{"values": each.float().flatten().tolist()} for each in (w, scales)]
+    assert case_of(shared_daemon, "dequantize", name, inputs=inputs).expected()[
+        0
+    ].tobytes() == bytes_of(y)
+
+
 def as_gptq(w, scales, zeros, name):
     """The tensors in the first version of GPTQ's layout, which neural-compressor reads."""
     from neural_compressor.torch.algorithms.weight_only.utility import repack_awq_to_optimum_format
