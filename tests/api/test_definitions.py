@@ -417,6 +417,7 @@ def test_the_manual_lists_the_primitives() -> None:
     assert page == primitive_table.render(page)
 
 
-def test_the_manuals_example_is_a_job(daemon: Daemon) -> None:
-    spec = json.loads(primitive_table.PAGE.read_text().split("```json")[1].split("```")[0])
+def test_the_manuals_example_is_a_definition(daemon: Daemon) -> None:
+    example = json.loads(primitive_table.PAGE.read_text().split("```json")[1].split("```")[0])
+    spec = {"op": "custom:norm_gate", "definition": example}
     assert CheckedApi(daemon)("POST", "/v1/jobs", spec, 202)["state"] == "awaiting_upload"
