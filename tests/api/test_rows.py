@@ -113,8 +113,9 @@ def test_sound_kernel_passes_its_plan(daemon, name, op, dtype):
     ],
 )
 def test_one_everyday_case_shows_a_fault(daemon, name, spec):
-    assert daemon.job(**spec, backend="sequential", seed=3)["verdict"] == "pass"
-    assert daemon.job(**spec, backend=name, seed=3)["verdict"] == "fail"
+    """The inputs are fixed, since four rows show a one-pass variance on three seeds in four."""
+    assert daemon.job(**spec, backend="sequential", seed=3, generator=1)["verdict"] == "pass"
+    assert daemon.job(**spec, backend=name, seed=3, generator=1)["verdict"] == "fail"
 
 
 @pytest.mark.parametrize("op", ["sum", "var", "cumsum", "softmax", "rms_norm"])
