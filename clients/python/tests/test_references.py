@@ -256,3 +256,26 @@ def test_a_dropped_last_key_is_not_taken_for_a_narrow_accumulator():
             drops_lone_key, reference=attention, example=example, seed=1, shrink=False, **options
         )
     assert "adding up" not in str(failure.value)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("fault", ["one tile", "narrow"])
+def test_only_a_narrow_accumulator_is_called_one(fault):
+    def project(y, g):
+        y, g = torch.softmax(y.float(), -1), g.float()
+        return (y * (g - (g * y).sum(-1, keepdim=True))).bfloat16()
+
+    def kernel(y, g):
+        y, g = torch.softmax(y.float(), -1), g.float()
+        terms = g * y
+        if fault == "one tile":
+            total = terms[:, :128].sum(-1)
+        else:
+            total = sum(terms.bfloat16().unbind(-1), torch.zeros(len(y)).bfloat16())
+        return (y * (g - total[:, None])).bfloat16()
+
+    example = (torch.randn(4, 64, generator=torch.Generator().manual_seed(0)).bfloat16(),) * 2
+    options = {"axes": ["t n", "t n"], "bounds": {"t": {"max": 9}, "n": {"max": 600}}}
+    with pytest.raises(keval.KernelFailure) as failure:
+        keval.check(kernel, reference=project, example=example, seed=1, shrink=False, **options)
+    assert ("adding up" in str(failure.value)) == (fault == "narrow")

@@ -59,6 +59,13 @@ static rule best_rule(const evidence *all, int axis) {
     return plain;
 }
 
+/* Also where it fails from just past one whole tile. Short axes are probed so densely that any
+ * fault may start just past a power of two. */
+static bool follows_tiles(const rule *found) {
+    int64_t passes = found->least - 1;
+    return found->tile || (passes >= 64 && (passes & (passes - 1)) == 0);
+}
+
 /* A narrow accumulator errs on every long sum, so a fault that follows tiles is something else. */
 static void withdraw_accumulator(kv_result *total) {
     int kept = 0;
@@ -91,7 +98,7 @@ void kv_diagnose_extents(const kv_spec *job, const kv_plan *plan, const kv_verdi
     const char *name = axes.names[best.axis];
     if (!best.tile && best.least <= 2) /* most faults vanish on an axis of 1 */
         return;
-    if (best.tile)
+    if (follows_tiles(&best))
         withdraw_accumulator(total);
     if (!best.tile)
         kv_result_diagnose(total, "only_extents", "it fails only where %s >= %" PRId64, name,

@@ -1,5 +1,6 @@
 #include "daemon/judge/run/caches.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { LINE = 64 };
@@ -14,9 +15,15 @@ __attribute__((target("clflushopt"))) static void evict_together(char *line, con
         _mm_clflushopt(line);
 }
 
-static void evict_lines(char *line, const char *end) {
+/* Asked once, since a virtual machine takes tens of microseconds to answer. */
+static bool has_clflushopt;
+__attribute__((constructor)) static void look_for_clflushopt(void) {
     unsigned eax, ebx, ecx, edx;
-    if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_CLFLUSHOPT)
+    has_clflushopt = __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ebx & bit_CLFLUSHOPT;
+}
+
+static void evict_lines(char *line, const char *end) {
+    if (has_clflushopt)
         evict_together(line, end);
     else
         for (; line < end; line += LINE)
