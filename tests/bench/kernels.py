@@ -23,7 +23,7 @@ from torch.nn import functional
 
 SIDE = 1024
 MATRIX = (SIDE, SIDE)
-ROUNDS = 15
+PASSES, ROUNDS = 3, 6  # passes lie seconds apart, so that a burst of other load spoils only one
 TARGET = 0.9
 SIGNED, POSITIVE, UNIT, WHOLE = (-4.0, 4.0), (0.5, 3.0), (-1.0, 1.0), (-1e4, 1e4)
 NUMPY_NAMES = {
@@ -196,8 +196,8 @@ def compare(cases: list[Case], dtype: str) -> bool:
     """Prints a table and its summary, and says whether every case meets the target."""
     print(f"\n| {dtype} | Built in | Peer | Speed-up | Copy |\n|---|--:|--:|--:|--:|")
     ratios = {}
-    for case in cases:
-        ours, theirs, copy = (ns / SIDE**2 for ns in time_case(case, dtype))
+    passes = [[time_case(case, dtype) for case in cases] for _ in range(PASSES)]
+    for case, (ours, theirs, copy) in zip(cases, np.min(passes, 0) / SIDE**2, strict=True):
         ratios[case.name] = theirs / ours
         print(f"| {case.name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} | {copy:.2f} |")
     slowest = min(ratios, key=ratios.__getitem__)

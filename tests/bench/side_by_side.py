@@ -125,7 +125,7 @@ def best_times(functions: Sequence[Callable[[], Any]], rounds: int) -> list[int]
     best = [sys.maxsize] * len(functions)
     for number in range(rounds):
         for i, function in enumerate(functions):
-            if number < 3 or best[i] < 3 * min(best):
+            if number < 2 or best[i] < 3 * min(best):
                 start = time.perf_counter_ns()
                 function()
                 best[i] = min(best[i], time.perf_counter_ns() - start)
