@@ -29,8 +29,8 @@ static double memory_needed(const kv_download *self) {
     const kv_reference *reference = kv_reference_for(spec->op, 0);
     bool computes = kv_is_expected(self->tensor) && reference && reference->working_bytes;
     double inputs = computes ? (double)reference->working_bytes(spec) : 0;
-    for (int k = 0; kv_is_expected(self->tensor) && k < spec->input_count; k++)
-        inputs += kv_tensor_bytes(&spec->inputs[k]);
+    for (int k = 0; kv_tensor_needs_inputs(spec, self->tensor) && k < spec->input_count; k++)
+        inputs += k == self->tensor ? 0 : (double)kv_tensor_bytes(&spec->inputs[k]);
     return kv_tensor_bytes(tensor) + fmax(inputs, self->as_npy ? packed_bytes(tensor) : 0);
 }
 

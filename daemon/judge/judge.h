@@ -13,10 +13,13 @@ void kv_judge(const kv_spec *spec, const kv_judge_context *context, kv_result *r
 
 /* Writes an input or an expected output of a validated single case to `storage`, which has
  * kv_tensor_bytes. Uploads take the place of what they replace. `expected` has the output's layout
- * with zero padding, and needs memory for the inputs too. */
+ * with zero padding. */
 bool kv_tensor_materialise(const kv_spec *spec, int probe, int tensor,
                            const kv_judge_context *context, void *storage, kv_error *error);
 
-/* The same for all of its inputs at once. */
+/* Whether that takes memory for the other inputs too. */
+bool kv_tensor_needs_inputs(const kv_spec *spec, int tensor);
+
+/* Writes all of a case's inputs at once. */
 bool kv_inputs_materialise(const kv_spec *spec, int probe, const kv_judge_context *context,
                            void *const *storages, kv_error *error);

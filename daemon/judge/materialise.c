@@ -27,6 +27,21 @@ static bool build(kv_trial *trial, int tensor, void *storage, kv_error *error) {
            kv_fail(error, KV_UNAVAILABLE, "it was cancelled");
 }
 
+bool kv_tensor_needs_inputs(const kv_spec *spec, int tensor) {
+    return tensor < KV_TENSOR_EXPECTED ? kv_may_repair(spec, tensor) : tensor < KV_TENSOR_OUTPUT;
+}
+
+static bool build_alone(const kv_spec *spec, int k, kv_executor *executor, void *storage,
+                        kv_error *error) {
+    kv_operands operands = {.spec = spec};
+    operands.inputs[k] = kv_tensor_view(&spec->inputs[k], storage);
+    if (spec->inputs[k].fill == KV_FILL_UPLOAD)
+        return kv_tensor_bytes(&spec->inputs[k]) == 0 ||
+               kv_fail(error, KV_CONFLICT, "an input hasn't been uploaded");
+    return kv_input_generate(&operands, k, executor) ||
+           kv_fail(error, KV_UNAVAILABLE, "it was cancelled");
+}
+
 bool kv_tensor_materialise(const kv_spec *spec, int probe, int tensor,
                            const kv_judge_context *context, void *storage, kv_error *error) {
     kv_spec wanted;
@@ -38,7 +53,9 @@ bool kv_tensor_materialise(const kv_spec *spec, int probe, int tensor,
     }
     if (tensor >= KV_TENSOR_EXPECTED && !kv_reference_for(spec->op, 0))
         return kv_fail(error, KV_NOT_FOUND, "%s has no reference output", kv_spec_op_name(spec));
-    /* An input depends on the others only where it is kept from making a result undefined. */
+    if (!kv_tensor_needs_inputs(spec, tensor))
+        return build_alone(spec, tensor, context->executor, storage, error);
+    /* An input that is still to be uploaded can't have made another's result undefined. */
     kv_number one = kv_number_integer(1);
     kv_spec_copy(&wanted, spec);
     for (int k = 0; tensor < KV_TENSOR_EXPECTED && k < spec->input_count; k++)

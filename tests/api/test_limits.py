@@ -5,6 +5,7 @@ import resource
 import socket
 import sqlite3
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 from exports import export_of
@@ -134,6 +135,15 @@ def test_a_slow_download_holds_up_only_the_job_that_needs_its_memory(start_daemo
         assert "downloads hold 16000000" in large["waiting"]
     large = daemon.finish("jobs", large)
     assert (large["verdict"], "waiting" in large) == ("pass", False)
+
+
+@pytest.mark.release_only
+def test_downloading_one_input_makes_no_other(start_daemon):
+    daemon = start_daemon()
+    job = daemon.post("jobs", {"op": "add", "shapes": [[1], [50_000_000]], "backend": "external"})
+    assert len(daemon.send("GET", f"/v1/jobs/{job['id']}/inputs/0").data) == 4
+    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    assert int(status.split("VmHWM:")[1].split()[0]) < 100_000  # KiB, and the other has 200 MB
 
 
 @pytest.mark.parametrize(

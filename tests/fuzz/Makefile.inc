@@ -1,6 +1,6 @@
 fuzz_sources = tests/fuzz/steps.c tests/fuzz/targets.c tests/fuzz/targets.h \
 	daemon/backend/outcome.c daemon/http/history/question.c
-fuzz_libs = libjudge.a libstore.a $(WIRE_LIBS) $(STORE_LIBS)
+fuzz_libs = libjobs.a libjudge.a libstore.a $(WIRE_LIBS) $(STORE_LIBS)
 
 check_PROGRAMS += fuzz-replay
 TESTS += fuzz-replay

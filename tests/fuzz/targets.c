@@ -3,6 +3,7 @@
 #include "daemon/backend/outcome.h"
 #include "daemon/base/memory.h"
 #include "daemon/http/history/question.h"
+#include "daemon/jobs/bundle.h"
 #include "daemon/judge/judge.h"
 #include "daemon/wire/document.h"
 #include "daemon/wire/history/export.h"
@@ -13,6 +14,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 void kv_fuzz_require(bool holds, const char *promise, const char *evidence) {
     if (holds)
@@ -125,6 +128,24 @@ static void fuzz_npy(const char *bytes, size_t size) {
     free(storage);
 }
 
+static void fuzz_bundle(const char *bytes, size_t size) {
+    int file = memfd_create("bundle", MFD_CLOEXEC);
+    kv_fuzz_require(write(file, bytes, size) == (ssize_t)size, "the input is stored", "");
+    kv_parts parts = {0};
+    kv_error error;
+    uint64_t end = 0;
+    bool read = kv_parts_read(&parts, file, 0, &error);
+    if (!read)
+        kv_fuzz_check_refusal(&error);
+    for (const kv_part *part = parts.at; parts.count && part < parts.at + parts.count; part++) {
+        kv_fuzz_require(part->offset == end + KV_PART_HEADER, "parts follow on", part->name);
+        end += kv_part_room(part->size);
+    }
+    kv_fuzz_require(end == (read ? size : 0), "a bundle is read whole or not at all", "");
+    free(parts.at);
+    close(file);
+}
+
 static void fuzz_import(const char *bytes, size_t size) {
     static char line[KV_MAX_EXPORT_LINE]; /* allocating it for each input is slow under ASan */
     kv_export_reader reader = {.file = fmemopen((void *)bytes, size, "r"), .line = line};
@@ -183,7 +204,7 @@ static void fuzz_runner(const char *bytes, size_t size) {
     json_decref(send_and_receive(kv_json_text(outcome.message)));
 }
 
-const kv_fuzz_target kv_fuzz_targets[] = {{"job", fuzz_job},        {"suite", fuzz_suite},
-                                          {"npy", fuzz_npy},        {"import", fuzz_import},
-                                          {"query", fuzz_query},    {"runner", fuzz_runner},
-                                          {"steps", kv_fuzz_steps}, {0}};
+const kv_fuzz_target kv_fuzz_targets[] = {
+    {"job", fuzz_job},        {"suite", fuzz_suite},   {"npy", fuzz_npy},
+    {"import", fuzz_import},  {"query", fuzz_query},   {"runner", fuzz_runner},
+    {"steps", kv_fuzz_steps}, {"bundle", fuzz_bundle}, {0}};

@@ -195,6 +195,10 @@ static bool generate_input(const kv_operands *operands, int k, int64_t base, kv_
         executor, kv_divide_up(job.elements, KV_CHUNK), write_chunk, &job);
 }
 
+bool kv_input_generate(const kv_operands *operands, int k, kv_executor *executor) {
+    return generate_input(operands, k, 0, executor, NULL);
+}
+
 bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor,
                         const kv_chunk_hook *hooks) {
     for (int k = 0; k < operands->spec->input_count; k++)

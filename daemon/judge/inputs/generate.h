@@ -16,6 +16,11 @@ typedef struct {
 bool kv_inputs_generate(const kv_operands *operands, int64_t base, kv_executor *executor,
                         const kv_chunk_hook *hooks);
 
+/* Whether input k is changed where it would make a result undefined, and so depends on the others.
+ * Any other can be generated alone. */
+bool kv_may_repair(const kv_spec *spec, int k);
+bool kv_input_generate(const kv_operands *operands, int k, kv_executor *executor);
+
 /* The class behind each of up to KV_BLOCK output elements: the hardest of its inputs'. */
 void kv_output_classes(const kv_operands *operands, int64_t first, int64_t step, int64_t count,
                        uint8_t *classes);

@@ -10,8 +10,5 @@ kv_layout kv_distinct_layout(const kv_tensor_spec *input);
 bool kv_run_in_order(kv_executor *executor, int64_t chunks, kv_chunk_function *function,
                      void *context);
 
-/* Whether kv_repair_undefined may change input k. */
-bool kv_may_repair(const kv_spec *spec, int k);
-
 /* Changes the generated elements that would make a result undefined. False if cancelled. */
 bool kv_repair_undefined(const kv_operands *operands, kv_executor *executor);

@@ -1,6 +1,7 @@
 /* Keeps undefined results, such as an integer division by zero, out of generated inputs. */
 #include "daemon/judge/inputs/parts.h"
 
+#include "daemon/judge/inputs/generate.h"
 #include "daemon/ops/elementwise/elementwise.h"
 #include "kernels/tensor/bits.h"
 
