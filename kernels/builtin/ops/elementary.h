@@ -13,8 +13,13 @@ REAL_OP(real_rsqrt) {
 
 ALSO_ON_HALVES(real_rsqrt, ROUNDED)
 
+/* Up to 80, the result is normal. */
 REAL_OP(real_exp) {
-    return exponential(in.x);
+    if (is_unusual(in.x, 80))
+        return exponential(in.x);
+    exp_parts parts = exp_of(in.x);
+    vreal power = power_of_two((vword)parts.exponent);
+    return mul_add(parts.excess, power, power);
 }
 
 REAL_OP(real_exp2) {
