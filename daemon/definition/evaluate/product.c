@@ -266,7 +266,8 @@ static void run_tiles(const void *context, int64_t first, int64_t end) {
     size_t sizes[] = {(size_t)(whole->factors[0].tile * whole->depth),
                       (size_t)(whole->factors[1].tile * whole->depth)};
     int64_t cells = count_scratch(&whole->factors[0], &whole->factors[1], whole->depth);
-    self.values[0] = kv_required(aligned_alloc(64, (size_t)kv_divide_up(cells, 8) * 64));
+    double *scratch = kv_reallocate(NULL, (size_t)cells + KV_LINE_DOUBLES, sizeof *scratch);
+    self.values[0] = kv_next_cache_line(scratch);
     self.values[1] = (self.radii[0] = self.values[0] + sizes[0]) + sizes[0];
     self.radii[1] = self.values[1] + sizes[1];
     self.narrowed = (float *)(self.radii[1] + sizes[1]);
@@ -282,7 +283,7 @@ static void run_tiles(const void *context, int64_t first, int64_t end) {
         for (int64_t i = 0; i < (is_one_run ? 1 : self.size[0]); i++)
             finish_row(whole, row_start(&self, i), self.size[1] * (is_one_run ? self.size[0] : 1));
     }
-    free(self.values[0]);
+    free(scratch);
 }
 
 /* The share of neighbouring terms that are so alike that a sum rounds them the same way. */

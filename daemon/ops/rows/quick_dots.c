@@ -32,10 +32,15 @@ typedef struct {
 
 enum { PANEL_CELLS = KV_BLOCK * PITCH };
 
+/* In doubles. The panels' values and squares, the tile's three sums, and its new squares. */
+static size_t count_scratch(int64_t cells) {
+    return (size_t)(3 * (int64_t)PANEL_CELLS + 3 * cells + kv_divide_up(cells, 2) +
+                    KV_LINE_DOUBLES);
+}
+
 /* BLAS packs the panels again. */
 uint64_t kv_quick_tile_bytes(int64_t rows, int64_t columns) {
-    return sizeof(screen) + (uint64_t)(3 * rows * columns + 4 * PANEL_CELLS) * sizeof(double) +
-           (uint64_t)(rows * columns + 2 * PANEL_CELLS) * sizeof(float);
+    return (count_scratch(rows * columns) + 2 * (size_t)PANEL_CELLS) * sizeof(double);
 }
 
 KV_INLINE double reciprocal_of(double binade) {
@@ -163,41 +168,29 @@ static void give_row(const screen *self, int64_t i) {
                            (kv_estimate){kv_pair_of(totals[j]), doubts[j], errors[j]});
 }
 
-static screen *open_screen(kv_product *product, const kv_tile *tile) {
-    size_t cells = (size_t)(tile->size[0] * tile->size[1]);
-    screen *self = kv_allocate(1, sizeof *self);
-    self->product = product;
-    self->tile = tile;
-    self->is_float = kv_dtypes[product->output.dtype].is_float;
-    self->totals = kv_allocate(3 * cells, sizeof(double));
-    self->squares = self->totals + cells;
-    self->peaks = self->squares + cells;
-    self->new_squares = kv_allocate(cells, sizeof(float));
-    for (int k = 0; k < 2; k++) {
-        self->panels[k].values = kv_required(aligned_alloc(64, PANEL_CELLS * sizeof(double)));
-        self->panels[k].squares = kv_required(aligned_alloc(64, PANEL_CELLS * sizeof(float)));
-        for (int64_t line = 0; line < tile->size[k]; line++)
+static void lay_out(screen *self, double *scratch) {
+    int64_t cells = self->tile->size[0] * self->tile->size[1];
+    for (int k = 0; k < 2; k++, scratch += PANEL_CELLS + PANEL_CELLS / 2) {
+        self->panels[k].values = scratch;
+        self->panels[k].squares = (float *)(scratch + PANEL_CELLS);
+        for (int64_t line = 0; line < self->tile->size[k]; line++)
             self->panels[k].quanta[line] = kv_survey_none.quantum;
     }
-    return self;
-}
-
-static void close_screen(screen *self) {
-    for (int k = 0; k < 2; k++) {
-        free(self->panels[k].values);
-        free(self->panels[k].squares);
-    }
-    free(self->totals);
-    free(self->new_squares);
-    free(self);
+    self->totals = memset(scratch, 0, (size_t)(3 * cells) * sizeof(double));
+    self->squares = self->totals + cells;
+    self->peaks = self->squares + cells;
+    self->new_squares = (float *)(self->peaks + cells);
 }
 
 void kv_screen_tile_quickly(kv_product *product, const kv_tile *tile) {
-    screen *self = open_screen(product, tile);
+    screen self = {product, tile, .is_float = kv_dtypes[product->output.dtype].is_float};
+    double *scratch =
+        kv_reallocate(NULL, count_scratch(tile->size[0] * tile->size[1]), sizeof *scratch);
+    lay_out(&self, kv_next_cache_line(scratch));
     int64_t length = product->lines[0].rows.length;
     for (int64_t first = 0; first < length && kv_output_flush(&product->output); first += DEPTH)
-        add_terms(self, first, (int)kv_min(length - first, DEPTH));
+        add_terms(&self, first, (int)kv_min(length - first, DEPTH));
     for (int64_t i = 0; i < tile->size[0] && !product->output.stopped; i++)
-        give_row(self, i);
-    close_screen(self);
+        give_row(&self, i);
+    free(scratch);
 }
