@@ -30,6 +30,7 @@ typedef struct {
     kv_tile tile;
     kv_survey surveys[2][TILE];
     double panel[TILE][DEPTH + LANES]; /* padded, so that its lines don't share cache sets */
+    double across[TILE];
     double columns[TILE / LANES][DEPTH][LANES];
     dots sums[TILE][TILE / LANES];
 } screen;
@@ -113,11 +114,10 @@ KV_HOT static void add_row(screen *self, int64_t i, int64_t depth) {
 
 static void read_panel(screen *self, int k, int64_t first, int64_t depth) {
     kv_panel panel = kv_tile_panel(self->product, &self->tile, k, first, depth);
-    double across[TILE];
     for (int64_t row = 0; row < panel.rows; row++) {
-        kv_panel_read(&panel, row, panel.is_across ? across : self->panel[row]);
+        kv_panel_read(&panel, row, panel.is_across ? self->across : self->panel[row]);
         for (int64_t i = 0; panel.is_across && i < panel.columns; i++)
-            self->panel[i][row] = across[i];
+            self->panel[i][row] = self->across[i];
     }
     for (int64_t i = 0; i < self->tile.size[k]; i++)
         kv_survey_add(&self->surveys[k][i], self->panel[i], depth);
