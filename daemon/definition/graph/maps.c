@@ -7,11 +7,6 @@
 
 #include <math.h>
 
-/* glibc has vector forms of these, which its header offers only under -ffast-math. */
-#if defined(__x86_64__) && !defined(__clang__)
-__attribute__((simd("notinbranch"), const)) double erf(double), tanh(double);
-#endif
-
 /* Defines a loop over a block, in which a, b and c are the operands and ra, rb and rc their radii.
  * Operands past a function's last repeat its first. */
 #define LOOP(name, formula)                                                                        \
@@ -59,10 +54,6 @@ LOOP(is_at_most, unless_nan(a, b, a <= b))
 LOOP(is_equal, unless_nan(a, b, a == b))
 LOOP(is_above, unless_nan(a, b, a == b ? c : a > b))
 LOOP(root, sqrt(a))
-LOOP(quick_erf, erf(a))
-LOOP(precise_erf, (double)erfl(a))
-LOOP(quick_tanh, tanh(a))
-LOOP(precise_tanh, (double)tanhl(a))
 LOOP(inverse_root, 1 / sqrt(a))
 
 RADIUS(same_radius, ra)
@@ -81,14 +72,6 @@ const kv_map kv_kink_map = {"step", KV_KINKS, is_above, kink_radius};
 
 static void exponential(const kv_map_block *block) {
     kv_exp_block(block->x[0], block->count, block->is_wide, block->y);
-}
-
-static void error_function(const kv_map_block *block) {
-    (block->is_wide ? precise_erf : quick_erf)(block);
-}
-
-static void hyperbolic_tangent(const kv_map_block *block) {
-    (block->is_wide ? precise_tanh : quick_tanh)(block);
 }
 
 KV_HOT static void logistic(const kv_map_block *block) {
@@ -129,8 +112,6 @@ static const kv_map maps[] = {{"cast", KV_SELECTS, copy, same_radius},
                               {"fmod", .kind = KV_WRAPS},
                               {"exp", KV_CURVES, .compute = exponential},
                               {"sigmoid", KV_CURVES, .compute = logistic},
-                              {"erf", KV_CURVES, .compute = error_function},
-                              {"tanh", KV_CURVES, .compute = hyperbolic_tangent},
                               {"sqrt", KV_CURVES, .compute = root},
                               {"rsqrt", KV_CURVES, .compute = inverse_root},
                               {NULL, .kind = KV_CURVES}};

@@ -178,6 +178,7 @@ const kv_op kv_elementary_ops[] = {
      .signature = &kv_unary,
      .elementwise = &(
          const kv_elementwise){.unary = {tanh, tanhl, mpfr_tanh},
+                               .block = kv_screen_tanh,
                                .fast_error = kv_fast_tanh_error,
                                .ulp = 5,
                                .typical = {{-5, 5}},
@@ -189,6 +190,7 @@ const kv_op kv_elementary_ops[] = {
      .dtypes = KV_FLOATS,
      .signature = &kv_unary,
      .elementwise = &(const kv_elementwise){.unary = {erf, erfl, mpfr_erf},
+                                            .block = kv_screen_erf,
                                             .ulp = 16,
                                             .typical = {{-4, 4}},
                                             .hard_points = ERF_POINTS,

@@ -72,6 +72,62 @@ KV_HOT bool kv_screen_log(const kv_arguments *restrict arguments,
     return true;
 }
 
+/* 1 - 2 / (e^2x + 1) doubles the exponential's error by 1/4. Below that, the series to x^15 is good
+ * to 2^-42. */
+KV_HOT bool kv_screen_tanh(const kv_arguments *restrict arguments,
+                           kv_estimates *restrict estimates) {
+    if (!kv_arguments_are_narrow(arguments))
+        return false;
+    const double *x = arguments->reals[0];
+    double *high = estimates->high;
+    for (int64_t i = 0; i < arguments->count; i++)
+        high[i] = 2 * fabs(x[i]);
+    exp_block(high, arguments->count, high);
+    for (int64_t i = 0; i < arguments->count; i++) {
+        double size = fabs(x[i]), z = size * size;
+        double late = 62.0 / 2835 +
+                      z * (-1382.0 / 155925 + z * (21844.0 / 6081075 - z * (929569.0 / 638512875)));
+        double series = 1 + z * (-1.0 / 3 + z * (2.0 / 15 + z * (-17.0 / 315 + z * late)));
+        high[i] = copysign(size < 0.25 ? size * series : 1 - 2 / (high[i] + 1), x[i]);
+    }
+    return true;
+}
+
+/* erf and its slope at even steps, as far as where a double can't tell it from 1. */
+enum { ERF_STEPS = 64, ERF_END = 6, ERF_KNOTS = ERF_END * ERF_STEPS + 1 };
+static double erf_values[ERF_KNOTS], erf_slopes[ERF_KNOTS];
+
+__attribute__((constructor)) static void tabulate_erf(void) {
+    for (int knot = 0; knot < ERF_KNOTS; knot++) {
+        double x = (double)knot / ERF_STEPS;
+        erf_values[knot] = erf(x);
+        erf_slopes[knot] = M_2_SQRTPI * exp(-x * x);
+    }
+}
+
+/* Five terms of the Taylor series at the nearest knot are good to 2^-43. */
+KV_HOT bool kv_screen_erf(const kv_arguments *restrict arguments,
+                          kv_estimates *restrict estimates) {
+    if (!kv_arguments_are_narrow(arguments))
+        return false;
+    const double *x = arguments->reals[0];
+    double *high = estimates->high;
+    int knots[KV_BLOCK];
+    for (int64_t i = 0; i < arguments->count; i++)
+        high[i] = fabs(x[i]) < ERF_END ? fabs(x[i]) : ERF_END;
+    for (int64_t i = 0; i < arguments->count; i++) {
+        knots[i] = (int)(high[i] * ERF_STEPS + 0.5);
+        double at = (double)knots[i] / ERF_STEPS, h = high[i] - at, z = at * at;
+        double late = at * (0.5 - z * (1.0 / 3)) + h * (0.1 + z * (z * (2.0 / 15) - 0.4));
+        high[i] = h * (1 + h * (h * (z * (2.0 / 3) - 1.0 / 3 + h * late) - at));
+    }
+    for (int64_t i = 0; i < arguments->count; i++)
+        high[i] = erf_values[knots[i]] + erf_slopes[knots[i]] * high[i];
+    for (int64_t i = 0; i < arguments->count; i++)
+        high[i] = x[i] != x[i] ? x[i] : copysign(high[i], x[i]);
+    return true;
+}
+
 KV_INLINE bool is_ordinary_power(double base, double exponent) {
     return (base > 0) & (base + fabs(exponent) < INFINITY);
 }

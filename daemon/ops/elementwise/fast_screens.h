@@ -6,6 +6,8 @@
 
 bool kv_screen_exp(const kv_arguments *arguments, kv_estimates *estimates);
 bool kv_screen_log(const kv_arguments *arguments, kv_estimates *estimates);
+bool kv_screen_tanh(const kv_arguments *arguments, kv_estimates *estimates);
+bool kv_screen_erf(const kv_arguments *arguments, kv_estimates *estimates);
 bool kv_screen_pow(const kv_arguments *arguments, kv_estimates *estimates);
 
 /* Up to KV_BLOCK powers of e, to every digit if `is_wide`. `result` may be `x`. */
