@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/api tests/bench tests/package tests/unit/serial_executor.h \
+EXTRA_DIST += tests/api tests/bench tests/package tests/unit/sampling.h tests/unit/serial_executor.h \
 	tests/analysed tests/count.py tests/pytest.ini tests/requirements.txt tests/run \
 	.ci/run .clang-format .clang-tidy .ruff.toml
 

@@ -95,6 +95,11 @@ static double largest_finite(double so_far, long double value) {
     return isfinite((double)value) && value > so_far ? (double)value : so_far;
 }
 
+/* x86's long doubles take hundreds of cycles over a division by zero. */
+static double largest_share(double so_far, long double part, long double whole) {
+    return whole > 0 ? largest_finite(so_far, part / whole) : so_far;
+}
+
 static void count_error(kv_tally *tally, const kv_element_verdict *ruling) {
     kv_value_stats *stats = &tally->stats;
     long double size = fabsl(ruling->error);
@@ -106,10 +111,10 @@ static void count_error(kv_tally *tally, const kv_element_verdict *ruling) {
     tally->signed_ulps += ruling->error < 0 ? -ruling->ulps : ruling->ulps;
     stats->max_ulp = kv_larger(stats->max_ulp, ruling->ulps);
     stats->max_abs_error = largest_finite(stats->max_abs_error, size);
-    stats->max_rel_error = largest_finite(stats->max_rel_error, size / fabsl(ruling->exact));
+    stats->max_rel_error = largest_share(stats->max_rel_error, size, fabsl(ruling->exact));
     /* A correctly rounded result passes however small the limit, and uses none of it. */
     if (!ruling->passes || size <= ruling->allowed)
-        stats->limit_used = largest_finite(stats->limit_used, size / ruling->allowed);
+        stats->limit_used = largest_share(stats->limit_used, size, ruling->allowed);
 }
 
 static void judge_carefully(chunk_judge *judge, int64_t slot) {

@@ -67,11 +67,14 @@ static kv_element_verdict rule_on(const kv_comparison *comparison, long double e
         .expected = kv_number_real(expected), .exact = exact, .error = error};
     ruling.ulp = ulp_of(output_dtype(comparison), exact);
     ruling.passes = meets_limits(comparison, &ruling, actual, bound);
-    if (!isfinite(actual) || !isfinite(expected)) {
-        ruling.excused = ruling.passes;
-        ruling.error = ruling.passes ? 0 : isfinite(error) ? error : INFINITY;
-    }
-    ruling.ulps = (double)(fabsl(ruling.error) / ruling.ulp);
+    bool is_finite = isfinite(actual) && isfinite(expected);
+    ruling.excused = ruling.passes && !is_finite;
+    if (ruling.excused)
+        ruling.error = 0;
+    else if (is_finite || (isfinite(actual) && isfinite(error)))
+        ruling.ulps = (double)(fabsl(error) / ruling.ulp);
+    else
+        ruling.error = ruling.ulps = INFINITY;
     return ruling;
 }
 
@@ -139,8 +142,10 @@ static double round_estimate(const kv_element *element, long double estimate) {
 
 static kv_element_verdict rule_on_screen(const kv_element *element, long double shift) {
     long double exact = estimate_of(element, shift);
+    double actual = element->actual.real;
+    /* Unwritten outputs are all NaN, on which x86's long doubles are very slow. */
     return rule_on(element->comparison, exact, round_estimate(element, exact),
-                   element->actual.real - exact, element->actual.real, bound_of(element));
+                   isfinite(actual) ? actual - exact : INFINITY, actual, bound_of(element));
 }
 
 static bool is_same(double a, double b) {

@@ -74,7 +74,7 @@ KV_INLINE sieved_element sieve_element(const block_terms *in, int64_t i) {
     double other = in->atol + in->rtol * size, sure = ulp * kv_larger(in->ulp, 0.5);
     double allowed = kv_larger(ulp * in->ulp, kv_larger(other, in->bound[i]));
     bool equal = actual == expected, finite = fabs(expected) <= in->max_finite;
-    sure -= (size - doubt <= binade) & (binade > in->min_normal) ? sure * 0.5 : 0;
+    sure -= ((size - doubt <= binade) & (binade > in->min_normal)) ? sure * 0.5 : 0;
     sure = kv_larger(kv_larger(sure, in->bound[i]), other * in->sure_share - ulp * in->unsure_ulps);
     sure = kv_larger(sure, equal ? in->sure_if_equal : 0);
 
@@ -158,7 +158,7 @@ KV_HOT static double largest_relative_error(const block_terms *in, const double 
 #pragma omp simd reduction(max : largest)
     for (int64_t i = 0; i < in->count; i++) {
         double share = fabs(((actual[i] - high[i]) - low[i]) / high[i]);
-        largest = kv_larger((ulps[i] >= 0) & (share < INFINITY) ? share : 0, largest);
+        largest = kv_larger(((ulps[i] >= 0) & (share < INFINITY)) ? share : 0, largest);
     }
     return largest;
 }

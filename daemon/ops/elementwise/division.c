@@ -137,14 +137,14 @@ KV_INLINE void reduce_dividends(double *restrict a, const double *restrict b, in
 
 KV_INLINE double rest_of_reduced(double a, double b) {
     double by_infinity = a == 0 ? copysign(0, b) : (a < 0) != (b < 0) ? b : a;
-    return (fabs(b) == INFINITY) & (fabs(a) < INFINITY) ? by_infinity
-                                                        : rest_of_small_quotient(a, b);
+    return ((fabs(b) == INFINITY) & (fabs(a) < INFINITY)) ? by_infinity
+                                                          : rest_of_small_quotient(a, b);
 }
 
 /* Gathers the elements that are NaN in `high`, so that whole vectors work on them. */
 KV_INLINE void redo_large_quotients(const kv_arguments *restrict arguments, double *restrict high) {
     _Alignas(64) double a[KV_BLOCK], b[KV_BLOCK];
-    uint16_t places[KV_BLOCK];
+    uint16_t places[KV_BLOCK] = {0};
     int64_t count = 0;
     for (int64_t i = 0; i < arguments->count; i++) {
         places[count] = (uint16_t)i;

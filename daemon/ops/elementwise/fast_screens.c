@@ -143,7 +143,7 @@ KV_INLINE void complete_powers(const double *restrict base, const double *restri
     for (int64_t i = 0; i < count; i++) {
         double half = 0.5 * exponent[i];
         double of_whole = floor(half) < half ? copysign(high[i], base[i]) : high[i];
-        double of_fraction = (base[i] < 0) & (base[i] > -INFINITY) ? NAN : high[i];
+        double of_fraction = ((base[i] < 0) & (base[i] > -INFINITY)) ? NAN : high[i];
         high[i] = floor(exponent[i]) == exponent[i] ? of_whole : of_fraction;
     }
     for (int64_t i = 0; i < count; i++) {

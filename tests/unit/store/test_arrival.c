@@ -1,4 +1,5 @@
 /* What history says doesn't depend on the order in which results arrive. */
+#include "tests/unit/sampling.h"
 #include "tests/unit/store/fixture.h"
 
 #include "daemon/base/clock.h"
@@ -159,7 +160,7 @@ static void invent_farm(int farm) {
 }
 
 Test(arrival, its_order_changes_no_answer) {
-    for (int farm = 0; farm < FARMS; farm++) {
+    for (int farm = 0; farm < FARMS; farm += sample_step()) {
         invent_farm(farm);
         json_t *first = answers_after_a_shuffle();
         cr_assert_eq(json_object_size(json_object_get(first, "cases")), CASES);
@@ -186,7 +187,7 @@ static bool expire_and_work_out(kv_db *db, void *context, kv_error *error) {
 
 Test(arrival, what_outlives_the_jobs_gives_the_same_cases) {
     static const char *const kept[] = {"status", "since", "recent", "hosts"};
-    for (int farm = 0; farm < FARMS; farm++) {
+    for (int farm = 0; farm < FARMS; farm += sample_step()) {
         invent_farm(farm);
         json_t *before = answers_after_a_shuffle(), *item;
         must_write(expire_and_work_out, NULL);

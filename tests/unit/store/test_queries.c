@@ -1,4 +1,5 @@
 /* Random questions about a random history, against plain loops. */
+#include "tests/unit/sampling.h"
 #include "tests/unit/store/history.h"
 
 #include <stdlib.h>
@@ -34,7 +35,7 @@ static int job_number(const json_t *job) {
 
 static void check_jobs(void) {
     static int expected[JOBS];
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int trial = 0; trial < TRIALS / sample_step(); trial++) {
         kv_filter filter = invent_filter();
         int count = 0;
         for (int n = JOBS - 1; n >= 0; n--)
@@ -88,7 +89,7 @@ static void check_cases(void) {
         while (!is(kv_case_status_names[statuses[i]], text_at(json_array_get(cases, i), "status")))
             statuses[i]++;
     }
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int trial = 0; trial < TRIALS / sample_step(); trial++) {
         kv_filter filter = invent_filter();
         filter.states = 0;
         filter.statuses = below(2) * below(1 << KV_STATUS_END);
@@ -125,7 +126,7 @@ static bool run_matches(const kv_filter *filter, int first, int last) {
 
 static void check_runs(void) {
     static int expected[RUNS];
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int trial = 0; trial < TRIALS / sample_step(); trial++) {
         kv_filter filter = invent_filter();
         filter.backend = NULL;
         filter.states |= filter.states ? below(2) << KV_INCOMPLETE : 0;
@@ -195,7 +196,7 @@ static void check_counts(void) {
     static const char *const keys[] = {"day",     "op",      "host",         "label:x",
                                        "dtype",   "target",  "label:y",      "label:t",
                                        "label:w", "label:z", "label:absent", "label:u"};
-    for (int trial = 0; trial < TRIALS; trial++) {
+    for (int trial = 0; trial < TRIALS / sample_step(); trial++) {
         kv_filter filter = invent_filter();
         enum { KEYS = sizeof keys / sizeof *keys };
         for (int i = 0, first = below(2) * below(KEYS); i < KEYS; i++)

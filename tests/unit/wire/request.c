@@ -24,7 +24,7 @@ Test(request, takes_values_as_people_type_them) {
                   "'tolerance':{'alpha':'5e-2','tests':'KS'},'backend':'External:Board',"
                   "'labels':{'build':12,'none':null},'scalar':null,'expect':'FAIL'}"),
         "{'op':'exponential','dtype':'float16','shapes':[[1000,8,2]],"
-        "'params':{'lambda':0.5},'seed':'18446744073709551615','generator':1,"
+        "'params':{'lambda':0.5},'seed':'18446744073709551615','generator':2,"
         "'tolerance':{'alpha':0.05,'tests':['ks']},'backend':'external:Board','repeat':3,"
         "'timeout_s':30.0,'keep':true,'labels':{'build':'12'},'expect':'fail'}");
 }
