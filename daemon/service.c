@@ -2,6 +2,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/memory.h"
+#include "daemon/base/threads.h"
 #include "daemon/credentials.h"
 #include "daemon/http/certificate.h"
 #include "daemon/http/server.h"
@@ -51,6 +52,7 @@ static bool register_plugins(service *self, kv_error *error) {
     for (size_t i = 0; i < options->plugin_folders.count; i++)
         if (!kv_registry_add_folder(self->registry, options->plugin_folders.items[i], error))
             return false;
+    kv_set_thread_count(options->threads);
     return kv_machine_size_pool(
         kv_jobs_pool_size(self->registry, options->threads) + kv_server_pool_size(), error);
 }

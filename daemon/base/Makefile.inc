@@ -9,7 +9,8 @@ libbase_a_SOURCES = \
 	daemon/base/log.c daemon/base/log.h \
 	daemon/base/memory.c daemon/base/memory.h \
 	daemon/base/sort.c daemon/base/sort.h \
-	daemon/base/text.c daemon/base/text.h
+	daemon/base/text.c daemon/base/text.h \
+	daemon/base/threads.c daemon/base/threads.h
 
 # $(EMBED) TABLE FILE... prints C source for a table of kv_embedded_file.
 EMBED = $(SHELL) $(srcdir)/daemon/base/embed.sh

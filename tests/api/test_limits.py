@@ -1,6 +1,7 @@
 """Stated limits, and clients that are many, slow or gone."""
 
 import json
+import re
 import resource
 import socket
 import sqlite3
@@ -169,6 +170,18 @@ def test_an_imported_line_has_the_limit_on_values(start_daemon, shared_daemon):
     assert "line 2: it has more than the limit of 2100000 JSON values" in problem["detail"]
     text = export_of(jobs=[job | {"later": '\\",[{' * 600_000}])
     assert daemon.ok("POST", "/v1/import", text)["jobs"]["imported"] == 1
+
+
+def test_scratch_is_reserved_for_each_thread_and_grows_with_the_case(start_daemon):
+    daemons = [start_daemon("--threads", threads, "--memory-limit", "1M") for threads in (1, 2, 3)]
+
+    def needed(daemon, side):
+        _, problem = daemon.request("POST", "/v1/jobs", {"op": "matmul", "shapes": [[side, side]]})
+        return int(re.search(r"needs (\d+) bytes", problem["detail"])[1])
+
+    one, two, three = (needed(daemon, 1024) for daemon in daemons)
+    assert three - two == two - one > 3 * 8 * 512**2  # a tile's three sums
+    assert needed(daemons[0], 1025) > one
 
 
 @pytest.mark.release_only

@@ -1,6 +1,7 @@
 #include "daemon/definition/evaluate/evaluate.h"
 
 #include "daemon/base/memory.h"
+#include "daemon/base/threads.h"
 #include "daemon/definition/evaluate/memory.h"
 #include "daemon/definition/evaluate/nodes.h"
 #include "daemon/definition/graph/claims.h"
@@ -9,7 +10,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* A constant's rounding is known exactly, and a kernel either makes it or doesn't. */
 static void fill_ramp(const void *context, int64_t first, int64_t end) {
@@ -198,12 +198,12 @@ void kv_evaluation_free(kv_evaluation *evaluation) {
 }
 
 /* Scratch is counted for each chunk that could run at once, but that is at most one to a thread. */
-static uint64_t scratch_bytes(const kv_node *node, int threads) {
+static uint64_t scratch_bytes(const kv_node *node) {
     uint64_t each = node->kind == KV_PRODUCT_NODE ? kv_product_scratch_bytes(node)
                     : node->kind == KV_ROWS_NODE  ? kv_rows_scratch_bytes(node)
                     : node->kind == KV_ROUTE_NODE ? kv_route_scratch_bytes(node)
                                                   : 0;
-    return each * (uint64_t)kv_min(threads, kv_strided_elements(&node->shape));
+    return each * (uint64_t)kv_min(kv_thread_count(), kv_strided_elements(&node->shape));
 }
 
 uint64_t kv_evaluation_bytes(const kv_graph *graph, const kv_spec *spec) {
@@ -213,9 +213,7 @@ uint64_t kv_evaluation_bytes(const kv_graph *graph, const kv_spec *spec) {
              scratch = 0;
     free(plan.offsets);
     for (int n = 0; n < graph->count; n++) {
-        uint64_t own = graph->nodes[n].is_live
-                           ? scratch_bytes(&graph->nodes[n], (int)sysconf(_SC_NPROCESSORS_ONLN))
-                           : 0;
+        uint64_t own = graph->nodes[n].is_live ? scratch_bytes(&graph->nodes[n]) : 0;
         scratch = own > scratch ? own : scratch;
     }
     for (int j = 0; j < graph->output_count; j++)

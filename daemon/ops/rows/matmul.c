@@ -1,5 +1,6 @@
 /* matmul, in tiles of the output. The screen here follows every partial sum, as the bound needs. */
 #include "daemon/base/memory.h"
+#include "daemon/base/threads.h"
 #include "daemon/ops/blas.h"
 #include "daemon/ops/rows/exact.h"
 #include "daemon/ops/rows/quick_dots.h"
@@ -7,7 +8,6 @@
 
 #include <float.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     TILE = 64,   /* rows and columns */
@@ -75,12 +75,14 @@ static int64_t count_chunks(const kv_operands *operands) {
     return kv_divide_up(tiles.count, tiles.per_chunk);
 }
 
+/* For whole tiles, since the shrinker takes no smaller case that needs more memory. */
 static uint64_t working_bytes(const kv_spec *spec) {
     tiling tiles = tiling_of(spec);
     if (!tiles.is_large)
         return 0;
-    return kv_quick_tile_bytes(tiles.edge[0], tiles.edge[1]) *
-           (uint64_t)kv_min(tiles.count, sysconf(_SC_NPROCESSORS_ONLN));
+    return kv_quick_tile_bytes(kv_min(tiles.lines[0], KV_QUICK_TILE),
+                               kv_min(tiles.lines[1], KV_QUICK_TILE)) *
+           (uint64_t)kv_min(tiles.count, kv_thread_count());
 }
 
 /* A double holds the product of narrower floats exactly, so only float64 needs pairs. */
