@@ -18,6 +18,7 @@ typedef struct {
     const kv_chunk_hook *hook;
     int64_t first_chunk, count;
     kv_tally *tallies;
+    bool stops_early; /* once the output can't pass */
 } wave;
 
 typedef struct {
@@ -26,7 +27,8 @@ typedef struct {
     kv_executor *executor;
     kv_tally *tally;
     kv_view output; /* coalesced */
-    bool is_quick;  /* the reference's bounds may be too tight */
+    bool stops_early;
+    bool is_quick, is_unsure; /* the reference's bounds may be too tight, and that has mattered */
 
     /* The block in hand. */
     const kv_reference_block *block;
@@ -212,9 +214,9 @@ static const void *gather(const kv_view *output, const kv_reference_block *block
     return scratch;
 }
 
-static bool needs_true_bounds(const chunk_judge *judge) {
-    return judge->is_quick && judge->tally->stats.mismatches > 0 &&
-           judge->comparison->limits.derived_bound;
+static bool is_hopeless(const kv_comparison *comparison, const kv_tally *tally) {
+    return (double)tally->stats.mismatches >=
+           comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
 }
 
 static bool judge_block(kv_reference_sink *self, const kv_reference_block *block) {
@@ -233,6 +235,11 @@ static bool judge_block(kv_reference_sink *self, const kv_reference_block *block
     count_classes(judge->classes, block->count, &judge->tally->stats);
     try_zeros(judge);
     sieve(judge, &sieved);
+    /* The full screen costs less than MPFR would for a quick one's close calls. */
+    if (judge->is_quick && sieved.unsettled > 0 && judge->comparison->limits.derived_bound) {
+        judge->is_unsure = true;
+        return false;
+    }
     if (block->spread && judge->comparison->limits.derived_bound)
         kv_tally_pooled(judge->comparison, block, judge->packed, judge->tally);
     offer_largest_error(judge, &sieved);
@@ -241,7 +248,8 @@ static bool judge_block(kv_reference_sink *self, const kv_reference_block *block
             judge_carefully(judge, slot);
             left--;
         }
-    return !needs_true_bounds(judge) && !judge->executor->is_cancelled(judge->executor);
+    return !(judge->stops_early && is_hopeless(judge->comparison, judge->tally)) &&
+           !judge->executor->is_cancelled(judge->executor);
 }
 
 /* False, with nothing tallied, if the chunk is still to be judged. */
@@ -251,7 +259,7 @@ static bool judge_quickly(chunk_judge *judge, int64_t chunk) {
         return false;
     judge->is_quick = true;
     bool stands = reference->read_quickly(&judge->comparison->operands, chunk, &judge->sink) &&
-                  !needs_true_bounds(judge);
+                  !judge->is_unsure;
     judge->is_quick = false;
     mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);
     if (!stands)
@@ -269,18 +277,14 @@ static void judge_chunk(void *context, int64_t turn) {
                          work->comparison,
                          work->executor,
                          &tally,
-                         .output = work->comparison->output};
+                         .output = work->comparison->output,
+                         .stops_early = work->stops_early};
     judge.output.layout = kv_layout_coalesce(&judge.output.layout);
     if (!judge_quickly(&judge, work->first_chunk + chunk))
         kv_reference_read(work->comparison, work->first_chunk + chunk, &judge.sink);
     work->tallies[chunk] = tally;
     if (work->hook)
         work->hook->function(work->hook->context, work->first_chunk + chunk);
-}
-
-static bool is_hopeless(const kv_comparison *comparison, const kv_tally *tally) {
-    return (double)tally->stats.mismatches >=
-           comparison->limits.max_mismatch_ratio.value * (double)whole_size(comparison) + 1;
 }
 
 /* A huge output is often wrong only at its end, as when an offset overflows. Looking there first
@@ -290,7 +294,7 @@ static bool is_hopeless_at_end(const kv_comparison *comparison, kv_executor *exe
     int64_t chunks = kv_reference_of(comparison)->count_chunks(&comparison->operands);
     kv_tally last = {0};
     if (chunks > WAVE)
-        judge_chunk(&(wave){comparison, executor, NULL, chunks - 1, 1, &last}, 0);
+        judge_chunk(&(wave){comparison, executor, NULL, chunks - 1, 1, &last, true}, 0);
     if (!is_hopeless(comparison, &last))
         return false;
     kv_tally_merge(tally, &last);
@@ -301,9 +305,8 @@ static bool compare_in_waves(const kv_comparison *comparison, kv_executor *execu
                              const kv_chunk_hook *hook, bool stop_early, kv_tally *tally) {
     int64_t chunks = kv_reference_of(comparison)->count_chunks(&comparison->operands),
             size = stop_early ? 1 : WAVE;
-    wave work = {comparison, executor,
-                 hook,       0,
-                 0,          kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
+    wave work = {comparison, executor, hook, .stops_early = stop_early,
+                 .tallies = kv_reallocate(NULL, (size_t)kv_min(chunks, WAVE), sizeof(kv_tally))};
     bool running = true;
     while (running && work.first_chunk < chunks &&
            !(stop_early && is_hopeless(comparison, tally))) {

@@ -16,7 +16,7 @@ static kv_tally compare(const test_case *it) {
     return tally;
 }
 
-/* Five copies: four for the sieve, and one for its tail. */
+/* Five copies, so that both a vector and the tail after it hold one. */
 static bool passes(const char *op, kv_dtype dtype, kv_tolerance tolerance, double a, double b,
                    double actual) {
     test_case it;
