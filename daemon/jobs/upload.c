@@ -7,10 +7,22 @@
 #include "daemon/wire/report.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_REPORT_BYTES = 1 << 20 }; /* in a bundle */
+
+/* The disk lets only one of two files have a name, but knows nothing of a bundle's parts. So a job
+ * stores its files side by side, and a bundle alone. Jobs share the locks. */
+static pthread_rwlock_t *lock_of(const kv_stored_job *job) {
+    enum { LOCKS = 64 };
+    static pthread_rwlock_t locks[LOCKS] = {[0 ... LOCKS - 1] = PTHREAD_RWLOCK_INITIALIZER};
+    unsigned sum = 0;
+    for (const char *letter = job->id; *letter; letter++)
+        sum += (unsigned char)*letter;
+    return &locks[sum % LOCKS];
+}
 
 static bool matches_stored(kv_stored_job *job, kv_file_range range, kv_file_name name,
                            const char *what, kv_error *error) {
@@ -35,10 +47,12 @@ bool kv_upload_is_complete(kv_stored_job *job) {
 static bool store(kv_stored_job *job, int tensor, kv_scratch *scratch, kv_error *error) {
     kv_file_name name = kv_file_of(job->id, job->probe, tensor);
     kv_file_range range = {scratch->file, 0, scratch->size};
+    pthread_rwlock_rdlock(lock_of(job));
     bool is_settled = kv_upload_is_complete(job) || kv_holdings_have(&job->holdings, name);
-    if (!is_settled && !kv_spool_publish(scratch, name, &is_settled, error))
-        return false;
-    return !is_settled || matches_stored(job, range, name, kv_tensor_name(tensor).text, error);
+    bool is_sound = is_settled || kv_spool_publish(scratch, name, &is_settled, error);
+    pthread_rwlock_unlock(lock_of(job));
+    return is_sound &&
+           (!is_settled || matches_stored(job, range, name, kv_tensor_name(tensor).text, error));
 }
 
 static bool store_npy(kv_stored_job *job, int tensor, const kv_mapping *npy, kv_error *error) {
@@ -226,28 +240,27 @@ static bool parts_match_stored(kv_stored_job *job, int body, const kv_parts *par
 /* No part is stored twice, so a job's bundles have no more parts than it has files. */
 static bool store_bundle(kv_stored_job *job, kv_scratch *body, const kv_parts *parts,
                          kv_error *error) {
-    for (bool is_overtaken = true; is_overtaken;) {
-        if (!kv_holdings_update(&job->holdings, error))
-            return false;
-        kv_file_name name = kv_holdings_next_bundle(&job->holdings);
-        size_t stored = count_stored(job, parts);
-        if (stored == parts->count || kv_upload_is_complete(job))
-            return parts_match_stored(job, body->file, parts, error);
-        if (stored)
-            return kv_fail(error, KV_CONFLICT,
-                           "the job has %zu of the bundle's parts already; send the rest alone",
-                           stored);
-        if (!kv_spool_publish(body, name, &is_overtaken, error))
-            return false;
-    }
-    return true;
+    if (!kv_holdings_update(&job->holdings, error))
+        return false;
+    size_t stored = count_stored(job, parts);
+    if (stored == parts->count || kv_upload_is_complete(job))
+        return parts_match_stored(job, body->file, parts, error);
+    if (stored)
+        return kv_fail(error, KV_CONFLICT,
+                       "the job has %zu of the bundle's parts already; send the rest alone",
+                       stored);
+    return kv_spool_publish(body, kv_holdings_next_bundle(&job->holdings), &(bool){0}, error);
 }
 
 bool kv_upload_bundle(kv_stored_job *job, kv_scratch *body, kv_error *error) {
     kv_parts parts = {0};
-    bool stored = kv_parts_read(&parts, body->file, 0, error) &&
-                  adopt_parts(job, body->file, &parts, error) &&
-                  store_bundle(job, body, &parts, error);
+    bool stored =
+        kv_parts_read(&parts, body->file, 0, error) && adopt_parts(job, body->file, &parts, error);
+    if (stored) {
+        pthread_rwlock_wrlock(lock_of(job));
+        stored = store_bundle(job, body, &parts, error);
+        pthread_rwlock_unlock(lock_of(job));
+    }
     free(parts.at);
     return stored;
 }

@@ -91,6 +91,27 @@ def test_of_racing_bundles_one_wins_each_part(shared_daemon):
     assert [sorted(statuses[probe::4]) for probe in range(4)] == [[202, 409, 409]] * 4
 
 
+def test_of_a_bundle_and_a_lone_upload_that_race_one_wins(shared_daemon):
+    path = path_of(shared_daemon, PLAN)
+    with ThreadPoolExecutor(2) as pool:
+        for probe in range(20):
+            name = f"probes/{probe}/report"
+            calls = [("PUT", path + "/bundle", bundle((name, report(kernel_ns=1))))]
+            calls += [("POST", f"{path}/{name}", report(kernel_ns=2))]
+            replies = pool.map(lambda call: shared_daemon.send(*call), calls)
+            assert sorted(reply.status for reply in replies) == [202, 409]
+
+
+def test_a_backup_has_the_bundles_of_a_job_that_is_half_uploaded(daemon, start_daemon, tmp_path):
+    path = path_of(daemon, NEG | {"inputs": [{"upload": True}]})
+    daemon.ok("PUT", path + "/bundle", bundle(("report", report(device="board"))))
+    daemon.ok("PUT", path + "/bundle", bundle(("output", RIGHT)))
+    (tmp_path / "backup.db").write_bytes(daemon.get("/v1/backup"))
+    restored = start_daemon(db=tmp_path / "backup.db")
+    job = restored.ok("PUT", path + "/bundle", bundle(("inputs/0", pack("float32", [1, 2, 3, 4]))))
+    assert (job["verdict"], job["env"]["device"]) == ("pass", "board")
+
+
 GOOD = bundle(("expected", bytes(16)))
 
 
