@@ -168,6 +168,10 @@ class TorchArrays:
             ) from error
         self.device = self._torch.device("cpu" if device is None else device)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For a child that is spawned. The module that it holds wouldn't pickle."""
+        return TorchArrays, (self.device,)
+
     def description(self) -> str:
         is_cuda = self.device.type == "cuda"
         name = self._torch.cuda.get_device_name(self.device) if is_cuda else self.device

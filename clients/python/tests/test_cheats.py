@@ -255,6 +255,12 @@ def test_isolated_a_module_is_timed_and_differentiated():
     assert "forward" in keval.check(Scale(), **SCALED, grad=True, isolate=True, repeat=1)
 
 
+@pytest.mark.full
+def test_isolated_without_a_fork_an_op_takes_pytorch_tensors(monkeypatch):
+    monkeypatch.setattr("keval._isolation.can_fork", lambda device: False)
+    assert keval.check(torch.add, **ONE | TORCH, isolate=True)["verdict"] == "pass"
+
+
 def test_isolated_without_a_fork_a_function_must_pickle(monkeypatch):
     monkeypatch.setattr("keval._isolation.can_fork", lambda device: False)
     assert keval.check(np.add, **ONE, isolate=True)["verdict"] == "pass"
