@@ -42,8 +42,10 @@ static bool has_probes(const kv_spec *spec, kv_error *error) {
     char limits[sizeof error->detail] = "";
     kv_offer_describe(&spec->offer, limits, sizeof limits);
     return found ||
-           kv_invalid(error, spec->offer.bound_count ? "/bounds" : "/rank",
-                      "no shape with an element suits this job's op and params, and %s", limits);
+           kv_invalid(
+               error, spec->offer.bound_count ? "/bounds" : "/rank",
+               "no shape with an element suits this job's op and params within its limits: %s",
+               limits);
 }
 
 static bool has_baseline(const kv_spec *spec, const kv_registry *registry, kv_error *error) {

@@ -83,17 +83,18 @@ int64_t kv_bound_down(const kv_bound *bound, int64_t extent) {
 kv_bound_text kv_bound_format(const kv_bound *bound) {
     kv_bound_text out = {""};
     char *text = out.text;
+    kv_text_append(text, sizeof out, "%s", bound->axis);
     for (int i = 0; i < bound->choice_count; i++)
-        kv_text_append(text, sizeof out, "%s%" PRId64, i ? " or " : "", bound->one_of[i]);
+        kv_text_append(text, sizeof out, " %s %" PRId64, i ? "or" : "equal to", bound->one_of[i]);
     if (bound->power_of_two)
-        kv_text_append(text, sizeof out, "%sa power of two", *text ? " and " : "");
+        kv_text_append(text, sizeof out, " in powers of two");
     if (bound->multiple_of > 1)
-        kv_text_append(text, sizeof out, "%sa multiple of %" PRId64, *text ? " and " : "",
-                       bound->multiple_of);
-    if (bound->min > 1 || bound->max < KV_MAX_ELEMENTS || !*text)
-        kv_text_append(text, sizeof out, "%sfrom %" PRId64, *text ? " " : "", bound->min);
+        kv_text_append(text, sizeof out, " %s multiples of %" PRId64,
+                       bound->power_of_two ? "that are" : "in", bound->multiple_of);
     if (bound->max < KV_MAX_ELEMENTS)
-        kv_text_append(text, sizeof out, " to %" PRId64, bound->max);
+        kv_text_append(text, sizeof out, " from %" PRId64 " to %" PRId64, bound->min, bound->max);
+    else if (bound->min > 1 || strcmp(text, bound->axis) == 0)
+        kv_text_append(text, sizeof out, " from %" PRId64 " up", bound->min);
     return out;
 }
 
@@ -106,9 +107,8 @@ kv_bound_text kv_offer_limit(const kv_offer *offer, int index) {
                                           "contiguous tensors, none of them broadcast"};
     kv_bound_text out = {""};
     if (index < offer->bound_count)
-        kv_text_append(out.text, sizeof out, "%s that is %s", offer->bounds[index].axis,
-                       kv_bound_format(&offer->bounds[index]).text);
-    else if (index > offer->bound_count)
+        return kv_bound_format(&offer->bounds[index]);
+    if (index > offer->bound_count)
         kv_text_append(out.text, sizeof out, "%s", layouts[offer->layouts]);
     for (int rank = 0; index == offer->bound_count && rank <= KV_MAX_RANK; rank++)
         if (offer->ranks >> rank & 1)

@@ -47,13 +47,13 @@ bool kv_offer_takes_layout(const kv_offer *offer, const kv_layout *layout);
 int64_t kv_bound_up(const kv_bound *bound, int64_t extent);
 int64_t kv_bound_down(const kv_bound *bound, int64_t extent);
 
-/* Such as "a multiple of 16 from 16 to 400". */
+/* Such as "k in multiples of 16 from 16 to 400". */
 typedef struct {
     char text[160];
 } kv_bound_text;
 kv_bound_text kv_bound_format(const kv_bound *bound);
 
-/* Appends what an offer is limited to: "k that is a multiple of  16, rank 2". */
+/* Appends what an offer is limited to: "k in multiples of 16, rank 2". */
 void kv_offer_describe(const kv_offer *offer, char *text, size_t size);
 
 /* Its bounds, then its ranks and its layouts: each limit in words, or "" if there is none. */

@@ -52,8 +52,27 @@ def test_a_result_says_what_was_untried_and_replays(daemon):
     assert job["verdict"] == "pass"
     for text, word in zip(job["untried"], ("batch", "64", "rank 2", "contiguous"), strict=True):
         assert word in text and word in job["summary"]
+    assert job["untried"][1] == "anything but n from 1 to 64"
+    assert "tried only with batch equal to 2, n from 1 to 64, rank 2" in job["summary"]
     again = daemon.job(**job["spec"])
     assert (again["case"], again["stats"]) == (job["case"], job["stats"])
+
+
+@pytest.mark.parametrize(
+    ("bound", "words"),
+    [
+        ([4, 8], "n equal to 4 or 8"),
+        ({"max": 8}, "n from 1 to 8"),
+        ({"min": 4}, "n from 4 up"),
+        ({"multiple_of": 4}, "n in multiples of 4"),
+        ({"power_of_two": True, "min": 4, "max": 8}, "n in powers of two from 4 to 8"),
+        ({"power_of_two": True, "multiple_of": 4}, "n in powers of two that are multiples of 4"),
+    ],
+)
+def test_a_bound_is_put_in_plain_words(daemon, bound, words):
+    spec = {"op": "neg", "bounds": {"n": bound}, "shape": [9 if "max" in bound else 3]}
+    _, problem = daemon.request("POST", "/v1/jobs", spec)
+    assert problem["detail"].endswith(f"but the bounds allow only {words}")
 
 
 def test_each_limit_makes_another_case_however_it_is_spelt(daemon):

@@ -10,7 +10,7 @@ static bool check_bound(const kv_spec *spec, const kv_axes *axes, const kv_bound
                         kv_error *error) {
     if (kv_axes_find(axes, bound->axis) >= 0)
         return kv_bound_up(bound, 0) >= 0 ||
-               kv_invalid(error, "", "the bounds leave %s no extent: none is %s", bound->axis,
+               kv_invalid(error, "", "the bounds leave %s no extent: they ask for %s", bound->axis,
                           kv_bound_format(bound).text);
     char known[KV_MAX_AXES * KV_AXIS_NAME_SIZE] = "";
     for (int axis = !axes->has_batch; axis < axes->count; axis++)
@@ -62,7 +62,8 @@ bool kv_offer_validate(const kv_spec *spec, const kv_axes *axes, kv_error *error
 static bool check_extent(const kv_bound *bound, int64_t extent, kv_error *error) {
     extent = extent == KV_LEFT_OUT ? 1 : extent;
     return kv_bound_up(bound, extent) == extent ||
-           kv_invalid(error, "/shapes", "%s is %" PRId64 " in these shapes, but its bounds say %s",
+           kv_invalid(error, "/shapes",
+                      "%s is %" PRId64 " in these shapes, but the bounds allow only %s",
                       bound->axis, extent, kv_bound_format(bound).text);
 }
 
