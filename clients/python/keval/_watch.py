@@ -46,7 +46,7 @@ class Watch:
         if client is None:
             return
         self._slate = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._write_slate(self._slate.fileno())
+        self._write_slate()
         self._watcher = subprocess.Popen(
             [sys.executable, "-S", _watcher.__file__, str(self._owner), str(self._slate.fileno())],
             bufsize=0,
@@ -111,12 +111,12 @@ class Watch:
 
     def _update(self) -> None:
         if self._watcher:
-            self._write_slate(self._slate.fileno())
+            self._write_slate()
 
-    def _write_slate(self, file: int) -> None:
+    def _write_slate(self) -> None:
         times = self._deadline, GRACE_S, self._timeout_s
         state = _watcher.SLATE.pack(*times, self._is_calling, self._probe, self._unsent_bytes)
-        os.pwrite(file, state, 0)
+        os.pwrite(self._slate.fileno(), state, 0)
 
 
 @contextmanager
