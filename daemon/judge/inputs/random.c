@@ -36,10 +36,7 @@ KV_HOT static void fill_from_philox(uint64_t seed, uint32_t stream, int64_t firs
 
 /* Output `index` of Steele, Lea and Flood's SplitMix64, started at `state`. */
 KV_INLINE uint64_t split_mix(uint64_t state, uint64_t index) {
-    uint64_t word = state + (index + 1) * 0x9e3779b97f4a7c15U;
-    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9U;
-    word = (word ^ word >> 27) * 0x94d049bb133111ebU;
-    return word ^ word >> 31;
+    return kv_scramble(state + (index + 1) * 0x9e3779b97f4a7c15U);
 }
 
 KV_INLINE uint64_t start_of(const kv_spec *spec, uint32_t stream) {

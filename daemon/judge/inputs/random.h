@@ -37,6 +37,13 @@ typedef union {
 void kv_random_halves(const kv_spec *spec, int k, int64_t first, int64_t count,
                       kv_half_words *random);
 
+/* SplitMix64's last step, in which each bit of the word changes every bit of the result. */
+KV_INLINE uint64_t kv_scramble(uint64_t word) {
+    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9U;
+    word = (word ^ word >> 27) * 0x94d049bb133111ebU;
+    return word ^ word >> 31;
+}
+
 /* In [0, 1), from the word's top 52 bits. */
 KV_INLINE double kv_random_unit(uint64_t word) {
     return kv_bits_double(kv_double_bits(1) | word >> 12) - 1;

@@ -60,14 +60,6 @@ kv_input_class kv_row_class(kv_input_class input_class, int64_t row, int64_t row
     return row % 2 ? KV_CLASS_SPECIAL : KV_CLASS_WIDE;
 }
 
-/* SplitMix64's finaliser. Along an inner axis each element is in a new row, and this is cheaper
- * than Philox. */
-static uint64_t scramble(uint64_t word) {
-    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9U;
-    word = (word ^ word >> 27) * 0x94d049bb133111ebU;
-    return word ^ word >> 31;
-}
-
 static void choose_special(const kv_row_source *source, int64_t row, kv_row_recipe *recipe) {
     bool alone = source->input_class == KV_CLASS_SPECIAL;
     int64_t turn = alone ? row : row / 2;
@@ -89,7 +81,8 @@ void kv_row_recipe_of(const kv_row_source *source, int64_t row, kv_row_recipe *r
     *recipe = (kv_row_recipe){.pattern = row_class == KV_CLASS_WIDE ? KV_ROW_WIDE : KV_ROW_TYPICAL};
     if (row_class == KV_CLASS_TYPICAL)
         return;
-    recipe->draw = scramble(source->key + (uint64_t)row * 0x9e3779b97f4a7c15U);
+    /* Along an inner axis each element is in a new row, and this is cheaper than Philox. */
+    recipe->draw = kv_scramble(source->key + (uint64_t)row * 0x9e3779b97f4a7c15U);
     if (row_class == KV_CLASS_WIDE)
         return;
     choose_special(source, row, recipe);
@@ -98,9 +91,9 @@ void kv_row_recipe_of(const kv_row_source *source, int64_t row, kv_row_recipe *r
 
     /* Half of the marks fall in the last few elements, where a kernel's tail loop works. */
     int64_t last = source->rows.length - 1;
-    uint64_t word = scramble(recipe->draw);
+    uint64_t word = kv_scramble(recipe->draw);
     recipe->mark = kv_random_between(word, word & 1 ? kv_max(last - 3, 0) : 0, last);
-    recipe->second = kv_random_between(scramble(word), 0, last);
+    recipe->second = kv_random_between(kv_scramble(word), 0, last);
     if (recipe->pattern == KV_ROW_SPIKE_LAST)
         recipe->mark = last;
     else if (recipe->pattern == KV_ROW_SPIKE)
