@@ -60,6 +60,7 @@ def test_serve_says_why_its_daemon_did_not_start_or_ended(keval):
         assert "busy.db is in use" in busy_database and "--db FILE" in busy_database
         misspelt = keval.refusal("serve", "--lisen", 0)
         assert "did you mean --listen?" in misspelt and "serving already" not in misspelt
+        assert "to kevald itself" in keval.refusal("serve", "--version")
 
         os.kill(*children_of(process.pid), signal.SIGKILL)
         assert process.wait(PATIENCE_S) == 2

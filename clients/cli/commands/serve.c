@@ -52,5 +52,8 @@ kv_exit kv_command_serve(const kv_arguments *arguments) {
     if (!*daemon.url && WEXITSTATUS(status) == KEVALD_CANNOT_START)
         kv_die("the daemon did not start. If one is serving already, use that, or give this one "
                "its own --listen PORT and --db FILE");
+    if (!*daemon.url && status == 0)
+        kv_die(
+            "the daemon ended without serving. Give an option such as --version to kevald itself");
     return *daemon.url && status == 0 ? KV_EXIT_PASS : KV_EXIT_TROUBLE;
 }
