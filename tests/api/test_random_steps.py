@@ -214,6 +214,7 @@ def with_answers(make: Callable[[random.Random], Case]) -> Iterator[tuple[str, A
     "make",
     [views, subscripts, scatters, rows, einsums, matmuls, convolutions, pools, resizes, integers],
 )
-def test_random_cases(shared_daemon: Daemon, make: Callable[[random.Random], Case]) -> None:
+def test_random_cases(daemon: Daemon, make: Callable[[random.Random], Case]) -> None:
+    """Its jobs stay waiting for an output, and a full run's would overfill one daemon's queue."""
     for value, inputs, wanted in itertools.islice(with_answers(make), ROUNDS):
-        check(shared_daemon, value, inputs, wanted)
+        check(daemon, value, inputs, wanted)
