@@ -23,7 +23,6 @@ libbuiltin_a_SOURCES = \
 	kernels/builtin/drivers/rows.h \
 	kernels/builtin/drivers/transpose.c \
 	kernels/builtin/drivers/transpose.h
-libbuiltin_a_CPPFLAGS = $(AM_CPPFLAGS)
 
 builtin_isa_sources = \
 	kernels/builtin/convert.c \

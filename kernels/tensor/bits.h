@@ -46,6 +46,11 @@ KV_INLINE double kv_power_of_two(int64_t exponent) {
     return kv_bits_double((uint64_t)(exponent + 1023) << 52);
 }
 
+/* Of a positive normal double. */
+KV_INLINE int kv_exponent_of(double value) {
+    return (int)(kv_double_bits(value) >> 52) - 1023;
+}
+
 /* The largest power of two at or below |value|: 0 for subnormals, infinity for non-finite values.
  */
 KV_INLINE double kv_binade(double value) {

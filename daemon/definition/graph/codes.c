@@ -18,13 +18,9 @@ const kv_element_kind kv_element_kinds[] = {
     {"uint4", 4, 4, 0x1p4, 0, 15, true, KV_UINT8},
     {0}};
 
-static double power_of_two(int64_t exponent) {
-    return kv_bits_double((uint64_t)(exponent + 1023) << 52);
-}
-
 /* The gap between the kind's values around x. */
 static double step_at(const kv_element_kind *kind, double x) {
-    return kv_larger(kv_binade(x), kind->min_normal) * power_of_two(-kind->mantissa_bits);
+    return kv_larger(kv_binade(x), kind->min_normal) * kv_power_of_two(-kind->mantissa_bits);
 }
 
 static bool is_field(double word, double first, double width) {
@@ -51,15 +47,15 @@ const kv_map kv_bit_field_map = {"bit_field", KV_STEPS, take_fields, spread_fiel
 
 /* NaN for the codes of infinities and NaNs. E8M0 has neither a sign nor subnormals. */
 static double value_of(const kv_element_kind *kind, double code) {
-    if (!(code >= 0 && code < power_of_two(kind->bits)))
+    if (!(code >= 0 && code < kv_power_of_two(kind->bits)))
         return NAN;
     if (kind->mantissa_bits == 0)
-        return code < 255 ? power_of_two((int64_t)code - 127) : NAN;
+        return code < 255 ? kv_power_of_two((int64_t)code - 127) : NAN;
     int64_t sign = INT64_C(1) << (kind->bits - 1), one = INT64_C(1) << kind->mantissa_bits;
     int64_t magnitude = (int64_t)code & (sign - 1),
             binades = kv_max((magnitude >> kind->mantissa_bits) - 1, 0);
     double size = (double)(magnitude - binades * one) * kind->min_normal *
-                  power_of_two(binades - kind->mantissa_bits);
+                  kv_power_of_two(binades - kind->mantissa_bits);
     return size > kind->high ? NAN : (int64_t)code & sign ? -size : size;
 }
 
@@ -88,8 +84,8 @@ static double code_of(const kv_element_kind *kind, double value) {
     int binades = ilogb(kv_larger(size, kind->min_normal) / kind->min_normal);
     if (kind->mantissa_bits == 0)
         return binades;
-    return binades * power_of_two(kind->mantissa_bits) + rint(size / step_at(kind, size)) +
-           (signbit(value) ? power_of_two(kind->bits - 1) : 0);
+    return binades * kv_power_of_two(kind->mantissa_bits) + rint(size / step_at(kind, size)) +
+           (signbit(value) ? kv_power_of_two(kind->bits - 1) : 0);
 }
 
 static void write_codes(const kv_map_block *block) {

@@ -3,10 +3,6 @@
 #include "daemon/judge/inputs/random.h"
 #include "kernels/tensor/bits.h"
 
-static int exponent_of(double value) {
-    return (int)(kv_double_bits(value) >> 52) - 1023;
-}
-
 int kv_special_row_count(const kv_row_inputs *traits) {
     int count = 0;
     while (count < KV_MAX_ROW_PATTERNS && traits->special[count] != KV_ROW_TYPICAL)
@@ -17,14 +13,15 @@ int kv_special_row_count(const kv_row_inputs *traits) {
 static void set_exponents(kv_row_source *source, const kv_dtype_traits *accumulator) {
     const kv_dtype_traits *dtype = source->dtype;
     int degree = source->traits->degree, bits = source->length_bits;
-    int64_t lowest = exponent_of(dtype->min_normal), highest = exponent_of(dtype->max_finite) - 3;
+    int64_t lowest = kv_exponent_of(dtype->min_normal),
+            highest = kv_exponent_of(dtype->max_finite) - 3;
     int64_t offset = kv_min(dtype->precision + 2, accumulator->precision * 3 / 5);
     if (source->traits->grows)
         highest = (highest - bits) / degree;
     if (degree > 0) {
-        int smallest_term = exponent_of(accumulator->min_normal) + accumulator->precision;
+        int smallest_term = kv_exponent_of(accumulator->min_normal) + accumulator->precision;
         lowest = kv_max(lowest, smallest_term / degree);
-        highest = kv_min(highest, (exponent_of(accumulator->max_finite) - 8 - bits) / degree);
+        highest = kv_min(highest, (kv_exponent_of(accumulator->max_finite) - 8 - bits) / degree);
 
         /* Rounding errors stay independent while the spread exceeds the sum's spacing. */
         offset = kv_min(offset, accumulator->precision - 3 - bits);

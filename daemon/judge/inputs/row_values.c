@@ -6,10 +6,6 @@
 
 #include <math.h>
 
-static double power_of_two(int64_t exponent) {
-    return kv_bits_double((uint64_t)(exponent + 1023) << 52);
-}
-
 static double sign_of(uint64_t word) {
     return word & 1 ? -1 : 1;
 }
@@ -25,25 +21,25 @@ static double wide_real(const kv_row_source *source, const kv_row_recipe *row, u
     if (row->draw & 1)
         exponent = kv_min(kv_random_between(row->draw, -4, 10), source->highest);
     exponent -= (int64_t)(word >> 1 & 0x7ff) % (KV_WIDE_ROW_SPAN + 1);
-    return sign_of(word) * (1 + kv_random_unit(word)) * power_of_two(exponent);
+    return sign_of(word) * (1 + kv_random_unit(word)) * kv_power_of_two(exponent);
 }
 
 static double offset_real(const kv_row_source *source, const kv_row_recipe *row, uint64_t word) {
     int64_t offset = kv_max(source->offset - row->round % 5, 0);
     int64_t shrink = source->traits->degree == 1 ? kv_max(offset - source->highest, 0) : 0;
-    double mean = (1 + kv_random_unit(row->draw) / 2) * power_of_two(offset);
+    double mean = (1 + kv_random_unit(row->draw) / 2) * kv_power_of_two(offset);
     double spread = kv_random_normal(word);
 
     /* A mean that the dtype can't hold would make a coarse row two-valued, and less of a test. */
-    double grid = power_of_two(offset + 53 - source->dtype->precision);
+    double grid = kv_power_of_two(offset + 53 - source->dtype->precision);
     mean = (mean + grid) - grid;
-    return (sign_of((uint64_t)row->round) * mean + 2 * spread) * power_of_two(-shrink);
+    return (sign_of((uint64_t)row->round) * mean + 2 * spread) * kv_power_of_two(-shrink);
 }
 
 /* Enough to outweigh the rest of the row, whether that is summed or only compared. */
 static double spike_real(const kv_row_source *source) {
     int64_t exponent = source->traits->degree ? kv_min(source->length_bits / 2 + 1, 12) : 0;
-    return 3 * source->traits->typical * power_of_two(exponent);
+    return 3 * source->traits->typical * kv_power_of_two(exponent);
 }
 
 /* Few levels make ties everywhere; more make them far apart. */

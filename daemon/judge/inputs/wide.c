@@ -6,15 +6,11 @@
 
 enum { MODERATE_EXPONENT = 24 };
 
-KV_INLINE int32_t exponent_of(double positive) {
-    return (int32_t)(kv_double_bits(positive) >> 52) - 1023;
-}
-
 /* Half of the values have any exponent, and half a moderate one, which float64's range would
  * otherwise almost never give. */
 KV_INLINE double wide_real(const kv_dtype_traits *traits, uint64_t word) {
-    int64_t top = exponent_of(traits->max_finite);
-    int64_t bottom = exponent_of(traits->min_normal) + 1 - traits->precision;
+    int64_t top = kv_exponent_of(traits->max_finite);
+    int64_t bottom = kv_exponent_of(traits->min_normal) + 1 - traits->precision;
     int64_t exponent = kv_random_between_near(
         word * 0x9e3779b97f4a7c15U, word & 2 ? kv_max(bottom, -MODERATE_EXPONENT) : bottom,
         word & 2 ? kv_min(top, MODERATE_EXPONENT) : top);
@@ -70,8 +66,8 @@ typedef struct {
 
 KV_INLINE float_format format_of(kv_dtype dtype) {
     const kv_dtype_traits *traits = &kv_dtypes[dtype];
-    int32_t fraction_bits = traits->precision - 1, bias = 1 - exponent_of(traits->min_normal);
-    int32_t bottom = 1 - fraction_bits, top = exponent_of(traits->max_finite) + bias;
+    int32_t fraction_bits = traits->precision - 1, bias = 1 - kv_exponent_of(traits->min_normal);
+    int32_t bottom = 1 - fraction_bits, top = kv_exponent_of(traits->max_finite) + bias;
     uint32_t largest = (uint32_t)top << fraction_bits |
                        (uint32_t)(kv_double_bits(traits->max_finite) << 12 >> (64 - fraction_bits));
     return (float_format){fraction_bits,
